@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.25)
+project(Kernlane VERSION 0.1.0 LANGUAGES C CXX)
+
+option(KERNLANE_COLLECTOR "Build the recorder, which needs Linux and the CUPTI headers" ON)
+option(KERNLANE_GUI "Build the window, which needs Qt 6 and Qwt" ON)
+option(KERNLANE_TESTS "Build the tests and benchmarks" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# The build tree has the layout of a bundle, so programs find their companions the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kernlane)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+# Designated initialisers leave fields at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+add_compile_definitions(KERNLANE_VERSION="${PROJECT_VERSION}")
+add_link_options(LINKER:--as-needed)
+include_directories(${PROJECT_SOURCE_DIR})
+
+# Gives `name` every source file in the listed folders.
+function(kernlane_sources name)
+  foreach(folder ${ARGN})
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
+    target_sources(${name} PRIVATE ${sources})
+  endforeach()
+endfunction()
+
+set(KERNLANE_COMMON_HEADERS <algorithm> <filesystem> <functional> <map> <memory> <optional> <span> <string>
+    <unordered_map> <variant> <vector> <fmt/format.h>)
+
+find_package(Threads REQUIRED)
+add_custom_target(programs)
+
+add_subdirectory(model)
+if(KERNLANE_COLLECTOR)
+  add_subdirectory(collector)
+endif()
+if(KERNLANE_GUI)
+  find_package(Qt6 6.8 REQUIRED COMPONENTS Widgets Svg Test)
+  add_subdirectory(views)
+endif()
+add_subdirectory(app)
+if(KERNLANE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

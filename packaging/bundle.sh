@@ -1,0 +1,73 @@
+#!/usr/bin/env bash
+# Sourced by ./dev: lays out relocatable bundles from the release build.
+# shellcheck disable=SC2154  # toolchain comes from toolchain.sh
+
+built=build/release
+
+# Copies a program or library, stripped, and whatever it needs of the toolchain's libraries, into BUNDLE.
+# usage: carry FILE BUNDLE FOLDER [LIBRARY_FOLDER...]
+carry() {
+  local file=$1 bundle=$2 folder=$3 name needed source
+  shift 3
+  name=$(basename "$file")
+  [[ -e $bundle/$folder/$name ]] && return
+  install -D -m 755 "$file" "$bundle/$folder/$name"
+  "$toolchain/bin/x86_64-conda-linux-gnu-strip" --strip-unneeded "$bundle/$folder/$name"
+  "$toolchain/bin/patchelf" --force-rpath --set-rpath \
+    "\$ORIGIN/$(realpath -m --relative-to "$bundle/$folder" "$bundle/lib/kernlane/deps")" "$bundle/$folder/$name"
+  for needed in $("$toolchain/bin/patchelf" --print-needed "$file"); do
+    for source in "$@" "$toolchain/lib"; do
+      [[ -e $source/$needed ]] || continue
+      carry "$source/$needed" "$bundle" lib/kernlane/deps "$@"
+      break
+    done
+  done
+}
+
+lay_out_headless() {
+  local bundle=$1 library
+  carry "$built/bin/kernlane" "$bundle" bin "$(environment_for packaging/environment-headless.yml)/lib"
+  # These go into other people's programs, which must not inherit our library path.
+  for library in "$built"/lib/kernlane/libkernlane-*.so; do
+    install -D -m 755 -s --strip-program "$toolchain/bin/x86_64-conda-linux-gnu-strip" -t "$bundle/lib/kernlane" "$library"
+    "$toolchain/bin/patchelf" --remove-rpath "$bundle/lib/kernlane/$(basename "$library")"
+  done
+  install -m 755 "$built/lib/kernlane/libcupti.so" "$bundle/lib/kernlane"
+  install -D -m 644 -t "$bundle/share/doc/kernlane" README.md docs/*.md packaging/THIRD-PARTY.md
+}
+
+lay_out_desktop() {
+  local bundle=$1 plugin plugins=$toolchain/lib/qt6/plugins
+  lay_out_headless "$bundle"
+  carry "$built/bin/kernlane-gui" "$bundle" bin
+  for plugin in "$plugins"/platforms/libq{xcb,wayland,offscreen}.so "$plugins"/iconengines/libqsvgicon.so \
+    "$plugins"/imageformats/libqsvg.so "$plugins"/platforminputcontexts/libcompose*.so \
+    "$plugins"/wayland-shell-integration/libxdg-shell.so "$plugins"/wayland-decoration-client/libbradient.so; do
+    carry "$plugin" "$bundle" "lib/kernlane/plugins/$(basename "$(dirname "$plugin")")"
+  done
+  # Our copies of these libraries would otherwise look for their data where they were installed.
+  install -D -m 644 -t "$bundle/share/kernlane" packaging/fonts.conf "$toolchain/fonts/DejaVuSans.ttf"
+  install -D -m 644 -t "$bundle/share/applications" packaging/kernlane.desktop
+  install -D -m 644 -t "$bundle/share/icons/hicolor/scalable/apps" resources/icons/kernlane.svg
+}
+
+make_packages() {
+  local kind name version
+  version=$("$built/bin/kernlane" --version | cut -d' ' -f2)
+  rm -rf build/dist
+  for kind in headless desktop; do
+    name=kernlane-$kind-$version-linux-x86_64
+    "lay_out_$kind" "build/dist/$name"
+    tar -C build/dist --owner=0 --group=0 -czf "build/dist/$name.tar.gz" "$name"
+    rm -rf "build/dist/$name"
+    du -h "build/dist/$name.tar.gz"
+  done
+}
+
+install_desktop() {
+  rm -rf build/install
+  lay_out_desktop build/install
+  mkdir -p "$1"
+  cp -R --remove-destination build/install/. "$1"
+  echo "Installed $1/bin/kernlane and $1/bin/kernlane-gui"
+}

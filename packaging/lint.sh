@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Sourced by ./dev: the formatter and the linters.
+# shellcheck disable=SC2154  # cache and toolchain come from toolchain.sh
+
+cpp_files() { find app collector model views tests -name '*.cpp' -o -name '*.h' -o -name '*.cu' | sort; }
+
+# A file's project headers, followed to the end.
+included_by() {
+  local -A seen=()
+  local queue=("$1") file
+  while ((${#queue[@]})); do
+    file=${queue[0]}
+    queue=("${queue[@]:1}")
+    [[ -f $file && -z ${seen[$file]:-} ]] || continue
+    seen[$file]=1
+    echo "$file"
+    mapfile -t -O "${#queue[@]}" queue < <(sed -n 's/^#include "\(.*\)"/\1/p' "$file")
+  done
+}
+
+# Skips a file when it has passed before with the same text, headers, checks and toolchain.
+tidy_once() {
+  local passed
+  passed=$cache/lint/$({
+    echo "$toolchain"
+    included_by "$1" | xargs cat .clang-tidy tests/.clang-tidy model/format/trace.proto
+  } | sha256sum | cut -c1-32)
+  [[ -e $passed ]] && return
+  clang-tidy --quiet -p build/lint "$1" 2> >(grep -v ' generated\.$' >&2) && touch "$passed"
+}
+
+lint() {
+  cpp_files | with_toolchain xargs clang-format --dry-run --Werror
+  grep -rlE '^#!.*bash' dev .ci packaging tests | with_toolchain xargs shellcheck --external-sources
+  build lint generated_sources
+  mkdir -p "$cache/lint"
+  export -f included_by tidy_once
+  export cache toolchain
+  # shellcheck disable=SC2016  # the inner shell expands $1
+  cpp_files | grep '\.cpp$' | with_toolchain xargs -P "$(nproc)" -n 1 bash -c 'tidy_once "$1"' tidy
+  echo "lint: clean"
+}

@@ -1,0 +1,169 @@
+#include "model/format/messages.h"
+
+namespace kernlane::format {
+namespace {
+
+static_assert(indexOf(EventKind::Last) == Shape::Kind_MAX);
+static_assert(indexOf(CopyKind::Last) == Shape::Copy_MAX);
+static_assert(indexOf(MemoryKind::Last) == Shape::Memory_MAX);
+static_assert(indexOf(StreamKind::Last) == Stream::Kind_MAX);
+static_assert(indexOf(TrackKind::Last) == Batch::Track_MAX);
+static_assert(indexOf(SyncKind::Last) == SyncBatch::Kind_MAX);
+
+template <class Entry, class Message>
+void encodeLifetime(const Entry& entry, Message& message) {
+  if (entry.start != kNoTime) message.set_start(entry.start);
+  if (entry.end != kNoTime) message.set_end(entry.end);
+}
+
+template <class Message, class Entry>
+void decodeLifetime(const Message& message, Entry& entry) {
+  if (message.has_start() && isValidTime(message.start())) entry.start = message.start();
+  if (message.has_end() && isValidTime(message.end())) entry.end = message.end();
+}
+
+}  // namespace
+
+void encode(const RunInfo& run, Run& message) {
+  message.mutable_command()->Assign(run.command.begin(), run.command.end());
+  message.set_directory(run.directory);
+  message.set_ending(run.ending);
+  message.set_complete(run.complete);
+  message.mutable_warnings()->Assign(run.warnings.begin(), run.warnings.end());
+  for (const auto& [name, value] : run.properties) {
+    Property& property = *message.add_properties();
+    property.set_name(name);
+    property.set_value(value);
+  }
+}
+
+void decode(const Run& message, RunInfo& run) {
+  run.command.assign(message.command().begin(), message.command().end());
+  run.directory = message.directory();
+  run.ending = message.ending();
+  run.complete = message.complete();
+  for (const std::string& warning : message.warnings()) run.warn(warning);
+  for (const Property& property : message.properties()) run.properties[property.name()] = property.value();
+}
+
+void encode(const kernlane::Process& process, Process& message) {
+  message.set_pid(process.pid);
+  message.set_name(process.name);
+  message.set_host(process.host);
+  if (process.rank >= 0) message.set_rank(process.rank);
+  message.set_joins_recorded(process.joinsRecorded);
+  encodeLifetime(process, message);
+}
+
+void decode(const Process& message, kernlane::Process& process) {
+  process.pid = message.pid();
+  process.name = message.name();
+  process.host = message.host();
+  process.rank = message.has_rank() ? message.rank() : -1;
+  process.joinsRecorded = message.joins_recorded();
+  decodeLifetime(message, process);
+}
+
+void encode(const kernlane::Stream& stream, Stream& message) {
+  message.set_name(stream.name);
+  message.set_kind(static_cast<Stream::Kind>(stream.kind));
+  message.set_priority(stream.priority);
+}
+
+void decode(const Stream& message, kernlane::Stream& stream) {
+  stream = {message.name(), known<StreamKind>(message.kind()).value_or(StreamKind::Unknown), message.priority()};
+}
+
+void encode(const kernlane::Thread& thread, Thread& message) {
+  message.set_process(indexOf(thread.process));
+  message.set_tid(thread.tid);
+  message.set_name(thread.name);
+  message.set_parent_tid(thread.parentTid);
+  encodeLifetime(thread, message);
+}
+
+void decode(const Thread& message, kernlane::Thread& thread) {
+  thread.name = message.name();
+  thread.parentTid = message.parent_tid();
+  decodeLifetime(message, thread);
+}
+
+void encode(const kernlane::Device& device, Device& message) {
+  message.set_process(indexOf(device.process));
+  message.set_ordinal(device.ordinal);
+  message.set_name(device.name);
+  message.set_uuid(device.uuid);
+  message.set_compute_major(device.computeMajor);
+  message.set_compute_minor(device.computeMinor);
+  message.set_multiprocessors(device.multiprocessors);
+  message.set_warps_per_sm(device.warpsPerSm);
+  message.set_blocks_per_sm(device.blocksPerSm);
+  message.set_registers_per_sm(device.registersPerSm);
+  message.set_registers_per_block(device.registersPerBlock);
+  message.set_shared_per_sm(device.sharedPerSm);
+  message.set_memory_bytes(device.memoryBytes);
+}
+
+void decode(const Device& message, kernlane::Device& device) {
+  device.name = message.name();
+  device.uuid = message.uuid();
+  device.computeMajor = message.compute_major();
+  device.computeMinor = message.compute_minor();
+  device.multiprocessors = message.multiprocessors();
+  device.warpsPerSm = message.warps_per_sm();
+  device.blocksPerSm = message.blocks_per_sm();
+  device.registersPerSm = message.registers_per_sm();
+  device.registersPerBlock = message.registers_per_block();
+  device.sharedPerSm = message.shared_per_sm();
+  device.memoryBytes = message.memory_bytes();
+}
+
+void encode(const Descriptor& descriptor, Shape& message) {
+  message.set_kind(static_cast<Shape::Kind>(descriptor.kind));
+  message.set_flags(descriptor.flags);
+  message.set_copy(static_cast<Shape::Copy>(descriptor.copy));
+  message.set_source(static_cast<Shape::Memory>(descriptor.source));
+  message.set_destination(static_cast<Shape::Memory>(descriptor.destination));
+  message.set_bytes(descriptor.bytes);
+  const LaunchShape& launch = descriptor.launch;
+  if (descriptor.kind == EventKind::Kernel) {
+    message.mutable_grid()->Assign(launch.grid.begin(), launch.grid.end());
+    message.mutable_block()->Assign(launch.block.begin(), launch.block.end());
+  }
+  message.set_registers(launch.registers);
+  message.set_static_shared(launch.staticShared);
+  message.set_dynamic_shared(launch.dynamicShared);
+  message.set_shared_carveout(launch.sharedCarveout);
+  message.set_graph_node(descriptor.graphNode);
+  message.set_result(descriptor.result);
+  message.set_faults(descriptor.faults);
+  message.set_joined_tid(descriptor.joinedTid);
+  message.set_logged_occupancy(descriptor.loggedOccupancy);
+  message.set_logged_cpu_time(descriptor.loggedCpuTime);
+}
+
+std::optional<Descriptor> decode(const Shape& message) {
+  const std::optional<EventKind> kind = known<EventKind>(message.kind());
+  if (!kind) return std::nullopt;
+  Descriptor descriptor{.kind = *kind,
+                        .copy = known<CopyKind>(message.copy()).value_or(CopyKind::Unknown),
+                        .source = known<MemoryKind>(message.source()).value_or(MemoryKind::Unknown),
+                        .destination = known<MemoryKind>(message.destination()).value_or(MemoryKind::Unknown),
+                        .flags = static_cast<std::uint16_t>(message.flags()),
+                        .loggedOccupancy = static_cast<std::uint16_t>(message.logged_occupancy()),
+                        .launch = {.registers = message.registers(),
+                                   .staticShared = message.static_shared(),
+                                   .dynamicShared = message.dynamic_shared(),
+                                   .sharedCarveout = message.shared_carveout()},
+                        .result = message.result(),
+                        .faults = message.faults(),
+                        .bytes = message.bytes(),
+                        .graphNode = message.graph_node(),
+                        .joinedTid = message.joined_tid(),
+                        .loggedCpuTime = message.logged_cpu_time()};
+  std::copy_n(message.grid().begin(), std::min(message.grid_size(), 3), descriptor.launch.grid.begin());
+  std::copy_n(message.block().begin(), std::min(message.block_size(), 3), descriptor.launch.block.begin());
+  return descriptor;
+}
+
+}  // namespace kernlane::format

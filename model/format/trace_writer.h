@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "model/records/catalog.h"
+
+namespace kernlane {
+
+/// Gathers events and hands them on as frames. Every frame repeats the part of the catalog that it uses,
+/// so that losing one frame loses no name in any other.
+class TraceWriter {
+ public:
+  using Output = std::function<void(std::string_view bytes)>;
+
+  /// Writes the file's header. Both references must outlive the writer, and may change as it runs.
+  TraceWriter(const Catalog& catalog, const RunInfo& run, Output output);
+
+  void add(TrackId track, const Event& event);
+  void add(TrackId track, const Sample& sample);
+  void add(const SyncRecord& record);
+
+  bool hasPending() const { return pendingCount_ > 0; }
+  /// Closes the frame, which leaves all that was added in the output. A reader sees the run as not yet complete.
+  void flush();
+  /// Closes the last frame, which describes every process, thread and device as they ended.
+  void finish();
+
+ private:
+  void notePending();
+  void writeFrame(bool last);
+
+  const Catalog& catalog_;
+  const RunInfo& run_;
+  Output output_;
+  IdVector<TrackId, std::vector<Event>> events_;
+  std::vector<TrackId> tracksWithEvents_;
+  std::map<TrackId, std::vector<Sample>> samples_;
+  std::map<ProcessId, std::vector<SyncRecord>> syncs_;
+  std::size_t pendingCount_ = 0;
+};
+
+}  // namespace kernlane

@@ -1,0 +1,196 @@
+#include "model/import/klane_reader.h"
+
+#include <fmt/format.h>
+
+#include "model/format/messages.h"
+#include "model/records/units.h"
+
+namespace kernlane {
+namespace {
+
+/// Deltas wrap as the writer's did; the builder refuses any time that comes out absurd.
+std::int64_t plus(std::int64_t a, std::int64_t b) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+}
+
+/// Whether a track has the thread or the device that its kind calls for.
+bool hasItsOwner(const TrackKey& key) {
+  switch (key.kind) {
+    case TrackKind::Calls:
+    case TrackKind::Ranges:
+    case TrackKind::Joins:
+    case TrackKind::CpuTime: return key.thread != ThreadId::None;
+    case TrackKind::Stream:
+    case TrackKind::Allocations:
+    case TrackKind::Counter: return key.device != DeviceId::None;
+    default: return true;
+  }
+}
+
+}  // namespace
+
+KlaneReader::KlaneReader(Import import)
+    : import_(std::move(import)), file_(import_.path, std::ios::binary), scanner_(file_) {
+  import_.builder.run().complete = false;
+}
+
+bool KlaneReader::readAvailable() {
+  const auto size = static_cast<std::int64_t>(std::filesystem::file_size(import_.path));
+  format::Frame frame;
+  bool any = false;
+  while (const std::optional<format::PackedFrame> packed = scanner_.next()) {
+    any = true;
+    const bool isLast = static_cast<std::int64_t>(scanner_.position()) >= size;
+    const bool isOutside = packed->span.begin > import_.wanted.end || packed->span.end < import_.wanted.begin;
+    if (isOutside && !packed->span.empty() && !isLast) continue;
+    const std::optional<std::string> payload = packed->unpack();
+    if (payload && frame.ParseFromString(*payload)) {
+      read(frame);
+    } else {
+      unreadableBytes_ += packed->compressed.size();
+    }
+    import_.progress(std::min(1.0, shareOf(static_cast<std::int64_t>(scanner_.position()), size)));
+  }
+  return any;
+}
+
+ProcessId KlaneReader::process(std::uint32_t serial) {
+  const auto [entry, added] = processes_.try_emplace(serial);
+  if (added) entry->second = import_.builder.catalog().processes.add({});
+  return entry->second;
+}
+
+void KlaneReader::read(const format::Frame& frame) {
+  CatalogBuilder& catalog = import_.builder.catalog();
+  if (frame.has_run()) format::decode(frame.run(), import_.builder.run());
+  for (const format::Process& message : frame.processes()) {
+    Process& entry = catalog.processes[process(message.serial())];
+    format::decode(message, entry);
+    for (const format::Stream& stream : message.streams()) format::decode(stream, entry.streams[stream.number()]);
+  }
+  for (const format::Thread& message : frame.threads()) {
+    format::decode(message, catalog.threads[catalog.thread(process(message.process()), message.tid())]);
+  }
+  for (const format::Device& message : frame.devices()) {
+    format::decode(message, catalog.devices[catalog.device(process(message.process()), message.ordinal())]);
+  }
+
+  std::vector<StringId> strings{StringId::Empty};
+  for (const std::string& text : frame.strings()) strings.push_back(catalog.intern(text));
+  const auto string = [&](std::uint32_t number) { return number < strings.size() ? strings[number] : StringId::Empty; };
+  std::vector<std::optional<DescriptorId>> shapes;
+  for (const format::Shape& shape : frame.shapes()) {
+    shapes.emplace_back();
+    if (std::optional<Descriptor> descriptor = format::decode(shape)) {
+      descriptor->name = string(shape.name());
+      descriptor->detail = string(shape.detail());
+      shapes.back() = catalog.describe(*descriptor);
+    }
+  }
+  for (const format::Batch& batch : frame.batches()) read(batch, string(batch.name()), shapes);
+  for (const format::SyncBatch& batch : frame.syncs()) read(batch);
+}
+
+void KlaneReader::read(const format::Batch& batch, StringId name,
+                       const std::vector<std::optional<DescriptorId>>& shapes) {
+  TraceBuilder& builder = import_.builder;
+  CatalogBuilder& catalog = builder.catalog();
+  const int count = batch.start_deltas_size();
+  const std::optional<TrackKind> kind = format::known<TrackKind>(batch.track());
+  const ProcessId owner = process(batch.process());
+  const TrackKey key{kind.value_or(TrackKind::Calls),
+                     owner,
+                     batch.has_tid() ? catalog.thread(owner, batch.tid()) : ThreadId::None,
+                     batch.has_device() ? catalog.device(owner, batch.device()) : DeviceId::None,
+                     batch.context(),
+                     batch.stream(),
+                     name};
+  const bool columnsAgree = key.holdsSamples() ? batch.value_deltas_size() == count
+                                               : batch.durations_size() == count && batch.shapes_size() == count &&
+                                                     batch.correlation_deltas_size() == count;
+  if (!kind || !columnsAgree || !hasItsOwner(key)) {
+    unknownRecords_ += count;
+    return;
+  }
+
+  const TrackId track = catalog.track(key);
+  if (key.holdsSamples()) {
+    Sample sample;
+    for (int i = 0; i < count; ++i) {
+      sample = {plus(sample.time, batch.start_deltas(i)), plus(sample.value, batch.value_deltas(i))};
+      builder.add(track, sample);
+    }
+    return;
+  }
+  const std::int64_t* startDeltas = batch.start_deltas().data();
+  const std::uint64_t* durations = batch.durations().data();
+  const std::uint32_t* shapeNumbers = batch.shapes().data();
+  const std::int32_t* correlationDeltas = batch.correlation_deltas().data();
+  Event event;
+  for (int i = 0; i < count; ++i) {
+    event.start = plus(event.start, startDeltas[i]);
+    event.duration = static_cast<Duration>(durations[i]);
+    event.correlation += static_cast<std::uint32_t>(correlationDeltas[i]);
+    if (shapeNumbers[i] >= shapes.size() || !shapes[shapeNumbers[i]]) {
+      ++unknownRecords_;
+      continue;
+    }
+    event.descriptor = *shapes[shapeNumbers[i]];
+    builder.add(track, event);
+  }
+}
+
+void KlaneReader::read(const format::SyncBatch& batch) {
+  SyncRecord record{.process = process(batch.process())};
+  const int count =
+      std::min({batch.kinds_size(), batch.correlation_deltas_size(), batch.streams_size(), batch.events_size()});
+  for (int i = 0; i < count; ++i) {
+    record.correlation += static_cast<std::uint32_t>(batch.correlation_deltas(i));
+    const std::optional<SyncKind> kind = format::known<SyncKind>(batch.kinds(i));
+    if (!kind) {
+      ++unknownRecords_;
+      continue;
+    }
+    record.kind = *kind;
+    record.stream = batch.streams(i);
+    record.event = batch.events(i);
+    import_.builder.add(record);
+  }
+}
+
+void KlaneReader::finish() {
+  RunInfo& run = import_.builder.run();
+  if (!run.complete && run.ending.empty()) {
+    run.warn(
+        "The trace stops short: it is still being written, its recorder was killed, or the file was cut. "
+        "All that was written whole is shown.");
+  } else if (scanner_.trailingBytes() > 0) {
+    run.warn(fmt::format("{} at the end of the file could not be read.", formatBytes(scanner_.trailingBytes())));
+  }
+  if (const std::uint64_t damaged = scanner_.damagedBytes() + unreadableBytes_; damaged > 0) {
+    run.complete = false;
+    run.warn(
+        fmt::format("{} of the file are damaged. The events there are lost; the rest is shown.", formatBytes(damaged)));
+  }
+  if (unknownRecords_ > 0) {
+    run.warn(fmt::format("{} of a kind that this release does not know skipped. A newer Kernlane may show more.",
+                         countOf(unknownRecords_, "record")));
+  }
+}
+
+extern const Importer kKlaneImporter{"klane",
+                                     [](const std::filesystem::path& path, std::string_view head) {
+                                       // A file cut within its signature, or damaged there, is still ours. A zipped one
+                                       // cannot be read in place.
+                                       const bool isOurs =
+                                           format::kSignature.starts_with(head.substr(0, format::kSignature.size())) ||
+                                           head.find("KLFR") == format::kFileHeaderSize;
+                                       return isOurs && std::ifstream(path, std::ios::binary).get() != 0x1f;
+                                     },
+                                     [](const Import& import) {
+                                       KlaneReader reader(import);
+                                       reader.readAvailable();
+                                       reader.finish();
+                                     }};
+
+}  // namespace kernlane

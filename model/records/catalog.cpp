@@ -1,0 +1,82 @@
+#include "model/records/catalog.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "model/records/error.h"
+
+namespace kernlane {
+namespace {
+
+template <class Map, class Key, class List, class Make>
+auto findOrAdd(Map& ids, const Key& key, List& list, Make make) {
+  if (const auto found = ids.find(key); found != ids.end()) return found->second;
+  return ids.emplace(key, list.add(make())).first->second;
+}
+
+}  // namespace
+
+void RunInfo::warn(std::string sentence) {
+  constexpr std::size_t kMaxWarnings = 200;
+  if (warnings.size() < kMaxWarnings && std::ranges::find(warnings, sentence) == warnings.end()) {
+    warnings.push_back(std::move(sentence));
+  }
+}
+
+std::size_t CatalogBuilder::Hash::operator()(std::string_view text) const {
+  return XXH3_64bits(text.data(), text.size());
+}
+
+std::size_t CatalogBuilder::Hash::operator()(const Descriptor& descriptor) const {
+  static_assert(std::has_unique_object_representations_v<Descriptor>, "padding would be hashed");
+  return XXH3_64bits(&descriptor, sizeof descriptor);
+}
+
+StringId CatalogBuilder::intern(std::string_view text) {
+  if (text.empty()) return StringId::Empty;
+  text = text.substr(0, kMaxNameBytes);
+  return findOrAdd(stringIds_, text, strings, [&] { return std::string(text); });
+}
+
+DescriptorId CatalogBuilder::describe(const Descriptor& descriptor) {
+  return findOrAdd(descriptorIds_, descriptor, descriptors, [&] { return descriptor; });
+}
+
+DescriptorId CatalogBuilder::describeTransfer(Descriptor descriptor) {
+  std::string name = descriptor.kind == EventKind::Memset      ? "Memset"
+                     : descriptor.kind == EventKind::Migration ? "Migration"
+                                                               : "Memcpy";
+  if (descriptor.copy != CopyKind::Unknown) name.append(" ").append(directionName(descriptor.copy));
+  descriptor.name = intern(name);
+  return describe(descriptor);
+}
+
+ThreadId CatalogBuilder::thread(ProcessId process, std::uint64_t tid) {
+  return findOrAdd(threadIds_, std::pair(process, tid), threads, [&] { return Thread{process, tid}; });
+}
+
+DeviceId CatalogBuilder::device(ProcessId process, std::uint32_t ordinal) {
+  return findOrAdd(deviceIds_, std::pair(process, ordinal), devices, [&] { return Device{process, ordinal}; });
+}
+
+TrackId CatalogBuilder::track(const TrackKey& key) {
+  return findOrAdd(trackIds_, key, tracks, [&] {
+    if (tracks.size() == kMaxTracks) throw Error("it has more than {} tracks, which is the limit", kMaxTracks);
+    return key;
+  });
+}
+
+TrackId CatalogBuilder::threadTrack(TrackKind kind, ThreadId thread, std::string_view name) {
+  return track({.kind = kind, .process = threads[thread].process, .thread = thread, .name = intern(name)});
+}
+
+TrackId CatalogBuilder::deviceTrack(TrackKind kind, DeviceId device, std::string_view name) {
+  return track({.kind = kind, .process = devices[device].process, .device = device, .name = intern(name)});
+}
+
+TrackId CatalogBuilder::streamTrack(DeviceId device, std::uint32_t context, std::uint32_t stream) {
+  return track({TrackKind::Stream, devices[device].process, ThreadId::None, device, context, stream});
+}
+
+}  // namespace kernlane

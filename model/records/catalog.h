@@ -1,0 +1,145 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "model/records/event.h"
+
+namespace kernlane {
+
+/// How a run was started and how it went. A trace holds no environment: people mail these files.
+struct RunInfo {
+  std::vector<std::string> command;
+  std::string directory;
+  std::string ending;  ///< In words, such as "killed by SIGKILL". Empty when unknown.
+  bool complete = true;
+  std::vector<std::string> warnings;
+  std::map<std::string, std::string> properties;  ///< Versions and settings, for the reader's eyes.
+
+  /// Adds a sentence, unless it is there already.
+  void warn(std::string sentence);
+};
+
+enum class StreamKind : std::uint8_t { Unknown, Blocking, NonBlocking, LegacyDefault, Last = LegacyDefault };
+
+struct Stream {
+  std::string name;
+  StreamKind kind = StreamKind::Unknown;
+  int priority = 0;
+};
+
+/// One program image: a process that calls `exec` becomes two of these with the same pid.
+struct Process {
+  std::uint32_t pid = 0;
+  std::string name;
+  std::string host;
+  int rank = -1;
+  Time start = kNoTime;
+  Time end = kNoTime;
+  bool joinsRecorded = false;               ///< If not, analysis has to infer when a thread waits for another.
+  std::map<std::uint32_t, Stream> streams;  ///< By CUDA's stream number.
+};
+
+struct Thread {
+  ProcessId process{};
+  std::uint64_t tid = 0;
+  std::string name;
+  Time start = kNoTime;
+  Time end = kNoTime;
+  std::uint64_t parentTid = 0;
+
+  /// The name, or the id as text.
+  std::string label() const { return name.empty() ? std::to_string(tid) : name; }
+};
+
+/// A GPU as one process sees it. Zero means that the file does not say.
+struct Device {
+  ProcessId process{};
+  std::uint32_t ordinal = 0;
+  std::string name;
+  std::string uuid;
+  std::uint32_t computeMajor = 0;
+  std::uint32_t computeMinor = 0;
+  std::uint32_t multiprocessors = 0;
+  std::uint32_t warpsPerSm = 0;
+  std::uint32_t blocksPerSm = 0;
+  std::uint32_t registersPerSm = 0;
+  std::uint32_t registersPerBlock = 0;
+  std::uint32_t sharedPerSm = 0;
+  std::uint64_t memoryBytes = 0;
+};
+
+/// Stored in traces: append, never renumber.
+enum class TrackKind : std::uint8_t {
+  Calls,
+  Ranges,
+  Stream,
+  UnifiedMemory,
+  Overhead,
+  Joins,
+  CpuTime,      ///< Samples: the nanoseconds that a thread has spent on a CPU so far.
+  Allocations,  ///< Samples: bytes of device memory allocated, or freed when negative.
+  Counter,      ///< Samples: a reading, with its unit in the track's name.
+  Last = Counter
+};
+
+/// What a track belongs to. It has a thread, or a device, or neither.
+struct TrackKey {
+  TrackKind kind = TrackKind::Calls;
+  ProcessId process{};
+  ThreadId thread = ThreadId::None;
+  DeviceId device = DeviceId::None;
+  std::uint32_t context = 0;
+  std::uint32_t stream = 0;
+  StringId name = StringId::Empty;  ///< The NVTX domain, or what a counter counts.
+
+  bool holdsSamples() const { return kind >= TrackKind::CpuTime && kind <= TrackKind::Counter; }
+  auto operator<=>(const TrackKey&) const = default;
+};
+
+/// Everything that events refer to.
+struct Catalog {
+  IdVector<StringId, std::string> strings{std::string()};
+  IdVector<DescriptorId, Descriptor> descriptors;
+  IdVector<ProcessId, Process> processes;
+  IdVector<ThreadId, Thread> threads;
+  IdVector<DeviceId, Device> devices;
+  IdVector<TrackId, TrackKey> tracks;
+};
+
+/// Grows a catalog. Each lookup adds its entry when it is not there yet.
+class CatalogBuilder : public Catalog {
+ public:
+  static constexpr std::size_t kMaxNameBytes = 1 << 20;
+  static constexpr std::size_t kMaxTracks = 1'000'000;
+
+  StringId intern(std::string_view text);
+  DescriptorId describe(const Descriptor& descriptor);
+  /// Names a copy, memset or migration after its direction.
+  DescriptorId describeTransfer(Descriptor descriptor);
+  ThreadId thread(ProcessId process, std::uint64_t tid);
+  DeviceId device(ProcessId process, std::uint32_t ordinal);
+  TrackId track(const TrackKey& key);
+
+  TrackId threadTrack(TrackKind kind, ThreadId thread, std::string_view name = {});
+  TrackId deviceTrack(TrackKind kind, DeviceId device, std::string_view name = {});
+  TrackId streamTrack(DeviceId device, std::uint32_t context, std::uint32_t stream);
+
+ private:
+  struct Hash {
+    using is_transparent = void;
+    std::size_t operator()(std::string_view text) const;
+    std::size_t operator()(const Descriptor& descriptor) const;
+  };
+
+  std::unordered_map<std::string, StringId, Hash, std::equal_to<>> stringIds_;
+  std::unordered_map<Descriptor, DescriptorId, Hash> descriptorIds_;
+  std::map<std::pair<ProcessId, std::uint64_t>, ThreadId> threadIds_;
+  std::map<std::pair<ProcessId, std::uint32_t>, DeviceId> deviceIds_;
+  std::map<TrackKey, TrackId> trackIds_;
+};
+
+}  // namespace kernlane

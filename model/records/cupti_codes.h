@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "model/records/catalog.h"
+
+/// CUPTI's numbering in our terms. The recorder meets it live, and importers meet it in other tools' files.
+namespace kernlane::cupti {
+
+CopyKind copyKind(std::int64_t code);
+MemoryKind memoryKind(std::int64_t code);
+StreamKind streamKind(std::int64_t flag);
+
+/// `cudaMemcpy_ptds_v7000` and `cuMemAlloc_v2` as users know them: `cudaMemcpy`, `cuMemAlloc`.
+std::string_view plainCallName(std::string_view name);
+
+std::string uuidText(std::string_view sixteenBytes);
+
+DescriptorId describeOverhead(CatalogBuilder& catalog, std::int64_t overheadKind);
+
+struct UnifiedMemoryRecord {
+  std::int64_t counterKind = 0;
+  std::uint64_t value = 0;
+  Time start = 0;
+  Time end = 0;
+  std::uint32_t sourceDevice = 0;
+  std::uint32_t destinationDevice = 0;
+};
+
+struct PlacedEvent {
+  TrackId track;
+  Event event;
+};
+
+PlacedEvent placeUnifiedMemory(CatalogBuilder& catalog, ProcessId process, const UnifiedMemoryRecord& record);
+
+}  // namespace kernlane::cupti

@@ -1,0 +1,95 @@
+#include "model/records/names.h"
+
+#include <cxxabi.h>
+#include <fmt/format.h>
+#include <utf8.h>
+
+#include <cctype>
+#include <cstdlib>
+#include <memory>
+
+namespace kernlane {
+namespace {
+
+bool isIdentifierChar(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+void eraseAll(std::string& text, std::string_view unwanted) {
+  for (std::size_t at = text.find(unwanted); at != std::string::npos; at = text.find(unwanted, at)) {
+    text.erase(at, unwanted.size());
+  }
+}
+
+/// The name up to its parameter list, without its return type.
+std::string_view withoutSignature(std::string_view name) {
+  int depth = 0;
+  std::size_t begin = 0;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    if (name[i] == '<') ++depth;
+    if (name[i] == '>') --depth;
+    if (depth != 0) continue;
+    if (name[i] == '(' && i > begin) return name.substr(begin, i - begin);
+    if (name[i] == ' ' && name.substr(0, i) == "void") begin = i + 1;
+  }
+  return name.substr(begin);
+}
+
+/// Drops each `scope::`, and all template arguments nested deeper than `keptDepth`.
+std::string withoutScopes(std::string_view name, int keptDepth) {
+  std::string out;
+  int depth = 0;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    const char c = name[i];
+    if (c == '>' && depth > 0) --depth;
+    if (depth <= keptDepth) {
+      if (name.substr(i, 2) == "::" && !out.empty() && isIdentifierChar(out.back())) {
+        while (!out.empty() && isIdentifierChar(out.back())) out.pop_back();
+        ++i;
+      } else if (c != ' ' || name.substr(i, 2) != " >") {
+        out += c;
+      }
+      if (c == '<' && depth == keptDepth) out += "…";
+    }
+    if (c == '<') ++depth;
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string demangle(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
+  const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
+                                                    std::free);
+  return text ? text.get() : symbol;
+}
+
+std::string shortenFunctionName(std::string_view name) {
+  constexpr std::size_t kComfortableLength = 72;
+  std::string plain(name);
+  for (const char* noise : {"(anonymous namespace)::", "<unnamed>::", "(int)", "(bool)"}) eraseAll(plain, noise);
+  const std::string_view function = withoutSignature(plain);
+  std::string brief;
+  for (int depth = 2; depth >= 1; --depth) {
+    brief = withoutScopes(function, depth);
+    if (brief.size() <= kComfortableLength) return brief.empty() ? std::string(name) : brief;
+  }
+  return validUtf8(brief.substr(0, kComfortableLength)) + "…";
+}
+
+std::string validUtf8(std::string_view text) { return utf8::replace_invalid(text); }
+
+std::string printable(std::string_view text) {
+  const std::string valid = validUtf8(text);
+  std::string out;
+  for (auto at = valid.begin(); at != valid.end();) {
+    const char32_t letter = utf8::next(at, valid.end());
+    if (letter < 0x20 || (letter >= 0x7f && letter < 0xa0)) {
+      out += fmt::format("\\x{:02x}", static_cast<unsigned>(letter));
+    } else {
+      utf8::append(letter, out);
+    }
+  }
+  return out;
+}
+
+}  // namespace kernlane

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace kernlane {
+
+/// A C++ symbol as it was written. Anything else comes back unchanged.
+std::string demangle(const std::string& symbol);
+
+/// What tells a function apart: no return type, namespaces or parameters, and long template arguments abridged.
+std::string shortenFunctionName(std::string_view name);
+
+/// Valid UTF-8 on one line with control bytes spelled out, so that a name cannot steer a terminal.
+std::string printable(std::string_view text);
+
+/// With each byte that is not UTF-8 replaced.
+std::string validUtf8(std::string_view text);
+
+}  // namespace kernlane

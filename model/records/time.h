@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+
+namespace kernlane {
+
+/// Nanoseconds on the trace's own clock, often the Unix epoch: too large for a double.
+using Time = std::int64_t;
+using Duration = std::int64_t;
+
+constexpr Duration kMicrosecond = 1'000;
+constexpr Duration kMillisecond = 1'000'000;
+constexpr Duration kSecond = 1'000'000'000;
+
+/// Every valid time lies within this distance of zero, so differences cannot overflow.
+constexpr Time kTimeLimit = (Time{1} << 62) - 1;
+constexpr Time kNoTime = std::numeric_limits<Time>::min();
+
+constexpr bool isValidTime(Time time) { return time > -kTimeLimit && time < kTimeLimit; }
+
+/// Half open: `end` is not part of it.
+struct TimeRange {
+  Time begin = 0;
+  Time end = 0;
+
+  static constexpr TimeRange all() { return {-kTimeLimit, kTimeLimit}; }
+  /// The starting value for `cover`.
+  static constexpr TimeRange none() { return {kTimeLimit, -kTimeLimit}; }
+
+  constexpr Duration length() const { return end > begin ? end - begin : 0; }
+  constexpr bool empty() const { return end <= begin; }
+  constexpr bool contains(Time time) const { return time >= begin && time < end; }
+  constexpr TimeRange clippedTo(TimeRange other) const {
+    return {std::max(begin, other.begin), std::min(end, other.end)};
+  }
+  constexpr void cover(TimeRange other) {
+    begin = std::min(begin, other.begin);
+    end = std::max(end, other.end);
+  }
+  /// Whether an event shows within this range. One of zero length does when its instant is inside.
+  constexpr bool shows(TimeRange event) const {
+    return event.begin < end && (event.end > begin || event.begin >= begin);
+  }
+  bool operator==(const TimeRange&) const = default;
+};
+
+}  // namespace kernlane

@@ -1,0 +1,92 @@
+#include "model/trace/lane.h"
+
+#include <algorithm>
+
+namespace kernlane {
+
+std::size_t Lane::countBefore(Time time) const {
+  const std::size_t chunksBefore = std::ranges::lower_bound(chunkStarts_, time) - chunkStarts_.begin();
+  if (chunksBefore == 0) return 0;
+  return (chunksBefore - 1) * Chunk::kCapacity + chunks_[chunksBefore - 1]->countBefore(time);
+}
+
+IndexRange Lane::within(TimeRange range) const {
+  if (range.end < range.begin) return {};
+  std::size_t first = countBefore(range.begin);
+  if (first > 0 && (*this)[first - 1].end() > range.begin) --first;
+  return {first, countBefore(range.end)};
+}
+
+Duration Lane::busyIn(std::size_t count) const {
+  if (count == 0) return 0;
+  const std::size_t chunk = (count - 1) / Chunk::kCapacity;
+  return index_[chunk].busyBefore + chunks_[chunk]->busyIn(count - chunk * Chunk::kCapacity);
+}
+
+Duration Lane::busyTime(TimeRange range, IndexRange shown) const {
+  if (shown.empty()) return 0;
+  return busyIn(shown.last) - busyIn(shown.first) - TimeRange{(*this)[shown.first].start, range.begin}.length() -
+         TimeRange{range.end, (*this)[shown.last - 1].end()}.length();
+}
+
+std::size_t Lane::longestIn(IndexRange positions) const {
+  std::size_t best = positions.first;
+  Duration bestDuration = -1;
+  forEachChunk(positions, [&](const Chunk& chunk, std::size_t base, IndexRange part) {
+    const ChunkIndex& whole = index_[base / Chunk::kCapacity];
+    if (whole.longestDuration <= bestDuration) return;
+    const bool hasLongest = whole.longest >= part.first && whole.longest < part.last;
+    const std::size_t longest = hasLongest ? whole.longest : chunk.longestIn(part.first, part.last);
+    const Duration duration = hasLongest ? whole.longestDuration : chunk.duration(longest);
+    if (duration <= bestDuration) return;
+    best = base + longest;
+    bestDuration = duration;
+  });
+  return best;
+}
+
+void Lane::append(std::shared_ptr<const Chunk> chunk) {
+  const std::size_t longest = chunk->longestIn(0, chunk->size());
+  index_.push_back({busyIn(size_), chunk->duration(longest), longest});
+  chunkStarts_.push_back(chunk->start(0));
+  size_ += chunk->size();
+  chunks_.push_back(std::move(chunk));
+}
+
+void Lane::dropLastChunk() {
+  size_ -= chunks_.back()->size();
+  chunks_.pop_back();
+  chunkStarts_.pop_back();
+  index_.pop_back();
+}
+
+void LaneBuilder::seal() {
+  sealed_.append(std::make_shared<const Chunk>(tail_));
+  tail_.clear();
+}
+
+std::size_t LaneBuilder::countFrom(Time time) const {
+  const auto inTail = tail_.end() - std::ranges::lower_bound(tail_, time, {}, &Event::start);
+  return sealed_.size() - sealed_.countBefore(time) + inTail;
+}
+
+void LaneBuilder::takeFrom(Time time, std::vector<Event>& out) {
+  for (;;) {
+    const auto cut = std::ranges::lower_bound(tail_, time, {}, &Event::start);
+    out.insert(out.end(), cut, tail_.end());
+    tail_.erase(cut, tail_.end());
+    if (!tail_.empty() || sealed_.size() == 0) break;
+    sealed_.forEach({sealed_.size() - Chunk::kCapacity, sealed_.size()},
+                    [&](std::size_t, const Event& event) { tail_.push_back(event); });
+    sealed_.dropLastChunk();
+  }
+  freeFrom_ = tail_.empty() ? kNoTime : tail_.back().end();
+}
+
+Lane LaneBuilder::snapshot() const {
+  Lane lane = sealed_;
+  if (!tail_.empty()) lane.append(std::make_shared<const Chunk>(tail_));
+  return lane;
+}
+
+}  // namespace kernlane

@@ -1,0 +1,72 @@
+#include "model/trace/trace.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace kernlane {
+
+std::size_t Track::eventCount() const {
+  std::size_t count = 0;
+  for (const Lane& lane : lanes) count += lane.size();
+  return count;
+}
+
+TimeRange Track::span() const {
+  TimeRange span = TimeRange::none();
+  for (const Lane& lane : lanes) span.cover({lane[0].start, lane[lane.size() - 1].end()});
+  return span;
+}
+
+std::int64_t Trace::eventCount() const {
+  std::int64_t count = 0;
+  for (const Source& source : sources) count += source.events;
+  return count;
+}
+
+std::vector<TrackId> Trace::tracksOf(TrackKind kind) const {
+  std::vector<TrackId> found;
+  for (const TrackId id : tracks.ids()) {
+    if (key(id).kind == kind && !(tracks[id].lanes.empty() && tracks[id].samples.empty())) found.push_back(id);
+  }
+  return found;
+}
+
+std::vector<ThreadId> Trace::activeThreads() const {
+  std::map<ThreadId, Time> firstEvent;
+  for (const TrackKind kind : {TrackKind::Calls, TrackKind::Ranges}) {
+    for (const TrackId id : tracksOf(kind)) {
+      Time& first = firstEvent.try_emplace(key(id).thread, kTimeLimit).first->second;
+      first = std::min(first, tracks[id].span().begin);
+    }
+  }
+  std::vector<ThreadId> threads;
+  threads.reserve(firstEvent.size());
+  for (const auto& entry : firstEvent) threads.push_back(entry.first);
+  std::ranges::stable_sort(threads, {}, [&](ThreadId id) {
+    const Thread& thread = catalog.threads[id];
+    const Process& process = catalog.processes[thread.process];
+    return std::tuple(std::string_view(process.host), process.rank, thread.process,
+                      thread.start == kNoTime ? firstEvent[id] : thread.start);
+  });
+  return threads;
+}
+
+std::string Trace::streamLabel(TrackId track) const {
+  const TrackKey& stream = key(track);
+  const auto& streams = catalog.processes[stream.process].streams;
+  if (const auto found = streams.find(stream.stream); found != streams.end()) {
+    if (!found->second.name.empty()) return fmt::format("{} (stream {})", found->second.name, stream.stream);
+    if (found->second.kind == StreamKind::LegacyDefault) return fmt::format("Default stream {}", stream.stream);
+  }
+  return fmt::format("Stream {}", stream.stream);
+}
+
+std::string Trace::processLabel(ProcessId id) const {
+  const Process& process = catalog.processes[id];
+  std::string label = process.rank >= 0 ? fmt::format("Rank {}: ", process.rank) : "";
+  if (process.name.empty()) return label + (process.pid == 0 ? "Process" : fmt::format("Process {}", process.pid));
+  return label + fmt::format("{} (pid {})", process.name, process.pid);
+}
+
+}  // namespace kernlane

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/records/catalog.h"
+#include "model/trace/lane.h"
+
+namespace kernlane {
+
+enum class NameId : std::uint32_t {};
+enum class GpuId : std::uint32_t {};
+
+/// The one way that a selection, a table row or a finding names an event. Valid for the snapshot that gave it.
+struct EventRef {
+  TrackId track{};
+  std::uint32_t lane = 0;
+  std::uint32_t index = 0;
+  auto operator<=>(const EventRef&) const = default;
+};
+
+struct Name {
+  std::string full;   ///< Demangled.
+  std::string brief;  ///< For labels.
+};
+
+/// A track has lanes of events, or samples in order of time.
+struct Track {
+  std::vector<Lane> lanes;
+  std::vector<Sample> samples;
+
+  std::size_t eventCount() const;
+  /// From its first event's start to its last one's end; TimeRange::none() without events.
+  TimeRange span() const;
+};
+
+/// A physical GPU, which several processes may share.
+struct Gpu {
+  DeviceId device{};  ///< One process's view of it.
+  std::string label;
+  std::vector<TrackId> streams;
+};
+
+/// One of the files that a trace was read from.
+struct Source {
+  std::string path;
+  std::string format;
+  RunInfo run;
+  std::int64_t events = 0;
+  TimeRange span = TimeRange::none();
+};
+
+/// A snapshot of a timeline. It is shared as a constant, and successive snapshots share their events.
+struct Trace {
+  Catalog catalog;
+  IdVector<TrackId, Track> tracks;
+  std::vector<SyncRecord> syncs;
+  std::vector<Source> sources;
+  IdVector<NameId, Name> names;
+  IdVector<DescriptorId, NameId> nameIds;
+  IdVector<GpuId, Gpu> gpus;
+  IdVector<DeviceId, GpuId> gpuIds;
+  /// Covers every event. Times are shown to users as counted from its beginning.
+  TimeRange span;
+
+  Event event(EventRef ref) const { return tracks[ref.track].lanes[ref.lane][ref.index]; }
+  const Descriptor& descriptor(const Event& event) const { return catalog.descriptors[event.descriptor]; }
+  const Name& name(DescriptorId id) const { return names[nameIds[id]]; }
+  const TrackKey& key(TrackId id) const { return catalog.tracks[id]; }
+
+  std::int64_t eventCount() const;
+  std::vector<TrackId> tracksOf(TrackKind kind) const;
+  /// Threads that called CUDA or marked a range, by process and then by when they began.
+  std::vector<ThreadId> activeThreads() const;
+  std::string streamLabel(TrackId track) const;
+  std::string processLabel(ProcessId process) const;
+
+  /// Calls `visit(ref, event)` for what `range` shows of a track, lane by lane.
+  template <class Visit>
+  void forEach(TrackId track, TimeRange range, Visit visit) const {
+    std::uint32_t number = 0;
+    for (const Lane& lane : tracks[track].lanes) {
+      lane.forEach(lane.within(range), [&](std::size_t index, const Event& event) {
+        visit(EventRef{track, number, static_cast<std::uint32_t>(index)}, event);
+      });
+      ++number;
+    }
+  }
+};
+
+using TracePtr = std::shared_ptr<const Trace>;
+
+}  // namespace kernlane

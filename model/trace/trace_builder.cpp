@@ -1,0 +1,136 @@
+#include "model/trace/trace_builder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/records/names.h"
+#include "model/records/units.h"
+
+namespace kernlane {
+namespace {
+
+/// Devices that did any work become GPUs; two processes' views of one card become one.
+void identifyGpus(Trace& trace) {
+  const Catalog& catalog = trace.catalog;
+  std::vector<TrackId> tracks = trace.tracksOf(TrackKind::Stream);
+  std::ranges::copy(trace.tracksOf(TrackKind::UnifiedMemory), std::back_inserter(tracks));
+  std::erase_if(tracks, [&](TrackId id) { return trace.key(id).device == DeviceId::None; });
+  std::ranges::sort(tracks, {}, [&](TrackId id) {
+    const TrackKey& key = trace.key(id);
+    const Process& process = catalog.processes[key.process];
+    return std::tuple(std::string_view(process.host), process.rank, catalog.devices[key.device].ordinal, key.process,
+                      key.context, key.stream);
+  });
+
+  trace.gpuIds.assign(catalog.devices.size(), GpuId{UINT32_MAX});
+  std::map<std::string, GpuId> known;
+  std::map<std::uint32_t, int> gpusWithOrdinal;
+  for (const TrackId track : tracks) {
+    const DeviceId id = trace.key(track).device;
+    const Device& device = catalog.devices[id];
+    const auto [entry, added] = known.try_emplace(device.uuid.empty() ? std::to_string(indexOf(id)) : device.uuid);
+    if (added) {
+      entry->second = trace.gpus.add({id});
+      ++gpusWithOrdinal[device.ordinal];
+    }
+    trace.gpuIds[id] = entry->second;
+    if (trace.key(track).kind == TrackKind::Stream) trace.gpus[entry->second].streams.push_back(track);
+  }
+  for (Gpu& gpu : trace.gpus) {
+    const Device& device = catalog.devices[gpu.device];
+    gpu.label = fmt::format("GPU {}{}{}", device.ordinal, device.name.empty() ? "" : ": ", device.name);
+    if (gpusWithOrdinal[device.ordinal] > 1) gpu.label += ", " + trace.processLabel(device.process);
+  }
+}
+
+}  // namespace
+
+void TraceBuilder::beginSource(std::string path, std::string format) {
+  growTracks();
+  sources_.push_back({std::move(path), std::move(format)});
+  impossibleTimes_.push_back(0);
+}
+
+void TraceBuilder::growTracks() {
+  while (tracks_.size() < catalog_.tracks.size()) tracks_.push_back({.source = sources_.size() - 1});
+}
+
+void TraceBuilder::add(TrackId track, const Event& event) {
+  if (!isValidTime(event.start) || event.duration < 0 ||
+      event.duration >= kTimeLimit - std::max<Time>(event.start, 0)) {
+    ++impossibleTimes_.back();
+    return;
+  }
+  if (indexOf(track) >= tracks_.size()) growTracks();
+  tracks_[track].events.add(event);
+}
+
+void TraceBuilder::add(TrackId track, const Sample& sample) {
+  if (indexOf(track) >= tracks_.size()) growTracks();
+  if (isValidTime(sample.time)) tracks_[track].samples.push_back(sample);
+}
+
+void TraceBuilder::shiftDevice(DeviceId device, Duration offset, std::string warning) {
+  std::size_t source = 0;
+  for (const TrackId id : tracks_.ids()) {
+    if (catalog_.tracks[id].device != device) continue;
+    tracks_[id].events.shift(offset);
+    source = tracks_[id].source;
+  }
+  sources_[source].run.warn(std::move(warning));
+}
+
+void TraceBuilder::nameNewDescriptors() {
+  while (nameIds_.size() < catalog_.descriptors.size()) {
+    const Descriptor& descriptor = catalog_.descriptors[static_cast<DescriptorId>(nameIds_.size())];
+    const bool isFunction = descriptor.kind == EventKind::Kernel;
+    const auto [byString, isNewString] = namesByString_.try_emplace({descriptor.name, isFunction});
+    if (isNewString) {
+      const std::string& text = catalog_.strings[descriptor.name];
+      const std::string full = text.empty() ? "(no name)" : isFunction ? demangle(text) : text;
+      const auto [byText, isNewText] = namesByText_.try_emplace(full);
+      if (isNewText) byText->second = names_.add({full, isFunction ? shortenFunctionName(full) : full});
+      byString->second = byText->second;
+    }
+    nameIds_.push_back(byString->second);
+  }
+}
+
+TracePtr TraceBuilder::snapshot() {
+  growTracks();
+  nameNewDescriptors();
+  auto trace = std::make_shared<Trace>();
+  trace->catalog = static_cast<const Catalog&>(catalog_);
+  trace->syncs = syncs_;
+  trace->sources = sources_;
+  trace->names = names_;
+  trace->nameIds = nameIds_;
+
+  TimeRange span = TimeRange::none();
+  for (PendingTrack& pending : tracks_) {
+    if (!std::ranges::is_sorted(pending.samples, {}, &Sample::time)) {
+      std::ranges::stable_sort(pending.samples, {}, &Sample::time);
+    }
+    const Track& track = trace->tracks.emplace_back(pending.events.snapshot(), pending.samples);
+    Source& source = trace->sources[pending.source];
+    source.events += static_cast<std::int64_t>(track.eventCount());
+    source.span.cover(track.span());
+    span.cover(track.span());
+    if (pending.events.overflow() > 0) {
+      source.run.warn(fmt::format("{} left out of a row where over {} were in progress at once.",
+                                  countOf(static_cast<std::int64_t>(pending.events.overflow()), "event"),
+                                  formatCount(TrackBuilder::kMaxLanes)));
+    }
+  }
+  trace->span = span.end < span.begin ? TimeRange() : span;
+  for (std::size_t i = 0; i < sources_.size(); ++i) {
+    if (impossibleTimes_[i] == 0) continue;
+    trace->sources[i].run.warn(
+        fmt::format("{} with missing or impossible times left out.", countOf(impossibleTimes_[i], "record")));
+  }
+  identifyGpus(*trace);
+  return trace;
+}
+
+}  // namespace kernlane

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "model/trace/lane.h"
+
+namespace kernlane {
+
+/// Lays one track's events into lanes: each takes the first lane that is free, so nested ranges stack by depth.
+/// The result does not depend on the order of arrival. Events that come in order are stored at once; the others
+/// wait until there are enough of them to pay for laying out again what they precede.
+class TrackBuilder {
+ public:
+  static constexpr std::size_t kMaxLanes = 4096;
+
+  void add(const Event& event) {
+    if (waiting_.empty() && !startsBefore(event, last_)) {
+      place(event);
+    } else {
+      hold(event);
+    }
+  }
+
+  void shift(Duration offset);
+  std::vector<Lane> snapshot();
+
+  /// Events left out because kMaxLanes others were in progress.
+  std::size_t overflow() const { return overflow_; }
+
+ private:
+  void place(const Event& event);
+  void hold(const Event& event);
+  void takeBackFrom(Time time);
+  void settle();
+
+  std::vector<LaneBuilder> lanes_;
+  std::vector<Event> waiting_;
+  Time earliestWaiting_ = kTimeLimit;
+  Event last_{kNoTime};
+  std::size_t overflow_ = 0;
+};
+
+}  // namespace kernlane

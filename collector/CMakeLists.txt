@@ -1,0 +1,34 @@
+find_path(CUPTI_INCLUDE cupti.h REQUIRED HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include extras/CUPTI/include)
+find_path(CUDA_INCLUDE cuda.h REQUIRED HINTS ${CUPTI_INCLUDE} ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+find_library(CUPTI_LIBRARY cupti HINTS ${CUPTI_INCLUDE}/../lib ${CUPTI_INCLUDE}/../lib64)
+
+# Headers only: libcupti is opened at run time, since the program may bring its own.
+add_library(cupti_headers INTERFACE)
+target_include_directories(cupti_headers SYSTEM INTERFACE ${CUPTI_INCLUDE} ${CUDA_INCLUDE} ${UTFCPP_INCLUDE})
+
+add_library(kernlane_wire OBJECT)
+kernlane_sources(kernlane_wire wire)
+
+# What is loaded into the program needs glibc alone, and exports only what its exports.map lists.
+foreach(name inject preload)
+  add_library(kernlane_${name} MODULE)
+  kernlane_sources(kernlane_${name} ${name})
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/${name}/exports.map)
+  set_target_properties(kernlane_${name} PROPERTIES OUTPUT_NAME kernlane-${name} LINK_DEPENDS ${exports})
+  target_link_libraries(kernlane_${name} PRIVATE kernlane_wire cupti_headers Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(kernlane_${name} PRIVATE -static-libstdc++ -static-libgcc LINKER:--version-script=${exports}
+                      LINKER:-z,nodelete LINKER:-z,defs LINKER:--gc-sections)
+  add_dependencies(programs kernlane_${name})
+endforeach()
+
+# The copy of last resort, for a program that has no CUPTI on a machine that has no toolkit.
+if(CUPTI_LIBRARY)
+  file(REAL_PATH ${CUPTI_LIBRARY} cupti_file)
+  file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  file(CREATE_LINK ${cupti_file} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libcupti.so SYMBOLIC)
+endif()
+
+add_library(kernlane_recorder STATIC)
+kernlane_sources(kernlane_recorder recorder)
+target_link_libraries(kernlane_recorder PUBLIC kernlane_format cupti_headers ${CMAKE_DL_LIBS})
+target_precompile_headers(kernlane_recorder PRIVATE ${KERNLANE_COMMON_HEADERS})

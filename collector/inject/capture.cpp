@@ -1,0 +1,181 @@
+#include "collector/inject/capture.h"
+
+#include <array>
+#include <cstdlib>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "collector/inject/call_filter.h"
+#include "collector/inject/cupti_library.h"
+#include "collector/wire/channel.h"
+
+namespace kernlane::inject {
+namespace {
+
+using wire::MessageType;
+
+constexpr std::string_view kRangeTrigger = "nvtx:";
+constexpr CUpti_CallbackId kCallIdLimit = 2048;
+
+std::string setting(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? value : "";
+}
+
+struct Capture {
+  const std::string api = setting(wire::kApiVariable);
+  const std::string trigger = setting(wire::kCaptureVariable);
+  const std::string extras = setting(wire::kExtrasVariable);
+  std::int64_t from = 0;
+  std::int64_t until = INT64_MAX;
+  std::atomic<int> triggersOpen = trigger.empty() ? 1 : 0;
+
+  std::mutex switching;
+  bool cuptiReady = false;
+  bool kindsEnabled = false;
+
+  Capture() {
+    const std::string window = setting(wire::kWindowVariable);
+    if (window.empty()) return;
+    char* rest = nullptr;
+    from = std::strtoll(window.c_str(), &rest, 10);
+    until = std::strtoll(rest, nullptr, 10);
+  }
+
+  bool isOpen() const {
+    if (triggersOpen <= 0) return false;
+    if (from == 0) return true;
+    const std::int64_t time = wire::now();
+    return time >= from && time < until;
+  }
+  bool wants(std::string_view extra) const { return extras.find(extra) != std::string::npos; }
+};
+
+Capture& capture() {
+  static Capture& instance = *new Capture;
+  return instance;
+}
+
+std::vector<CUpti_ActivityKind> windowedKinds(const Capture& state) {
+  std::vector kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                    CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
+                    CUPTI_ACTIVITY_KIND_OVERHEAD,          CUPTI_ACTIVITY_KIND_MEMORY2};
+  if (state.api != "none" && state.api != "driver") kinds.push_back(CUPTI_ACTIVITY_KIND_RUNTIME);
+  if (state.api != "none" && state.api != "runtime") kinds.push_back(CUPTI_ACTIVITY_KIND_DRIVER);
+  if (state.wants("power")) kinds.push_back(CUPTI_ACTIVITY_KIND_ENVIRONMENT);
+  return kinds;
+}
+
+template <class Visit>
+void forEachCall(Visit visit) {
+  for (const CUpti_CallbackDomain domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
+    for (CUpti_CallbackId id = 1; id < kCallIdLimit; ++id) {
+      const char* name = nullptr;
+      if (cupti.cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name != nullptr) visit(domain, id, name);
+    }
+  }
+}
+
+/// Enabling a kind resets its filter, so this comes after.
+void filterCalls() {
+  if (cupti.cuptiActivityEnableRuntimeApi == nullptr || cupti.cuptiActivityEnableDriverApi == nullptr) return;
+  forEachCall([](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
+    if (!onlyAsks(name)) return;
+    const bool isRuntime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+    (isRuntime ? cupti.cuptiActivityEnableRuntimeApi : cupti.cuptiActivityEnableDriverApi)(id, 0);
+  });
+  wire::send({MessageType::Property}, "Calls left out", "those that only ask questions (--api all keeps them)");
+}
+
+void enable(CUpti_ActivityKind kind) {
+  const CUptiResult result = cupti.cuptiActivityEnable(kind);
+  if (result == CUPTI_SUCCESS) return;
+  const bool isKernel = kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  wire::send({isKernel ? MessageType::Failure : MessageType::Warning},
+             (isKernel ? std::string("CUPTI cannot trace kernels here")
+                       : "CUPTI refused activity kind " + std::to_string(kind)) +
+                 " (" + cupti.describe(result) + ").");
+}
+
+/// Brings CUPTI into line with the windows.
+void follow() {
+  Capture& state = capture();
+  if (!cuptiIsRunning()) return;
+  const std::scoped_lock lock(state.switching);
+  const bool open = state.isOpen();
+  if (!state.cuptiReady || open == state.kindsEnabled) return;
+  state.kindsEnabled = open;
+  for (const CUpti_ActivityKind kind : windowedKinds(state)) {
+    if (open) {
+      enable(kind);
+    } else {
+      cupti.cuptiActivityDisable(kind);
+    }
+  }
+  if (open && state.api.empty()) filterCalls();
+  if (open) wire::send({MessageType::CaptureBegin});
+}
+
+}  // namespace
+
+void beginTracing() {
+  forEachCall([](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
+    wire::send({.type = MessageType::CallName, .a = static_cast<std::uint64_t>(domain), .b = id}, name);
+  });
+  for (const auto kind : {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT, CUPTI_ACTIVITY_KIND_STREAM}) {
+    enable(kind);
+  }
+  {
+    const std::scoped_lock lock(capture().switching);
+    capture().cuptiReady = true;
+  }
+  follow();
+}
+
+bool isCapturing() { return capture().isOpen(); }
+
+void onProfilerCall(bool start) {
+  if (capture().trigger != "profiler") return;
+  capture().triggersOpen = start ? 1 : 0;
+  if (start) wire::send({MessageType::CaptureBegin});
+  follow();
+}
+
+void onClockTick() { follow(); }
+
+bool onRangeBegin(std::string_view name) {
+  const std::string_view trigger = capture().trigger;
+  if (!trigger.starts_with(kRangeTrigger) || trigger.substr(kRangeTrigger.size()) != name) return false;
+  ++capture().triggersOpen;
+  wire::send({MessageType::CaptureBegin});
+  follow();
+  return true;
+}
+
+void onTriggerRangeEnd() {
+  --capture().triggersOpen;
+  follow();
+}
+
+void onDriverReady() {
+  if (!capture().wants("unified")) return;
+  std::vector<CUpti_ActivityUnifiedMemoryCounterConfig> counters;
+  for (const auto kind : {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
+                          CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH,
+                          CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_CPU_PAGE_FAULT_COUNT,
+                          CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT}) {
+    counters.push_back({CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES, kind, 0, 1});
+  }
+  const auto configure = cupti.cuptiActivityConfigureUnifiedMemoryCounter;
+  const CUptiResult result =
+      configure != nullptr ? configure(counters.data(), counters.size()) : CUPTI_ERROR_NOT_SUPPORTED;
+  if (result == CUPTI_SUCCESS) {
+    enable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+  } else {
+    wire::send({MessageType::Warning},
+               std::string("Unified memory cannot be traced here (") + cupti.describe(result) + ").");
+  }
+}
+
+}  // namespace kernlane::inject

@@ -1,0 +1,158 @@
+// The CUDA driver loads this library and calls InitializeInjection from inside the first cuInit.
+
+#include <array>
+#include <string>
+
+#include "collector/inject/activity_buffers.h"
+#include "collector/inject/capture.h"
+#include "collector/inject/cupti_library.h"
+#include "collector/wire/channel.h"
+#include "model/records/event.h"
+
+namespace kernlane::inject {
+namespace {
+
+using wire::MessageType;
+
+// Which stream and event a call names comes from callbacks on these few calls, not from CUPTI's event records:
+// on CUPTI 12.8 and 12.9 those force device timestamps, which slow the program and tie its streams together.
+constexpr std::array kWatchedCalls{
+    CUPTI_DRIVER_TRACE_CBID_cuEventRecord,
+    CUPTI_DRIVER_TRACE_CBID_cuEventRecord_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuEventRecordWithFlags,
+    CUPTI_DRIVER_TRACE_CBID_cuEventRecordWithFlags_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuStreamWaitEvent,
+    CUPTI_DRIVER_TRACE_CBID_cuStreamWaitEvent_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuEventSynchronize,
+    CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize,
+    CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuProfilerStart,
+    CUPTI_DRIVER_TRACE_CBID_cuProfilerStop,
+    CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2,
+    CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset,
+    CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2,
+};
+
+void sendSync(SyncKind kind, const CUpti_CallbackData& call, CUstream stream, CUevent event) {
+  if (!isCapturing()) return;
+  std::uint32_t number = 0;
+  if (kind != SyncKind::EventWait) {
+    const bool perThread = std::string_view(call.functionName).ends_with("_ptsz");
+    const bool isImplicit = stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+    if (cupti.cuptiGetStreamIdEx(isImplicit ? call.context : nullptr, stream, perThread, &number) != CUPTI_SUCCESS) {
+      return;
+    }
+  }
+  wire::send({.type = MessageType::Sync,
+              .c = call.correlationId,
+              .a = std::uint64_t{static_cast<std::uint8_t>(kind)} << 32 | number,
+              .b = reinterpret_cast<std::uintptr_t>(event)});
+}
+
+template <class Parameters>
+const Parameters& parametersOf(const CUpti_CallbackData& call) {
+  return *static_cast<const Parameters*>(call.functionParams);
+}
+
+void onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  if (call.callbackSite != CUPTI_API_ENTER) return;
+  switch (id) {
+    case CUPTI_DRIVER_TRACE_CBID_cuEventRecord:
+    case CUPTI_DRIVER_TRACE_CBID_cuEventRecord_ptsz:
+    case CUPTI_DRIVER_TRACE_CBID_cuEventRecordWithFlags:
+    case CUPTI_DRIVER_TRACE_CBID_cuEventRecordWithFlags_ptsz: {
+      const auto& given = parametersOf<cuEventRecord_params>(call);  // all four begin alike
+      return sendSync(SyncKind::EventRecord, call, given.hStream, given.hEvent);
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamWaitEvent:
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamWaitEvent_ptsz: {
+      const auto& given = parametersOf<cuStreamWaitEvent_params>(call);
+      return sendSync(SyncKind::StreamWaitEvent, call, given.hStream, given.hEvent);
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuEventSynchronize:
+      return sendSync(SyncKind::EventWait, call, nullptr, parametersOf<cuEventSynchronize_params>(call).hEvent);
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize:
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize_ptsz:
+      return sendSync(SyncKind::StreamWait, call, parametersOf<cuStreamSynchronize_params>(call).hStream, nullptr);
+    case CUPTI_DRIVER_TRACE_CBID_cuProfilerStart: return onProfilerCall(true);
+    case CUPTI_DRIVER_TRACE_CBID_cuProfilerStop: return onProfilerCall(false);
+    default: return flushCompleteRecords();  // a context is about to go, and CUPTI's timings with it
+  }
+}
+
+void sendGraphNode(const CUpti_GraphData& graph, bool isClone) {
+  if (cupti.cuptiGetGraphNodeId == nullptr) return;
+  wire::Message message{MessageType::GraphNode};
+  if (cupti.cuptiGetGraphNodeId(graph.node, &message.a) != CUPTI_SUCCESS) return;
+  if (isClone && cupti.cuptiGetGraphNodeId(graph.originalNode, &message.b) != CUPTI_SUCCESS) return;
+  wire::send(message);
+}
+
+void CUPTIAPI onCallback(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) try {
+  if (!cuptiIsRunning()) return;
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+    onDriverCall(id, *static_cast<const CUpti_CallbackData*>(data));
+  } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
+    onDriverReady();
+  } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    const void* graph = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
+    sendGraphNode(*static_cast<const CUpti_GraphData*>(graph), id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+  } else if (domain == CUPTI_CB_DOMAIN_STATE) {
+    setCuptiRunning(false);
+    const CUptiResult result = static_cast<const CUpti_StateData*>(data)->notification.result;
+    wire::send({MessageType::Failure}, std::string("CUPTI stopped after a fatal error (") + cupti.describe(result) +
+                                           "): later work is missing.");
+  }
+} catch (const std::exception& error) {
+  wire::send({MessageType::Warning}, error.what());
+}
+
+void reportRefusal(CUptiResult result) {
+  const char* advice =
+      result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+          ? "Another tool already uses it in this program, such as torch.profiler, Nsight or "
+            "cuda-gdb: run without that tool."
+          : "This CUPTI may not suit the driver or the GPU: set KERNLANE_CUPTI to another libcupti.so.";
+  wire::send({MessageType::Failure}, std::string("CUPTI would not start (") + cupti.describe(result) + "). " + advice);
+}
+
+void start() {
+  const std::int64_t began = wire::now();
+  wire::Activity* activity = wire::shareActivity();
+  if (activity == nullptr) {
+    return wire::send({MessageType::Failure}, "The collector could not map its buffers: raise ulimit -v and -f.");
+  }
+  if (!loadCupti()) return;
+  CUpti_SubscriberHandle subscriber = nullptr;
+  CUptiResult result = cupti.cuptiSubscribe(&subscriber, onCallback, nullptr);
+  if (result == CUPTI_SUCCESS) result = cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+  if (result == CUPTI_SUCCESS) result = startActivityBuffers(*activity);
+  if (result != CUPTI_SUCCESS) return reportRefusal(result);
+
+  setCuptiRunning(true);
+  cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+  for (const auto id : {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+                        CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED}) {
+    cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
+  }
+  for (const auto id : kWatchedCalls) cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  beginTracing();
+  if (isCapturing()) {
+    wire::send({.type = MessageType::Overhead, .a = static_cast<std::uint64_t>(began)}, "Profiler start-up");
+  }
+}
+
+}  // namespace
+}  // namespace kernlane::inject
+
+/// Always reports success: whatever goes wrong with tracing, the program must run.
+extern "C" int InitializeInjection() {
+  using namespace kernlane;
+  static std::atomic<bool> started = false;
+  try {
+    if (!started.exchange(true)) inject::start();
+  } catch (const std::exception& error) {
+    wire::send({wire::MessageType::Failure}, error.what());
+  }
+  return 1;
+}

@@ -1,0 +1,125 @@
+#include "collector/inject/cupti_library.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "collector/wire/channel.h"
+
+namespace kernlane::inject {
+
+constinit Cupti cupti;
+
+namespace {
+
+using wire::MessageType;
+
+constexpr const char* kSonames[] = {"libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8"};
+
+constinit std::atomic<pid_t> tracedProcess = 0;
+
+std::string folderOf(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+
+std::string fileHolding(const void* symbol) {
+  Dl_info info{};
+  return dladdr(symbol, &info) != 0 ? info.dli_fname : "";
+}
+
+/// The loaded libraries whose file names begin with `prefix`.
+std::vector<std::string> loaded(const std::string& prefix) {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* list) {
+        static_cast<std::vector<std::string>*>(list)->emplace_back(info->dlpi_name);
+        return 0;
+      },
+      &paths);
+  std::erase_if(paths,
+                [&](const std::string& path) { return !path.substr(folderOf(path).size()).starts_with(prefix); });
+  return paths;
+}
+
+/// CUPTI 13 needs a driver for CUDA 13. The driver cannot be asked yet, but its file is named after its release.
+bool driverSuitsCupti13() {
+  for (const std::string& link : loaded("libcuda.so")) {
+    char path[PATH_MAX];
+    if (realpath(link.c_str(), path) == nullptr) continue;
+    const std::size_t at = std::string_view(path).rfind(".so.");
+    const long release = at == std::string_view::npos ? 0 : std::strtol(path + at + 4, nullptr, 10);
+    if (release > 100 && release < 580) return false;
+  }
+  return true;
+}
+
+std::vector<std::string> candidates() {
+  if (const char* chosen = std::getenv(wire::kCuptiVariable)) return {chosen};
+  // A second copy beside the program's own would collide with it.
+  std::vector<std::string> paths = loaded("libcupti");
+  if (!paths.empty()) return paths;
+
+  std::vector<std::string> folders;
+  for (const std::string& runtime : loaded("libcudart.so")) {
+    for (const char* beside : {"", "../../cuda_cupti/lib/", "../extras/CUPTI/lib64/"}) {
+      folders.push_back(folderOf(runtime) + beside);
+    }
+  }
+  folders.emplace_back();  // the loader's own search path
+
+  for (const char* toolkit : {static_cast<const char*>(std::getenv("CUDA_HOME")), "/usr/local/cuda"}) {
+    if (toolkit == nullptr) continue;
+    for (const char* within : {"/extras/CUPTI/lib64/", "/lib64/"}) folders.push_back(std::string(toolkit) + within);
+  }
+  const bool newestSuits = driverSuitsCupti13();
+  for (const std::string& folder : folders) {
+    for (const char* soname : kSonames) {
+      if (newestSuits || soname != kSonames[0]) paths.push_back(folder + soname);
+    }
+  }
+  paths.push_back(folderOf(fileHolding(&cupti)) + "libcupti.so");
+  return paths;
+}
+
+bool bind(void* library) {
+  bool whole = true;
+#define KERNLANE_BIND(name) cupti.name = reinterpret_cast<decltype(cupti.name)>(dlsym(library, #name));
+#define KERNLANE_REQUIRE(name) KERNLANE_BIND(name) whole = whole && cupti.name != nullptr;
+  KERNLANE_CUPTI_FUNCTIONS(KERNLANE_REQUIRE)
+  KERNLANE_OPTIONAL_CUPTI_FUNCTIONS(KERNLANE_BIND)
+  return whole && cupti.cuptiGetVersion(&cupti.version) == CUPTI_SUCCESS;
+}
+
+}  // namespace
+
+const char* Cupti::describe(CUptiResult result) const {
+  const char* text = nullptr;
+  return cuptiGetResultString(result, &text) == CUPTI_SUCCESS && text != nullptr ? text : "an unknown error";
+}
+
+bool loadCupti() {
+  std::string reason;
+  for (const std::string& path : candidates()) {
+    void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr || !bind(library)) {
+      reason = library == nullptr ? dlerror() : path + " lacks functions that are needed";
+      continue;
+    }
+    // The file's name alone: its folder may name the user.
+    const std::string file = fileHolding(reinterpret_cast<const void*>(cupti.cuptiSubscribe));
+    wire::send({MessageType::Property}, "CUPTI",
+               file.substr(folderOf(file).size()) + ", API version " + std::to_string(cupti.version));
+    return true;
+  }
+  wire::send({MessageType::Failure}, "The program uses CUDA, but no CUPTI library could be loaded (" + reason +
+                                         "). Set KERNLANE_CUPTI to the path of a libcupti.so.");
+  return false;
+}
+
+bool cuptiIsRunning() { return tracedProcess == getpid(); }
+
+void setCuptiRunning(bool running) { tracedProcess = running ? getpid() : 0; }
+
+}  // namespace kernlane::inject

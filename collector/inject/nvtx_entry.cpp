@@ -1,0 +1,274 @@
+// NVTX loads this library on each module's first NVTX call, with or without CUDA, and lets it fill the module's
+// function tables. We handle NVTX ourselves because CUPTI cannot without a driver.
+
+#define NVTX_NO_IMPL
+#include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+#include <utf8.h>
+
+#include <array>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "collector/inject/capture.h"
+#include "collector/inject/cupti_library.h"
+#include "collector/wire/channel.h"
+
+namespace kernlane::inject {
+namespace {
+
+using wire::MessageType;
+
+/// What a domain handle points to. Handles are never freed, and are valid in every module.
+struct Domain {
+  std::string name;
+  std::uint32_t number = 0;
+  std::map<std::uint32_t, std::string> categories;
+  pid_t announcedIn = 0;
+};
+
+struct Registry {
+  std::mutex mutex;
+  Domain defaultDomain;
+  std::map<std::string, Domain> domains;
+  std::map<std::string, bool> strings;
+};
+
+constinit std::atomic<pid_t> generation = 1;
+
+Registry& registry() {
+  static Registry& instance = *new Registry;
+  return instance;
+}
+
+Domain& domainOf(nvtxDomainHandle_t handle) {
+  return handle != nullptr ? *reinterpret_cast<Domain*>(handle) : registry().defaultDomain;
+}
+
+/// A thread's pushed ranges in one domain. Plain data, so that it is safe during the thread's last destructors.
+struct Stack {
+  int depth = 0;
+  int triggerDepth = 0;  ///< Of the range that opened a capture window; 0 for none.
+  int sentFrom = 0;      ///< Ranges no deeper than this began outside a capture window.
+};
+constexpr std::size_t kDomainsWithOwnStack = 64;
+constinit thread_local std::array<Stack, kDomainsWithOwnStack> stacks{};
+
+Stack& stackOf(const Domain& domain) { return stacks[domain.number % kDomainsWithOwnStack]; }
+
+std::string_view textOf(const char* text) { return text != nullptr ? text : ""; }
+
+std::string textOf(const wchar_t* text) {
+  std::string out;
+  for (; text != nullptr && *text != 0; ++text) utf8::unchecked::append(*text, std::back_inserter(out));
+  return out;
+}
+
+std::string textOf(std::int32_t type, const nvtxMessageValue_t& message) {
+  if (type == NVTX_MESSAGE_TYPE_ASCII) return std::string(textOf(message.ascii));
+  if (type == NVTX_MESSAGE_TYPE_UNICODE) return textOf(message.unicode);
+  if (type != NVTX_MESSAGE_TYPE_REGISTERED || message.registered == nullptr) return {};
+  return *reinterpret_cast<const std::string*>(message.registered);
+}
+
+bool isWhole(const nvtxEventAttributes_t* attributes) {
+  return attributes != nullptr && attributes->size >= sizeof *attributes;
+}
+
+std::string textOf(const nvtxEventAttributes_t* attributes) {
+  return isWhole(attributes) ? textOf(attributes->messageType, attributes->message) : "";
+}
+
+template <class Char>
+std::string categoryOf(Domain& /*domain*/, const Char* /*plainName*/) {
+  return {};
+}
+
+std::string categoryOf(Domain& domain, const nvtxEventAttributes_t* attributes) {
+  if (!isWhole(attributes) || attributes->category == 0) return {};
+  const std::scoped_lock lock(registry().mutex);
+  const auto found = domain.categories.find(attributes->category);
+  return "Category " + (found != domain.categories.end() ? found->second : std::to_string(attributes->category));
+}
+
+template <class Label>
+void sendEvent(MessageType type, Domain& domain, Label label, std::string_view name, std::uint64_t id = 0) {
+  // A forked child is a new process to the recorder, which has to be told the domain's name again.
+  if (domain.number != 0 && std::atomic_ref(domain.announcedIn).exchange(generation) != generation) {
+    wire::send({.type = MessageType::DomainName, .a = domain.number}, domain.name);
+  }
+  wire::send({.type = type, .a = domain.number, .b = id}, name, categoryOf(domain, label));
+}
+
+template <class Label>
+void mark(nvtxDomainHandle_t handle, Label label) {
+  if (isCapturing()) sendEvent(MessageType::Mark, domainOf(handle), label, textOf(label));
+}
+
+template <class Label>
+int push(nvtxDomainHandle_t handle, Label label) {
+  Domain& domain = domainOf(handle);
+  Stack& stack = stackOf(domain);
+  const auto name = textOf(label);
+  ++stack.depth;
+  if (stack.triggerDepth == 0 && onRangeBegin(name)) stack.triggerDepth = stack.depth;
+  // Once a range has been sent, those within it are too, or the recorder would pair the wrong pops.
+  if (isCapturing() || stack.sentFrom < stack.depth - 1) {
+    sendEvent(MessageType::RangePush, domain, label, name);
+  } else {
+    stack.sentFrom = stack.depth;
+  }
+  return stack.depth - 1;
+}
+
+int pop(nvtxDomainHandle_t handle) {
+  const Domain& domain = domainOf(handle);
+  Stack& stack = stackOf(domain);
+  if (stack.depth > stack.sentFrom || stack.depth == 0) wire::send({.type = MessageType::RangePop, .a = domain.number});
+  if (stack.depth == 0) return -1;
+  if (stack.depth == stack.triggerDepth) {
+    stack.triggerDepth = 0;
+    onTriggerRangeEnd();
+  }
+  stack.sentFrom = std::min(stack.sentFrom, --stack.depth);
+  return stack.depth;
+}
+
+// The low bits of a range's id carry what its end needs to know, on whichever thread that comes.
+constexpr nvtxRangeId_t kOpenedWindow = 1;
+constexpr nvtxRangeId_t kWasSent = 2;
+
+template <class Label>
+nvtxRangeId_t start(nvtxDomainHandle_t handle, Label label) {
+  static std::atomic<nvtxRangeId_t> count = 0;
+  const auto name = textOf(label);
+  nvtxRangeId_t id = ++count << 2 | (onRangeBegin(name) ? kOpenedWindow : 0);
+  if (isCapturing()) sendEvent(MessageType::RangeStart, domainOf(handle), label, name, id |= kWasSent);
+  return id;
+}
+
+void end(nvtxDomainHandle_t /*handle*/, nvtxRangeId_t id) {
+  if ((id & kWasSent) != 0) wire::send({.type = MessageType::RangeEnd, .b = id});
+  if ((id & kOpenedWindow) != 0) onTriggerRangeEnd();
+}
+
+template <class Char>
+nvtxDomainHandle_t createDomain(const Char* name) {
+  const std::scoped_lock lock(registry().mutex);
+  auto& domains = registry().domains;
+  const auto [entry, added] = domains.try_emplace(std::string(textOf(name)));
+  if (added) entry->second = {entry->first, static_cast<std::uint32_t>(domains.size())};
+  return reinterpret_cast<nvtxDomainHandle_t>(&entry->second);
+}
+
+template <class Char>
+nvtxStringHandle_t registerString(nvtxDomainHandle_t /*handle*/, const Char* text) {
+  const std::scoped_lock lock(registry().mutex);
+  const std::string& kept = registry().strings.try_emplace(std::string(textOf(text))).first->first;
+  return reinterpret_cast<nvtxStringHandle_t>(const_cast<std::string*>(&kept));
+}
+
+template <class Char>
+void nameCategory(nvtxDomainHandle_t handle, std::uint32_t category, const Char* name) {
+  const std::scoped_lock lock(registry().mutex);
+  domainOf(handle).categories[category] = textOf(name);
+}
+
+template <class Char>
+void nameThread(std::uint32_t tid, const Char* name) {
+  // Programs pass 0, or their pthread_t cut to 32 bits, to mean the calling thread.
+  const bool isSelf = tid == 0 || tid == static_cast<std::uint32_t>(pthread_self());
+  wire::send({.type = MessageType::ThreadName, .a = isSelf ? wire::currentTid() : tid}, textOf(name));
+}
+
+template <class Char>
+void nameStream(CUstream stream, const Char* name) {
+  std::uint32_t number = 0;
+  if (!cuptiIsRunning() || cupti.cuptiGetStreamIdEx(nullptr, stream, 0, &number) != CUPTI_SUCCESS) return;
+  wire::send({.type = MessageType::StreamName, .a = number}, textOf(name));
+}
+
+/// The same handler, for the calls that take no domain.
+template <auto Handler, class... Arguments>
+auto inDefaultDomain(Arguments... arguments) {
+  return Handler(nullptr, arguments...);
+}
+
+class FunctionTable {
+ public:
+  FunctionTable(const NvtxExportTableCallbacks& callbacks, NvtxCallbackModule module) {
+    if (callbacks.GetModuleFunctionTable(module, &slots_, &highest_) == 0) slots_ = nullptr;
+  }
+
+  template <class Function>
+  void set(unsigned id, Function* handler) {
+    if (slots_ == nullptr || id > highest_ || slots_[id] == nullptr) return;
+    *slots_[id] = reinterpret_cast<NvtxFunctionPointer>(handler);
+  }
+
+ private:
+  NvtxFunctionTable slots_ = nullptr;
+  unsigned highest_ = 0;
+};
+
+template <class Label>
+void installEvents(FunctionTable& core, unsigned markId, unsigned startId, unsigned pushId) {
+  core.set(markId, inDefaultDomain<mark<Label>, Label>);
+  core.set(startId, inDefaultDomain<start<Label>, Label>);
+  core.set(pushId, inDefaultDomain<push<Label>, Label>);
+}
+
+void install(const NvtxExportTableCallbacks& callbacks) {
+  using Attributes = const nvtxEventAttributes_t*;
+  FunctionTable core(callbacks, NVTX_CB_MODULE_CORE);
+  installEvents<Attributes>(core, NVTX_CBID_CORE_MarkEx, NVTX_CBID_CORE_RangeStartEx, NVTX_CBID_CORE_RangePushEx);
+  installEvents<const char*>(core, NVTX_CBID_CORE_MarkA, NVTX_CBID_CORE_RangeStartA, NVTX_CBID_CORE_RangePushA);
+  installEvents<const wchar_t*>(core, NVTX_CBID_CORE_MarkW, NVTX_CBID_CORE_RangeStartW, NVTX_CBID_CORE_RangePushW);
+  core.set(NVTX_CBID_CORE_RangeEnd, inDefaultDomain<end, nvtxRangeId_t>);
+  core.set(NVTX_CBID_CORE_RangePop, inDefaultDomain<pop>);
+  core.set(NVTX_CBID_CORE_NameCategoryA, inDefaultDomain<nameCategory<char>, std::uint32_t, const char*>);
+  core.set(NVTX_CBID_CORE_NameCategoryW, inDefaultDomain<nameCategory<wchar_t>, std::uint32_t, const wchar_t*>);
+  core.set(NVTX_CBID_CORE_NameOsThreadA, nameThread<char>);
+  core.set(NVTX_CBID_CORE_NameOsThreadW, nameThread<wchar_t>);
+
+  FunctionTable domains(callbacks, NVTX_CB_MODULE_CORE2);
+  domains.set(NVTX_CBID_CORE2_DomainMarkEx, mark<Attributes>);
+  domains.set(NVTX_CBID_CORE2_DomainRangeStartEx, start<Attributes>);
+  domains.set(NVTX_CBID_CORE2_DomainRangeEnd, end);
+  domains.set(NVTX_CBID_CORE2_DomainRangePushEx, push<Attributes>);
+  domains.set(NVTX_CBID_CORE2_DomainRangePop, pop);
+  domains.set(NVTX_CBID_CORE2_DomainNameCategoryA, nameCategory<char>);
+  domains.set(NVTX_CBID_CORE2_DomainNameCategoryW, nameCategory<wchar_t>);
+  domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, registerString<char>);
+  domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, registerString<wchar_t>);
+  domains.set(NVTX_CBID_CORE2_DomainCreateA, createDomain<char>);
+  domains.set(NVTX_CBID_CORE2_DomainCreateW, createDomain<wchar_t>);
+
+  FunctionTable driver(callbacks, NVTX_CB_MODULE_CUDA);
+  driver.set(NVTX_CBID_CUDA_NameCuStreamA, nameStream<char>);
+  driver.set(NVTX_CBID_CUDA_NameCuStreamW, nameStream<wchar_t>);
+  FunctionTable runtime(callbacks, NVTX_CB_MODULE_CUDART);
+  runtime.set(NVTX_CBID_CUDART_NameCudaStreamA, nameStream<char>);
+  runtime.set(NVTX_CBID_CUDART_NameCudaStreamW, nameStream<wchar_t>);
+}
+
+[[gnu::constructor]] void watchForForks() {
+  pthread_atfork([] { registry().mutex.lock(); }, [] { registry().mutex.unlock(); },
+                 [] {
+                   registry().mutex.unlock();
+                   ++generation;
+                   for (Stack& stack : stacks) stack.sentFrom = stack.depth;  // those ranges are the parent's
+                 });
+}
+
+}  // namespace
+}  // namespace kernlane::inject
+
+/// Called by NVTX 3 once for each module, and by libnvToolsExt once for the process. Must not call NVTX.
+extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t getExportTable) {
+  const auto* callbacks = static_cast<const NvtxExportTableCallbacks*>(getExportTable(NVTX_ETID_CALLBACKS));
+  if (callbacks == nullptr) return 0;
+  kernlane::inject::install(*callbacks);
+  return 1;
+}

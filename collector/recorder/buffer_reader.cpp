@@ -1,0 +1,104 @@
+#include "collector/recorder/buffer_reader.h"
+
+#include <cstring>
+
+namespace kernlane::recorder {
+namespace {
+
+using wire::BufferState;
+
+/// CUPTI sets this bit of a record's kind while it is still working on it. It is not documented.
+constexpr std::uint32_t kInProgress = 1U << 31;
+constexpr Duration kHeldBack = 400 * kMillisecond;
+
+}  // namespace
+
+BufferReader::BufferReader(Mapping<wire::Activity> activity, Recording& recording, RecordDecoder decoder)
+    : activity_(std::move(activity)),
+      recording_(recording),
+      decoder_(std::move(decoder)),
+      cursors_(wire::kBufferCount) {}
+
+std::uint32_t BufferReader::buffersInUse() const {
+  return std::min<std::uint32_t>(activity_->buffersEverUsed, wire::kBufferCount);
+}
+
+std::vector<std::uint32_t> BufferReader::fullBuffers() const {
+  std::vector<std::uint32_t> full;
+  for (std::uint32_t i = 0, count = buffersInUse(); i < count; ++i) {
+    if (activity_->states[i] == BufferState::Full) full.push_back(i);
+  }
+  return full;
+}
+
+std::optional<BufferReader::Record> BufferReader::recordAt(std::uint32_t buffer, std::size_t offset,
+                                                           std::size_t limit) const {
+  if (offset + sizeof(std::uint64_t) > limit) return std::nullopt;
+  std::byte* bytes = activity_->buffers[buffer] + offset;
+  const std::uint32_t word = std::atomic_ref(*reinterpret_cast<std::uint32_t*>(bytes)).load(std::memory_order_acquire);
+  const std::uint32_t kind = word & ~kInProgress;
+  if (kind == 0 || kind >= wire::kRecordKinds) return std::nullopt;
+  std::size_t size = RecordDecoder::knownSize(kind, activity_->cuptiVersion);
+  if (size == 0) size = activity_->recordSizes[kind];
+  if (size == 0 || size % sizeof(std::uint64_t) != 0 || size > limit - offset) return std::nullopt;
+  return Record{kind, kind == word, {bytes, size}};
+}
+
+void BufferReader::read(std::uint32_t buffer, std::size_t limit, Stage stage) {
+  Cursor& cursor = cursors_[buffer];
+  const auto take = [&](const Record& record) {
+    const bool trusted =
+        record.finished && (stage == Stage::HandedOver || decoder_.isSettled(record.kind, record.bytes));
+    if (!trusted && stage == Stage::Filling) return false;
+    decoder_.decode(record.kind, record.bytes, trusted);
+    return true;
+  };
+  std::erase_if(cursor.passedOver, [&](std::size_t offset) {
+    const std::optional<Record> record = recordAt(buffer, offset, limit);
+    return !record || take(*record);
+  });
+  while (const std::optional<Record> record = recordAt(buffer, cursor.recordsRead, limit)) {
+    if (!take(*record)) cursor.passedOver.push_back(cursor.recordsRead);
+    cursor.recordsRead += record->bytes.size();
+  }
+}
+
+void BufferReader::consume(const std::vector<std::uint32_t>& full) {
+  for (const std::uint32_t buffer : full) {
+    const std::size_t size = std::min<std::size_t>(activity_->validBytes[buffer], wire::kBufferSize);
+    read(buffer, size, Stage::HandedOver);
+    if (cursors_[buffer].recordsRead < size) {
+      recording_.run.warn("Part of a CUPTI buffer could not be decoded, so some records are missing.");
+    }
+    std::memset(activity_->buffers[buffer], 0, size);
+    cursors_[buffer] = {};
+    activity_->states[buffer] = BufferState::Free;
+  }
+}
+
+void BufferReader::watch(Time now) {
+  const bool readEarly = now >= nextEarlyRead_;
+  if (readEarly) nextEarlyRead_ = now + kHeldBack / 4;
+  for (std::uint32_t buffer = 0, count = buffersInUse(); buffer < count; ++buffer) {
+    if (activity_->states[buffer] != BufferState::Filling) continue;
+    Cursor& cursor = cursors_[buffer];
+    if (cursor.firstSeen == kNoTime) cursor.firstSeen = now;
+    while (const std::optional<Record> record = recordAt(buffer, cursor.namesRead, wire::kBufferSize)) {
+      decoder_.learnName(record->kind, record->bytes);
+      cursor.namesRead += record->bytes.size();
+    }
+    if (readEarly && now - cursor.firstSeen > kHeldBack) read(buffer, wire::kBufferSize, Stage::Filling);
+  }
+}
+
+void BufferReader::finish(Time end) {
+  std::int64_t salvaged = -recording_.events;
+  for (std::uint32_t buffer = 0, count = buffersInUse(); buffer < count; ++buffer) {
+    if (activity_->states[buffer] != BufferState::Free) read(buffer, wire::kBufferSize, Stage::Abandoned);
+  }
+  decoder_.finish(end);
+  salvaged += recording_.events;
+  if (salvaged > 0) recording_.run.properties["Salvaged records"] = std::to_string(salvaged);
+}
+
+}  // namespace kernlane::recorder

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "collector/recorder/posix.h"
+#include "collector/recorder/record_decoder.h"
+
+namespace kernlane::recorder {
+
+/// Walks the CUPTI buffers of one process, so that each record is decoded exactly once: when its buffer is handed
+/// over; or earlier, if a long kernel holds the buffer back; or after the process has died.
+class BufferReader {
+ public:
+  BufferReader(Mapping<wire::Activity> activity, Recording& recording, RecordDecoder decoder);
+
+  /// The buffers that have been handed over. Ask before draining the messages, which hold those buffers' names.
+  std::vector<std::uint32_t> fullBuffers() const;
+  void consume(const std::vector<std::uint32_t>& full);
+  /// Looks into the buffers that CUPTI still holds.
+  void watch(Time now);
+  /// Salvages those buffers. The process must not write to them any more.
+  void finish(Time end);
+
+  void requestFlush() { ++activity_->flushesRequested; }
+
+ private:
+  struct Cursor {
+    Time firstSeen = kNoTime;
+    std::size_t namesRead = 0;
+    std::size_t recordsRead = 0;
+    std::vector<std::size_t> passedOver;  ///< Offsets of unfinished records before `recordsRead`.
+  };
+  struct Record {
+    std::uint32_t kind = 0;
+    bool finished = false;
+    std::span<const std::byte> bytes;
+  };
+  enum class Stage { Filling, HandedOver, Abandoned };
+
+  std::uint32_t buffersInUse() const;
+  std::optional<Record> recordAt(std::uint32_t buffer, std::size_t offset, std::size_t limit) const;
+  void read(std::uint32_t buffer, std::size_t limit, Stage stage);
+
+  Mapping<wire::Activity> activity_;
+  Recording& recording_;
+  RecordDecoder decoder_;
+  std::vector<Cursor> cursors_;
+  Time nextEarlyRead_ = 0;
+};
+
+}  // namespace kernlane::recorder

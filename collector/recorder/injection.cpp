@@ -1,0 +1,50 @@
+#include "collector/recorder/injection.h"
+
+#include <fcntl.h>
+
+#include "collector/wire/protocol.h"
+
+namespace kernlane::recorder {
+namespace {
+
+/// The user's own value of a list variable, then ours.
+std::string appended(const char* variable, const std::string& ours) {
+  const char* theirs = std::getenv(variable);
+  return theirs != nullptr && *theirs != '\0' ? fmt::format("{}:{}", theirs, ours) : ours;
+}
+
+}  // namespace
+
+Injection::Injection(const RecordOptions& options, const std::string& socketName) {
+  const std::filesystem::path inject = options.libraries / "libkernlane-inject.so";
+  if (!std::filesystem::exists(inject)) throw Error("the collector {} is missing: reinstall Kernlane", inject.string());
+  variables_ = {
+      {"CUDA_INJECTION64_PATH", inject},
+      {"NVTX_INJECTION64_PATH", inject},
+      {wire::kSocketVariable, socketName},
+      {wire::kApiVariable, options.api},
+      {wire::kCaptureVariable, options.captureRange},
+      {wire::kExtrasVariable,
+       fmt::format("{} {}", options.unifiedMemory ? "unified" : "", options.power ? "power" : "")},
+  };
+  if (options.delay > 0 || options.duration) {
+    const Time from = wire::now() + options.delay;
+    variables_[wire::kWindowVariable] =
+        fmt::format("{} {}", from, options.duration ? from + *options.duration : kTimeLimit);
+  }
+  if (options.lineBuffered) variables_[wire::kLineBufferVariable] = variables_["PYTHONUNBUFFERED"] = "1";
+  preload(options.libraries / "libkernlane-preload.so");
+}
+
+void Injection::preload(const std::filesystem::path& library) {
+  preloadFile_ = FileDescriptor(open(library.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!preloadFile_) return;  // tracing works without it
+  // LD_PRELOAD splits at spaces and colons, and has no way to quote them.
+  const bool needsAlias = library.string().find_first_of(" :") != std::string::npos;
+  variables_["LD_PRELOAD"] = appended(
+      "LD_PRELOAD", needsAlias ? fmt::format("/proc/{}/fd/{}", getpid(), preloadFile_.get()) : library.string());
+  // A program built with AddressSanitizer refuses to start behind any preloaded library.
+  variables_["ASAN_OPTIONS"] = appended("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
+}  // namespace kernlane::recorder

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "collector/recorder/posix.h"
+#include "collector/recorder/record.h"
+
+namespace kernlane::recorder {
+
+/// The environment variables that load the collector into a program and its children. They add no library path.
+class Injection {
+ public:
+  /// Throws an Error if the collector's library is missing.
+  Injection(const RecordOptions& options, const std::string& socketName);
+
+  const std::map<std::string, std::string>& variables() const { return variables_; }
+
+ private:
+  void preload(const std::filesystem::path& library);
+
+  std::map<std::string, std::string> variables_;
+  FileDescriptor preloadFile_;
+};
+
+}  // namespace kernlane::recorder

@@ -1,0 +1,101 @@
+#include "collector/recorder/procfs.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/uio.h>
+
+#include <filesystem>
+#include <map>
+#include <sstream>
+
+#include "collector/recorder/posix.h"
+#include "collector/wire/protocol.h"
+
+namespace kernlane::recorder::procfs {
+namespace {
+
+std::string readSmallFile(const std::string& path) {
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  char text[1024];
+  const ssize_t size = read(file.get(), text, sizeof text);
+  return size > 0 ? std::string(text, size) : std::string();
+}
+
+std::optional<Status> parseStatus(const std::string& line) {
+  // The name is in brackets, and may itself hold brackets and spaces.
+  const std::size_t open = line.find('(');
+  const std::size_t close = line.rfind(')');
+  if (open == std::string::npos || close == std::string::npos) return std::nullopt;
+  std::istringstream rest(line.substr(close + 1));
+  char state = 0;
+  std::int64_t field[23] = {};  // numbered as in proc(5)
+  rest >> state;
+  for (int i = 4; i <= 22; ++i) rest >> field[i];
+
+  const Duration tick = kSecond / sysconf(_SC_CLK_TCK);
+  timespec uptime{};
+  clock_gettime(CLOCK_BOOTTIME, &uptime);
+  const Time boot = wire::now() - (uptime.tv_sec * kSecond + uptime.tv_nsec);
+  return Status{line.substr(open + 1, close - open - 1), static_cast<int>(field[4]),
+                (state != 'Z' && state != 'X') || field[20] > 1, boot + field[22] * tick,
+                (field[14] + field[15]) * tick};
+}
+
+std::vector<int> numberedEntries(const std::string& folder) {
+  std::vector<int> numbers;
+  std::error_code vanished;
+  for (std::filesystem::directory_iterator entry(folder, vanished), end; entry != end; entry.increment(vanished)) {
+    const long number = std::strtol(entry->path().filename().c_str(), nullptr, 10);
+    if (number > 0) numbers.push_back(static_cast<int>(number));
+  }
+  return numbers;
+}
+
+}  // namespace
+
+std::optional<Status> processStatus(int pid) { return threadStatus(pid, pid); }
+
+std::optional<Status> threadStatus(int pid, int tid) {
+  return parseStatus(readSmallFile(fmt::format("/proc/{}/task/{}/stat", pid, tid)));
+}
+
+std::optional<Duration> threadCpuTime(int pid, int tid) {
+  const std::string statistics = readSmallFile(fmt::format("/proc/{}/task/{}/schedstat", pid, tid));
+  if (const Duration spent = std::strtoll(statistics.c_str(), nullptr, 10); spent > 0) return spent;
+  const std::optional<Status> status = threadStatus(pid, tid);
+  return status ? std::optional(status->cpuTime) : std::nullopt;
+}
+
+std::vector<int> threadsOf(int pid) { return numberedEntries(fmt::format("/proc/{}/task", pid)); }
+
+std::vector<int> descendantsOf(int pid) {
+  std::multimap<int, int> children;
+  for (const int other : numberedEntries("/proc")) {
+    if (const auto status = processStatus(other); status && status->running) children.emplace(status->parent, other);
+  }
+  std::vector<int> found{pid};
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    for (auto [child, end] = children.equal_range(found[i]); child != end; ++child) found.push_back(child->second);
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+std::string readString(int pid, std::uint64_t address) {
+  constexpr std::size_t kPage = 4096;
+  std::string text;
+  while (text.size() < wire::kMaxText) {
+    char page[kPage];
+    const std::size_t size = kPage - address % kPage;  // the next page may not be mapped
+    const iovec local{page, size};
+    const iovec remote{reinterpret_cast<void*>(address), size};
+    if (process_vm_readv(pid, &local, 1, &remote, 1, 0) != static_cast<ssize_t>(size)) return {};
+    const std::string_view piece(page, size);
+    text += piece.substr(0, piece.find('\0'));
+    if (piece.find('\0') != std::string_view::npos) break;
+    address += size;
+  }
+  return text;
+}
+
+}  // namespace kernlane::recorder::procfs

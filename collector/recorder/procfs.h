@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/records/time.h"
+
+/// What the kernel tells about processes and threads. Each may vanish at any moment.
+namespace kernlane::recorder::procfs {
+
+struct Status {
+  std::string name;
+  int parent = 0;
+  bool running = false;  ///< False for a zombie whose threads have all ended.
+  Time start = 0;        ///< To the nearest clock tick.
+  Duration cpuTime = 0;  ///< Likewise.
+};
+
+std::optional<Status> processStatus(int pid);
+std::optional<Status> threadStatus(int pid, int tid);
+/// Finer than Status::cpuTime where the kernel keeps scheduler statistics.
+std::optional<Duration> threadCpuTime(int pid, int tid);
+std::vector<int> threadsOf(int pid);
+/// Running children, their children, and so on.
+std::vector<int> descendantsOf(int pid);
+
+/// Reads a NUL-terminated string out of another process. Empty if that is not possible.
+std::string readString(int pid, std::uint64_t address);
+
+}  // namespace kernlane::recorder::procfs

@@ -1,0 +1,192 @@
+#include "collector/recorder/record.h"
+
+#include <dlfcn.h>
+#include <poll.h>
+
+#include <list>
+
+#include "collector/recorder/injection.h"
+#include "collector/recorder/procfs.h"
+#include "collector/recorder/program.h"
+#include "collector/recorder/trace_file.h"
+#include "collector/recorder/traced_process.h"
+#include "model/records/units.h"
+
+namespace kernlane::recorder {
+namespace {
+
+constexpr Duration kFrameInterval = 250 * kMillisecond;
+constexpr Duration kLifeCheckInterval = 20 * kMillisecond;
+constexpr Duration kFlushAllowance = 100 * kMillisecond;
+
+/// Follows a started program to its end: takes in records, closes frames, and passes on signals.
+class Supervisor {
+ public:
+  Supervisor(const RecordOptions& options, Listener& listener, Program& program, Recording& recording, Time launchedAt)
+      : options_(options), listener_(listener), program_(program), recording_(recording), launchedAt_(launchedAt) {}
+
+  void run() {
+    while (program_.reap() && !givenUp_) {
+      const Time now = wire::now();
+      admitArrivals();
+      bool isBehind = false;
+      for (TracedProcess& process : processes_) isBehind |= process.poll(now);
+      if (now >= nextLifeCheck_) retireTheDead(now);
+      if (now >= nextFrame_ && recording_.writer.hasPending()) {
+        recording_.writer.flush();
+        nextFrame_ = now + kFrameInterval;
+      }
+      while (const std::optional<Program::Signal> signal = program_.nextSignal()) onSignal(*signal, now);
+      keepDeadlines(now);
+      if (!isBehind) waitForNews();
+    }
+    const Time end = wire::now();
+    admitArrivals();
+    for (TracedProcess& process : processes_) process.finish(end);
+  }
+
+  /// Why we ended the program, if we did.
+  const std::string& stopReason() const { return stopReason_; }
+
+ private:
+  void admitArrivals() {
+    while (std::optional<Arrival> arrival = listener_.next()) {
+      auto process = std::ranges::find(processes_, arrival->pid, &TracedProcess::pid);
+      Time earliestStart = launchedAt_;
+      if (process != processes_.end() && process->image() != arrival->hello.image) {  // it called exec
+        earliestStart = wire::now();
+        process->finish(earliestStart);
+        processes_.erase(std::exchange(process, processes_.end()));
+      }
+      if (process == processes_.end()) process = processes_.emplace(process, recording_, *arrival, earliestStart);
+      process->attach(std::move(*arrival));
+    }
+  }
+
+  void retireTheDead(Time now) {
+    nextLifeCheck_ = now + kLifeCheckInterval;
+    std::set<int> dead;
+    for (const TracedProcess& process : processes_) {
+      const std::optional<procfs::Status> status = procfs::processStatus(process.pid());
+      if (!status || !status->running) dead.insert(process.pid());
+    }
+    if (dead.empty()) return;
+    admitArrivals();  // a last segment may have been sent just before the end
+    processes_.remove_if([&](TracedProcess& process) {
+      if (dead.contains(process.pid())) process.finish(wire::now());
+      return dead.contains(process.pid());
+    });
+  }
+
+  void onSignal(Program::Signal signal, Time now) {
+    const bool asksToEnd = signal.number != SIGUSR1 && signal.number != SIGUSR2;
+    if (signal.number == SIGTERM && (!program_.waitStatus() || options_.killAfter)) {
+      stop("stopped", now, options_.killAfter);
+    } else if (program_.waitStatus()) {
+      givenUp_ = asksToEnd;
+    } else if (!signal.fromTerminal) {
+      kill(program_.pid(), signal.number);
+    }
+  }
+
+  /// Lets CUPTI fill in the times that it has, and only then tells the program to end.
+  void stop(std::string reason, Time now, std::optional<Duration> killAfter) {
+    if (stopReason_.empty()) stopReason_ = std::move(reason);
+    for (TracedProcess& process : processes_) process.requestFlush();
+    terminateAt_ = std::min(terminateAt_, now + (recording_.cudaStarted ? kFlushAllowance : 0));
+    if (killAfter) killAt_ = std::min(killAt_, terminateAt_ + *killAfter);
+  }
+
+  void keepDeadlines(Time now) {
+    if (options_.timeout && !timedOut_ && now - launchedAt_ >= *options_.timeout) {
+      timedOut_ = true;
+      stop("timed out after " + formatDuration(*options_.timeout), now, options_.killAfter.value_or(2 * kSecond));
+    }
+    if (now >= terminateAt_) {
+      terminateAt_ = kTimeLimit;
+      program_.signalAll(SIGTERM);
+    }
+    if (now >= killAt_) program_.signalAll(SIGKILL);
+    if (program_.waitStatus() && mentionOrphansAt_ == kNoTime) mentionOrphansAt_ = now + kSecond;
+    if (program_.waitStatus() && now >= mentionOrphansAt_) {
+      mentionOrphansAt_ = kTimeLimit;
+      options_.say(
+          "The program has ended, but processes that it started are still running. Ctrl+C ends the recording.");
+    }
+  }
+
+  void waitForNews() {
+    // The names of new kernels can be read only while the process lives, so CUDA is watched closely.
+    const int milliseconds = std::ranges::any_of(processes_, &TracedProcess::usesCuda) ? 1 : 4;
+    pollfd news[] = {{listener_.descriptor(), POLLIN, 0}, {program_.signalDescriptor(), POLLIN, 0}};
+    poll(news, std::size(news), milliseconds);
+  }
+
+  const RecordOptions& options_;
+  Listener& listener_;
+  Program& program_;
+  Recording& recording_;
+  Time launchedAt_;
+  std::list<TracedProcess> processes_;
+  Time nextFrame_ = 0;
+  Time nextLifeCheck_ = 0;
+  Time terminateAt_ = kTimeLimit;
+  Time killAt_ = kTimeLimit;
+  Time mentionOrphansAt_ = kNoTime;
+  std::string stopReason_;
+  bool timedOut_ = false;
+  bool givenUp_ = false;
+};
+
+std::string whyThereIsNothing(const RecordOptions& options, const Recording& recording) {
+  const bool hasWindow = !options.captureRange.empty() || options.delay > 0;
+  if (hasWindow && !recording.captureBegan) {
+    if (options.captureRange == "profiler") return "Capture never began: the program did not call cudaProfilerStart.";
+    if (options.captureRange.empty()) return "Capture never began: the program ended before the delay had passed.";
+    return fmt::format("Capture never began: the program opened no NVTX range named '{}'.",
+                       options.captureRange.substr(5));
+  }
+  if (!recording.cudaStarted && dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr) {
+    return "Nothing was recorded: this machine has no NVIDIA driver (libcuda.so.1), and the program made no NVTX call.";
+  }
+  if (recording.cudaStarted) return "Nothing was recorded: the program started CUDA, but made no call that is traced.";
+  return "Nothing was recorded: the program made no CUDA call and no NVTX call.";
+}
+
+}  // namespace
+
+RecordResult record(const RecordOptions& options) {
+  Listener listener;
+  const Injection injection(options, listener.name());
+  Program program(options.command, injection.variables());
+  const std::filesystem::path path = outputPath(options.output, options.command.front(), program.pid());
+  TraceFile file(path, options.overwrite);
+  options.onStart(program.pid());
+  const Time launchedAt = wire::now();
+  program.start();
+
+  Recording recording([&](std::string_view bytes) { file.write(bytes); });
+  RunInfo& run = recording.run;
+  run.command = options.command;
+  run.properties["Recorded by"] = "Kernlane " KERNLANE_VERSION;
+  recording.writer.flush();
+  Supervisor supervisor(options, listener, program, recording, launchedAt);
+  supervisor.run();
+
+  const int waitStatus = program.waitStatus().value_or(0);
+  run.ending =
+      supervisor.stopReason() + (supervisor.stopReason().empty() ? "" : ", then ") + describeEnding(waitStatus);
+  if (recording.events == 0 && !recording.failed) run.warn(whyThereIsNothing(options, recording));
+  if (recording.dropped > 0) {
+    run.warn(fmt::format("{} dropped, for lack of buffer space.", countOf(recording.dropped, "record")));
+  }
+  run.complete = file.failure().empty();
+  recording.writer.finish();
+
+  int status = exitStatusFor(waitStatus);
+  if (!file.failure().empty()) run.warn(fmt::format("Part of the trace could not be written: {}.", file.failure()));
+  if (status == 0 && (recording.failed || !file.failure().empty())) status = kOwnFailure;
+  return {status, program.pid(), path, recording.events, run.ending, run.warnings};
+}
+
+}  // namespace kernlane::recorder

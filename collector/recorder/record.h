@@ -1,0 +1,61 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/records/error.h"
+#include "model/records/time.h"
+
+namespace kernlane::recorder {
+
+constexpr int kOwnFailure = 125;
+constexpr int kNotExecutable = 126;
+constexpr int kNotFound = 127;
+
+struct RecordOptions {
+  std::vector<std::string> command;
+  std::string output;  ///< With nvprof's % patterns. Empty for the default name.
+  bool overwrite = false;
+  std::filesystem::path libraries;  ///< The folder that holds the injected libraries.
+
+  std::optional<Duration> timeout;
+  /// How long a program that was told to end may take before it is killed. A timeout implies two seconds.
+  std::optional<Duration> killAfter;
+
+  std::string api;           ///< all, none, runtime or driver. Empty leaves out the calls that only ask questions.
+  std::string captureRange;  ///< "profiler", or "nvtx:" and a range's name.
+  Duration delay = 0;
+  std::optional<Duration> duration;
+  bool unifiedMemory = false;
+  bool power = false;
+  bool lineBuffered = false;
+
+  std::function<void(int pid)> onStart = [](int) {};
+  /// Is given sentences for the user as the run goes on.
+  std::function<void(const std::string&)> say = [](const std::string&) {};
+};
+
+struct RecordResult {
+  int status = 0;  ///< For `exit`: the program's own, 128 plus its signal, or kOwnFailure.
+  int pid = 0;
+  std::filesystem::path file;
+  std::int64_t events = 0;
+  std::string ending;
+  std::vector<std::string> warnings;
+};
+
+/// The program was never started.
+class LaunchError : public Error {
+ public:
+  LaunchError(int exitStatus, const std::string& message) : Error("{}", message), status(exitStatus) {}
+  int status;
+};
+
+/// Runs a program with the collector injected, and writes its trace as it goes. Takes over the process's signals
+/// and children until the program and everything that it started have ended.
+RecordResult record(const RecordOptions& options);
+
+}  // namespace kernlane::recorder

@@ -1,0 +1,314 @@
+#include "collector/recorder/record_decoder.h"
+
+#include <cupti_activity.h>
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "collector/recorder/procfs.h"
+#include "model/records/cupti_codes.h"
+#include "model/records/names.h"
+#include "model/records/units.h"
+
+namespace kernlane::recorder {
+namespace {
+
+constexpr std::size_t kRecentCalls = 1 << 18;
+constexpr std::size_t kMaxUntimed = 1 << 20;
+
+/// A copy, since the process can still write to the original. Fields that an older CUPTI lacks read as zero.
+template <class Record>
+Record copyOf(std::span<const std::byte> bytes) {
+  Record record;
+  std::memset(&record, 0, sizeof record);
+  std::memcpy(&record, bytes.data(), std::min(bytes.size(), sizeof record));
+  return record;
+}
+
+Event timed(std::uint64_t start, std::uint64_t end, DescriptorId descriptor, std::uint32_t correlation) {
+  return {static_cast<Time>(start), static_cast<Duration>(end - start), descriptor, correlation};
+}
+
+bool areOrdered(std::uint64_t start, std::uint64_t end) { return start != 0 && end >= start && end < kTimeLimit; }
+
+template <class Map, class Key>
+StringId nameOrEmpty(const Map& names, const Key& key) {
+  const auto found = names.find(key);
+  return found != names.end() ? found->second : StringId::Empty;
+}
+
+template <class Record>
+Descriptor describeCopy(const Record& copy) {
+  return {.kind = EventKind::Memcpy,
+          .copy = cupti::copyKind(copy.copyKind),
+          .source = cupti::memoryKind(copy.srcKind),
+          .destination = cupti::memoryKind(copy.dstKind),
+          .bytes = copy.bytes,
+          .graphNode = copy.graphNodeId};
+}
+
+}  // namespace
+
+RecordDecoder::RecordDecoder(Recording& recording, ProcessId process, int pid, const PublishedNames& names)
+    : recording_(recording),
+      catalog_(recording.catalog),
+      process_(process),
+      pid_(pid),
+      names_(names),
+      recentCalls_(kRecentCalls) {}
+
+std::size_t RecordDecoder::knownSize(std::uint32_t kind, std::uint32_t cuptiVersion) {
+  constexpr std::uint32_t k12_8 = 26, k13_0 = 130000, k13_2 = 130200, k13_3 = 130300;
+  if (cuptiVersion < k12_8 || cuptiVersion >= k13_3) return 0;
+  const bool is13_2 = cuptiVersion >= k13_2;
+  switch (kind) {
+    case CUPTI_ACTIVITY_KIND_RUNTIME:
+    case CUPTI_ACTIVITY_KIND_DRIVER:
+    case CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API: return sizeof(CUpti_ActivityAPI);
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return is13_2 ? 224 : cuptiVersion >= k13_0 ? 216 : 208;
+    case CUPTI_ACTIVITY_KIND_MEMCPY: return sizeof(CUpti_ActivityMemcpy6);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2: return sizeof(CUpti_ActivityMemcpyPtoP4);
+    case CUPTI_ACTIVITY_KIND_MEMSET: return sizeof(CUpti_ActivityMemset4);
+    case CUPTI_ACTIVITY_KIND_MEMORY2: return sizeof(CUpti_ActivityMemory4);
+    case CUPTI_ACTIVITY_KIND_STREAM: return sizeof(CUpti_ActivityStream);
+    case CUPTI_ACTIVITY_KIND_CONTEXT: return is13_2 ? 40 : 32;
+    case CUPTI_ACTIVITY_KIND_DEVICE: return is13_2 ? 192 : 184;
+    case CUPTI_ACTIVITY_KIND_OVERHEAD: return sizeof(CUpti_ActivityOverhead3);
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER: return sizeof(CUpti_ActivityUnifiedMemoryCounter3);
+    case CUPTI_ACTIVITY_KIND_ENVIRONMENT: return sizeof(CUpti_ActivityEnvironment);
+    default: return 0;
+  }
+}
+
+bool RecordDecoder::isBelievable(std::uint64_t start, std::uint64_t end) const {
+  return areOrdered(start, end) && static_cast<Time>(start) > catalog_.processes[process_].start - kSecond &&
+         static_cast<Time>(end) < wire::now() + kSecond;
+}
+
+bool RecordDecoder::isSettled(std::uint32_t kind, std::span<const std::byte> record) const {
+  const auto hasTimes = [&](const auto& fields) { return isBelievable(fields.start, fields.end); };
+  switch (kind) {
+    case CUPTI_ACTIVITY_KIND_RUNTIME:
+    case CUPTI_ACTIVITY_KIND_DRIVER: return hasTimes(copyOf<CUpti_ActivityAPI>(record));
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return hasTimes(copyOf<CUpti_ActivityKernel9>(record));
+    case CUPTI_ACTIVITY_KIND_MEMCPY: return hasTimes(copyOf<CUpti_ActivityMemcpy6>(record));
+    case CUPTI_ACTIVITY_KIND_MEMCPY2: return hasTimes(copyOf<CUpti_ActivityMemcpyPtoP4>(record));
+    case CUPTI_ACTIVITY_KIND_MEMSET: return hasTimes(copyOf<CUpti_ActivityMemset4>(record));
+    default: return true;
+  }
+}
+
+void RecordDecoder::learnName(std::uint32_t kind, std::span<const std::byte> record) {
+  if (kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return;
+  const auto address = reinterpret_cast<std::uintptr_t>(copyOf<CUpti_ActivityKernel9>(record).name);
+  if (address == 0 || (address & wire::kNumberedName) != 0 || namesByAddress_.contains(address)) return;
+  namesByAddress_[address] = catalog_.intern(procfs::readString(pid_, address));
+}
+
+void RecordDecoder::decode(std::uint32_t kind, std::span<const std::byte> record, bool finished) {
+  switch (kind) {
+    case CUPTI_ACTIVITY_KIND_RUNTIME:
+    case CUPTI_ACTIVITY_KIND_DRIVER: return decodeCall(kind, record);
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return decodeKernel(record, finished);
+    case CUPTI_ACTIVITY_KIND_MEMCPY: {
+      auto copy = copyOf<CUpti_ActivityMemcpy6>(record);
+      if (copy.runtimeCorrelationId != 0) copy.correlationId = copy.runtimeCorrelationId;
+      return addWork(copy, catalog_.describeTransfer(describeCopy(copy)), finished);
+    }
+    case CUPTI_ACTIVITY_KIND_MEMCPY2: {
+      const auto copy = copyOf<CUpti_ActivityMemcpyPtoP4>(record);
+      Descriptor descriptor = describeCopy(copy);
+      descriptor.detail = catalog_.intern(fmt::format("GPU {} to GPU {}", +copy.srcDeviceId, +copy.dstDeviceId));
+      return addWork(copy, catalog_.describeTransfer(descriptor), finished);
+    }
+    case CUPTI_ACTIVITY_KIND_MEMSET: {
+      const auto fill = copyOf<CUpti_ActivityMemset4>(record);
+      const Descriptor descriptor{.kind = EventKind::Memset,
+                                  .destination = cupti::memoryKind(fill.memoryKind),
+                                  .bytes = fill.bytes,
+                                  .graphNode = fill.graphNodeId};
+      return addWork(fill, catalog_.describeTransfer(descriptor), finished);
+    }
+    default:
+      if (!finished) return;
+      decodeFacts(kind, record);
+      decodeReadings(kind, record);
+  }
+}
+
+void RecordDecoder::decodeCall(std::uint32_t kind, std::span<const std::byte> record) {
+  const auto call = copyOf<CUpti_ActivityAPI>(record);
+  const bool isDriver = kind == CUPTI_ACTIVITY_KIND_DRIVER;
+  const auto domain = isDriver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API;
+  StringId name = nameOrEmpty(names_.calls, std::pair<std::uint64_t, std::uint64_t>(domain, +call.cbid));
+  if (name == StringId::Empty)
+    name = catalog_.intern(fmt::format("{} call {}", isDriver ? "Driver" : "Runtime", +call.cbid));
+  const DescriptorId descriptor = catalog_.describe(
+      {.flags = static_cast<std::uint16_t>(isDriver ? kDriverApi : 0), .name = name, .result = call.returnValue});
+  const TrackId track = catalog_.threadTrack(TrackKind::Calls, catalog_.thread(process_, call.threadId));
+
+  if (areOrdered(call.start, call.end)) {
+    const Event event = timed(call.start, call.end, descriptor, call.correlationId);
+    recording_.add(track, event);
+    recentCalls_[event.correlation % kRecentCalls] = {event.correlation, event.end()};
+    if (call.returnValue == 0 && catalog_.strings[name].ends_with("Synchronize")) {
+      lastDeviceWait_ = std::max(lastDeviceWait_, event.start);
+    }
+  } else if (isBelievable(call.start, call.start) && untimed_.size() < kMaxUntimed) {
+    untimed_.push_back({track, descriptor, call.correlationId, static_cast<Time>(call.start)});
+  }
+}
+
+void RecordDecoder::decodeKernel(std::span<const std::byte> record, bool finished) {
+  const auto kernel = copyOf<CUpti_ActivityKernel9>(record);
+  const auto name = reinterpret_cast<std::uintptr_t>(kernel.name);
+  const auto count = [](std::int32_t value) { return static_cast<std::uint32_t>(value); };
+  learnName(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, record);
+  const Descriptor descriptor{.kind = EventKind::Kernel,
+                              .name = (name & wire::kNumberedName) != 0
+                                          ? nameOrEmpty(names_.kernels, name ^ wire::kNumberedName)
+                                          : nameOrEmpty(namesByAddress_, name),
+                              .detail = nameOrEmpty(names_.graphNodeRanges, +kernel.graphNodeId),
+                              .launch = {{count(kernel.gridX), count(kernel.gridY), count(kernel.gridZ)},
+                                         {count(kernel.blockX), count(kernel.blockY), count(kernel.blockZ)},
+                                         kernel.registersPerThread,
+                                         count(kernel.staticSharedMemory),
+                                         count(kernel.dynamicSharedMemory),
+                                         kernel.sharedMemoryExecuted},
+                              .graphNode = kernel.graphNodeId};
+  addWork(kernel, catalog_.describe(descriptor), finished);
+}
+
+template <class Record>
+void RecordDecoder::addWork(const Record& record, DescriptorId descriptor, bool finished) {
+  const TrackId track =
+      catalog_.streamTrack(catalog_.device(process_, record.deviceId), record.contextId, record.streamId);
+  if (finished ? areOrdered(record.start, record.end) : isBelievable(record.start, record.end)) {
+    const Event event = timed(record.start, record.end, descriptor, record.correlationId);
+    recording_.add(track, event);
+    if (Event& last = lastTimedWork_[track]; event.end() > last.end()) last = event;
+  } else if (untimed_.size() < kMaxUntimed) {
+    untimed_.push_back({track, descriptor, record.correlationId});
+  } else {
+    ++recording_.dropped;
+  }
+}
+
+void RecordDecoder::decodeFacts(std::uint32_t kind, std::span<const std::byte> record) {
+  if (kind == CUPTI_ACTIVITY_KIND_DEVICE) {
+    const auto facts = copyOf<CUpti_ActivityDevice5>(record);
+    // Hidden GPUs are listed too, under numbers that belong to visible ones.
+    if (facts.isCudaVisible == 0) return;
+    Device& device = catalog_.devices[catalog_.device(process_, facts.id)];
+    device.uuid = cupti::uuidText({(facts.isMigEnabled != 0 ? facts.migUuid : facts.uuid).bytes, sizeof(CUuuid)});
+    device.computeMajor = facts.computeCapabilityMajor;
+    device.computeMinor = facts.computeCapabilityMinor;
+    device.multiprocessors = facts.numMultiprocessors;
+    device.warpsPerSm = facts.maxWarpsPerMultiprocessor;
+    device.blocksPerSm = facts.maxBlocksPerMultiprocessor;
+    device.registersPerSm = facts.maxRegistersPerMultiprocessor;
+    device.registersPerBlock = facts.maxRegistersPerBlock;
+    device.sharedPerSm = facts.maxSharedMemoryPerMultiprocessor;
+    device.memoryBytes = facts.globalMemorySize;
+  } else if (kind == CUPTI_ACTIVITY_KIND_CONTEXT) {
+    const auto context = copyOf<CUpti_ActivityContext3>(record);
+    catalog_.processes[process_].streams[+context.nullStreamId].kind = StreamKind::LegacyDefault;
+  } else if (kind == CUPTI_ACTIVITY_KIND_STREAM) {
+    const auto facts = copyOf<CUpti_ActivityStream>(record);
+    Stream& stream = catalog_.processes[process_].streams[+facts.streamId];
+    if (stream.kind != StreamKind::LegacyDefault) stream.kind = cupti::streamKind(facts.flag);
+    stream.priority = static_cast<int>(facts.priority);
+  }
+}
+
+void RecordDecoder::decodeReadings(std::uint32_t kind, std::span<const std::byte> record) {
+  const auto addSample = [&](TrackKind track, std::uint32_t device, const char* name, Sample sample) {
+    if (!isValidTime(sample.time)) return;
+    recording_.writer.add(catalog_.deviceTrack(track, catalog_.device(process_, device), name), sample);
+  };
+  if (kind == CUPTI_ACTIVITY_KIND_OVERHEAD) {
+    const auto overhead = copyOf<CUpti_ActivityOverhead3>(record);
+    if (!areOrdered(overhead.start, overhead.end)) return;
+    TrackKey key{TrackKind::Overhead, process_};
+    if (overhead.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD)
+      key.thread = catalog_.thread(process_, overhead.objectId.pt.threadId);
+    recording_.add(catalog_.track(key),
+                   timed(overhead.start, overhead.end, cupti::describeOverhead(catalog_, overhead.overheadKind), 0));
+  } else if (kind == CUPTI_ACTIVITY_KIND_MEMORY2) {
+    const auto memory = copyOf<CUpti_ActivityMemory4>(record);
+    if (memory.memoryKind != CUPTI_ACTIVITY_MEMORY_KIND_DEVICE && memory.memoryKind != CUPTI_ACTIVITY_MEMORY_KIND_ARRAY)
+      return;
+    const bool isRelease = memory.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
+    addSample(
+        TrackKind::Allocations, memory.deviceId, "",
+        {static_cast<Time>(memory.timestamp), static_cast<std::int64_t>(isRelease ? -memory.bytes : memory.bytes)});
+  } else if (kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) {
+    const auto counter = copyOf<CUpti_ActivityUnifiedMemoryCounter3>(record);
+    if (!areOrdered(counter.start, std::max(+counter.start, +counter.end))) return;
+    const auto [track, event] =
+        cupti::placeUnifiedMemory(catalog_, process_,
+                                  {counter.counterKind, counter.value, static_cast<Time>(counter.start),
+                                   static_cast<Time>(counter.end), counter.srcId, counter.dstId});
+    recording_.add(track, event);
+  } else if (kind == CUPTI_ACTIVITY_KIND_ENVIRONMENT) {
+    const auto reading = copyOf<CUpti_ActivityEnvironment>(record);
+    const auto note = [&](const char* name, std::int64_t value) {
+      addSample(TrackKind::Counter, reading.deviceId, name, {static_cast<Time>(reading.timestamp), value});
+    };
+    if (reading.environmentKind == CUPTI_ACTIVITY_ENVIRONMENT_SPEED) {
+      note("SM clock (MHz)", reading.data.speed.smClock);
+      note("Memory clock (MHz)", reading.data.speed.memoryClock);
+    } else if (reading.environmentKind == CUPTI_ACTIVITY_ENVIRONMENT_TEMPERATURE) {
+      note("Temperature (°C)", reading.data.temperature.gpuTemperature);
+    } else if (reading.environmentKind == CUPTI_ACTIVITY_ENVIRONMENT_POWER) {
+      note("Power (W)", (reading.data.power.power + 500) / 1000);
+    }
+  }
+}
+
+DescriptorId RecordDecoder::flagged(DescriptorId id, EventFlag flag) {
+  Descriptor descriptor = catalog_.descriptors[id];
+  descriptor.flags |= flag;
+  return catalog_.describe(descriptor);
+}
+
+void RecordDecoder::finish(Time end) {
+  std::ranges::stable_sort(untimed_, {}, &Untimed::correlation);
+  std::set<TrackId> stalledStreams;
+  std::int64_t lostTimes = 0;
+  for (const Untimed& item : untimed_) {
+    if (item.start == kNoTime) continue;
+    recording_.add(item.track, {item.start, TimeRange{item.start, end}.length(), flagged(item.descriptor, kUnfinished),
+                                item.correlation});
+    recentCalls_[item.correlation % kRecentCalls] = {item.correlation, item.start};
+  }
+  for (const Untimed& item : untimed_) {
+    if (item.start != kNoTime) continue;
+    const RecentCall& call = recentCalls_[item.correlation % kRecentCalls];
+    const Time issued = call.correlation == item.correlation && call.end != 0 ? call.end : end;
+    const Event& lastTimed = lastTimedWork_[item.track];
+    const Time start = std::max(issued, lastTimed.end());
+    // In each stream, only the first piece of work that nothing is known to have outlasted can have been running.
+    const bool isKnownToHaveEnded = issued <= lastDeviceWait_ || lastTimed.correlation > item.correlation;
+    if (!isKnownToHaveEnded && stalledStreams.insert(item.track).second) {
+      recording_.add(item.track,
+                     {start, TimeRange{start, end}.length(), flagged(item.descriptor, kUnfinished), item.correlation});
+      const std::string& name = catalog_.strings[catalog_.descriptors[item.descriptor].name];
+      recording_.run.warn(fmt::format("{} was unfinished when the program ended.",
+                                      name.empty() ? "A kernel" : shortenFunctionName(demangle(name))));
+    } else {
+      // Behind a stalled operation it would need a lane of its own, so it stands at the end.
+      const Time at = stalledStreams.contains(item.track)        ? end
+                      : lastTimed.correlation > item.correlation ? issued
+                                                                 : start;
+      recording_.add(item.track, {at, 0, flagged(item.descriptor, kUntimed), item.correlation});
+      ++lostTimes;
+    }
+  }
+  if (lostTimes > 0) {
+    recording_.run.warn(fmt::format("CUPTI had no times for {}: they are counted by name, with no duration.",
+                                    countOf(lostTimes, "GPU operation")));
+  }
+}
+
+}  // namespace kernlane::recorder

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <span>
+
+#include "collector/recorder/message_decoder.h"
+
+namespace kernlane::recorder {
+
+/// Turns one process's CUPTI records into events. No field that we read has moved between CUPTI 12.1 and 13.2,
+/// so one decoder serves them all.
+class RecordDecoder {
+ public:
+  /// `pid` is where kernel names are read from while the process lives.
+  RecordDecoder(Recording& recording, ProcessId process, int pid, const PublishedNames& names);
+
+  /// The size of a kind of record in a CUPTI version that we know; otherwise 0.
+  static std::size_t knownSize(std::uint32_t kind, std::uint32_t cuptiVersion);
+  /// Whether a record that CUPTI has not handed over yet already has believable times.
+  bool isSettled(std::uint32_t kind, std::span<const std::byte> record) const;
+
+  /// Fetches a kernel's name out of the living process, in case it dies before handing the record over.
+  void learnName(std::uint32_t kind, std::span<const std::byte> record);
+  /// `finished` is false for a record that CUPTI was still working on.
+  void decode(std::uint32_t kind, std::span<const std::byte> record, bool finished);
+
+  /// Places the work that never got its times.
+  void finish(Time end);
+
+ private:
+  struct Untimed {
+    TrackId track{};
+    DescriptorId descriptor{};
+    std::uint32_t correlation = 0;
+    Time start = kNoTime;  ///< Known for calls only.
+  };
+  struct RecentCall {
+    std::uint32_t correlation = 0;
+    Time end = 0;
+  };
+
+  void decodeCall(std::uint32_t kind, std::span<const std::byte> record);
+  void decodeKernel(std::span<const std::byte> record, bool finished);
+  template <class Record>
+  void addWork(const Record& record, DescriptorId descriptor, bool finished);
+  void decodeFacts(std::uint32_t kind, std::span<const std::byte> record);
+  void decodeReadings(std::uint32_t kind, std::span<const std::byte> record);
+  bool isBelievable(std::uint64_t start, std::uint64_t end) const;
+  DescriptorId flagged(DescriptorId descriptor, EventFlag flag);
+
+  Recording& recording_;
+  CatalogBuilder& catalog_;
+  ProcessId process_;
+  int pid_;
+  const PublishedNames& names_;
+  std::unordered_map<std::uint64_t, StringId> namesByAddress_;
+  std::vector<RecentCall> recentCalls_;
+  std::vector<Untimed> untimed_;
+  std::map<TrackId, Event> lastTimedWork_;
+  Time lastDeviceWait_ = kNoTime;
+};
+
+}  // namespace kernlane::recorder

@@ -1,0 +1,105 @@
+#include "collector/recorder/trace_file.h"
+
+#include <fcntl.h>
+
+#include <cerrno>
+#include <cstring>
+#include <ctime>
+
+#include "collector/wire/rank.h"
+#include "model/records/error.h"
+
+namespace kernlane::recorder {
+namespace {
+
+std::string defaultName(const std::string& program) {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  char stamp[32];
+  std::strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+  return fmt::format("{}-{}.klane", std::filesystem::path(program).filename().string(), stamp);
+}
+
+bool variesByProcess(std::string_view pattern) {
+  for (std::size_t at = pattern.find('%'); at != std::string_view::npos; at = pattern.find('%', at + 2)) {
+    if (pattern.substr(at, 2) != "%%") return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string hostName() {
+  char name[256] = {};
+  gethostname(name, sizeof name - 1);
+  return name;
+}
+
+std::string expandPatterns(std::string_view pattern, int pid) {
+  std::string name;
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern[i] != '%') {
+      name += pattern[i];
+      continue;
+    }
+    const std::string_view rest = pattern.substr(++i);
+    if (rest.starts_with('%')) {
+      name += '%';
+    } else if (rest.starts_with('p')) {
+      name += std::to_string(pid);
+    } else if (rest.starts_with('h')) {
+      name += hostName();
+    } else if (const std::size_t close = rest.find('}'); rest.starts_with("q{") && close != std::string_view::npos) {
+      const std::string variable(rest.substr(2, close - 2));
+      const char* value = std::getenv(variable.c_str());
+      if (value == nullptr) throw Error("the name '{}' uses the variable {}, which is not set", pattern, variable);
+      name += value;
+      i += close;
+    } else {
+      throw Error("the name '{}' has an unknown pattern: use %p, %h, %q{{VARIABLE}} or %%", pattern);
+    }
+  }
+  return name;
+}
+
+std::filesystem::path outputPath(std::string_view pattern, const std::string& program, int pid) {
+  std::filesystem::path path = pattern.empty() ? defaultName(program) : expandPatterns(pattern, pid);
+  if (const int rank = wire::rankFromEnvironment(); rank >= 0 && !variesByProcess(pattern)) {
+    path.replace_filename(fmt::format("{}.rank{}{}", path.stem().string(), rank, path.extension().string()));
+  }
+  path = std::filesystem::absolute(path);
+  // The default name is ours to choose, so a second run within one second need not be refused.
+  const std::string stem = path.stem().string();
+  for (int number = 2; pattern.empty() && std::filesystem::exists(path); ++number) {
+    path.replace_filename(fmt::format("{}-{}.klane", stem, number));
+  }
+  return path;
+}
+
+TraceFile::TraceFile(std::filesystem::path path, bool overwrite)
+    : path_(std::move(path)), file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+  created_ = static_cast<bool>(file_);
+  if (!file_ && errno == EEXIST) {
+    if (!overwrite) throw Error("{} already exists: choose another name, or add -f to replace it", path_.string());
+    file_ = FileDescriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+  }
+  if (!file_) throw Error("the output {} is not writable: {}", path_.string(), std::strerror(errno));
+}
+
+TraceFile::~TraceFile() {
+  if (created_ && !written_) unlink(path_.c_str());
+}
+
+void TraceFile::write(std::string_view bytes) {
+  if (!std::exchange(written_, true)) std::ignore = ftruncate(file_.get(), 0);  // a pipe has nothing to empty
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::write(file_.get(), bytes.data(), bytes.size()));
+    if (count < 0) {
+      failure_ = std::strerror(errno);
+      return;
+    }
+    bytes.remove_prefix(count);
+  }
+}
+
+}  // namespace kernlane::recorder

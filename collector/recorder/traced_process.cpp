@@ -1,0 +1,110 @@
+#include "collector/recorder/traced_process.h"
+
+#include "collector/recorder/procfs.h"
+#include "collector/recorder/trace_file.h"
+
+namespace kernlane::recorder {
+namespace {
+
+/// Work that is repeated at `interval`, or less often if it would take over a twentieth of a core.
+Time nextTurn(Time began, Duration interval) { return began + std::max(interval, 20 * (wire::now() - began)); }
+
+ProcessId addProcess(CatalogBuilder& catalog, const Arrival& first, Time earliestStart) {
+  const std::optional<procfs::Status> status = procfs::processStatus(first.pid);
+  return catalog.processes.add({.pid = first.hello.pid,
+                                .name = first.hello.name,
+                                .host = hostName(),
+                                .rank = first.hello.rank,
+                                .start = std::max(earliestStart, status ? status->start : earliestStart)});
+}
+
+}  // namespace
+
+TracedProcess::TracedProcess(Recording& recording, const Arrival& first, Time earliestStart)
+    : recording_(recording),
+      pid_(first.pid),
+      image_(first.hello.image),
+      id_(addProcess(recording.catalog, first, earliestStart)),
+      messages_(recording, id_) {
+  CatalogBuilder& catalog = recording.catalog;
+  Thread& main = catalog.threads[catalog.thread(id_, first.hello.pid)];
+  main.name = first.hello.name;
+  main.start = catalog.processes[id_].start;
+}
+
+void TracedProcess::attach(Arrival arrival) {
+  if (arrival.hello.tracesJoins != 0) recording_.catalog.processes[id_].joinsRecorded = true;
+  if (arrival.ring) rings_.push_back(std::move(arrival.ring));
+  if (arrival.activity && !buffers_) {
+    buffers_.emplace(std::move(arrival.activity), recording_, RecordDecoder(recording_, id_, pid_, messages_.names()));
+    recording_.cudaStarted = true;
+  }
+}
+
+std::size_t TracedProcess::takeWhatIsReady() {
+  const std::vector<std::uint32_t> full = buffers_ ? buffers_->fullBuffers() : std::vector<std::uint32_t>();
+  std::size_t bytes = full.size() * wire::kBufferSize;
+  for (const Mapping<wire::Ring>& ring : rings_) bytes += messages_.drain(*ring);
+  if (buffers_) buffers_->consume(full);
+  return bytes;
+}
+
+bool TracedProcess::poll(Time now) {
+  const std::size_t bytes = takeWhatIsReady();
+  if (buffers_) buffers_->watch(now);
+  // In a container with pids of its own, the threads that we see have other numbers than those in the records.
+  const bool sharesOurPids = recording_.catalog.processes[id_].pid == static_cast<std::uint32_t>(pid_);
+  if (sharesOurPids && (buffers_ || messages_.sawNvtx())) {
+    if (now >= nextThreadSearch_) findThreads();
+    if (now >= nextSample_) sampleCpuTime(wire::now());
+  }
+  return bytes >= wire::kRingSize / 8;
+}
+
+void TracedProcess::findThreads() {
+  const Time began = wire::now();
+  for (const int tid : procfs::threadsOf(pid_)) {
+    const std::optional<procfs::Status> status = procfs::threadStatus(pid_, tid);
+    if (!status) continue;
+    threads_[tid].id = recording_.catalog.thread(id_, tid);
+    messages_.suggestName(threads_[tid].id, status->name);
+  }
+  nextThreadSearch_ = nextTurn(began, 25 * kMillisecond);
+}
+
+void TracedProcess::sampleCpuTime(Time now) {
+  for (auto entry = threads_.begin(); entry != threads_.end();) {
+    SampledThread& thread = entry->second;
+    const std::optional<Duration> spent = procfs::threadCpuTime(pid_, entry->first);
+    const bool changed = spent && *spent != thread.last.value;
+    const TrackId track = recording_.catalog.threadTrack(TrackKind::CpuTime, thread.id);
+    // A stretch without change is stored as its two ends.
+    if ((changed || !spent) && !thread.lastIsWritten) recording_.writer.add(track, thread.last);
+    if (!spent) {
+      entry = threads_.erase(entry);
+      continue;
+    }
+    thread.last = {wire::now(), *spent};
+    thread.lastIsWritten = changed;
+    if (changed) recording_.writer.add(track, thread.last);
+    ++entry;
+  }
+  nextSample_ = nextTurn(now, 4 * kMillisecond);
+}
+
+void TracedProcess::requestFlush() {
+  if (buffers_) buffers_->requestFlush();
+}
+
+void TracedProcess::finish(Time end) {
+  takeWhatIsReady();
+  if (buffers_) buffers_->finish(end);
+  messages_.finish(end);
+  for (const auto& [tid, thread] : threads_) {
+    if (thread.lastIsWritten) continue;
+    recording_.writer.add(recording_.catalog.threadTrack(TrackKind::CpuTime, thread.id), thread.last);
+  }
+  recording_.catalog.processes[id_].end = end;
+}
+
+}  // namespace kernlane::recorder

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <time.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+/// What a traced process and its recorder share. The process makes one memory segment, passes it over a socket, and
+/// closes both descriptors: it then holds nothing that it could close by mistake or block on, and all that it has
+/// written outlives it. Both ends come from one build, so nothing here is a stored format.
+namespace kernlane::wire {
+
+constexpr const char* kSocketVariable = "KERNLANE_SOCKET";
+constexpr const char* kApiVariable = "KERNLANE_API";          ///< all, none, runtime, driver; else the default filter.
+constexpr const char* kCaptureVariable = "KERNLANE_CAPTURE";  ///< "profiler", or "nvtx:" and a range's name.
+constexpr const char* kWindowVariable = "KERNLANE_WINDOW";    ///< When capture begins and ends: two times.
+constexpr const char* kExtrasVariable = "KERNLANE_EXTRAS";    ///< Any of the words "unified" and "power".
+constexpr const char* kLineBufferVariable = "KERNLANE_LINE_BUFFERED";
+constexpr const char* kCuptiVariable = "KERNLANE_CUPTI";  ///< The user's choice of libcupti.
+
+/// CUPTI's default clock. A clock of our own would give wrong kernel times on CUPTI 12.6 to 13.0.
+inline std::int64_t now() {
+  timespec time{};
+  clock_gettime(CLOCK_REALTIME, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+/// Sent with the segment's descriptor.
+struct Hello {
+  std::uint64_t image = 0;  ///< The same for both of our libraries in a process; changes on exec.
+  std::uint32_t pid = 0;    ///< As the process knows it.
+  std::int32_t rank = -1;
+  std::uint32_t tracesJoins = 0;
+  char name[68] = {};
+};
+
+enum class MessageType : std::uint16_t {
+  RangePush,     // a: domain; text: name, NUL, detail
+  RangePop,      // a: domain
+  RangeStart,    // a: domain; b: id; text as RangePush
+  RangeEnd,      // b: id
+  Mark,          // as RangePush
+  DomainName,    // a: domain
+  ThreadName,    // a: tid
+  StreamName,    // a: stream
+  KernelName,    // a: number
+  CallName,      // a: CUPTI's callback domain; b: callback id
+  DeviceName,    // a: ordinal
+  Sync,          // a: SyncKind << 32 | stream; b: event; c: correlation
+  GraphNode,     // a: node, made on this thread just now; b: the node that it was cloned from, if any
+  ThreadStart,   // a: parent's tid; b: pthread_t
+  ThreadEnd,     // a: CPU time; text: the system's name for it
+  JoinBegin,     // b: pthread_t
+  JoinEnd,       //
+  CaptureBegin,  //
+  Dropped,       // a: count
+  Overhead,      // a: start; text: name
+  Property,      // text: name, NUL, value
+  Warning,       // text: a sentence
+  Failure,       // text: a sentence on why CUDA is not being traced
+};
+
+/// Followed by `textSize` bytes, then by padding to a multiple of 8.
+struct Message {
+  MessageType type{};
+  std::uint16_t unused = 0;
+  std::uint32_t tid = 0;
+  std::uint32_t textSize = 0;
+  std::uint32_t c = 0;
+  std::int64_t time = 0;
+  std::uint64_t a = 0;
+  std::uint64_t b = 0;
+};
+
+constexpr std::size_t kMaxText = 256 << 10;
+constexpr std::size_t sizeWithText(std::size_t textSize) { return sizeof(Message) + (textSize + 7) / 8 * 8; }
+
+constexpr std::size_t kRingSize = 8 << 20;
+
+/// Our own messages. Threads take turns to write; the recorder alone reads.
+struct Ring {
+  alignas(64) std::atomic<std::uint64_t> written;
+  std::atomic<std::uint64_t> dropped;
+  alignas(64) std::atomic<std::uint64_t> read;
+  std::atomic<std::int64_t> recorderSeenAt;
+  alignas(4096) std::byte bytes[kRingSize];
+};
+
+/// CUPTI writes its records straight into these buffers. The process takes a Free one and marks it Filling, then
+/// Full; the recorder decodes it, zeroes it and frees it. It also reads Filling ones, which is how it keeps the
+/// records of a process that dies.
+enum class BufferState : std::uint32_t { Free, Filling, Full };
+
+constexpr std::size_t kBufferSize = 512 << 10;
+constexpr std::size_t kBufferCount = 4096;  // CUPTI holds one for each thread. Untouched ones take no memory.
+constexpr std::size_t kRecordKinds = 128;
+
+/// In a Full buffer, a kernel's name pointer has been replaced by this bit and a KernelName number.
+constexpr std::uint64_t kNumberedName = std::uint64_t{1} << 63;
+
+struct Activity {
+  std::atomic<std::uint32_t> cuptiVersion;
+  std::atomic<std::uint32_t> buffersEverUsed;
+  std::atomic<std::uint32_t> flushesRequested;
+
+  std::atomic<std::uint32_t> recordSizes[kRecordKinds];  ///< As CUPTI has been seen to write them; else 0.
+  std::atomic<BufferState> states[kBufferCount];
+  std::atomic<std::uint32_t> validBytes[kBufferCount];
+  alignas(4096) std::byte buffers[kBufferCount][kBufferSize];
+};
+
+/// Activity lives in a second segment, made only by a process that starts CUDA.
+enum class SegmentKind : std::uint32_t { Ring, Activity };
+
+struct Offer {
+  Hello hello;
+  SegmentKind kind{};
+};
+
+}  // namespace kernlane::wire

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <CLI/App.hpp>
+#include <filesystem>
+#include <string>
+
+#include "model/analysis/scope.h"
+#include "model/reports/table.h"
+
+namespace kernlane::cli {
+
+constexpr int kBadInput = 1;
+constexpr int kBadUsage = 2;
+
+/// Thrown to end with a status and no further message.
+struct Exit {
+  int status;
+};
+
+// Each of these adds one subcommand, which runs when it is parsed.
+void addRecord(CLI::App& app);
+void addReport(CLI::App& app);
+void addOccupancy(CLI::App& app);
+void addView(CLI::App& app);
+
+/// Prints a message on stderr, where it cannot mix with results.
+void say(const std::string& message);
+
+/// The folder that holds this program.
+std::filesystem::path programFolder();
+
+/// Accepts a time with a unit, and stores it as nanoseconds.
+CLI::Validator timeWithUnit();
+
+/// Loads with a progress line on a terminal.
+TracePtr openTraces(const std::vector<std::string>& files);
+void sayWarnings(const Trace& trace);
+
+/// The --from, --to and --thread options.
+struct ScopeOptions {
+  std::optional<Duration> from;
+  std::optional<Duration> to;
+  std::optional<std::string> thread;
+
+  void addRangeTo(CLI::App& command);
+  void addThreadTo(CLI::App& command);
+  Scope resolve(const Trace& trace) const;
+};
+
+/// The --format option.
+struct FormatOption {
+  std::string name = "table";
+
+  void addTo(CLI::App& command);
+  bool isForPeople() const { return name == "table"; }
+  void print(const Table& table) const;
+};
+
+}  // namespace kernlane::cli

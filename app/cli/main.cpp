@@ -1,0 +1,41 @@
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <iostream>
+
+#include "app/cli/commands.h"
+
+namespace {
+
+using namespace kernlane::cli;
+
+int run(int argc, char** argv) {
+  CLI::App app("Kernlane, a timeline profiler for CUDA programs.", "kernlane");
+  app.set_version_flag("--version", "Kernlane " KERNLANE_VERSION);
+  app.require_subcommand(0, 1);
+  for (const auto add : {addRecord, addReport, addOccupancy, addView}) add(app);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadUsage;
+  }
+  if (!app.get_subcommands().empty()) return 0;
+  std::cerr << app.help();
+  return kBadUsage;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    const int status = run(argc, argv);
+    if (std::cout.flush()) return status;
+    say("the output could not be written");
+  } catch (const Exit& exit) {
+    return exit.status;
+  } catch (const std::bad_alloc&) {
+    say("there is not enough memory for this trace");
+  } catch (const std::exception& error) {
+    say(error.what());
+  }
+  return kBadInput;
+}

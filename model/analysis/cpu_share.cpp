@@ -1,0 +1,58 @@
+#include "model/analysis/cpu_share.h"
+
+#include <algorithm>
+
+#include "model/records/units.h"
+
+namespace kernlane {
+namespace {
+
+/// The kernel brings a running thread's CPU time up to date only this often.
+constexpr Duration kTick = 4 * kMillisecond;
+/// A stretch too short to measure takes the average of the cell that it lies in.
+constexpr Duration kCell = 6 * kTick;
+
+}  // namespace
+
+CpuShares::CpuShares(const Trace& trace) : threads_(trace.catalog.threads.size()) {
+  for (const TrackId id : trace.tracksOf(TrackKind::CpuTime)) {
+    if (trace.tracks[id].samples.size() > 1) threads_[trace.key(id).thread].samples = &trace.tracks[id].samples;
+  }
+  for (const TrackId id : trace.tracksOf(TrackKind::Calls))
+    threads_[trace.key(id).thread].calls = trace.tracks[id].lanes.data();
+}
+
+std::optional<double> CpuShares::during(ThreadId id, TimeRange span) {
+  Sampled& thread = threads_[id];
+  if (thread.samples == nullptr) return std::nullopt;
+  if (span.length() >= 2 * kTick) return thread.measure(span);
+  if (!thread.cell.contains(span.begin)) {
+    const Time begin = span.begin - span.begin % kCell;
+    thread.cell = {begin, begin + kCell};
+    thread.cellShare = thread.measure(thread.cell);
+  }
+  return thread.cellShare;
+}
+
+double CpuShares::Sampled::cpuTimeAt(Time time) const {
+  const auto after = std::ranges::lower_bound(samples->begin() + 1, samples->end() - 1, time, {}, &Sample::time);
+  const Sample& before = after[-1];
+  return static_cast<double>(before.value) + (static_cast<double>(after->value) - static_cast<double>(before.value)) *
+                                                 shareOf(time - before.time, after->time - before.time);
+}
+
+std::optional<double> CpuShares::Sampled::measure(TimeRange range) const {
+  const TimeRange sampled = range.clippedTo({samples->front().time, samples->back().time});
+  if (sampled.empty() || (range.length() > kCell && sampled.length() < range.length() / 2)) return std::nullopt;
+  double spent = cpuTimeAt(sampled.end) - cpuTimeAt(sampled.begin);
+  const auto inCalls = static_cast<double>(calls != nullptr ? calls->busyTime(sampled) : 0);
+  const double outside = static_cast<double>(sampled.length()) - inCalls;
+  if (outside < kTick / 4.0) return 1;
+  // CUDA spins while it waits, unless it was told to block: then the calls cannot have taken the CPU time.
+  if (spent >= inCalls - kTick) spent -= inCalls;
+  // Within a tick or so of all or nothing, the difference is in the counting.
+  if (std::min(spent, outside - spent) < 1.5 * kTick) return spent * 2 >= outside ? 1 : 0;
+  return spent / outside;
+}
+
+}  // namespace kernlane

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "model/trace/trace.h"
+
+namespace kernlane {
+
+/// Tells from threads' sampled CPU time how much of their time outside CUDA was work, and not sleep.
+class CpuShares {
+ public:
+  explicit CpuShares(const Trace& trace);
+
+  /// For a stretch between two calls. Nothing where there are no samples. Quickest when asked in order of time.
+  std::optional<double> during(ThreadId thread, TimeRange span);
+
+ private:
+  struct Sampled {
+    const std::vector<Sample>* samples = nullptr;
+    const Lane* calls = nullptr;
+    TimeRange cell;
+    std::optional<double> cellShare;
+
+    std::optional<double> measure(TimeRange range) const;
+    double cpuTimeAt(Time time) const;
+  };
+
+  IdVector<ThreadId, Sampled> threads_;
+};
+
+}  // namespace kernlane

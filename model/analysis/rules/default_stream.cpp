@@ -1,0 +1,52 @@
+#include <fmt/format.h>
+
+#include "model/analysis/rules/rule.h"
+#include "model/records/units.h"
+
+namespace kernlane::rules {
+
+std::vector<Suspect> defaultStreamSerialisation(const Evidence& evidence) {
+  constexpr std::int64_t kLeastDelays = 10;
+  const Trace& trace = evidence.trace;
+  const Workload& workload = evidence.workload;
+  IdVector<TrackId, char> isDefault;
+  for (const TrackKey& key : trace.catalog.tracks) {
+    const auto& streams = trace.catalog.processes[key.process].streams;
+    isDefault.push_back(streams.contains(key.stream) && streams.at(key.stream).kind == StreamKind::LegacyDefault);
+  }
+  // An order that nobody asked for: the default stream against the others, or two threads that share it.
+  const auto isImplied = [&workload, isDefault](const Operation& operation, Edge edge) {
+    if (edge.kind != EdgeKind::Stream) return edge.kind == EdgeKind::DefaultStream;
+    return isDefault[operation.ref.track] != 0 &&
+           workload.threadOf(operation) != workload.threadOf(workload.operations[edge.operation]);
+  };
+
+  std::map<ThreadId, Cases> delays;
+  for (std::uint32_t i = 0; i < workload.operations.size(); ++i) {
+    const Operation& operation = workload.operations[i];
+    const Edge edge = evidence.graph.operations[i].queuedBehind;
+    if (edge.operation == kNone || operation.call == kNone || !isImplied(operation, edge)) continue;
+    const Operation& ahead = workload.operations[edge.operation];
+    const Operation& culprit = isDefault[operation.ref.track] != 0 ? operation : ahead;
+    const Duration delay = TimeRange{std::max(ahead.start, workload.calls[operation.call].start), ahead.end}.length();
+    delays[workload.threadOf(culprit)].add(culprit, delay);
+  }
+  std::vector<Suspect> suspects;
+  for (const auto& [thread, cases] : delays) {
+    if (cases.tally.count < kLeastDelays) continue;
+    suspects.push_back(
+        {cases.support(
+             {.rule = "default-stream-serialisation",
+              .thread = thread,
+              .subject = trace.name(trace.event(*cases.example).descriptor).brief,
+              .title = fmt::format("{} uses the default stream, so other work waits", evidence.label(thread)),
+              .detail = fmt::format("{} waited {} for work that they were ordered behind only by the default stream.",
+                                    countOf(cases.tally.count, "operation"), formatDuration(cases.tally.total)),
+              .advice = "If that work is independent, give it a stream made with cudaStreamNonBlocking, or build "
+                        "with --default-stream per-thread. The gain needs room on the GPU for both."}),
+         Change{.dropsEdge = isImplied}});
+  }
+  return suspects;
+}
+
+}  // namespace kernlane::rules

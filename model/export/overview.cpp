@@ -1,0 +1,54 @@
+#include "model/export/overview.h"
+
+#include <fmt/ranges.h>
+
+#include "model/analysis/findings.h"
+#include "model/export/table_output.h"
+#include "model/records/names.h"
+#include "model/records/units.h"
+#include "model/reports/reports.h"
+
+namespace kernlane {
+
+void writeFindings(const Analysis& analysis, std::ostream& out, std::size_t limit) {
+  const std::vector<Finding>& findings = analysis.get<Findings>().ranked;
+  if (findings.empty()) out << "No rule found anything to change.\n";
+  for (std::size_t i = 0; i < std::min(limit, findings.size()); ++i) {
+    const Finding& finding = findings[i];
+    const std::string thread = plainText(threadCell(analysis.trace(), finding.thread));
+    out << fmt::format("{}{:>2}. {}  [{}{}]\n", i == 0 ? "" : "\n", i + 1, printable(finding.title), finding.rule,
+                       thread.empty() ? "" : ", thread " + printable(thread));
+    for (const std::string& line :
+         {describeSaving(finding, analysis.window().length()), finding.detail, finding.advice}) {
+      out << "    " << printable(line) << '\n';
+    }
+  }
+  if (findings.size() > limit) out << fmt::format("\nand {} more: kernlane report findings\n", findings.size() - limit);
+}
+
+void writeOverview(const Analysis& analysis, std::ostream& out) {
+  constexpr std::size_t kFindings = 3;
+  constexpr std::size_t kRows = 16;
+  const Trace& trace = analysis.trace();
+  for (const Source& source : trace.sources) {
+    const std::string title =
+        source.run.command.empty() ? source.path : fmt::to_string(fmt::join(source.run.command, " "));
+    out << fmt::format("{}: {} over {}{}{}\n", printable(title), countOf(source.events, "event"),
+                       formatDuration(source.span.length()), source.run.ending.empty() ? "" : ", ",
+                       printable(source.run.ending));
+  }
+  for (const Gpu& gpu : trace.gpus) out << printable(gpu.label) << '\n';
+  if (trace.eventCount() == 0) return;
+
+  out << "\nFindings\n";
+  writeFindings(analysis, out, kFindings);
+  for (const auto& [title, table] :
+       {std::pair("Summary", summaryReport(analysis)), std::pair("Threads", threadsReport(analysis)),
+        std::pair("NVTX ranges", rangesReport(analysis))}) {
+    if (table.rows == 0) continue;
+    out << '\n' << title << '\n';
+    writeText(table, out, kRows);
+  }
+}
+
+}  // namespace kernlane

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <ostream>
+
+#include "model/analysis/analysis.h"
+
+namespace kernlane {
+
+/// One page for people: the run, its top findings, its summary and its threads.
+void writeOverview(const Analysis& analysis, std::ostream& out);
+
+/// A short paragraph for each finding, best first.
+void writeFindings(const Analysis& analysis, std::ostream& out, std::size_t limit = SIZE_MAX);
+
+}  // namespace kernlane

@@ -1,0 +1,123 @@
+#include "model/export/table_output.h"
+
+#include <fmt/ranges.h>
+#include <rapidjson/writer.h>
+#include <utf8.h>
+
+#include <cmath>
+
+#include "model/records/names.h"
+#include "model/records/units.h"
+
+namespace kernlane {
+namespace {
+
+std::vector<const Column*> forPeople(const Table& table) {
+  std::vector<const Column*> columns;
+  for (const Column& column : table.columns) {
+    if (!column.title.empty()) columns.push_back(&column);
+  }
+  return columns;
+}
+
+std::string cellText(const Column& column, std::size_t row) {
+  return printable(displayText(column.value(row), column.unit));
+}
+
+std::size_t widthOf(const std::string& text) { return utf8::distance(text.begin(), text.end()); }
+
+bool isText(const Value& value) {
+  return std::holds_alternative<std::string>(value) || std::holds_alternative<const Name*>(value) ||
+         std::holds_alternative<std::vector<std::string>>(value);
+}
+
+std::string jsonValue(const Value& value) {
+  if (const auto* list = std::get_if<std::vector<std::string>>(&value)) {
+    return fmt::format("[{}]", fmt::join(*list | std::views::transform(jsonString), ", "));
+  }
+  if (isText(value)) return jsonString(plainText(value));
+  const auto* real = std::get_if<double>(&value);
+  const bool isMissing = std::holds_alternative<std::monostate>(value) || (real != nullptr && !std::isfinite(*real));
+  return isMissing ? "null" : plainText(value);
+}
+
+}  // namespace
+
+std::string csvString(std::string_view text) {
+  std::string quoted = text.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
+  for (const char c : validUtf8(text)) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+std::string jsonString(std::string_view text) {
+  const std::string valid = validUtf8(text);
+  rapidjson::StringBuffer buffer;
+  rapidjson::Writer(buffer).String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
+  return {buffer.GetString(), buffer.GetSize()};
+}
+
+void writeText(const Table& table, std::ostream& out, std::size_t rowLimit) {
+  constexpr std::size_t kWidestPadding = 80;
+  const std::vector<const Column*> columns = forPeople(table);
+  const std::size_t rows = std::min(table.rows, rowLimit);
+  std::vector<std::size_t> widths;
+  for (const Column* column : columns) {
+    std::size_t width = widthOf(column->title);
+    for (std::size_t row = 0; row < rows; ++row) width = std::max(width, widthOf(cellText(*column, row)));
+    widths.push_back(std::min(width, kWidestPadding));
+  }
+  const auto writeLine = [&](const auto& textOf) {
+    std::string line;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const std::string text = textOf(*columns[i]);
+      const std::string padding(widths[i] - std::min(widths[i], widthOf(text)), ' ');
+      line += (columns[i]->unit == Unit::Text ? text + padding : padding + text) + "  ";
+    }
+    out << line.erase(line.find_last_not_of(' ') + 1) << '\n';
+  };
+  writeLine([](const Column& column) { return column.title; });
+  for (std::size_t row = 0; row < rows; ++row) writeLine([&](const Column& column) { return cellText(column, row); });
+  if (rows < table.rows) out << "and " << formatCount(static_cast<std::int64_t>(table.rows - rows)) << " more\n";
+}
+
+void writeRecords(const Table& table, std::ostream& out) {
+  for (std::size_t row = 0; row < table.rows; ++row) {
+    if (row > 0) out << '\n';
+    for (const Column* column : forPeople(table)) {
+      const Value value = column->value(row);
+      const auto* list = std::get_if<std::vector<std::string>>(&value);
+      std::string title = column->title;
+      for (const std::string& line : list != nullptr ? *list : std::vector{displayText(value, column->unit)}) {
+        if (!line.empty()) out << fmt::format("{:<12}{}\n", std::exchange(title, ""), printable(line));
+      }
+    }
+  }
+}
+
+void writeCsv(const Table& table, std::ostream& out) {
+  out << fmt::format("{}\n", fmt::join(table.columns | std::views::transform(&Column::key), ","));
+  for (std::size_t row = 0; row < table.rows; ++row) {
+    std::string line;
+    for (const Column& column : table.columns) {
+      const Value value = column.value(row);
+      line += (isText(value) ? csvString(plainText(value)) : plainText(value)) + ',';
+    }
+    line.back() = '\n';
+    out << line;
+  }
+}
+
+void writeJson(const Table& table, std::ostream& out) {
+  out << '[';
+  for (std::size_t row = 0; row < table.rows; ++row) {
+    std::string line = row == 0 ? "\n{" : ",\n{";
+    for (const Column& column : table.columns) {
+      line += fmt::format("{}\"{}\": {}", &column == table.columns.data() ? "" : ", ", column.key,
+                          jsonValue(column.value(row)));
+    }
+    out << line << '}';
+  }
+  out << (table.rows == 0 ? "]\n" : "\n]\n");
+}
+
+}  // namespace kernlane

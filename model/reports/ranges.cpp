@@ -1,0 +1,64 @@
+#include "model/analysis/range_work.h"
+#include "model/reports/reports.h"
+
+namespace kernlane {
+namespace {
+
+struct RangeRow {
+  NameId name{};
+  Tally tally;
+  RangeWork work;
+  EventRef longest;
+};
+
+}  // namespace
+
+Table rangesReport(const Analysis& analysis) {
+  using Row = const RangeRow&;
+  const Trace& trace = analysis.trace();
+  std::map<NameId, RangeRow> byName;
+  forEachRange(analysis, [&](EventRef ref, const Event& range, const RangeWork& work) {
+    RangeRow& row = byName[trace.nameIds[range.descriptor]];
+    row.name = trace.nameIds[range.descriptor];
+    if (range.duration >= row.tally.longest) row.longest = ref;
+    row.tally.add(range.duration);
+    row.work.operations += work.operations;
+    row.work.busy += work.busy;
+  });
+
+  // A graph's kernels also count towards the range in which they were captured.
+  std::map<std::string_view, RangeRow*> byText;
+  for (auto& [name, row] : byName) byText[trace.names[name].full] = &row;
+  for (const Operation& operation : analysis.workload().operations) {
+    const Descriptor& descriptor = trace.catalog.descriptors[operation.descriptor];
+    if (descriptor.graphNode == 0 || descriptor.kind != EventKind::Kernel || operation.call == kNone) continue;
+    const auto captured = byText.find(trace.catalog.strings[descriptor.detail]);
+    const Call& launch = analysis.workload().calls[operation.call];
+    if (captured == byText.end() || !analysis.scope().includes(launch.thread)) continue;
+    bool countedAlready = false;
+    trace.forEach(captured->second->longest.track, {launch.start, launch.start + 1}, [&](EventRef, const Event& open) {
+      countedAlready |= trace.nameIds[open.descriptor] == captured->second->name;
+    });
+    if (countedAlready) continue;
+    ++captured->second->work.operations;
+    captured->second->work.busy += operation.duration();
+  }
+
+  std::vector<RangeRow> rows;
+  rows.reserve(byName.size());
+  for (const auto& entry : byName) rows.push_back(entry.second);
+  std::ranges::stable_sort(rows, std::greater(), [](Row row) { return row.tally.total; });
+  return TableOf(analysis.sharedTrace(), std::move(rows))
+      .column("name", "Range", Unit::Text, [&trace](Row row) { return &trace.names[row.name]; })
+      .column("domain", "", Unit::Text,
+              [&trace](Row row) { return trace.catalog.strings[trace.key(row.longest.track).name]; })
+      .column("calls", "Count", Unit::Count, [](Row row) { return row.tally.count; })
+      .column("total_ns", "Total", Unit::Duration, [](Row row) { return row.tally.total; })
+      .column("min_ns", "Min", Unit::Duration, [](Row row) { return row.tally.shortest; })
+      .column("max_ns", "Max", Unit::Duration, [](Row row) { return row.tally.longest; })
+      .column("gpu_ns", "GPU time", Unit::Duration, [](Row row) { return row.work.busy; })
+      .column("gpu_operations", "GPU operations", Unit::Count, [](Row row) { return row.work.operations; })
+      .evidence(&RangeRow::longest);
+}
+
+}  // namespace kernlane

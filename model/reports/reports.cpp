@@ -1,0 +1,37 @@
+#include "model/reports/reports.h"
+
+#include <fmt/ranges.h>
+
+namespace kernlane {
+
+std::span<const Report> allReports() {
+  static constexpr Report kReports[] = {
+      {"info", "each file: its format, size and ending", infoReport},
+      {"summary", "kernels, copies and calls by name", summaryReport},
+      {"api-trace", "every CUDA call", apiTraceReport},
+      {"gpu-trace", "every kernel, copy and memset", gpuTraceReport},
+      {"threads", "CPU threads, and where their time went", threadsReport},
+      {"ranges", "NVTX ranges by name, with the GPU work that they launched", rangesReport},
+      {"occupancy", "kernels by launch shape, with theoretical occupancy", occupancyReport},
+      {"findings", "what to change, with the greatest saving first", findingsReport},
+  };
+  return kReports;
+}
+
+const Report* findReport(std::string_view name) {
+  for (const Report& report : allReports()) {
+    if (report.name == name) return &report;
+  }
+  return nullptr;
+}
+
+Value threadCell(const Trace& trace, ThreadId thread) {
+  return thread == ThreadId::None ? std::string() : trace.catalog.threads[thread].label();
+}
+
+std::string dimensionsText(const std::array<std::uint32_t, 3>& size) {
+  if (size[0] == 0) return {};
+  return fmt::to_string(fmt::join(std::span(size).first(size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1), "x"));
+}
+
+}  // namespace kernlane

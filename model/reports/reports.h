@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "model/analysis/analysis.h"
+#include "model/reports/table.h"
+
+namespace kernlane {
+
+/// To add one, write its function in a file of its own, and list it in reports.cpp.
+struct Report {
+  const char* name;
+  const char* rowsAre;
+  Table (*make)(const Analysis& analysis);
+};
+
+std::span<const Report> allReports();
+/// Null if there is none of that name.
+const Report* findReport(std::string_view name);
+
+Table infoReport(const Analysis& analysis);
+Table summaryReport(const Analysis& analysis);
+/// Leaves out the medians past a number of events, which makes it quick at any size.
+Table summaryReport(const Analysis& analysis, std::int64_t medianLimit);
+Table apiTraceReport(const Analysis& analysis);
+Table gpuTraceReport(const Analysis& analysis);
+Table threadsReport(const Analysis& analysis);
+Table rangesReport(const Analysis& analysis);
+Table occupancyReport(const Analysis& analysis);
+Table findingsReport(const Analysis& analysis);
+
+/// The rows of the threads report.
+std::vector<ThreadId> reportedThreads(const Analysis& analysis);
+
+/// A thread's name or id; empty for ThreadId::None.
+Value threadCell(const Trace& trace, ThreadId thread);
+/// "128 × 1 × 1" as "128", and so on; empty when unknown.
+std::string dimensionsText(const std::array<std::uint32_t, 3>& size);
+
+}  // namespace kernlane

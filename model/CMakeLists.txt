@@ -11,15 +11,15 @@ find_path(UTFCPP_INCLUDE utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 # What a trace is made of, and how it is stored: all of the model that the collector may use.
 add_library(kernlane_format STATIC format/trace.proto)
 protobuf_generate(TARGET kernlane_format IMPORT_DIRS ${PROJECT_SOURCE_DIR} PROTOC_OUT_DIR ${PROJECT_BINARY_DIR})
-kernlane_sources(kernlane_format records format)
+kernlane_sources(kernlane_format records format system)
 target_include_directories(kernlane_format SYSTEM PUBLIC ${PROJECT_BINARY_DIR} ${RAPIDJSON_INCLUDE} ${UTFCPP_INCLUDE})
-target_link_libraries(kernlane_format PUBLIC fmt::fmt protobuf::libprotobuf-lite
+target_link_libraries(kernlane_format PUBLIC fmt::fmt protobuf::libprotobuf-lite absl::strings
                       PRIVATE zstd::libzstd_shared ${XXHASH_LIBRARY})
 target_precompile_headers(kernlane_format PRIVATE ${KERNLANE_COMMON_HEADERS})
 add_custom_target(generated_sources DEPENDS ${PROJECT_BINARY_DIR}/model/format/trace.pb.h)
 
 add_library(kernlane_model STATIC)
-kernlane_sources(kernlane_model trace import export analysis analysis/rules reports)
+kernlane_sources(kernlane_model trace import export export/nvprof analysis analysis/rules reports)
 target_link_libraries(kernlane_model PUBLIC kernlane_format Threads::Threads ${SQLITE_LIBRARY} ZLIB::ZLIB
                       PRIVATE pugixml::pugixml)
 target_precompile_headers(kernlane_model PRIVATE ${KERNLANE_COMMON_HEADERS})

@@ -27,6 +27,7 @@ carry() {
 lay_out_headless() {
   local bundle=$1 library
   carry "$built/bin/kernlane" "$bundle" bin "$(environment_for packaging/environment-headless.yml)/lib"
+  ln -s kernlane "$bundle/bin/nvprof"
   # These go into other people's programs, which must not inherit our library path.
   for library in "$built"/lib/kernlane/libkernlane-*.so; do
     install -D -m 755 -s --strip-program "$toolchain/bin/x86_64-conda-linux-gnu-strip" -t "$bundle/lib/kernlane" "$library"

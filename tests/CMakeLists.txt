@@ -1,0 +1,5 @@
+add_library(kernlane_synthetic STATIC bench/synthetic_trace.cpp)
+target_link_libraries(kernlane_synthetic PUBLIC kernlane_model)
+add_executable(kernlane-synth bench/synth_main.cpp)
+target_link_libraries(kernlane-synth PRIVATE kernlane_synthetic)
+add_dependencies(programs kernlane-synth)

@@ -20,6 +20,10 @@ struct Exit {
 // Each of these adds one subcommand, which runs when it is parsed.
 void addRecord(CLI::App& app);
 void addReport(CLI::App& app);
+void addExport(CLI::App& app);
+void addDiff(CLI::App& app);
+void addWhatIf(CLI::App& app);
+void addNvprof(CLI::App& app);
 void addOccupancy(CLI::App& app);
 void addView(CLI::App& app);
 

@@ -93,12 +93,15 @@ void BufferReader::watch(Time now) {
 
 void BufferReader::finish(Time end) {
   std::int64_t salvaged = -recording_.events;
+  recording_.recent = TimeRange::none();
   for (std::uint32_t buffer = 0, count = buffersInUse(); buffer < count; ++buffer) {
     if (activity_->states[buffer] != BufferState::Free) read(buffer, wire::kBufferSize, Stage::Abandoned);
   }
   decoder_.finish(end);
   salvaged += recording_.events;
-  if (salvaged > 0) recording_.run.properties["Salvaged records"] = std::to_string(salvaged);
+  if (salvaged == 0) return;
+  recording_.run.properties["Salvaged records"] = std::to_string(salvaged);
+  recording_.run.markLoss(recording_.recent, "Salvaged");
 }
 
 }  // namespace kernlane::recorder

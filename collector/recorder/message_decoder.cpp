@@ -82,7 +82,10 @@ void MessageDecoder::decode(const wire::Message& message, std::string_view text)
       }
       break;
     case MessageType::CaptureBegin: recording_.captureBegan = true; break;
-    case MessageType::Dropped: recording_.dropped += number; break;
+    case MessageType::Dropped:
+      recording_.dropped += number;
+      recording_.run.markLoss({message.time - 250 * kMillisecond, message.time}, "Records dropped");  // since the last flush
+      break;
     case MessageType::Overhead:
       if (!isValidTime(static_cast<Time>(message.a))) break;
       close({catalog.threadTrack(TrackKind::Overhead, catalog.thread(process_, message.tid)),

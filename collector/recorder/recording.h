@@ -13,6 +13,7 @@ class Recording {
     const TrackKind kind = catalog.tracks[track].kind;
     if (kind != TrackKind::Joins && kind != TrackKind::Overhead) ++events;
     writer.add(track, event);
+    recent.cover(event.span());
   }
 
   CatalogBuilder catalog;
@@ -21,6 +22,7 @@ class Recording {
 
   std::int64_t events = 0;  ///< Of the program's own: calls, GPU work and ranges.
   std::int64_t dropped = 0;
+  TimeRange recent = TimeRange::none();  ///< Covers what has been added since it was last reset.
   bool cudaStarted = false;
   bool captureBegan = false;
   bool failed = false;  ///< Tracing could not be done, and a warning says why.

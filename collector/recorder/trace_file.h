@@ -8,8 +8,7 @@
 
 namespace kernlane::recorder {
 
-/// Replaces `%p`, `%h`, `%q{VAR}` and `%%` as nvprof does. Throws an Error for any other pattern.
-std::string expandPatterns(std::string_view pattern, int pid);
+
 
 /// The absolute path for `-o pattern`, which may be empty. A rank of a job gets its number unless the name has a
 /// pattern of its own.
@@ -37,6 +36,6 @@ class TraceFile {
   std::string failure_;
 };
 
-std::string hostName();
+
 
 }  // namespace kernlane::recorder

@@ -1,7 +1,7 @@
 #include "collector/recorder/traced_process.h"
 
 #include "collector/recorder/procfs.h"
-#include "collector/recorder/trace_file.h"
+#include "model/system/name_patterns.h"
 
 namespace kernlane::recorder {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "model/trace/track_builder.h"
+
 namespace kernlane {
 
 std::vector<ThreadId> threadsWorkingFor(const Trace& trace, ThreadId owner) {
@@ -21,6 +23,14 @@ std::vector<ThreadId> threadsWorkingFor(const Trace& trace, ThreadId owner) {
   return threads;
 }
 
+ProjectedRanges::ProjectedRanges(const Analysis& analysis) {
+  IdVector<GpuId, TrackBuilder> builders(analysis.trace().gpus.size());
+  forEachRange(analysis, [&](EventRef, const Event& range, const RangeWork& work) {
+    for (const auto& [gpu, span] : work.spans) builders[gpu].add({span.begin, span.length(), range.descriptor});
+  });
+  for (TrackBuilder& builder : builders) lanes.push_back(builder.snapshot());
+}
+
 void forEachRange(const Analysis& analysis,
                   const std::function<void(EventRef, const Event&, const RangeWork&)>& visit) {
   const Trace& trace = analysis.trace();
@@ -36,7 +46,8 @@ void forEachRange(const Analysis& analysis,
         const Operation& operation = workload.operations[position];
         ++work.operations;
         work.busy += operation.duration();
-        work.span.cover({operation.start, operation.end});
+        const GpuId gpu = trace.gpuIds[trace.key(operation.ref.track).device];
+        work.spans.try_emplace(gpu, TimeRange::none()).first->second.cover({operation.start, operation.end});
       });
       visit(ref, range, work);
     });

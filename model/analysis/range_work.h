@@ -8,7 +8,7 @@ namespace kernlane {
 struct RangeWork {
   std::int64_t operations = 0;
   Duration busy = 0;
-  TimeRange span = TimeRange::none();
+  std::map<GpuId, TimeRange> spans;
 };
 
 /// The threads whose calls count towards the ranges of `owner`: itself and, for a process's main thread, the helpers
@@ -25,6 +25,13 @@ void forEachIssuedWithin(const Workload& workload, const std::vector<ThreadId>& 
     }
   }
 }
+
+/// For drawing: each GPU's view of the NVTX ranges, from the first work that a range launched there to the last.
+struct ProjectedRanges {
+  explicit ProjectedRanges(const Analysis& analysis);
+
+  IdVector<GpuId, std::vector<Lane>> lanes;
+};
 
 /// Calls `visit(ref, range, work)` for each NVTX range in scope.
 void forEachRange(const Analysis& analysis, const std::function<void(EventRef, const Event&, const RangeWork&)>& visit);

@@ -16,7 +16,7 @@ ActivityName nameOf(Activity activity) {
   return kNames[indexOf(activity)];
 }
 
-Activity PieceCutter::activityOf(Role role) {
+Activity activityOf(Role role) {
   if (role == Role::Launch) return Activity::Launching;
   if (isCopy(role)) return Activity::Copying;
   if (role == Role::Allocate || role == Role::Free) return Activity::Allocating;

@@ -29,6 +29,9 @@ struct ActivityName {
 };
 ActivityName nameOf(Activity activity);
 
+/// What a thread does in a step, apart from waiting for the GPU.
+Activity activityOf(Role role);
+
 /// A stretch of a thread's time with one activity throughout.
 struct Piece {
   TimeRange span;
@@ -83,7 +86,7 @@ class PieceCutter {
     });
   }
 
-  static Activity activityOf(Role role);
+  
   Time endOfWait(std::uint32_t position) const;
 
   const DependencyGraph& graph_;

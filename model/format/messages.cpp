@@ -30,6 +30,12 @@ void encode(const RunInfo& run, Run& message) {
   message.set_ending(run.ending);
   message.set_complete(run.complete);
   message.mutable_warnings()->Assign(run.warnings.begin(), run.warnings.end());
+  for (const auto& [span, what] : run.losses) {
+    Loss& loss = *message.add_losses();
+    loss.set_begin(span.begin);
+    loss.set_end(span.end);
+    loss.set_what(what);
+  }
   for (const auto& [name, value] : run.properties) {
     Property& property = *message.add_properties();
     property.set_name(name);
@@ -43,6 +49,7 @@ void decode(const Run& message, RunInfo& run) {
   run.ending = message.ending();
   run.complete = message.complete();
   for (const std::string& warning : message.warnings()) run.warn(warning);
+  for (const Loss& loss : message.losses()) run.markLoss({loss.begin(), loss.end()}, loss.what());
   for (const Property& property : message.properties()) run.properties[property.name()] = property.value();
 }
 

@@ -13,8 +13,7 @@ struct Import {
   std::filesystem::path path;
   TraceBuilder& builder;
   Progress progress;
-  /// A hint: a format that can pass over what lies outside it does so.
-  TimeRange wanted = TimeRange::all();
+  
 };
 
 /// One file format. To add one, write a file that defines this, and list it in load_trace.cpp.

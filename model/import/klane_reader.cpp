@@ -40,8 +40,10 @@ bool KlaneReader::readAvailable() {
   bool any = false;
   while (const std::optional<format::PackedFrame> packed = scanner_.next()) {
     any = true;
+    markDamageBefore(packed->span);
     const bool isLast = static_cast<std::int64_t>(scanner_.position()) >= size;
-    const bool isOutside = packed->span.begin > import_.wanted.end || packed->span.end < import_.wanted.begin;
+    const TimeRange wanted = import_.builder.wanted();
+    const bool isOutside = packed->span.begin > wanted.end || packed->span.end < wanted.begin;
     if (isOutside && !packed->span.empty() && !isLast) continue;
     const std::optional<std::string> payload = packed->unpack();
     if (payload && frame.ParseFromString(*payload)) {
@@ -52,6 +54,15 @@ bool KlaneReader::readAvailable() {
     import_.progress(std::min(1.0, shareOf(static_cast<std::int64_t>(scanner_.position()), size)));
   }
   return any;
+}
+
+void KlaneReader::markDamageBefore(TimeRange frame) {
+  if (frame.end < frame.begin) return;
+  if (std::exchange(damageMarked_, scanner_.damagedBytes()) != scanner_.damagedBytes()) {
+    const Time from = readUpTo_ == kNoTime ? frame.begin : readUpTo_;
+    import_.builder.run().markLoss({std::min(from, frame.begin), std::max(from, frame.begin)}, "Damaged: events lost");
+  }
+  readUpTo_ = frame.end;
 }
 
 ProcessId KlaneReader::process(std::uint32_t serial) {
@@ -161,6 +172,7 @@ void KlaneReader::read(const format::SyncBatch& batch) {
 void KlaneReader::finish() {
   RunInfo& run = import_.builder.run();
   if (!run.complete && run.ending.empty()) {
+    run.markLoss({readUpTo_, readUpTo_}, "Stops short");
     run.warn(
         "The trace stops short: it is still being written, its recorder was killed, or the file was cut. "
         "All that was written whole is shown.");

@@ -28,6 +28,7 @@ class KlaneReader {
   void read(const format::Frame& frame);
   void read(const format::Batch& batch, StringId name, const std::vector<std::optional<DescriptorId>>& shapes);
   void read(const format::SyncBatch& batch);
+  void markDamageBefore(TimeRange frame);
   ProcessId process(std::uint32_t serial);
 
   Import import_;
@@ -36,6 +37,8 @@ class KlaneReader {
   std::map<std::uint32_t, ProcessId> processes_;
   std::int64_t unknownRecords_ = 0;
   std::uint64_t unreadableBytes_ = 0;
+  std::uint64_t damageMarked_ = 0;
+  Time readUpTo_ = kNoTime;
 };
 
 }  // namespace kernlane

@@ -1,19 +1,38 @@
 #include "model/import/load_trace.h"
 
-#include <array>
 #include <chrono>
 
+#include "model/import/gpu_clock.h"
 #include "model/import/importer.h"
 #include "model/import/input_file.h"
+#include "model/import/sqlite_file.h"
 #include "model/records/error.h"
 
 namespace kernlane {
 
-extern const Importer kKlaneImporter;
+extern const Importer kKlaneImporter, kNvprofImporter, kNsysImporter, kNsysReportImporter, kNvvpSessionImporter,
+    kKinetoImporter, kLegacyLogImporter, kNvprofCsvImporter;
 
 namespace {
 
-constexpr std::array kImporters{&kKlaneImporter};
+constexpr std::array kImporters{&kKlaneImporter,  &kNvprofImporter,      &kNsysImporter,     &kNsysReportImporter,
+                                &kKinetoImporter, &kNvvpSessionImporter, &kLegacyLogImporter, &kNvprofCsvImporter};
+
+/// What a file that no importer takes is, and what to do about it.
+const char* describeUnreadable(std::string_view head) {
+  using namespace std::string_view_literals;
+  if (head.find("NVIDIA Nsight Systems Stream") < 16) {
+    return "it is a raw Nsight Systems stream, a closed format: turn it into a report with QdstrmImporter -i FILE, then open that";
+  }
+  if (head.starts_with("\0\4\0\0"sv)) {
+    return "it is nvprof's undocumented binary form from before CUDA 6.5: with that nvprof, run nvprof -i FILE --print-gpu-trace --csv, and open the output";
+  }
+  if (head.starts_with(SqliteFile::kSignature)) return "it is an SQLite database, but not nvprof's or Nsight Systems': open the trace that it was made from";
+  if (head.starts_with("PK\3\4")) return "it is a zip archive or a spreadsheet: unpack it, or open the profiler's own file";
+  if (head.starts_with("\x89KLANE")) return "it is a zipped Kernlane trace: gunzip it first";
+  return "it is not a trace that Kernlane knows: it opens .klane files, nvprof and Visual Profiler files, Nsight Systems "
+         "exports, PyTorch JSON and CUDA_PROFILE logs";
+}
 
 const Importer& importerFor(const std::filesystem::path& path) {
   const std::string head = InputFile(path).read(64 << 10);
@@ -21,15 +40,36 @@ const Importer& importerFor(const std::filesystem::path& path) {
   for (const Importer* importer : kImporters) {
     if (importer->recognises(path, head)) return *importer;
   }
-  throw Error("it is not a trace that Kernlane knows");
+  throw Error("{}", describeUnreadable(head));
 }
 
 }  // namespace
 
-TracePtr loadTrace(const std::vector<std::filesystem::path>& files, const LoadOptions& options) {
+std::vector<std::filesystem::path> expandFolders(const std::vector<std::filesystem::path>& paths) {
+  std::vector<std::filesystem::path> files;
+  for (const std::filesystem::path& path : paths) {
+    std::vector<std::filesystem::path> inside;
+    std::error_code notAFolder;
+    for (const auto& entry : std::filesystem::directory_iterator(path, notAFolder)) {
+      try {
+        importerFor(entry.path());
+        inside.push_back(entry.path());
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a job's logs lie beside its traces
+      }
+    }
+    if (!notAFolder && inside.empty()) throw Error("cannot open {}: the folder holds no trace", path.string());
+    std::ranges::sort(inside, {}, [](const auto& file) { return std::pair(file.native().size(), file.native()); });
+    if (notAFolder) inside = {path};
+    files.insert(files.end(), inside.begin(), inside.end());
+  }
+  return files;
+}
+
+TracePtr loadTrace(const std::vector<std::filesystem::path>& paths, const LoadOptions& options) {
   using Clock = std::chrono::steady_clock;
   using std::chrono_literals::operator""ms;
-  TraceBuilder builder;
+  const std::vector<std::filesystem::path> files = expandFolders(paths);
+  TraceBuilder builder(options.wanted, options.eventLimit);
   Clock::time_point nextPreview = Clock::now() + 300ms;
   for (std::size_t i = 0; i < files.size(); ++i) {
     const auto progress = [&](double done) {
@@ -48,7 +88,7 @@ TracePtr loadTrace(const std::vector<std::filesystem::path>& files, const LoadOp
       throw Error("cannot open {}: {}", files[i].string(), error.what());
     }
   }
-  return builder.snapshot();
+  return correctGpuClocks(builder);
 }
 
 }  // namespace kernlane

@@ -12,10 +12,17 @@ struct LoadOptions {
   Progress progress = [](double) {};
   /// If set, is given what has been read so far, about twice a second.
   std::function<void(TracePtr)> preview;
+  /// Events outside it are left out.
+  TimeRange wanted = TimeRange::all();
+  /// Past this many events, loading throws TooManyEvents.
+  std::int64_t eventLimit = INT64_MAX;
 };
+
+/// With each folder replaced by the traces in it.
+std::vector<std::filesystem::path> expandFolders(const std::vector<std::filesystem::path>& paths);
 
 /// Reads files of any supported formats into one timeline, and never modifies them.
 /// Throws an Error that names the file, says what it is, and says what to do.
-TracePtr loadTrace(const std::vector<std::filesystem::path>& files, const LoadOptions& options = {});
+TracePtr loadTrace(const std::vector<std::filesystem::path>& paths, const LoadOptions& options = {});
 
 }  // namespace kernlane

@@ -17,6 +17,15 @@ auto findOrAdd(Map& ids, const Key& key, List& list, Make make) {
 
 }  // namespace
 
+void RunInfo::markLoss(TimeRange span, std::string what) {
+  constexpr std::size_t kMaxLosses = 200;
+  if (!isValidTime(span.begin) || !isValidTime(span.end) || span.end < span.begin) return;
+  for (Loss& loss : losses) {
+    if (loss.what == what && span.begin <= loss.span.end && span.end >= loss.span.begin) return loss.span.cover(span);
+  }
+  if (losses.size() < kMaxLosses) losses.push_back({span, std::move(what)});
+}
+
 void RunInfo::warn(std::string sentence) {
   constexpr std::size_t kMaxWarnings = 200;
   if (warnings.size() < kMaxWarnings && std::ranges::find(warnings, sentence) == warnings.end()) {

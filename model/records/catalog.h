@@ -10,6 +10,12 @@
 
 namespace kernlane {
 
+/// A stretch of time in which events may be missing, or were recovered after a sudden end.
+struct Loss {
+  TimeRange span;
+  std::string what;
+};
+
 /// How a run was started and how it went. A trace holds no environment: people mail these files.
 struct RunInfo {
   std::vector<std::string> command;
@@ -19,6 +25,10 @@ struct RunInfo {
   std::vector<std::string> warnings;
   std::map<std::string, std::string> properties;  ///< Versions and settings, for the reader's eyes.
 
+  std::vector<Loss> losses;
+
+  /// Joins it to an earlier loss of the same kind that it touches.
+  void markLoss(TimeRange span, std::string what);
   /// Adds a sentence, unless it is there already.
   void warn(std::string sentence);
 };

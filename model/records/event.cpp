@@ -21,4 +21,23 @@ const char* memoryName(MemoryKind kind) {
   return kNames[indexOf(kind)];
 }
 
+CopyKind copyKindIn(std::string_view name) {
+  using enum CopyKind;
+  // A stands for a CUDA array, which lives on the device.
+  constexpr std::pair<std::string_view, CopyKind> kSpellings[] = {
+      {"HtoD", HostToDevice},   {"HtoA", HostToDevice},   {"DtoH", DeviceToHost},   {"AtoH", DeviceToHost}, {"DtoD", DeviceToDevice},
+      {"DtoA", DeviceToDevice}, {"AtoD", DeviceToDevice}, {"AtoA", DeviceToDevice}, {"HtoH", HostToHost},   {"PtoP", Peer}};
+  for (const auto& [spelling, kind] : kSpellings) {
+    if (name.find(spelling) != std::string_view::npos) return kind;
+  }
+  return Unknown;
+}
+
+MemoryKind memoryKindNamed(std::string_view text) {
+  for (std::size_t i = 1; i <= indexOf(MemoryKind::Last); ++i) {
+    if (text.starts_with(memoryName(static_cast<MemoryKind>(i)))) return static_cast<MemoryKind>(i);
+  }
+  return MemoryKind::Unknown;
+}
+
 }  // namespace kernlane

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string_view>
 
 #include "model/records/ids.h"
 #include "model/records/time.h"
@@ -120,5 +121,10 @@ struct SyncRecord {
 const char* kindName(EventKind kind);
 const char* directionName(CopyKind kind);
 const char* memoryName(MemoryKind kind);
+
+/// The direction that a name such as "memcpyHtoDasync" spells out.
+CopyKind copyKindIn(std::string_view name);
+/// The kind of memory whose name `text` begins with.
+MemoryKind memoryKindNamed(std::string_view text);
 
 }  // namespace kernlane

@@ -13,6 +13,11 @@ std::span<const Report> allReports() {
       {"threads", "CPU threads, and where their time went", threadsReport},
       {"ranges", "NVTX ranges by name, with the GPU work that they launched", rangesReport},
       {"occupancy", "kernels by launch shape, with theoretical occupancy", occupancyReport},
+      {"kernels", "kernels by name, with a histogram of durations and launch latency", kernelsReport},
+      {"gaps", "why each GPU was idle, by cause and thread", gapsReport},
+      {"critical-path", "what sets the length of the run, by name and thread", criticalPathReport},
+      {"memory", "device memory: its peak, and what was never freed", memoryReport},
+      {"counters", "power, clocks and temperature", countersReport},
       {"findings", "what to change, with the greatest saving first", findingsReport},
   };
   return kReports;

@@ -29,6 +29,16 @@ Table threadsReport(const Analysis& analysis);
 Table rangesReport(const Analysis& analysis);
 Table occupancyReport(const Analysis& analysis);
 Table findingsReport(const Analysis& analysis);
+Table kernelsReport(const Analysis& analysis);
+Table gapsReport(const Analysis& analysis);
+Table criticalPathReport(const Analysis& analysis);
+Table memoryReport(const Analysis& analysis);
+Table countersReport(const Analysis& analysis);
+
+struct Difference;
+Table differencesReport(std::vector<Difference> differences);
+/// The two run times, and the number of real changes.
+std::string describeComparison(const Analysis& before, const Analysis& after, const std::vector<Difference>& differences);
 
 /// The rows of the threads report.
 std::vector<ThreadId> reportedThreads(const Analysis& analysis);

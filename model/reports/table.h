@@ -32,6 +32,8 @@ struct Table {
   std::vector<Column> columns;
   /// The event on the timeline that stands for a row, if there is one.
   std::function<std::optional<EventRef>(std::size_t row)> evidence = [](std::size_t) { return std::nullopt; };
+  /// For a row that stands for a stretch of time instead.
+  std::function<TimeRange(std::size_t row)> stretch;
 };
 
 /// A cell as people read it.
@@ -68,6 +70,11 @@ class TableOf {
 
   TableOf& evidence(std::function<std::optional<EventRef>(const Row&)> find) {
     table_.evidence = [rows = rows_, find = std::move(find)](std::size_t row) { return find((*rows)[row]); };
+    return *this;
+  }
+
+  TableOf& stretch(std::function<TimeRange(const Row&)> find) {
+    table_.stretch = [rows = rows_, find = std::move(find)](std::size_t row) { return find((*rows)[row]); };
     return *this;
   }
 

@@ -62,6 +62,26 @@ std::string Trace::streamLabel(TrackId track) const {
   return fmt::format("Stream {}", stream.stream);
 }
 
+std::string Trace::trackLabel(TrackId track) const {
+  const std::string& name = catalog.strings[key(track).name];
+  switch (key(track).kind) {
+    case TrackKind::Calls: return "CUDA calls";
+    case TrackKind::Ranges: return name.empty() ? "NVTX" : name;
+    case TrackKind::Stream: return streamLabel(track);
+    case TrackKind::Overhead: return "Profiler and driver";
+    case TrackKind::Joins: return "Thread joins";
+    case TrackKind::Allocations: return "Memory in use";
+    default: return name;
+  }
+}
+
+std::string Trace::placeLabel(TrackId track) const {
+  const TrackKey& place = key(track);
+  return (place.thread != ThreadId::None   ? catalog.threads[place.thread].label()
+          : place.device != DeviceId::None ? fmt::format("GPU {}", catalog.devices[place.device].ordinal)
+                                           : processLabel(place.process)) + ", " + trackLabel(track);
+}
+
 std::string Trace::processLabel(ProcessId id) const {
   const Process& process = catalog.processes[id];
   std::string label = process.rank >= 0 ? fmt::format("Rank {}: ", process.rank) : "";

@@ -76,6 +76,10 @@ struct Trace {
   std::vector<ThreadId> activeThreads() const;
   std::string streamLabel(TrackId track) const;
   std::string processLabel(ProcessId process) const;
+  /// What a track holds, such as "CUDA calls" or "Stream 7".
+  std::string trackLabel(TrackId track) const;
+  /// The same, after its thread or GPU.
+  std::string placeLabel(TrackId track) const;
 
   /// Calls `visit(ref, event)` for what `range` shows of a track, lane by lane.
   template <class Visit>

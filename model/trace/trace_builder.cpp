@@ -62,6 +62,12 @@ void TraceBuilder::add(TrackId track, const Event& event) {
     ++impossibleTimes_.back();
     return;
   }
+  if (!wanted_.shows(event.span())) return;
+  if (--room_ < 0) {
+    TooManyEvents error;
+    error.fitted = snapshot()->span;
+    throw error;
+  }
   if (indexOf(track) >= tracks_.size()) growTracks();
   tracks_[track].events.add(event);
 }
@@ -71,14 +77,12 @@ void TraceBuilder::add(TrackId track, const Sample& sample) {
   if (isValidTime(sample.time)) tracks_[track].samples.push_back(sample);
 }
 
-void TraceBuilder::shiftDevice(DeviceId device, Duration offset, std::string warning) {
-  std::size_t source = 0;
+void TraceBuilder::shiftTracks(const std::function<bool(const TrackKey&)>& chosen, Duration offset, const std::string& warning) {
   for (const TrackId id : tracks_.ids()) {
-    if (catalog_.tracks[id].device != device) continue;
+    if (!chosen(catalog_.tracks[id])) continue;
     tracks_[id].events.shift(offset);
-    source = tracks_[id].source;
+    if (!warning.empty()) sources_[tracks_[id].source].run.warn(warning);
   }
-  sources_[source].run.warn(std::move(warning));
 }
 
 void TraceBuilder::nameNewDescriptors() {

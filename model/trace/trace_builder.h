@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include <unordered_map>
 
 #include "model/trace/trace.h"
@@ -7,9 +9,19 @@
 
 namespace kernlane {
 
+/// Thrown when a trace would not fit in memory. A part of it may.
+struct TooManyEvents : std::exception {
+  TimeRange fitted;  ///< The span of the events that had been added by then.
+  const char* what() const noexcept override { return "the trace is too large for this machine's memory"; }
+};
+
 /// The only writer of traces. Importers add events in any order; it sorts them, assigns lanes and counts faults.
 class TraceBuilder {
  public:
+  /// Keeps only the events that `wanted` shows, and throws TooManyEvents past `eventLimit` of them.
+  explicit TraceBuilder(TimeRange wanted = TimeRange::all(), std::int64_t eventLimit = INT64_MAX) : wanted_(wanted), room_(eventLimit) {}
+
+  TimeRange wanted() const { return wanted_; }
   CatalogBuilder& catalog() { return catalog_; }
 
   /// What is added from here on comes from this file.
@@ -21,8 +33,8 @@ class TraceBuilder {
   void add(TrackId track, const Sample& sample);
   void add(const SyncRecord& record) { syncs_.push_back(record); }
 
-  /// Moves all that a device timed, and says so in its file's warnings.
-  void shiftDevice(DeviceId device, Duration offset, std::string warning);
+  /// Moves the chosen tracks in time, and adds `warning`, if there is one, to their files' warnings.
+  void shiftTracks(const std::function<bool(const TrackKey&)>& chosen, Duration offset, const std::string& warning = {});
 
   /// Costs little however many events there are, so it may be called while a file is still being read.
   TracePtr snapshot();
@@ -37,6 +49,8 @@ class TraceBuilder {
   void growTracks();
   void nameNewDescriptors();
 
+  TimeRange wanted_;
+  std::int64_t room_;
   CatalogBuilder catalog_;
   IdVector<TrackId, PendingTrack> tracks_;
   std::vector<SyncRecord> syncs_;

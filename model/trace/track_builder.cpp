@@ -45,7 +45,7 @@ void TrackBuilder::settle() {
 
 void TrackBuilder::shift(Duration offset) {
   takeBackFrom(kNoTime);
-  for (Event& event : waiting_) event.start += offset;
+  for (Event& event : waiting_) event.start = std::clamp(event.start + offset, 1 - kTimeLimit, kTimeLimit - 1 - event.duration);
   settle();
 }
 

@@ -1,0 +1,47 @@
+#include <iostream>
+
+#include "app/cli/commands.h"
+#include "model/analysis/comparison.h"
+#include "model/records/units.h"
+#include "model/reports/reports.h"
+
+namespace kernlane::cli {
+namespace {
+
+struct DiffOptions {
+  std::string before;
+  std::string after;
+  std::optional<double> failAbove;
+  FormatOption format;
+};
+
+void runDiff(const DiffOptions& options) {
+  const Analysis before(openTraces({options.before}));
+  const Analysis after(openTraces({options.after}));
+  for (const Analysis* run : {&before, &after}) sayWarnings(run->trace());
+  const std::vector<Difference> differences = compareRuns(before, after);
+  if (options.format.isForPeople()) std::cout << describeComparison(before, after, differences) << "\n\n";
+  options.format.print(differencesReport(differences));
+  bool failed = false;
+  for (const Difference& difference : differences) {
+    if (!options.failAbove || !difference.isReal() || difference.change * 100 <= *options.failAbove) continue;
+    say(fmt::format("{} grew by {}, which is above {} %", difference.name.brief, formatShare(difference.change), *options.failAbove));
+    failed = true;
+  }
+  if (failed) throw Exit{kBadInput};
+}
+
+}  // namespace
+
+void addDiff(CLI::App& app) {
+  const auto options = std::make_shared<DiffOptions>();
+  CLI::App& command = *app.add_subcommand("diff", "Show what changed between two runs");
+  command.add_option("before", options->before, "The earlier trace")->required();
+  command.add_option("after", options->after, "The later trace")->required();
+  command.add_option("--fail-above", options->failAbove, "Exit with 1 if anything really grew by more than this")
+      ->check(CLI::NonNegativeNumber)->type_name("PERCENT");
+  options->format.addTo(command);
+  command.callback([options] { runDiff(*options); });
+}
+
+}  // namespace kernlane::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <CLI/App.hpp>
+
+#include "collector/recorder/record.h"
+#include "model/export/nvprof/nvprof_table.h"
+
+namespace kernlane::cli {
+
+/// What nvprof's flags ask for.
+struct NvprofOptions {
+  recorder::RecordOptions record;
+  nvprof::Style style;
+  std::vector<std::string> inputs;
+  std::string logFile = "%2";
+  bool quiet = false;
+  bool summary = false;
+  bool summaryPerGpu = false;
+  bool gpuSummary = false;
+  bool apiSummary = false;
+  bool gpuTrace = false;
+  bool apiTrace = false;
+  bool dependencies = false;
+
+  /// Declares all 71 flags: each is honoured, accepted as harmless, or refused with its alternative.
+  void addTo(CLI::App& command);
+};
+
+}  // namespace kernlane::cli

@@ -1,0 +1,146 @@
+// Uses Kineto's categories and arguments, so that tools made for PyTorch's traces read it, and so do we.
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "model/export/export_trace.h"
+#include "model/export/table_output.h"
+
+namespace kernlane {
+namespace {
+
+std::string microseconds(Duration time) { return fmt::format("{}.{:03}", time / 1000, time % 1000); }
+
+const char* categoryOf(const Descriptor& descriptor) {
+  switch (descriptor.kind) {
+    case EventKind::Call: return descriptor.has(kDriverApi) ? "cuda_driver" : "cuda_runtime";
+    case EventKind::Memcpy: return "gpu_memcpy";
+    case EventKind::Memset: return "gpu_memset";
+    case EventKind::Range: return "user_annotation";
+    case EventKind::Operator: return "cpu_op";
+    default: return kindName(descriptor.kind);
+  }
+}
+
+std::string argumentsOf(const Descriptor& descriptor) {
+  const LaunchShape& launch = descriptor.launch;
+  std::string text;
+  if (launch.threadsPerBlock() != 0) {
+    text = fmt::format(R"(,"grid":{},"block":{},"registers per thread":{},"shared memory":{})", launch.grid, launch.block,
+                       launch.registers, launch.staticShared + launch.dynamicShared);
+  }
+  const std::pair<const char*, std::uint64_t> numbers[] = {
+      {"bytes", descriptor.bytes}, {"result", descriptor.result}, {"faults", descriptor.faults}, {"graph node id", descriptor.graphNode},
+      {"joined tid", descriptor.joinedTid}, {"flags", descriptor.flags & ~kDriverApi}};
+  for (const auto& [key, value] : numbers) text += value != 0 ? fmt::format(R"(,"{}":{})", key, value) : "";
+  return text;
+}
+
+class ChromeWriter {
+ public:
+  ChromeWriter(const Analysis& analysis, std::ostream& out) : analysis_(analysis), trace_(analysis.trace()), catalog_(trace_.catalog), out_(out) {
+    std::set<std::uint32_t> taken;
+    for (const Process& process : catalog_.processes) {
+      pids_.push_back(taken.insert(process.pid).second ? process.pid : kSpareIds + pids_.size());
+    }
+  }
+
+  void write() {
+    out_ << fmt::format(R"({{"displayTimeUnit":"ns","baseTimeNanoseconds":{},"traceEvents":[)", trace_.span.begin);
+    separator_ = "\n";
+    nameRow("process_name", R"("pid":-1)", "Kernlane");  // so that an empty trace is still a trace
+    for (const ProcessId id : catalog_.processes.ids()) nameRow("process_name", fmt::format(R"("pid":{})", pids_[id]), catalog_.processes[id].name);
+    for (const Gpu& gpu : trace_.gpus) nameRow("process_name", fmt::format(R"("pid":{})", gpuPid(gpu.device)), gpu.label);
+    for (const TrackId track : trace_.tracks.ids()) rows_.push_back(openRow(track));
+    for (const TrackId track : trace_.tracks.ids()) writeEvents(track);
+    writeArrows();
+    out_ << "\n],\"deviceProperties\":[";
+    separator_ = "\n";
+    for (const Device& device : catalog_.devices) {
+      put(R"("id":{},"process":{},"name":{},"computeMajor":{},"computeMinor":{},"numSms":{},"totalGlobalMem":{})", device.ordinal,
+          pids_[device.process], jsonString(device.name), device.computeMajor, device.computeMinor, device.multiprocessors, device.memoryBytes);
+    }
+    out_ << "]}\n";
+  }
+
+ private:
+  static constexpr std::uint64_t kSpareIds = 1 << 23;  // past Linux's largest pid
+
+  template <class... Args>
+  void put(fmt::format_string<Args...> members, Args&&... args) {
+    out_ << std::exchange(separator_, ",\n") << '{' << fmt::format(members, std::forward<Args>(args)...) << '}';
+  }
+
+  void nameRow(const char* what, const std::string& row, const std::string& name) {
+    if (!name.empty()) put(R"("ph":"M","name":"{}",{},"args":{{"name":{}}})", what, row, jsonString(name));
+  }
+
+  std::uint64_t gpuPid(DeviceId device) const { return 2 * kSpareIds + indexOf(trace_.gpuIds[device]); }
+  std::string at(Time time) const { return microseconds(time - trace_.span.begin); }
+
+  std::string openRow(TrackId track) {
+    const TrackKey& key = trace_.key(track);
+    if (trace_.tracks[track].lanes.empty()) return {};
+    const bool isThread = key.thread != ThreadId::None;
+    std::string row = fmt::format(R"("pid":{},"tid":{})", key.device != DeviceId::None ? gpuPid(key.device) : pids_[key.process],
+                                  isThread ? catalog_.threads[key.thread].tid : kSpareIds + indexOf(track));
+    nameRow("thread_name", row,
+            isThread ? catalog_.threads[key.thread].name
+            : key.kind == TrackKind::Stream ? trace_.streamLabel(track)
+            : key.kind == TrackKind::Overhead ? "Profiler" : catalog_.strings[key.name]);
+    return row;
+  }
+
+  void writeEvents(TrackId track) {
+    const TrackKey& key = trace_.key(track);
+    std::string place;
+    if (key.kind == TrackKind::Stream || key.kind == TrackKind::UnifiedMemory) {
+      place = fmt::format(R"(,"process":{},"device":{},"context":{},"stream":{})", pids_[key.process],
+                          key.device == DeviceId::None ? -1 : std::int64_t{catalog_.devices[key.device].ordinal}, key.context, key.stream);
+    } else if (key.name != StringId::Empty) {
+      place = R"(,"domain":)" + jsonString(catalog_.strings[key.name]);
+    }
+    std::unordered_map<DescriptorId, std::string> described;
+    trace_.forEach(track, analysis_.scope().range, [&](EventRef ref, const Event& event) {
+      if (ref.index % 4096 == 0) analysis_.stopIfAsked();
+      const Descriptor& descriptor = trace_.descriptor(event);
+      std::string& text = described[event.descriptor];
+      if (text.empty()) {
+        std::string name = trace_.name(event.descriptor).full;
+        if (descriptor.source != MemoryKind::Unknown) name += fmt::format(" ({} -> {})", memoryName(descriptor.source), memoryName(descriptor.destination));
+        text = fmt::format(R"("ph":"{}","cat":"{}","name":{})", descriptor.kind == EventKind::Mark ? "i" : "X", categoryOf(descriptor), jsonString(name));
+      }
+      put(R"({},{},"ts":{},"dur":{},"args":{{"correlation":{}{}{}}})", text, rows_[track], at(event.start), microseconds(event.duration), event.correlation, place, argumentsOf(descriptor));
+    });
+  }
+
+  void writeArrows() {
+    const Workload& workload = analysis_.workload();
+    std::size_t id = 0;
+    for (const Operation& operation : workload.operations) {
+      if (operation.call == kNone) continue;
+      const Call& call = workload.calls[operation.call];
+      if (!analysis_.scope().range.shows({call.start, call.end})) continue;
+      put(R"("ph":"s","cat":"ac2g","name":"launch","id":{},{},"ts":{})", ++id, rows_[call.ref.track], at(call.start));
+      put(R"("ph":"f","bp":"e","cat":"ac2g","name":"launch","id":{},{},"ts":{})", id, rows_[operation.ref.track], at(operation.start));
+    }
+  }
+
+  const Analysis& analysis_;
+  const Trace& trace_;
+  const Catalog& catalog_;
+  std::ostream& out_;
+  const char* separator_ = "";
+  IdVector<ProcessId, std::uint64_t> pids_;
+  IdVector<TrackId, std::string> rows_;
+};
+
+}  // namespace
+
+void writeChromeJson(const Analysis& analysis, const std::filesystem::path& path) {
+  std::ofstream file = createFile(path);
+  ChromeWriter(analysis, file).write();
+  file.close();
+}
+
+}  // namespace kernlane

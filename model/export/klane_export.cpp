@@ -1,0 +1,41 @@
+#include "model/export/export_trace.h"
+#include "model/format/trace_writer.h"
+
+namespace kernlane {
+namespace {
+
+RunInfo mergedRun(const Trace& trace) {
+  RunInfo run = trace.sources.front().run;
+  for (const Source& source : trace.sources) {
+    run.complete &= source.run.complete;
+    for (const std::string& warning : source.run.warnings) run.warn(warning);
+    if (source.format != "klane") run.properties["Imported from"] = source.format;
+  }
+  return run;
+}
+
+}  // namespace
+
+void writeKlane(const Analysis& analysis, const std::filesystem::path& path) {
+  const Trace& trace = analysis.trace();
+  const TimeRange range = analysis.scope().range;
+  const RunInfo run = mergedRun(trace);
+  std::ofstream file = createFile(path);
+  TraceWriter writer(trace.catalog, run, [&](std::string_view bytes) {
+    analysis.stopIfAsked();
+    file << bytes;
+  });
+  for (const TrackId track : trace.tracks.ids()) {
+    trace.forEach(track, range, [&](EventRef, const Event& event) { writer.add(track, event); });
+    for (const Sample& sample : trace.tracks[track].samples) {
+      // What was allocated before the range is still in use within it.
+      const bool carriesOver = trace.key(track).kind == TrackKind::Allocations && sample.time < range.begin;
+      if (carriesOver || range.contains(sample.time)) writer.add(track, sample);
+    }
+  }
+  for (const SyncRecord& record : trace.syncs) writer.add(record);
+  writer.finish();
+  file.close();
+}
+
+}  // namespace kernlane

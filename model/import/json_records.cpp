@@ -1,0 +1,131 @@
+#include "model/import/json_records.h"
+
+#include <rapidjson/error/en.h>
+#include <rapidjson/reader.h>
+
+#include "model/records/error.h"
+#include "model/records/units.h"
+
+namespace kernlane {
+namespace {
+
+constexpr std::size_t kMostMembers = 256;
+constexpr std::size_t kLongestValue = 1 << 20;
+constexpr int kDeepestNesting = 1000;
+
+// RapidJSON dictates the names of these methods.
+// NOLINTBEGIN(readability-identifier-naming)
+struct Characters {
+  using Ch = char;
+
+  TextFile& file;
+  std::size_t count = 0;
+
+  char Peek() { return file.peek(); }
+  char Take() {
+    ++count;
+    return file.take();
+  }
+  std::size_t Tell() const { return count; }
+  // For parsing in place, which is not used.
+  static char* PutBegin() { return nullptr; }
+  static void Put(char /*unused*/) {}
+  static std::size_t PutEnd(char* /*unused*/) { return 0; }
+};
+
+class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flattener> {
+ public:
+  explicit Flattener(const std::function<void(std::string_view, const JsonRecord&)>& visit) : visit_(visit) {}
+
+  bool StartArray() { return descend(); }
+  bool EndArray(rapidjson::SizeType /*count*/) { return --depth_ >= 0; }
+
+  bool StartObject() {
+    if (depth_ > 0 && recordDepth_ == 0) {
+      recordDepth_ = depth_ + 1;
+      record_.clear();
+    }
+    return descend();
+  }
+
+  bool EndObject(rapidjson::SizeType /*count*/) {
+    if (depth_-- != recordDepth_) return true;
+    recordDepth_ = 0;
+    visit_(section_, record_);
+    return true;
+  }
+
+  bool Key(const char* text, rapidjson::SizeType size, bool /*copy*/) {
+    if (recordDepth_ == 0) {
+      section_.assign(text, size);
+    } else {
+      record_.beginMember({text, size}, depth_ > recordDepth_);
+    }
+    return true;
+  }
+
+  bool String(const char* text, rapidjson::SizeType size, bool /*copy*/) {
+    if (recordDepth_ != 0) {
+      record_.append({text, size});
+    } else if (depth_ == 1) {
+      record_.clear();
+      record_.beginMember("value", false);
+      record_.append({text, size});
+      visit_(section_, record_);
+    }
+    return true;
+  }
+
+ private:
+  bool descend() {
+    if (++depth_ > kDeepestNesting) throw Error("its JSON is nested over {} deep, which is the limit", kDeepestNesting);
+    return true;
+  }
+
+  const std::function<void(std::string_view, const JsonRecord&)>& visit_;
+  JsonRecord record_;
+  std::string section_;
+  int depth_ = 0;
+  int recordDepth_ = 0;
+};
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace
+
+std::string_view JsonRecord::text(std::string_view key, bool nested) const {
+  for (std::size_t i = 0; i < size_; ++i) {
+    if (members_[i].nested == nested && members_[i].key == key) return members_[i].value;
+  }
+  return {};
+}
+
+std::optional<std::int64_t> JsonRecord::number(std::string_view key, bool nested, int scale) const {
+  std::int64_t value = 0;
+  return parseScaled(text(key, nested), scale, value) ? std::optional(value) : std::nullopt;
+}
+
+void JsonRecord::beginMember(std::string_view key, bool nested) {
+  if (size_ == kMostMembers) --size_;
+  if (size_ == members_.size()) members_.emplace_back();
+  Member& member = members_[size_++];
+  member.key = key;
+  member.value.clear();
+  member.nested = nested;
+}
+
+void JsonRecord::append(std::string_view value) {
+  std::string& text = members_[size_ - 1].value;
+  if (text.size() < kLongestValue) text.append(text.empty() ? "" : ",").append(value);
+}
+
+std::optional<std::string> readJsonRecords(TextFile& file, const std::function<void(std::string_view, const JsonRecord&)>& visit) {
+  constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
+  Characters characters{file};
+  Flattener flattener(visit);
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(characters, flattener);
+  if (result) return std::nullopt;
+  if (file.peek() == '\0') return "The file is cut short.";
+  return fmt::format("The JSON is broken at byte {}: {}", result.Offset(), rapidjson::GetParseError_En(result.Code()));
+}
+
+}  // namespace kernlane

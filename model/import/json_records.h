@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/import/text_file.h"
+
+namespace kernlane {
+
+/// One JSON object, flattened: nested objects' members are among its own, and an array is its items joined by commas.
+/// Numbers stay text, since a double would lose the nanoseconds of an epoch time.
+class JsonRecord {
+ public:
+  /// Empty if missing. `nested` says whether to look among the nested objects' members or the object's own.
+  std::string_view text(std::string_view key, bool nested = false) const;
+  /// Times 10^`scale`; nothing if it is missing or not a number.
+  std::optional<std::int64_t> number(std::string_view key, bool nested = false, int scale = 0) const;
+
+  void clear() { size_ = 0; }
+  void beginMember(std::string_view key, bool nested);
+  void append(std::string_view value);
+
+ private:
+  struct Member {
+    std::string key;
+    std::string value;
+    bool nested = false;
+  };
+
+  std::vector<Member> members_;  ///< Kept between records, for their memory.
+  std::size_t size_ = 0;
+};
+
+/// Streams a trace in JSON, in constant memory. `visit(section, record)` gets each object in the top-level array, with
+/// an empty section, or under a top-level key; a plain value there comes as a record with the member "value".
+/// Returns what was wrong if the text stopped being JSON before its end.
+std::optional<std::string> readJsonRecords(TextFile& file, const std::function<void(std::string_view, const JsonRecord&)>& visit);
+
+}  // namespace kernlane

@@ -1,0 +1,87 @@
+#include "model/import/text_file.h"
+
+#include <rapidjson/encodedstream.h>
+
+// RapidJSON dictates the names of its streams' methods.
+// NOLINTBEGIN(readability-identifier-naming)
+namespace kernlane {
+namespace {
+
+constexpr std::size_t kBlock = 64 << 10;
+
+struct Bytes {
+  using Ch = char;
+
+  InputFile file;
+  std::string block = file.read(kBlock);
+  std::size_t at = 0;
+
+  const char* Peek4() const { return block.size() >= 4 ? block.data() : nullptr; }
+  char Take() {
+    if (at == block.size()) {
+      block = file.read(kBlock);
+      at = 0;
+    }
+    return block.empty() ? '\0' : block[at++];
+  }
+};
+
+struct Appender {
+  using Ch = char;
+
+  std::string& text;
+
+  void Put(char c) { text += c; }
+};
+
+}  // namespace
+// NOLINTEND(readability-identifier-naming)
+
+struct TextFile::Decoder {
+  explicit Decoder(const std::filesystem::path& path) : bytes{InputFile(path)}, units(bytes) {}
+
+  Bytes bytes;
+  rapidjson::AutoUTFInputStream<unsigned, Bytes> units;
+};
+
+TextFile::TextFile(const std::filesystem::path& path) : decoder_(std::make_unique<Decoder>(path)) {}
+TextFile::~TextFile() = default;
+
+bool TextFile::refill() {
+  auto& units = decoder_->units;
+  block_.clear();
+  at_ = 0;
+  Appender out{block_};
+  while (block_.size() < kBlock && units.Peek() != 0) {
+    if (units.GetType() == rapidjson::kUTF8) {
+      out.Put(static_cast<char>(units.Take()));  // names are bytes, and are checked when they are shown
+    } else {
+      rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>::Transcode(units, out);
+    }
+  }
+  return !block_.empty();
+}
+
+std::string TextFile::read(std::size_t limit) {
+  std::string text;
+  while (text.size() < limit && peek() != '\0') text += take();
+  return text;
+}
+
+std::optional<std::string> TextFile::line() {
+  if (peek() == '\0') return std::nullopt;
+  ++lineNumber_;
+  std::string text;
+  for (char c = take(); c != '\n' && c != '\0' && text.size() < kLongestLine; c = take()) {
+    if (c == '\r') {
+      if (peek() == '\n') take();
+      break;
+    }
+    text += c;
+  }
+  return text;
+}
+
+double TextFile::done() const { return decoder_->bytes.file.done(); }
+
+}  // namespace kernlane

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/records/event.h"
+
+namespace kernlane {
+
+/// The rows of a table in text, with their cells found by column name in any letter case.
+/// The header shows the separator: a spreadsheet may have saved commas as semicolons or tabs.
+class TextTable {
+ public:
+  explicit TextTable(std::string_view header);
+
+  bool has(const std::string& column) const { return columns_.contains(column); }
+  /// Makes `line` the current row. It may be short, or in the form `name=[ value ]`.
+  void setRow(std::string_view line, std::size_t lineNumber);
+
+  /// Empty if the row lacks it.
+  std::string text(const std::string& column) const;
+  /// The cell times 10^`scale`, or 0 if it is empty. Throws an Error that names the line if it is not a number.
+  std::int64_t number(const std::string& column, int scale = 0) const;
+  std::uint32_t count(const std::string& column) const { return static_cast<std::uint32_t>(number(column)); }
+  [[noreturn]] void refuse(const std::string& column, std::string_view expected) const;
+
+ private:
+  void split(std::string_view line);
+
+  char separator_ = ',';
+  std::map<std::string, std::size_t> columns_;
+  std::vector<std::string> cells_;
+  std::size_t lineNumber_ = 0;
+};
+
+}  // namespace kernlane

@@ -1,0 +1,46 @@
+#include "model/analysis/idle_gaps.h"
+#include "model/records/units.h"
+#include "model/reports/reports.h"
+
+namespace kernlane {
+namespace {
+
+struct GapRow {
+  IdleGaps::Total largest;  ///< Of the ranges in which this cause lies.
+  Duration idle = 0;
+};
+
+}  // namespace
+
+Table gapsReport(const Analysis& analysis) {
+  using Row = const GapRow&;
+  const Trace& trace = analysis.trace();
+  std::map<IdleGaps::Reason, GapRow> merged;
+  for (const IdleGaps::Total& total : analysis.get<IdleGaps>().totals) {
+    if (!analysis.scope().includes(total.reason.thread)) continue;
+    GapRow& row = merged[{total.reason.gpu, total.reason.cause, total.reason.thread}];
+    row.idle += total.idle;
+    if (total.idle > row.largest.idle) row.largest = total;
+  }
+  const auto unsorted = merged | std::views::values;
+  std::vector rows(unsorted.begin(), unsorted.end());
+  std::ranges::stable_sort(rows, {}, [](Row row) { return std::pair(row.largest.reason.gpu, -row.idle); });
+  const auto device = [&trace](Row row) -> const Device& { return trace.catalog.devices[trace.gpus[row.largest.reason.gpu].device]; };
+  return TableOf(analysis.sharedTrace(), std::move(rows))
+      .column("device", "GPU", Unit::Id, [device](Row row) { return device(row).ordinal; })
+      .column("pid", trace.catalog.processes.size() > 1 ? "Pid" : "", Unit::Id, [&trace, device](Row row) { return trace.catalog.processes[device(row).process].pid; })
+      .column("cause", "", Unit::Text, [](Row row) { return nameOf(row.largest.reason.cause).key; })
+      .column("cause_text", "Cause", Unit::Text, [](Row row) { return nameOf(row.largest.reason.cause).title; })
+      .column("thread", "Thread", Unit::Text, [&trace](Row row) { return threadCell(trace, row.largest.reason.thread); })
+      .column("idle_ns", "Idle", Unit::Duration, &GapRow::idle)
+      .column("share", "Of the run", Unit::Share, [length = analysis.window().length()](Row row) { return shareOf(row.idle, length); })
+      .column("range", "Mostly in", Unit::Text, [&trace](Row row) {
+        const NameId range = row.largest.reason.range;
+        return range != kNoName && row.largest.idle * 2 >= row.idle ? trace.names[range].full : "";
+      })
+      .column("longest_ns", "Longest", Unit::Duration, [](Row row) { return row.largest.longest.length(); })
+      .column("start_ns", "", Unit::Time, [&trace](Row row) { return row.largest.longest.begin - trace.span.begin; })
+      .stretch([](Row row) { return row.largest.longest; });
+}
+
+}  // namespace kernlane

@@ -47,7 +47,7 @@ lay_out_desktop() {
     carry "$plugin" "$bundle" "lib/kernlane/plugins/$(basename "$(dirname "$plugin")")"
   done
   # Our copies of these libraries would otherwise look for their data where they were installed.
-  install -D -m 644 -t "$bundle/share/kernlane" packaging/fonts.conf "$toolchain/fonts/DejaVuSans.ttf"
+  install -D -m 644 -t "$bundle/share/kernlane" resources/planted.klane packaging/fonts.conf "$toolchain/fonts/DejaVuSans.ttf"
   install -D -m 644 -t "$bundle/share/applications" packaging/kernlane.desktop
   install -D -m 644 -t "$bundle/share/icons/hicolor/scalable/apps" resources/icons/kernlane.svg
 }

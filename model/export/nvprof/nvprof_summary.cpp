@@ -110,7 +110,7 @@ void printTraffic(const Style& style, const std::string& device, const std::map<
   for (const auto& [kind, traffic] : kinds) {
     const Tally& size = traffic.size;
     rows.push_back(size.total == 0 ? Row{number(traffic.time.count), {}, {}, {}, {}, number(traffic.time.total), kind.second}
-                                   : Row{number(size.count), shareOf(size.total, size.count), number(size.shortest), number(size.longest),
+                                   : Row{number(size.count), number(size.total / size.count), number(size.shortest), number(size.longest),
                                          number(size.total), number(traffic.time.total), kind.second});
   }
   if (!style.csv) {

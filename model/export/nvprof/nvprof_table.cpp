@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "model/export/table_output.h"
 #include "model/records/names.h"
@@ -32,10 +33,10 @@ Unit unitFor(Quantity quantity, double value, std::string_view wanted = {}) {
   return unit;
 }
 
-/// With as many decimals as fit.
+/// With as many decimals as fit. The arithmetic here and in the callers breaks ties as nvprof's does.
 std::string inCharacters(double value, int characters) {
   for (int decimals = characters - 2; decimals >= 0; --decimals) {
-    if (std::string text = fmt::format("{:.{}f}", value, decimals); std::ssize(text) <= characters) return text;
+    if (std::string text = fmt::format("{:.{}f}", std::round(value * std::pow(10, decimals)) / std::pow(10, decimals), decimals); std::ssize(text) <= characters) return text;
   }
   return fmt::format("{:.0f}", value);
 }
@@ -67,7 +68,7 @@ std::string withOwnUnit(const Column& column, double value) {
   if (unit.size == 1 && column.quantity != Quantity::Throughput) return fmt::format("{:.0f}{}", value, unit.name);
   if (column.sixDecimals) return fmt::format("{:.6f}{}", value / unit.size, unit.name);
   const int characters = column.title.starts_with("Total") ? 10 : 8;
-  return inCharacters(value / unit.size, column.quantity == Quantity::Throughput ? 6 : characters - static_cast<int>(unit.name.size())) + unit.name;
+  return inCharacters(value * (1 / unit.size), column.quantity == Quantity::Throughput ? 6 : characters - static_cast<int>(unit.name.size())) + unit.name;
 }
 
 void print(const Style& style, const std::vector<Column>& columns, std::size_t rows,

@@ -1,0 +1,117 @@
+#include "views/charts/charts.h"
+
+#include <qwt_column_symbol.h>
+#include <qwt_plot_curve.h>
+#include <qwt_plot_grid.h>
+#include <qwt_plot_histogram.h>
+#include <qwt_plot_marker.h>
+#include <qwt_plot_multi_barchart.h>
+#include <qwt_scale_div.h>
+#include <qwt_symbol.h>
+
+#include "model/records/units.h"
+#include "views/text.h"
+#include "views/theme.h"
+
+namespace kernlane {
+namespace {
+
+void begin(Chart& chart, bool upright) {
+  chart.detachItems();
+  chart.setCanvasBackground(theme().base);
+  auto* grid = new QwtPlotGrid;
+  grid->enableX(!upright);
+  grid->enableY(upright);
+  grid->setPen(theme().line);
+  grid->attach(&chart);
+}
+
+QString durationLabel(double time) { return time == 0 ? "0" : shown(formatDuration(std::llround(time))); }
+
+}  // namespace
+
+void plotThreadTimes(Chart& chart, const NamedTimes& threads) {
+  begin(chart, false);
+  QVector<QVector<double>> samples;
+  QList<double> ticks;
+  for (const auto& [name, parts] : threads) {
+    ticks.append(static_cast<double>(samples.size()));
+    samples.append(QVector<double>(parts.begin(), parts.end()));
+  }
+  auto* bars = new QwtPlotMultiBarChart;
+  bars->setOrientation(Qt::Horizontal);
+  bars->setStyle(QwtPlotMultiBarChart::Stacked);
+  bars->setLayoutPolicy(QwtPlotAbstractBarChart::ScaleSamplesToAxes);
+  bars->setLayoutHint(threads.size() < 3 ? 0.4 : 0.65);
+  bars->setSamples(samples);
+  for (std::size_t i = 0; i < kActivityCount; ++i) {
+    auto* symbol = new QwtColumnSymbol(QwtColumnSymbol::Box);
+    symbol->setFrameStyle(QwtColumnSymbol::NoFrame);
+    symbol->setPalette(QPalette(QColor(colourFor(static_cast<Activity>(i))), QColor(colourFor(static_cast<Activity>(i)))));
+    bars->setSymbol(static_cast<int>(i), symbol);
+  }
+  bars->attach(&chart);
+  chart.labelAxis(QwtPlot::xBottom, durationLabel);
+  chart.labelAxis(QwtPlot::yLeft, [threads, metrics = chart.fontMetrics()](double position) {
+    const auto index = static_cast<std::size_t>(std::max(0.0, position));
+    return index < threads.size() ? metrics.elidedText(threads[index].first, Qt::ElideMiddle, 110) : QString();
+  });
+  chart.setAxisScaleDiv(QwtPlot::yLeft, QwtScaleDiv(static_cast<double>(threads.size()) - 0.5, -0.5, {}, {}, ticks));
+  chart.replot();
+}
+
+void plotHistogram(Chart& chart, const Distribution& spread) {
+  begin(chart, true);
+  const auto shortest = static_cast<double>(spread.tally.shortest);
+  const double step = std::max(1.0, static_cast<double>(spread.tally.longest) - shortest) / Distribution::kBins;
+  QVector<QwtIntervalSample> bins;
+  for (int i = 0; i < std::ssize(spread.histogram); ++i) {
+    if (spread.histogram[i] > 0) bins.append({static_cast<double>(spread.histogram[i]), shortest + i * step, shortest + (i + 0.85) * step});
+  }
+  auto* histogram = new QwtPlotHistogram;
+  histogram->setPen(QPen(Qt::NoPen));
+  histogram->setBrush(theme().accent);
+  histogram->setSamples(bins);
+  histogram->attach(&chart);
+  chart.labelAxis(QwtPlot::xBottom, durationLabel);
+  chart.setAxisMaxMajor(QwtPlot::xBottom, 3);
+  chart.setAxisScale(QwtPlot::xBottom, shortest, shortest + step * Distribution::kBins);
+  chart.setCaption(QString("Durations of all %1").arg(shown(formatCount(spread.tally.count))));
+  chart.replot();
+}
+
+void plotOccupancy(Chart& chart, const SmLimits& sm, const BlockDemand& block, Resource varied) {
+  struct Sweep {
+    const char* caption;
+    std::uint32_t step;
+    std::uint32_t most;
+    double unit;
+    std::uint64_t actual;
+  };
+  const Sweep sweep = std::array{Sweep{"Threads in a block", kWarpSize, sm.threadsPerBlock(), 1, block.threads},
+                                 Sweep{"Registers for each thread", 1, sm.registersPerThread, 1, block.registers},
+                                 Sweep{"Shared memory in a block (KiB)", 256, sm.sharedPerBlock(), 1024, block.shared}}[indexOf(varied)];
+  begin(chart, true);
+  QPolygonF points;
+  for (std::uint32_t value = sweep.step; value <= sweep.most; value += sweep.step) {
+    const BlockDemand tried{varied == Resource::BlockSize ? value : block.threads, varied == Resource::Registers ? value : block.registers,
+                            varied == Resource::SharedMemory ? value : block.shared, varied == Resource::Registers ? block.carveout : 0};
+    points.append({value / sweep.unit, occupancyOf(sm, tried).theoretical});
+  }
+  auto* curve = new QwtPlotCurve;
+  curve->setRenderHint(QwtPlotItem::RenderAntialiased);
+  curve->setPen(theme().accent, 1.6);
+  curve->setSamples(points);
+  curve->attach(&chart);
+  auto* dot = new QwtPlotMarker;
+  dot->setRenderHint(QwtPlotItem::RenderAntialiased);
+  dot->setSymbol(new QwtSymbol(QwtSymbol::Ellipse, theme().path, QPen(theme().base), {10, 10}));
+  dot->setValue(static_cast<double>(sweep.actual) / sweep.unit, occupancyOf(sm, block).theoretical);
+  dot->attach(&chart);
+  chart.setAxisScale(QwtPlot::xBottom, -0.02 * sweep.most / sweep.unit, 1.02 * sweep.most / sweep.unit, varied == Resource::BlockSize ? 256 : 0);
+  chart.setAxisScale(QwtPlot::yLeft, -0.06, 1.08, 0.5);
+  chart.setCaption(sweep.caption);
+  chart.replot();
+}
+
+}  // namespace kernlane

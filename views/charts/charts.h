@@ -1,0 +1,23 @@
+#pragma once
+
+#include "model/analysis/distribution.h"
+#include "model/analysis/occupancy.h"
+#include "model/analysis/thread_time.h"
+#include "views/charts/chart.h"
+
+/// Each of these replaces what a chart shows.
+namespace kernlane {
+
+using NamedTimes = std::vector<std::pair<QString, ThreadTimes::Parts>>;
+
+/// One stacked bar for each thread.
+void plotThreadTimes(Chart& chart, const NamedTimes& threads);
+
+void plotHistogram(Chart& chart, const Distribution& spread);
+
+enum class Resource { BlockSize, Registers, SharedMemory };
+
+/// Occupancy as one resource varies and the others stay, with a dot on the launch itself.
+void plotOccupancy(Chart& chart, const SmLimits& sm, const BlockDemand& block, Resource varied);
+
+}  // namespace kernlane

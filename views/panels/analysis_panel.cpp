@@ -1,0 +1,57 @@
+#include "views/panels/analysis_panel.h"
+
+#include <QBoxLayout>
+
+#include "model/records/units.h"
+#include "views/text.h"
+
+namespace kernlane {
+
+AnalysisPanel::AnalysisPanel(Session& session, Depth depth) : session_(session), depth_(depth), message_(plainLabel("", "quiet")) {
+  setProperty("role", "page");
+  auto* page = new QWidget;
+  auto* layout = new QVBoxLayout(page);
+  message_->setAlignment(Qt::AlignCenter);
+  layout->addStretch();
+  layout->addWidget(message_);
+  layout->addWidget(analyse_, 0, Qt::AlignCenter);
+  layout->addStretch();
+  addWidget(page);
+  connect(analyse_, &QPushButton::clicked, &session, &Session::requestAnalysis);
+  
+  connect(&session, &Session::analysisChanged, this, &AnalysisPanel::invalidate);
+  say("Working…");
+}
+
+void AnalysisPanel::say(const QString& message) {
+  message_->setText(message);
+  analyse_->hide();
+  setCurrentIndex(0);
+}
+
+void AnalysisPanel::invalidate() {
+  job_.cancel();
+  stale_ = !isInFront();
+  if (stale_) return say("Working…");
+  if (depth_ == Depth::Quick) return refresh();
+  if (session_.isGrowing()) return say("This is worked out once the trace is whole.");
+  if (session_.analysesInDepth()) {
+    say("Working…");
+    return refresh();
+  }
+  constexpr std::int64_t kBytesPerEvent = 130;
+  const std::int64_t events = countEvents(session_.trace(), session_.scope().range);
+  say(QString("Drag out a time range with Shift to analyse it. All %1 would take about %2 of memory.")
+          .arg(shown(countOf(events, "event")), shown(formatBytes(events * kBytesPerEvent))));
+  analyse_->show();
+}
+
+/// A tabbed dock that is behind another counts as visible, but is moved out of sight.
+bool AnalysisPanel::isInFront() const { return isVisible() && !visibleRegion().isEmpty(); }
+
+void AnalysisPanel::paintEvent(QPaintEvent* event) {
+  QStackedWidget::paintEvent(event);
+  if (stale_) QMetaObject::invokeMethod(this, [this] { if (stale_) invalidate(); }, Qt::QueuedConnection);
+}
+
+}  // namespace kernlane

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <QLabel>
+#include <QPushButton>
+#include <QStackedWidget>
+
+#include "views/session/session.h"
+
+namespace kernlane {
+
+/// A panel that describes the session's scope. It works only while it can be seen, never on the GUI thread, and is
+/// never blank: without content, it says why.
+class AnalysisPanel : public QStackedWidget {
+ public:
+  enum class Depth { Quick, FollowsDependencies };
+
+ protected:
+  AnalysisPanel(Session& session, Depth depth);
+
+  /// Brings the content up to date, by way of `compute`.
+  virtual void refresh() = 0;
+
+  /// Runs `work(analysis)` on a worker, then `show(result)` here.
+  template <class Work, class Show>
+  void compute(Work work, Show show) {
+    job_.start([analysis = session_.analysis(), work](const std::stop_token&) { return work(*analysis); },
+               [this, show](auto result) {
+                 setCurrentIndex(1);
+                 show(std::move(result));
+               },
+               [this](const QString& message) { say(message); });
+  }
+
+  void say(const QString& message);
+  void invalidate();
+  void paintEvent(QPaintEvent* event) override;
+
+  Session& session_;  // NOLINT(readability-identifier-naming)
+
+ private:
+  bool isInFront() const;
+
+  Depth depth_;
+  bool stale_ = true;
+  QLabel* message_;
+  QPushButton* analyse_ = new QPushButton("Analyse All of It");
+  Job job_;
+};
+
+}  // namespace kernlane

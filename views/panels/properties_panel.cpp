@@ -1,0 +1,53 @@
+#include "views/panels/properties_panel.h"
+
+#include <QFormLayout>
+
+
+#include "model/reports/event_facts.h"
+#include "views/charts/charts.h"
+#include "views/panels/scrolling_page.h"
+#include "views/text.h"
+
+namespace kernlane {
+
+PropertiesPanel::PropertiesPanel(Session& session) : session_(session) {
+  // Queued, so that the timeline answers a click first.
+  connect(&session, &Session::selectionChanged, this, &PropertiesPanel::refresh, Qt::QueuedConnection);
+}
+
+void PropertiesPanel::refresh() {
+  histogram_.cancel();
+  if (!isVisible()) return;
+  const Trace& trace = session_.trace();
+  const std::optional<EventRef> selected = session_.selection();
+  QVBoxLayout* layout = newPage(*this);
+  const DescriptorId descriptor = selected ? trace.event(*selected).descriptor : DescriptorId();
+  QLabel* title = selected ? plainLabel(shown(trace.name(descriptor).brief).left(600), "title") : plainLabel("Click anything on the timeline to see it here.", "quiet");
+  if (selected) title->setToolTip(tooltipOf(shown(trace.name(descriptor).full)));
+  layout->addWidget(title);
+  auto* form = new QFormLayout;
+  form->setVerticalSpacing(3);
+  for (const auto& [name, value] : selected ? factsAbout(trace, *selected) : factsAbout(trace)) {
+    QLabel* label = plainLabel(shown(name).left(24), "quiet");
+    label->setWordWrap(false);
+    label->setMinimumWidth(0);
+    form->addRow(label, plainLabel(shown(value).left(600)));
+  }
+  layout->addLayout(form);
+  layout->addStretch();
+  if (!selected || trace.key(selected->track).kind != TrackKind::Stream || !session_.analysesInDepth()) return;
+  histogram_.start(
+      [analysis = session_.analysis(), name = trace.nameIds[descriptor]](const std::stop_token&) {
+        const auto& all = analysis->get<Distributions>().byName;
+        return all.contains(name) ? all.at(name) : Distribution();
+      },
+      [layout](const Distribution& spread) {
+        if (spread.tally.count < 2) return;
+        auto* chart = new Chart;
+        chart->setFixedHeight(130);
+        plotHistogram(*chart, spread);
+        layout->insertWidget(2, chart);
+      });
+}
+
+}  // namespace kernlane

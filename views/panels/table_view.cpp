@@ -1,0 +1,139 @@
+#include "views/panels/table_view.h"
+
+#include <QApplication>
+#include <QClipboard>
+#include <QFileDialog>
+#include <QHeaderView>
+#include <QMessageBox>
+#include <QSaveFile>
+#include <numeric>
+#include <sstream>
+
+#include "model/export/table_output.h"
+#include "views/text.h"
+
+namespace kernlane {
+namespace {
+
+constexpr int kWidestColumn = 300;
+
+QVariant alignmentOf(const Column& column) {
+  return QVariant::fromValue((column.unit == Unit::Text ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignVCenter);
+}
+
+}  // namespace
+
+void TableModel::setTable(Table table) {
+  beginResetModel();
+  table_ = std::move(table);
+  order_.clear();
+  shownColumns_.clear();
+  for (std::size_t i = 0; i < table_.columns.size(); ++i) {
+    if (!table_.columns[i].title.empty()) shownColumns_.push_back(i);
+  }
+  endResetModel();
+}
+
+QVariant TableModel::data(const QModelIndex& index, int role) const {
+  const Column& column = columnAt(index.column());
+  if (role == Qt::TextAlignmentRole) return alignmentOf(column);
+  if (role == Qt::DisplayRole) return shown(displayText(column.value(tableRow(index.row())), column.unit));
+  if (role == Qt::ToolTipRole && column.unit == Unit::Text) return tooltipOf(shown(plainText(column.value(tableRow(index.row())))));
+  return {};
+}
+
+QVariant TableModel::headerData(int section, Qt::Orientation orientation, int role) const {
+  if (orientation != Qt::Horizontal || section >= columnCount()) return {};
+  if (role == Qt::TextAlignmentRole) return alignmentOf(columnAt(section));
+  return role == Qt::DisplayRole ? shown(columnAt(section).title) : QVariant();
+}
+
+void TableModel::sort(int column, Qt::SortOrder order) {
+  beginResetModel();
+  order_.clear();
+  if (column >= 0 && column < columnCount()) {
+    std::vector<Value> keys;
+    for (std::size_t row = 0; row < table_.rows; ++row) {
+      keys.push_back(columnAt(column).value(row));
+      if (std::holds_alternative<const Name*>(keys.back())) keys.back() = displayText(keys.back(), Unit::Text);
+      order_.push_back(row);
+    }
+    std::ranges::stable_sort(order_, [&](std::size_t a, std::size_t b) { return order == Qt::AscendingOrder ? keys[a] < keys[b] : keys[b] < keys[a]; });
+  }
+  endResetModel();
+}
+
+TableView::TableView() {
+  setModel(&model_);
+  setShowGrid(false);
+  setWordWrap(false);
+  setTabKeyNavigation(false);
+  setSelectionBehavior(SelectRows);
+  setHorizontalScrollMode(ScrollPerPixel);
+  verticalHeader()->hide();
+  verticalHeader()->setMinimumSectionSize(1);
+  verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 5);
+  QHeaderView& header = *horizontalHeader();
+  header.setHighlightSections(false);
+  header.setResizeContentsPrecision(60);
+  header.setSortIndicator(-1, Qt::DescendingOrder);
+  header.setSortIndicatorClearable(true);
+  connect(&header, &QHeaderView::sortIndicatorChanged, this, [this](int column, Qt::SortOrder order) {
+    horizontalHeader()->setSortIndicatorShown(column >= 0);
+    if (sortsItself_) model_.sort(column, order);
+  });
+  connect(this, &QTableView::clicked, this, [this](const QModelIndex& index) { emit chosen(model_.tableRow(index.row())); });
+  setContextMenuPolicy(Qt::ActionsContextMenu);
+  addAction("Copy", QKeySequence::Copy, this, &TableView::copySelection)->setShortcutContext(Qt::WidgetShortcut);
+  addAction("Save as CSV…", this, &TableView::askToSaveCsv);
+}
+
+void TableView::setTable(Table table) {
+  const QSignalBlocker quiet(this);
+  const int sorted = horizontalHeader()->sortIndicatorSection();
+  model_.setTable(std::move(table));
+  if (sortsItself_ && sorted >= 0) model_.sort(sorted, horizontalHeader()->sortIndicatorOrder());
+  for (int column = 0; column < model_.columnCount(); ++column) {
+    const int title = fontMetrics().horizontalAdvance(shown(model_.columnAt(column).title)) + (column == sorted ? 28 : 12);
+    setColumnWidth(column, std::min(kWidestColumn, std::max(title, sizeHintForColumn(column) + 6)));
+  }
+}
+
+void TableView::markRow(int row) {
+  marking_ = true;
+  row < 0 ? clearSelection() : selectRow(row);
+  if (row >= 0) scrollTo(model_.index(row, std::max(0, columnAt(0))));
+  marking_ = false;
+}
+
+void TableView::currentChanged(const QModelIndex& current, const QModelIndex& previous) {
+  QTableView::currentChanged(current, previous);
+  const bool isByKeyboard = previous.isValid() && current.row() != previous.row() && QApplication::mouseButtons() == Qt::NoButton;
+  if (!marking_ && current.isValid() && isByKeyboard) emit chosen(model_.tableRow(current.row()));
+}
+
+void TableView::copySelection() const {
+  const QModelIndexList selected = selectionModel()->selectedRows();
+  Table part = model_.table();
+  part.rows = selected.size();
+  for (Column& column : part.columns) {
+    column.value = [&, whole = column.value](std::size_t row) { return whole(model_.tableRow(selected[static_cast<int>(row)].row())); };
+  }
+  std::ostringstream text;
+  writeCsv(part, text);
+  QApplication::clipboard()->setText(QString::fromStdString(text.str()));
+}
+
+bool TableView::saveCsv(const QString& file) const {
+  std::ostringstream text;
+  writeCsv(model_.table(), text);
+  QSaveFile out(file);
+  return out.open(QIODevice::WriteOnly) && out.write(text.view().data(), std::ssize(text.view())) >= 0 && out.commit();
+}
+
+void TableView::askToSaveCsv() {
+  const QString file = QFileDialog::getSaveFileName(this, "Save Table", "table.csv", "CSV (*.csv)");
+  if (!file.isEmpty() && !saveCsv(file)) QMessageBox::warning(this, "Save Table", "The file could not be written: the folder may be read-only, or the disk full.");
+}
+
+}  // namespace kernlane

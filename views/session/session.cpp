@@ -1,0 +1,218 @@
+#include "views/session/session.h"
+
+#include <QRegularExpression>
+
+#include "model/trace/correlation.h"
+#include "model/trace/merged_lanes.h"
+
+namespace kernlane {
+namespace {
+
+constexpr Duration kNarrowestView = 50;
+constexpr int kPauseBetweenSteps = 600;  // milliseconds
+
+TimeRange withMargin(TimeRange range) {
+  const Duration margin = std::max<Duration>(range.length() / 40, range.empty() ? kMicrosecond : 1);
+  return {range.begin - margin, range.end + margin};
+}
+
+/// Lanes may be laid out again as a trace grows.
+std::optional<EventRef> findAgain(const Trace& trace, TrackId track, const Event& wanted) {
+  std::optional<EventRef> found;
+  if (indexOf(track) >= trace.tracks.size()) return found;
+  trace.forEach(track, {wanted.start, wanted.start + 1}, [&](EventRef ref, const Event& event) {
+    if (event == wanted) found = ref;
+  });
+  return found;
+}
+
+QRegularExpression patternFor(const QString& text) {
+  const bool isExpression = text.size() > 2 && text.startsWith('/') && text.endsWith('/');
+  return QRegularExpression(isExpression ? text.mid(1, text.size() - 2) : QRegularExpression::escape(text).replace("\\*", ".*").replace("\\?", "."),
+                            QRegularExpression::CaseInsensitiveOption);
+}
+
+}  // namespace
+
+Session::Session() : trace_(std::make_shared<Trace>()), analysis_(std::make_shared<Analysis>(trace_)) {}
+
+void Session::setTrace(TracePtr trace, bool growing) {
+  selection_ = selection_ ? findAgain(*trace, selection_->track, trace_->event(*selection_)) : std::nullopt;
+  trace_ = std::move(trace);
+  growing_ = growing;
+  linked_ = selection_ ? linkedTo(*trace_, *selection_) : std::vector<EventRef>();
+  issuers_.reset();
+  if (!growing && !state_.viewport.shows(trace_->span)) userHasMoved_ = false;
+  if (!userHasMoved_) state_.viewport = withMargin(growing ? trace_->span : busiestStretch(*trace_));
+  findMatches();
+  Scope kept = scope();
+  std::erase_if(kept.threads, [&](ThreadId thread) { return indexOf(thread) >= trace_->catalog.threads.size(); });
+  stopAnalysis_.request_stop();
+  stopAnalysis_ = {};
+  analysis_ = std::make_shared<Analysis>(trace_, kept, stopAnalysis_.get_token());
+  findIssuersIfNeeded();
+  emit traceChanged();
+  emit analysisChanged();
+  emit viewportChanged();
+  if (!growing) emit selectionChanged();
+  if (matches_) emit searchChanged();
+}
+
+void Session::moveViewport(TimeRange range) {
+  const TimeRange whole = withMargin(trace_->span);
+  const Duration length = std::clamp(range.length(), kNarrowestView, std::max(whole.length(), kNarrowestView));
+  const Time begin = std::max(whole.begin, std::min(range.begin + (range.length() - length) / 2, whole.end - length));
+  state_.viewport = {begin, begin + length};
+  userHasMoved_ = true;
+  emit viewportChanged();
+}
+
+void Session::setViewport(TimeRange range) {
+  if (!sinceMove_.isValid() || sinceMove_.elapsed() > kPauseBetweenSteps) history_[0].push_back(viewport());
+  history_[1].clear();
+  sinceMove_.start();
+  moveViewport(range);
+}
+
+void Session::show(TimeRange range) {
+  sinceMove_.invalidate();
+  setViewport(withMargin(range));
+  sinceMove_.invalidate();
+}
+
+void Session::zoom(double factor, Time around) {
+  const auto length = static_cast<double>(viewport().length());
+  const double wanted = std::clamp<double>(length / factor, kNarrowestView, static_cast<double>(kTimeLimit));
+  const Time begin = around - std::llround(static_cast<double>(around - viewport().begin) * wanted / length);
+  setViewport({begin, begin + std::llround(wanted)});
+}
+
+void Session::pan(double widths) {
+  const Duration shift = std::llround(static_cast<double>(viewport().length()) * widths);
+  setViewport({viewport().begin + shift, viewport().end + shift});
+}
+
+void Session::stepHistory(bool forward) {
+  std::vector<TimeRange>& from = history_[forward ? 1 : 0];
+  if (from.empty()) return;
+  history_[forward ? 0 : 1].push_back(viewport());
+  moveViewport(from.back());
+  from.pop_back();
+  sinceMove_.invalidate();
+}
+
+void Session::select(std::optional<EventRef> event) {
+  selection_ = event;
+  linked_ = event ? linkedTo(*trace_, *event) : std::vector<EventRef>();
+  emit selectionChanged();
+}
+
+void Session::reveal(EventRef event) {
+  select(event);
+  const TimeRange span = trace_->event(event).span();
+  const bool isTooSmall = span.length() > 0 && span.length() < viewport().length() / 400;
+  if (isTooSmall || span.clippedTo(viewport()) != span) {
+    const Duration length = isTooSmall ? span.length() * 20 : std::max(viewport().length(), span.length() + span.length() / 4);
+    const Time begin = span.begin + (span.length() - length) / 2;
+    setViewport({begin, begin + length});
+  }
+  emit revealed();
+}
+
+void Session::revealThread(ThreadId thread, TimeRange span) {
+  std::optional<EventRef> found;
+  const Time middle = span.begin + span.length() / 2;
+  for (const TrackKind kind : {TrackKind::Ranges, TrackKind::Calls}) {
+    for (const TrackId track : trace_->tracksOf(kind)) {
+      if (found || trace_->key(track).thread != thread) continue;
+      const TimeRange where = kind == TrackKind::Ranges ? TimeRange{middle, middle + 1} : TimeRange{span.end, span.end + 1};
+      trace_->forEach(track, where, [&](EventRef ref, const Event&) { found = ref; });
+    }
+  }
+  select(found);
+  emit revealed();
+}
+
+void Session::redraw() {
+  emit analysisChanged();
+  emit selectionChanged();
+}
+
+ThreadId Session::selectedThread() const {
+  if (!selection_) return ThreadId::None;
+  const TrackKey& key = trace_->key(selection_->track);
+  return key.kind == TrackKind::Stream && !linked_.empty() ? trace_->key(linked_.front().track).thread : key.thread;
+}
+
+void Session::setRange(TimeRange range) {
+  if (range != scope().range) renewAnalysis({range, scope().threads});
+}
+
+void Session::setFocus(ThreadId thread) {
+  const Scope wanted{scope().range, thread == ThreadId::None ? std::vector<ThreadId>() : std::vector{thread}};
+  if (wanted != scope()) renewAnalysis(wanted);
+}
+
+void Session::requestAnalysis() { renewAnalysis(scope(), true); }
+
+void Session::renewAnalysis(Scope scope, bool requested) {
+  stopAnalysis_.request_stop();
+  stopAnalysis_ = {};
+  analysis_ = std::make_shared<Analysis>(trace_, std::move(scope), stopAnalysis_.get_token());
+  analysisRequested_ = requested;
+  findIssuersIfNeeded();
+  emit analysisChanged();
+}
+
+bool Session::analysesInDepth() const {
+  return !growing_ && (analysisRequested_ || countEvents(*trace_, scope().range) <= kAnalysedUnasked);
+}
+
+void Session::findIssuersIfNeeded() {
+  if (issuers_ || (scope().threads.empty() && state_.colourBy != ColourBy::Thread)) return issuersJob_.cancel();
+  issuersJob_.start([trace = trace_](const std::stop_token&) { return std::make_shared<const IssuingThreads>(*trace); },
+                    [this](std::shared_ptr<const IssuingThreads> issuers) {
+                      issuers_ = std::move(issuers);
+                      emit stateChanged();
+                    });
+}
+
+void Session::setSearch(const QString& text) {
+  search_ = text;
+  findMatches();
+  emit searchChanged();
+}
+
+void Session::findMatches() {
+  matches_.reset();
+  if (search_.isEmpty()) return;
+  const QRegularExpression pattern = patternFor(search_);
+  IdVector<NameId, char> byName;
+  for (const Name& name : trace_->names) byName.push_back(pattern.isValid() && pattern.match(QString::fromStdString(name.full)).hasMatch());
+  DescriptorSet wanted;
+  for (const NameId name : trace_->nameIds) wanted.push_back(byName[name]);
+  matches_ = std::make_shared<const DescriptorSet>(std::move(wanted));
+}
+
+void Session::stepThroughMatches(bool forward) {
+  if (!matches_) return;
+  const std::vector tracks(trace_->tracks.ids().begin(), trace_->tracks.ids().end());
+  const auto here = selection_ ? std::pair(trace_->event(*selection_).start, *selection_) : std::pair(forward ? viewport().begin : viewport().end, EventRef());
+  for (const auto& from : {here, std::pair(forward ? -kTimeLimit : kTimeLimit, EventRef())}) {
+    if (const std::optional<EventRef> found = nextMatch(*trace_, tracks, *matches_, from, forward)) return reveal(*found);
+  }
+}
+
+void Session::changeState(const std::function<void(ViewState&)>& change) {
+  change(state_);
+  findIssuersIfNeeded();
+  emit stateChanged();
+}
+
+void Session::restoreState(ViewState state) {
+  userHasMoved_ = !state.viewport.empty();
+  if (!userHasMoved_) state.viewport = withMargin({});
+  changeState([&](ViewState& current) { current = std::move(state); });
+}
+
+}  // namespace kernlane

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <QElapsedTimer>
+#include <QObject>
+
+#include "model/analysis/analysis.h"
+#include "model/trace/event_search.h"
+#include "model/trace/issuing_threads.h"
+#include "views/session/job.h"
+#include "views/session/view_state.h"
+
+namespace kernlane {
+
+/// One open trace, and what the user is looking at in it. Views talk to this, never to each other.
+class Session : public QObject {
+  Q_OBJECT
+
+ public:
+  /// Past this many events in scope, analyses that follow every dependency wait to be asked for.
+  static constexpr std::int64_t kAnalysedUnasked = 12'000'000;
+
+  Session();
+  ~Session() override { stopAnalysis_.request_stop(); }
+
+  const Trace& trace() const { return *trace_; }
+  const TracePtr& sharedTrace() const { return trace_; }
+  /// Whether more is still to come from a load or a running program.
+  bool isGrowing() const { return growing_; }
+  void setTrace(TracePtr trace, bool growing);
+
+  TimeRange viewport() const { return state_.viewport; }
+  /// Moves in quick succession count as one step of the history.
+  void setViewport(TimeRange range);
+  /// Fits `range` with a margin, as a step of its own.
+  void show(TimeRange range);
+  /// The same, with enough of what surrounds it to see why it matters.
+  void showInContext(TimeRange range) { show({range.begin - range.length(), range.end + range.length()}); }
+  void zoom(double factor, Time around);
+  void pan(double widths);
+  void stepHistory(bool forward);
+
+  std::optional<EventRef> selection() const { return selection_; }
+  /// The selection's call, or its GPU work.
+  const std::vector<EventRef>& linked() const { return linked_; }
+  void select(std::optional<EventRef> event);
+  /// Selects it, and moves or zooms no more than it takes to see it.
+  void reveal(EventRef event);
+  /// Reveals what a thread is in during `span`: its innermost range or, failing that, its next call.
+  void revealThread(ThreadId thread, TimeRange span);
+  ThreadId selectedThread() const;
+
+  const Scope& scope() const { return analysis_->scope(); }
+  void setRange(TimeRange range);
+  void setFocus(ThreadId thread);
+  const std::shared_ptr<const Analysis>& analysis() const { return analysis_; }
+  bool analysesInDepth() const;
+  void requestAnalysis();
+  /// Null until it is needed and ready.
+  const std::shared_ptr<const IssuingThreads>& issuingThreads() const { return issuers_; }
+
+  /// Plain text, a pattern with * and ?, or /a regular expression/.
+  void setSearch(const QString& text);
+  const QString& search() const { return search_; }
+  /// Null without a search.
+  const std::shared_ptr<const DescriptorSet>& matches() const { return matches_; }
+  void stepThroughMatches(bool forward);
+
+  const ViewState& state() const { return state_; }
+  void changeState(const std::function<void(ViewState&)>& change);
+  void restoreState(ViewState state);
+  /// Has every view draw itself again, as after a change of theme.
+  void redraw();
+
+ signals:
+  void traceChanged();
+  void viewportChanged();
+  void selectionChanged();
+  void revealed();
+  void analysisChanged();
+  void searchChanged();
+  void stateChanged();
+
+ private:
+  void moveViewport(TimeRange range);
+  void renewAnalysis(Scope scope, bool requested = false);
+  void findIssuersIfNeeded();
+  void findMatches();
+
+  TracePtr trace_;
+  bool growing_ = false;
+  ViewState state_;
+  bool userHasMoved_ = false;
+  std::array<std::vector<TimeRange>, 2> history_;  ///< Back, and forward.
+  QElapsedTimer sinceMove_;
+  std::optional<EventRef> selection_;
+  std::vector<EventRef> linked_;
+  std::shared_ptr<const Analysis> analysis_;
+  std::stop_source stopAnalysis_;
+  bool analysisRequested_ = false;
+  std::shared_ptr<const IssuingThreads> issuers_;
+  Job issuersJob_;
+  QString search_;
+  std::shared_ptr<const DescriptorSet> matches_;
+};
+
+}  // namespace kernlane

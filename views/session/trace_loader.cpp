@@ -1,0 +1,95 @@
+#include "views/session/trace_loader.h"
+
+#include <unistd.h>
+
+#include <QThread>
+
+#include "model/format/frames.h"
+#include "model/import/klane_reader.h"
+#include "model/import/load_trace.h"
+#include "views/text.h"
+
+namespace kernlane {
+namespace {
+
+constexpr std::int64_t kBytesPerEvent = 32;  // 21 stored, and room to look at them
+constexpr int kFollowInterval = 100;         // milliseconds
+
+}  // namespace
+
+TraceLoader::TraceLoader(Session& session)
+    : session_(session), eventLimit_(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / kBytesPerEvent) {}
+
+void TraceLoader::start(const std::function<TracePtr(const std::stop_token&)>& read) {
+  busy_ = true;
+  job_.start(
+      [this, read](const std::stop_token& stop) {
+        try {
+          return read(stop);
+        } catch (const TooManyEvents& error) {
+          Job::deliver(stop, [this, fitted = error.fitted] {
+            cancel();
+            emit tooLarge(fitted);
+          });
+          throw Cancelled();
+        }
+      },
+      [this](TracePtr trace) {
+        busy_ = false;
+        if (trace) session_.setTrace(std::move(trace), false);
+        emit finished();
+      },
+      [this](const QString& message) {
+        cancel();
+        emit failed(message);
+      });
+}
+
+void TraceLoader::load(const QStringList& files, TimeRange wanted) {
+  std::vector<std::filesystem::path> paths;
+  for (const QString& file : files) paths.push_back(pathOf(file));
+  session_.setFocus(ThreadId::None);
+  session_.setTrace(std::make_shared<Trace>(), true);
+  start([this, paths, wanted, limit = eventLimit_](const std::stop_token& stop) {
+    int reported = -1;
+    const auto progress = [&](double done) {
+      stopIfAsked(stop);
+      if (const int percent = static_cast<int>(done * 100); std::exchange(reported, percent) != percent) Job::deliver(stop, [this, done] { emit progressed(done); });
+    };
+    const auto preview = [&](const TracePtr& trace) { Job::deliver(stop, [this, trace] { session_.setTrace(trace, true); }); };
+    return loadTrace(paths, {progress, preview, wanted, limit});
+  });
+}
+
+void TraceLoader::follow(const QString& file) {
+  writerIsGone_ = std::make_shared<std::atomic<bool>>(false);
+  session_.setTrace(session_.sharedTrace(), true);
+  start([this, path = pathOf(file), isGone = writerIsGone_, limit = eventLimit_](const std::stop_token& stop) -> TracePtr {
+    TraceBuilder builder(TimeRange::all(), limit);
+    builder.beginSource(path.string(), "klane");
+    std::optional<KlaneReader> reader;
+    for (bool isLastLook = false; !isLastLook && builder.run().ending.empty();) {
+      QThread::msleep(kFollowInterval);
+      stopIfAsked(stop);
+      isLastLook = *isGone;
+      if (!reader && std::filesystem::exists(path)) reader.emplace(Import{path, builder, [&](double) { stopIfAsked(stop); }});
+      if (reader && reader->readAvailable()) Job::deliver(stop, [this, trace = builder.snapshot()] { session_.setTrace(trace, true); });
+    }
+    if (!reader) return std::make_shared<Trace>();
+    reader->finish();
+    return builder.snapshot();
+  });
+}
+
+void TraceLoader::cancel() {
+  job_.cancel();
+  if (!std::exchange(busy_, false)) return;
+  auto part = std::make_shared<Trace>(session_.trace());
+  for (Source& source : part->sources) {
+    source.run.complete = false;
+    source.run.warn("Reading was stopped, so only a part of this trace is shown.");
+  }
+  session_.setTrace(part, false);
+}
+
+}  // namespace kernlane

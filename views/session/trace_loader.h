@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+
+#include "views/session/session.h"
+
+namespace kernlane {
+
+/// Fills a session from files, showing what it has so far as it goes.
+class TraceLoader : public QObject {
+  Q_OBJECT
+
+ public:
+  explicit TraceLoader(Session& session);
+
+  void load(const QStringList& files, TimeRange wanted = TimeRange::all());
+  /// Reads a .klane file as it grows, until its writer ends it or `stopFollowing` is called. It need not exist yet.
+  void follow(const QString& file);
+  void stopFollowing() { *writerIsGone_ = true; }
+  /// Keeps what has been shown.
+  void cancel();
+
+  bool isBusy() const { return busy_; }
+  /// By default, what fits in this machine's memory.
+  void setEventLimit(std::int64_t events) { eventLimit_ = events; }
+
+ signals:
+  void progressed(double done);
+  void finished();
+  void failed(const QString& message);
+  /// `fitted` is how much had been read when memory ran out.
+  void tooLarge(kernlane::TimeRange fitted);
+
+ private:
+  void start(const std::function<TracePtr(const std::stop_token&)>& read);
+
+  Session& session_;
+  Job job_;
+  bool busy_ = false;
+  std::int64_t eventLimit_;
+  std::shared_ptr<std::atomic<bool>> writerIsGone_ = std::make_shared<std::atomic<bool>>();
+};
+
+}  // namespace kernlane

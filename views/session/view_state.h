@@ -1,0 +1,40 @@
+#pragma once
+
+#include <QHash>
+#include <QSet>
+#include <QStringList>
+#include <vector>
+
+#include "model/records/time.h"
+
+namespace kernlane {
+
+enum class ColourBy { Name, Stream, Thread, Process };
+
+struct Bookmark {
+  QString name;
+  Time time = 0;
+};
+
+/// What the user has made of a trace. It is kept in the user's data folder, never in or beside the trace.
+struct ViewState {
+  QSet<QString> toggledRows;  ///< Groups that are open though they start closed, or the other way round.
+  QSet<QString> hiddenRows;
+  QStringList pinnedRows;
+  QHash<QString, int> rowOrder;
+  std::vector<TimeRange> rulers;
+  std::vector<Bookmark> bookmarks;
+  ColourBy colourBy = ColourBy::Name;
+  TimeRange viewport;
+  QByteArray docks;
+  QVariantMap launch;
+
+  /// The defaults if these files have not been open before.
+  static ViewState load(const QStringList& files);
+  void save(const QStringList& files) const;
+};
+
+/// Where recordings and view states are kept.
+QString dataFolder(const QString& purpose);
+
+}  // namespace kernlane

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <QRgb>
+
+#include "views/session/session.h"
+#include "views/timeline/rows.h"
+
+namespace kernlane {
+
+/// The colour and the label of anything on the timeline. A constant, so that workers can share it.
+class Colouring {
+ public:
+  Colouring(std::shared_ptr<const RowTree> rows, const Session& session);
+
+  QRgb colourOf(const Stripe& stripe, const Stripe::Part& part, const Event& event) const;
+  /// False for what a search or the focus on one thread leaves out.
+  bool isBright(const Stripe& stripe, const Stripe::Part& part, const Event& event) const;
+  bool dimsAnything() const { return matches_ || focus_ != ThreadId::None; }
+  QString labelOf(const Stripe& stripe, DescriptorId descriptor) const;
+
+  const RowTree& rows() const { return *rows_; }
+  bool operator==(const Colouring&) const = default;
+
+ private:
+  ThreadId threadOf(const Stripe::Part& part, const Event& event) const;
+
+  std::shared_ptr<const RowTree> rows_;
+  ColourBy by_;
+  ThreadId focus_;
+  std::shared_ptr<const DescriptorSet> matches_;
+  std::shared_ptr<const IssuingThreads> issuers_;
+  QRgb pathColour_;
+  IdVector<DescriptorId, QRgb> byName_;
+};
+
+}  // namespace kernlane

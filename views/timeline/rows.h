@@ -1,0 +1,67 @@
+#pragma once
+
+#include <QString>
+
+#include "model/analysis/range_work.h"
+#include "model/analysis/idle_gaps.h"
+#include "model/trace/event_search.h"
+
+namespace kernlane {
+
+/// What the timeline draws of an analysis.
+struct Overlays {
+  explicit Overlays(const Analysis& analysis);
+
+  std::vector<IdleGaps::Total> gapTotals;
+  IdVector<GpuId, Lane> gaps;
+  IdVector<GpuId, std::vector<Lane>> projectedRanges;
+  std::map<TrackId, Lane> criticalPath;
+  std::map<ThreadId, ThreadTimes::Parts> threadTimes;
+};
+
+/// One line of boxes: one lane, or several drawn over each other.
+struct Stripe {
+  enum class Content : std::uint8_t { Events, ProjectedRanges, Gaps, CriticalPath };
+
+  struct Part {
+    const Lane* lane = nullptr;
+    EventRef origin;  ///< Its track and lane, for Events.
+  };
+
+  Content content = Content::Events;
+  std::vector<Part> parts;
+  /// Null for all. A row such as Compute is its streams' lanes seen through this, not a copy.
+  std::shared_ptr<const DescriptorSet> filter;
+  /// The same for this stripe of this row in every snapshot.
+  std::size_t id = 0;
+
+  bool shows(const Trace& trace, EventRef event) const;
+};
+
+struct Row {
+  QString key;  ///< Names it in the saved view.
+  QString label;
+  QString note;  ///< Shown in place of content.
+  ThreadId thread = ThreadId::None;
+  bool startsClosed = false;
+  std::vector<Row> children;
+  /// For a group, the summary that it shows when closed.
+  std::vector<Stripe> stripes;
+  std::optional<Stripe> path;
+  std::vector<Sample> readings;
+  bool readingsAreBytes = false;
+
+  bool isGroup() const { return !children.empty(); }
+  
+};
+
+/// The rows of a trace, with all that their stripes point into.
+struct RowTree {
+  RowTree(TracePtr shownTrace, std::shared_ptr<const Overlays> shownOverlays, const QString& whyNoOverlays);
+
+  TracePtr trace;
+  std::shared_ptr<const Overlays> overlays;
+  std::vector<Row> roots;
+};
+
+}  // namespace kernlane

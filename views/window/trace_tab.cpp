@@ -1,0 +1,150 @@
+#include "views/window/trace_tab.h"
+
+#include <QBoxLayout>
+#include <QDir>
+#include <QDockWidget>
+
+#include "views/dialogs/time_range_dialog.h"
+#include "views/panels/compare_panel.h"
+#include "views/panels/console_panel.h"
+#include "views/text.h"
+#include "views/timeline/overview_strip.h"
+
+namespace kernlane {
+
+TraceTab::TraceTab() : timeline_(new Timeline(session_)) {
+  setWindowFlags(Qt::Widget);
+  auto* middle = new QWidget;
+  auto* layout = new QVBoxLayout(middle);
+  layout->setContentsMargins({});
+  layout->setSpacing(0);
+  layout->addWidget(banner_);
+  layout->addWidget(new OverviewStrip(session_));
+  layout->addWidget(timeline_, 1);
+  setCentralWidget(middle);
+  setFocusProxy(timeline_);
+  addPanels();
+  connect(&loader_, &TraceLoader::progressed, banner_, &Banner::setProgress);
+  connect(&loader_, &TraceLoader::finished, this, &TraceTab::onLoaded);
+  connect(&loader_, &TraceLoader::failed, this, &TraceTab::fail);
+  connect(&loader_, &TraceLoader::tooLarge, this, [this](TimeRange fitted) {
+    banner_->tell("This trace is too large for this machine's memory.", "Open a Time Range…", [this, fitted] {
+      if (const std::optional<TimeRange> range = askForTimeRange(fitted, this)) loader_.load(files_, *range);
+    });
+    emit statusChanged();
+  });
+  connect(&launcher_, &Launcher::runningChanged, this, &TraceTab::statusChanged);
+  connect(&launcher_, &Launcher::finished, this, [this](const QString& lastMessage) {
+    recordersLastWords_ = lastMessage;
+    loader_.stopFollowing();
+  });
+}
+
+TraceTab::~TraceTab() {
+  saveView();
+  // They refer to the session, which would otherwise go first.
+  qDeleteAll(findChildren<QDockWidget*>());
+  delete centralWidget();
+}
+
+void TraceTab::saveView() {
+  if (session_.trace().sources.empty()) return;
+  ViewState state = session_.state();
+  state.docks = saveState();
+  state.save(files_);
+}
+
+void TraceTab::open(const QStringList& files) {
+  files_ = files;
+  session_.restoreState(ViewState::load(files));
+  restoreState(session_.state().docks);
+  banner_->tell("Opening " + title() + "…", "Cancel", [this] {
+    loader_.cancel();
+    onLoaded();
+  });
+  loader_.load(files);
+  emit statusChanged();
+}
+
+void TraceTab::follow() {
+  if (files_.size() != 1 || session_.trace().sources.empty() || session_.trace().sources.front().format != "klane") {
+    return banner_->warn({"Only a single .klane file can be followed as it grows."});
+  }
+  session_.select(std::nullopt);
+  banner_->tell("Following this file as it is written.", "Stop Following", [this] { loader_.stopFollowing(); });
+  loader_.follow(files_.front());
+  emit statusChanged();
+}
+
+void TraceTab::run(const LaunchSettings& settings) {
+  saveView();
+  if (!session_.trace().sources.empty()) compare_->compareWith(files_.front());
+  failure_.clear();
+  session_.select(std::nullopt);
+  session_.setRange(TimeRange::all());
+  session_.setFocus(ThreadId::None);
+  session_.restoreState({.colourBy = session_.state().colourBy, .launch = settings.toMap()});
+  session_.setTrace(std::make_shared<Trace>(), true);
+  console_->beginRun(settings.program + ' ' + settings.arguments);
+  showPanel("Console");
+  banner_->tell("The program is running. The timeline grows as it goes.", "Stop", [this] { launcher_.stop(); });
+  files_ = {launcher_.start(settings)};
+  loader_.follow(files_.front());
+  emit statusChanged();
+}
+
+void TraceTab::onLoaded() {
+  const Trace& trace = session_.trace();
+  if (trace.sources.empty()) return fail(recordersLastWords_.isEmpty() ? "Nothing was read." : recordersLastWords_);
+  QStringList warnings;
+  for (const Source& source : trace.sources) {
+    const std::string& ending = source.run.ending;
+    if (!ending.empty() && ending != "exited with status 0" && source.format == "klane") warnings << "How the program ended: " + shown(ending) + '.';
+    for (const std::string& warning : source.run.warnings) warnings << shown(warning);
+  }
+  warnings.removeDuplicates();
+  banner_->warn(warnings);
+  if (const RunInfo& run = trace.sources.front().run; !run.complete && run.ending.empty() && files_.size() == 1 && trace.sources.front().format == "klane") {
+    banner_->tell(banner_->text(), "Follow", [this] { follow(); });
+  }
+  emit statusChanged();
+}
+
+void TraceTab::fail(const QString& message) {
+  failure_ = message;
+  banner_->warn({message.left(1).toUpper() + message.mid(1)});
+  emit statusChanged();
+}
+
+void TraceTab::compareWith(const QString& earlierFile) {
+  compare_->compareWith(earlierFile);
+  showPanel("Compare");
+}
+
+void TraceTab::exportTo(const QString& file, const Exporter& exporter) {
+  banner_->tell("Exporting…", "Cancel", [this] {
+    export_.cancel();
+    banner_->hide();
+  });
+  export_.start(
+      [trace = session_.sharedTrace(), range = session_.scope().range, &exporter, file](const std::stop_token& stop) {
+        exportTrace(Analysis(trace, {range}, stop), exporter, pathOf(file), true);
+        return file;
+      },
+      [this](const QString& written) { banner_->tell("Exported to " + written, "Dismiss", [this] { banner_->hide(); }); },
+      [this](const QString& message) { banner_->warn({message}); });
+}
+
+QString TraceTab::title() const {
+  return QFileInfo(files_.value(0)).fileName() + (files_.size() > 1 ? QString(" and %1 more").arg(files_.size() - 1) : "");
+}
+
+LaunchSettings TraceTab::launchSettings() const {
+  if (!session_.state().launch.isEmpty() || session_.trace().sources.empty()) return LaunchSettings::fromMap(session_.state().launch);
+  const RunInfo& run = session_.trace().sources.front().run;
+  QStringList command;
+  for (const std::string& word : run.command) command << QString::fromStdString(word);
+  return LaunchSettings::forCommand(command, run.directory.empty() ? QFileInfo(files_.front()).absolutePath() : QString::fromStdString(run.directory));
+}
+
+}  // namespace kernlane

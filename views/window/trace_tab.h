@@ -1,0 +1,76 @@
+#pragma once
+
+#include <QMainWindow>
+
+#include "model/export/export_trace.h"
+#include "views/session/launcher.h"
+#include "views/session/trace_loader.h"
+#include "views/timeline/timeline.h"
+#include "views/window/banner.h"
+
+namespace kernlane {
+
+class ComparePanel;
+class ConsolePanel;
+
+/// One trace with its timeline and its panels, and the program that is writing it, if any.
+class TraceTab : public QMainWindow {
+  Q_OBJECT
+
+ public:
+  TraceTab();
+  ~TraceTab() override;
+
+  void open(const QStringList& files);
+  /// Goes on reading a .klane file that is being written elsewhere.
+  void follow();
+  /// A run replaces this tab's last one, whose file stays, and is compared with it.
+  void run(const LaunchSettings& settings);
+  void compareWith(const QString& earlierFile);
+  /// Of the selected range, if there is one.
+  void exportTo(const QString& file, const Exporter& exporter);
+
+  Session& session() { return session_; }
+  Timeline& timeline() { return *timeline_; }
+  Launcher& launcher() { return launcher_; }
+  TraceLoader& loader() { return loader_; }
+  const Banner& banner() const { return *banner_; }
+  const QStringList& files() const { return files_; }
+  QString title() const;
+  /// Why nothing could be opened or recorded; empty if something was.
+  const QString& failure() const { return failure_; }
+  /// How this trace was recorded; with no program if that is not known.
+  LaunchSettings launchSettings() const;
+
+  /// Every panel's title, with the letter of its shortcut.
+  static std::span<const std::pair<const char*, char>> panelKeys();
+  /// Brings a panel to the front, and returns it.
+  QWidget* showPanel(const QString& title);
+  void resetPanels();
+
+ signals:
+  /// Its files, or whether it is busy or running.
+  void statusChanged();
+
+ private:
+  void addPanels();
+  QDockWidget* addPanel(const QString& title, QWidget* panel, Qt::DockWidgetArea area, QDockWidget* behind);
+  void saveView();
+  void onLoaded();
+  void fail(const QString& message);
+
+  Session session_;
+  TraceLoader loader_{session_};
+  Launcher launcher_;
+  Job export_;
+  QStringList files_;
+  QString failure_;
+  QString recordersLastWords_;
+  QByteArray defaultLayout_;
+  Banner* banner_ = new Banner;
+  Timeline* timeline_;
+  ConsolePanel* console_ = nullptr;
+  ComparePanel* compare_ = nullptr;
+};
+
+}  // namespace kernlane

@@ -7,6 +7,8 @@ target_precompile_headers(kernlane PRIVATE ${KERNLANE_COMMON_HEADERS} <CLI/App.h
 # CLI11's own code is compiled once, in cli11.cpp.
 target_compile_definitions(kernlane PRIVATE CLI11_COMPILE KERNLANE_COLLECTOR=$<BOOL:${KERNLANE_COLLECTOR}>)
 add_dependencies(programs kernlane)
+# Where its libraries lie once it has copied itself to another host.
+set_target_properties(kernlane PROPERTIES BUILD_RPATH "$ORIGIN/../lib/kernlane/deps")
 add_custom_command(TARGET kernlane POST_BUILD
                    COMMAND ${CMAKE_COMMAND} -E create_symlink kernlane ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/nvprof)
 if(KERNLANE_COLLECTOR)

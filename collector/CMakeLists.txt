@@ -29,6 +29,9 @@ if(CUPTI_LIBRARY)
 endif()
 
 add_library(kernlane_recorder STATIC)
-kernlane_sources(kernlane_recorder recorder)
-target_link_libraries(kernlane_recorder PUBLIC kernlane_format cupti_headers ${CMAKE_DL_LIBS})
+kernlane_sources(kernlane_recorder recorder sampling remote)
+find_library(DW_LIBRARY dw REQUIRED)
+find_library(ELF_LIBRARY elf REQUIRED)
+target_link_libraries(kernlane_recorder PUBLIC kernlane_format cupti_headers Threads::Threads ${DW_LIBRARY} ${ELF_LIBRARY}
+                      ${CMAKE_DL_LIBS})
 target_precompile_headers(kernlane_recorder PRIVATE ${KERNLANE_COMMON_HEADERS})

@@ -35,6 +35,8 @@ lay_out_headless() {
   done
   install -m 755 "$built/lib/kernlane/libcupti.so" "$bundle/lib/kernlane"
   install -D -m 644 -t "$bundle/share/doc/kernlane" README.md docs/*.md packaging/THIRD-PARTY.md
+  install -D -m 644 -t "$bundle/share/man/man1" packaging/kernlane.1
+  install -D -m 644 packaging/completion.bash "$bundle/share/bash-completion/completions/kernlane"
 }
 
 lay_out_desktop() {
@@ -48,8 +50,21 @@ lay_out_desktop() {
   done
   # Our copies of these libraries would otherwise look for their data where they were installed.
   install -D -m 644 -t "$bundle/share/kernlane" resources/planted.klane packaging/fonts.conf "$toolchain/fonts/DejaVuSans.ttf"
+  install -D -m 644 packaging/file-type.xml "$bundle/share/mime/packages/kernlane.xml"
   install -D -m 644 -t "$bundle/share/applications" packaging/kernlane.desktop
   install -D -m 644 -t "$bundle/share/icons/hicolor/scalable/apps" resources/icons/kernlane.svg
+}
+
+# The desktop bundle under /usr, without the nvprof link: NVIDIA's own package may hold that name.
+make_deb() {
+  local bundle=$1 version=$2 root=build/dist/deb
+  command -v dpkg-deb >/dev/null || { echo "There is no dpkg-deb here, so no .deb was made." >&2; return; }
+  mkdir -p "$root/DEBIAN"
+  cp -R "$bundle" "$root/usr"
+  rm "$root/usr/bin/nvprof"
+  sed "s/@VERSION@/$version/" packaging/deb-control >"$root/DEBIAN/control"
+  dpkg-deb --root-owner-group -Zgzip --build "$root" "build/dist/kernlane_${version}_amd64.deb"
+  rm -rf "$root"
 }
 
 make_packages() {
@@ -60,9 +75,13 @@ make_packages() {
     name=kernlane-$kind-$version-linux-x86_64
     "lay_out_$kind" "build/dist/$name"
     tar -C build/dist --owner=0 --group=0 -czf "build/dist/$name.tar.gz" "$name"
+    [[ $kind == headless ]] || make_deb "build/dist/$name" "$version"
     rm -rf "build/dist/$name"
     du -h "build/dist/$name.tar.gz"
   done
+  KERNLANE_VERSION=$version "$(environment_for packaging/environment-conda.yml)/bin/rattler-build" build --quiet \
+    --recipe packaging/conda/recipe.yaml --channel conda-forge --output-dir build/conda --package-format conda:3
+  mv build/conda/linux-64/kernlane-*.conda build/dist
 }
 
 install_desktop() {

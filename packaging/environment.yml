@@ -29,6 +29,7 @@ dependencies:
   - rapidjson=1.1
   - utfcpp=4
   - pugixml=1.15
+  - elfutils=0
   - cli11=2
   - fmt=12
   - gtest=1

@@ -17,7 +17,8 @@ inline std::filesystem::path pathOf(const QString& name) { return name.toStdStri
 /// Tooltips are always read as HTML, so names have to be escaped.
 inline QString tooltipOf(const QString& text) {
   constexpr int kLongest = 1500;
-  return (text.size() > 80 ? "<p style='white-space:pre-wrap'>" : "<p style='white-space:pre'>") + text.left(kLongest).toHtmlEscaped() + "</p>";
+  return (text.size() > 80 ? "<p style='white-space:pre-wrap'>" : "<p style='white-space:pre'>") +
+         text.left(kLongest).toHtmlEscaped() + "</p>";
 }
 
 /// A wrapping label that never reads its text as HTML. `role` selects a look from the style sheet.

@@ -20,8 +20,10 @@ QPalette paletteOf(const Theme& colours) {
     palette.setColor(role, colours.text);
     palette.setColor(QPalette::Disabled, role, faded(colours.quiet, 150));
   }
-  for (const auto role : {QPalette::Base, QPalette::ToolTipBase, QPalette::HighlightedText}) palette.setColor(role, colours.base);
-  for (const auto role : {QPalette::Highlight, QPalette::Accent, QPalette::Link}) palette.setColor(role, colours.accent);
+  for (const auto role : {QPalette::Base, QPalette::ToolTipBase, QPalette::HighlightedText})
+    palette.setColor(role, colours.base);
+  for (const auto role : {QPalette::Highlight, QPalette::Accent, QPalette::Link})
+    palette.setColor(role, colours.accent);
   palette.setColor(QPalette::AlternateBase, colours.band);
   palette.setColor(QPalette::PlaceholderText, colours.quiet);
   return palette;
@@ -34,8 +36,10 @@ QByteArray resource(const QString& name) {
 
 QString styleSheetOf(const Theme& colours) {
   QString sheet = resource("theme.qss");
-  const std::pair<const char*, QColor> named[] = {{"@window", colours.window}, {"@base", colours.base}, {"@band", colours.band}, {"@line", colours.line},
-      {"@text", colours.text}, {"@quiet", colours.quiet}, {"@accent", colours.accent}, {"@warning", colours.warning}, {"@selected", faded(colours.accent, 56)}};
+  const std::pair<const char*, QColor> named[] = {
+      {"@window", colours.window}, {"@base", colours.base},       {"@band", colours.band},
+      {"@line", colours.line},     {"@text", colours.text},       {"@quiet", colours.quiet},
+      {"@accent", colours.accent}, {"@warning", colours.warning}, {"@selected", faded(colours.accent, 56)}};
   for (const auto& [name, colour] : named) sheet.replace(name, colour.name(QColor::HexArgb));
   return sheet;
 }
@@ -53,7 +57,8 @@ void applyTheme(const QString& choice) {
 }
 
 QIcon icon(const char* name) {
-  QSvgRenderer drawing(resource(QString("icons/%1.svg").arg(name)).replace("currentColor", theme().text.name().toLatin1()));
+  QSvgRenderer drawing(
+      resource(QString("icons/%1.svg").arg(name)).replace("currentColor", theme().text.name().toLatin1()));
   QIcon result;
   for (const int side : {16, 32, 48, 128}) {
     QPixmap picture(side, side);
@@ -68,8 +73,9 @@ QIcon icon(const char* name) {
 
 QRgb colourFor(std::size_t number) {
   // Neighbours differ in lightness as well as hue, and no pair relies on red against green.
-  constexpr std::array<QRgb, 13> kColours{0xff6aaef0, 0xfff2a541, 0xff5cc2a7, 0xffd291c9, 0xffe3d35a, 0xff9c9ff0, 0xffee8f72,
-                                          0xff8fd3e8, 0xffa9c66c, 0xfff0b3c0, 0xffc7a27c, 0xff7fa6b8, 0xffc3b3f2};
+  constexpr std::array<QRgb, 13> kColours{0xff6aaef0, 0xfff2a541, 0xff5cc2a7, 0xffd291c9, 0xffe3d35a,
+                                          0xff9c9ff0, 0xffee8f72, 0xff8fd3e8, 0xffa9c66c, 0xfff0b3c0,
+                                          0xffc7a27c, 0xff7fa6b8, 0xffc3b3f2};
   return kColours[number % kColours.size()];
 }
 
@@ -85,8 +91,9 @@ QRgb colourFor(Activity activity) {
 
 QRgb colourFor(IdleCause cause) {
   using enum Activity;
-  constexpr std::array<Activity, kIdleCauseCount> kLike{OwnWork, OutsideCuda, Blocked, WaitingForGpu, Copying, Copying, Allocating, OtherCuda,
-      OtherCuda, OtherCuda, Launching, WaitingForGpu, WaitingForThread, Overhead, WaitingForThread, WaitingForThread};
+  constexpr std::array<Activity, kIdleCauseCount> kLike{
+      OwnWork,   OutsideCuda, Blocked,   WaitingForGpu, Copying,          Copying,  Allocating,       OtherCuda,
+      OtherCuda, OtherCuda,   Launching, WaitingForGpu, WaitingForThread, Overhead, WaitingForThread, WaitingForThread};
   return colourFor(kLike[indexOf(cause)]);
 }
 

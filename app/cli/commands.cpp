@@ -58,10 +58,10 @@ TracePtr openTraces(const std::vector<std::string>& files) {
   return loadTrace({files.begin(), files.end()}, {.progress = [&](double done) { line.update(done); }});
 }
 
-void sayWarnings(const Trace& trace) {
+void sayWarnings(const Trace& trace, bool isOneOfSeveral) {
   for (const Source& source : trace.sources) {
     for (const std::string& warning : source.run.warnings)
-      say((trace.sources.size() > 1 ? source.path + ": " : "") + warning);
+      say((isOneOfSeveral || trace.sources.size() > 1 ? source.path + ": " : "") + warning);
   }
 }
 

@@ -24,6 +24,7 @@ void addExport(CLI::App& app);
 void addDiff(CLI::App& app);
 void addWhatIf(CLI::App& app);
 void addNvprof(CLI::App& app);
+void addDoctor(CLI::App& app);
 void addOccupancy(CLI::App& app);
 void addView(CLI::App& app);
 
@@ -38,7 +39,7 @@ CLI::Validator timeWithUnit();
 
 /// Loads with a progress line on a terminal.
 TracePtr openTraces(const std::vector<std::string>& files);
-void sayWarnings(const Trace& trace);
+void sayWarnings(const Trace& trace, bool isOneOfSeveral = false);
 
 /// The --from, --to and --thread options.
 struct ScopeOptions {

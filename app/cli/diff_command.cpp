@@ -25,7 +25,8 @@ void runDiff(const DiffOptions& options) {
   bool failed = false;
   for (const Difference& difference : differences) {
     if (!options.failAbove || !difference.isReal() || difference.change * 100 <= *options.failAbove) continue;
-    say(fmt::format("{} grew by {}, which is above {} %", difference.name.brief, formatShare(difference.change), *options.failAbove));
+    say(fmt::format("{} grew by {}, which is above {} %", difference.name.brief, formatShare(difference.change),
+                    *options.failAbove));
     failed = true;
   }
   if (failed) throw Exit{kBadInput};
@@ -39,7 +40,8 @@ void addDiff(CLI::App& app) {
   command.add_option("before", options->before, "The earlier trace")->required();
   command.add_option("after", options->after, "The later trace")->required();
   command.add_option("--fail-above", options->failAbove, "Exit with 1 if anything really grew by more than this")
-      ->check(CLI::NonNegativeNumber)->type_name("PERCENT");
+      ->check(CLI::NonNegativeNumber)
+      ->type_name("PERCENT");
   options->format.addTo(command);
   command.callback([options] { runDiff(*options); });
 }

@@ -25,7 +25,8 @@ void addExport(CLI::App& app) {
   const auto options = std::make_shared<ExportOptions>();
   CLI::App& command = *app.add_subcommand("export", "Write traces in another format");
   std::string formats = "By default, what the name's ending shows:";
-  for (const Exporter& exporter : allExporters()) formats += fmt::format(" {} ({})", exporter.format, exporter.extension);
+  for (const Exporter& exporter : allExporters())
+    formats += fmt::format(" {} ({})", exporter.format, exporter.extension);
   command.add_option("files", options->files, "The traces")->required();
   command.add_option("-o,--output", options->output, "The file to write")->required();
   command.add_option("--format", options->format, formats);

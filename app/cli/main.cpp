@@ -12,7 +12,9 @@ int run(int argc, char** argv) {
   CLI::App app("Kernlane, a timeline profiler for CUDA programs.", "kernlane");
   app.set_version_flag("--version", "Kernlane " KERNLANE_VERSION);
   app.require_subcommand(0, 1);
-  for (const auto add : {addRecord, addReport, addExport, addDiff, addWhatIf, addNvprof, addOccupancy, addView}) add(app);
+  for (const auto add :
+       {addRecord, addReport, addExport, addDiff, addWhatIf, addNvprof, addOccupancy, addDoctor, addView})
+    add(app);
   try {
     std::vector<std::string> reversed(std::reverse_iterator(argv + argc), std::reverse_iterator(argv + 1));
     if (std::filesystem::path(argv[0]).filename() == "nvprof") reversed.emplace_back("nvprof");

@@ -21,9 +21,11 @@ class NvprofRun {
   explicit NvprofRun(NvprofOptions options) : options_(std::move(options)) {}
 
   int run() {
-    if (options_.inputs.empty() == options_.record.command.empty()) throw CLI::ValidationError("name a program to run, or a trace with -i");
+    if (options_.inputs.empty() == options_.record.command.empty())
+      throw CLI::ValidationError("name a program to run, or a trace with -i");
     if (options_.inputs.empty()) return profile();
-    if (!options_.record.output.empty()) throw CLI::ValidationError("-o needs a program; to convert a trace, use 'kernlane export'");
+    if (!options_.record.output.empty())
+      throw CLI::ValidationError("-o needs a program; to convert a trace, use 'kernlane export'");
     const TracePtr trace = openTraces(options_.inputs);
     openLog(0);
     printResults(trace);
@@ -31,20 +33,22 @@ class NvprofRun {
   }
 
  private:
-  std::ostream& log() { return options_.logFile == "%1" ? std::cout : options_.logFile == "%2" ? standardError_ : logFile_; }
+  std::ostream& log() { return options_.logFile == "%1" ? std::cout : options_.logFile == "%2" ? std::clog : logFile_; }
 
   void openLog(int pid) {
     if (&log() != &logFile_) return;
     const std::string name = expandPatterns(options_.logFile, pid);
     for (const std::string& input : options_.inputs) {
-      if (std::error_code absent; std::filesystem::equivalent(name, input, absent)) throw Error("the log {} is the trace itself", name);
+      if (std::error_code absent; std::filesystem::equivalent(name, input, absent))
+        throw Error("the log {} is the trace itself", name);
     }
     logFile_.open(name);
     if (!logFile_) throw Error("the log {} is not writable", name);
   }
 
   void note(const std::string& text) {
-    if (!options_.quiet) log() << options_.style.prefix << ' ' << printable(text) << std::endl;  // NOLINT(performance-avoid-endl)
+    if (!options_.quiet)
+      log() << options_.style.prefix << ' ' << printable(text) << std::endl;  // NOLINT(performance-avoid-endl)
   }
 
   int profile() {
@@ -83,10 +87,13 @@ class NvprofRun {
     const bool isWhole = o.summary || (!isTrace && !isPartial && !o.summaryPerGpu);
     note("Profiling result:");
     if (o.summaryPerGpu) nvprof::printSummaryPerGpu(analysis, o.style, log());
-    if (isWhole || isPartial) nvprof::printSummary(analysis, o.style, {isWhole || o.gpuSummary, isWhole || o.apiSummary}, log());
+    if (isWhole || isPartial)
+      nvprof::printSummary(analysis, o.style, {isWhole || o.gpuSummary, isWhole || o.apiSummary}, log());
     if (isTrace) nvprof::printTrace(analysis, o.style, {o.gpuTrace, o.apiTrace}, log());
     if (isWhole) nvprof::printRanges(analysis, o.style, log());
     if (isWhole || o.summaryPerGpu) nvprof::printUnifiedMemory(analysis, o.style, log());
+    nvprof::printMetrics(analysis, o.style, log());
+    nvprof::printCpuProfile(analysis, o.style, o.cpu, log());
     if (o.dependencies) nvprof::printDependencies(analysis, o.style, log());
     // After the tables, since scripts count the lines before them.
     for (const Source& source : trace->sources) {
@@ -97,7 +104,6 @@ class NvprofRun {
 
   NvprofOptions options_;
   std::ofstream logFile_;
-  std::ostream& standardError_ = std::clog;
 };
 
 }  // namespace
@@ -106,7 +112,7 @@ void addNvprof(CLI::App& app) {
   const auto options = std::make_shared<NvprofOptions>();
   CLI::App& command = *app.add_subcommand("nvprof", "Stand in for nvprof, with its flags and tables");
   options->addTo(command);
-  command.callback([options] {
+  command.final_callback([options] {
     if (const int status = NvprofRun(*options).run(); status != 0) throw Exit{status};
   });
 }

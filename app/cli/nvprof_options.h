@@ -3,7 +3,7 @@
 #include <CLI/App.hpp>
 
 #include "collector/recorder/record.h"
-#include "model/export/nvprof/nvprof_table.h"
+#include "model/export/nvprof/nvprof_reports.h"
 
 namespace kernlane::cli {
 
@@ -11,6 +11,7 @@ namespace kernlane::cli {
 struct NvprofOptions {
   recorder::RecordOptions record;
   nvprof::Style style;
+  nvprof::CpuStyle cpu;
   std::vector<std::string> inputs;
   std::string logFile = "%2";
   bool quiet = false;

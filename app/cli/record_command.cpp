@@ -1,10 +1,144 @@
+#include <unistd.h>
+
 #include <CLI/ExtraValidators.hpp>
+#include <iostream>
 
 #include "app/cli/commands.h"
 #include "app/cli/recording.h"
+#include "model/records/metrics.h"
 #include "model/records/units.h"
 
+#if KERNLANE_COLLECTOR
+#include "collector/recorder/trace_file.h"
+#include "collector/remote/link.h"
+#endif
+
 namespace kernlane::cli {
+namespace {
+
+struct RecordCommand {
+  recorder::RecordOptions record;
+  std::string host;
+  std::vector<std::string> prefix;
+};
+
+void addCaptureOptions(CLI::App& command, recorder::RecordOptions& options) {
+  const auto addTime = [&](const char* flag, auto& target, const char* help) {
+    command.add_option(flag, target, help)->transform(timeWithUnit())->type_name("TIME");
+  };
+  addTime("-t,--timeout", options.timeout, "End the program after this long, such as 30s");
+  addTime("--kill-after", options.killAfter, "Kill a program that takes this long to obey SIGTERM");
+  command.add_option("--api", options.api, "Which calls to record; by default, all but those that only ask questions")
+      ->check(CLI::IsMember({"all", "none", "runtime", "driver"}));
+  addTime("--delay", options.delay, "Begin capture this long after the launch");
+  addTime("--duration", options.duration, "End capture after this long, and let the program run on");
+  CLI::Option* profilerApi = command.add_flag_callback(
+      "--capture-profiler-api", [&options] { options.captureRange = "profiler"; },
+      "Capture only between cudaProfilerStart and cudaProfilerStop");
+  command
+      .add_option_function<std::string>(
+          "--capture-range", [&options](const std::string& name) { options.captureRange = "nvtx:" + name; },
+          "Capture only within the NVTX ranges of this name")
+      ->excludes(profilerApi)
+      ->type_name("NAME");
+  command.add_flag("--unified-memory", options.unifiedMemory, "Record page faults and migrations");
+  command.add_flag("--power", options.power, "Record power, clocks and temperature");
+}
+
+void addMeasuringOptions(CLI::App& command, recorder::RecordOptions& options) {
+  command.add_flag("--cpu-sampling", options.cpuSampling, "Sample the CPU threads' call stacks");
+  command.add_option("--cpu-frequency", options.cpuFrequency, "Samples for each second of a thread's CPU time")
+      ->check(CLI::Range(1, 10000))
+      ->capture_default_str();
+  command
+      .add_option("--cpu-sampling-method", options.cpuMethod,
+                  "By default perf where it is allowed, and otherwise timer")
+      ->check(CLI::IsMember({"perf", "timer"}));
+  addMetricOptions(command, "--metrics", options);
+  command.add_option("--launch-count", options.launchesMeasured, "Launches to measure of each kernel")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+}
+
+#if KERNLANE_COLLECTOR
+/// The command line again, without what is meant for this machine.
+std::vector<std::string> argumentsForHost(const CLI::App& command, const std::vector<std::string>& program) {
+  std::vector<std::string> words;
+  for (const CLI::Option* option : command.get_options()) {
+    const std::string name = option->get_name();
+    if (option->get_positional() || name == "--host" || name == "--prefix" || name == "--output" || name == "--force")
+      continue;
+    for (const std::string& value : option->results()) {
+      words.push_back(option->get_expected_min() == 0
+                          ? name
+                          : name + "=" + value + (option->get_type_name() == "TIME" ? "ns" : ""));
+    }
+  }
+  words.emplace_back("--");
+  words.insert(words.end(), program.begin(), program.end());
+  return words;
+}
+
+[[noreturn]] void recordRemotely(const CLI::App& command, const RecordCommand& options) {
+  int status = recorder::kOwnFailure;
+  try {
+    const std::string file = recorder::outputPath(options.record.output, options.record.command.front(), getpid());
+    status = remote::recordOn({options.host, options.prefix, argumentsForHost(command, options.record.command), file,
+                               options.record.overwrite},
+                              programFolder().parent_path());
+    if (std::filesystem::exists(file)) say("the trace has been moved here, to " + file);
+  } catch (const std::exception& error) {
+    say(error.what());
+  }
+  throw Exit{status};
+}
+
+void addServe(CLI::App& app) {
+  const auto words = std::make_shared<std::array<std::vector<std::string>, 2>>();
+  CLI::App& command = *app.add_subcommand("serve", "The host's end of record --host")->group("");
+  command.add_option("--prefix", (*words)[0])->allow_extra_args(false);
+  addProgramArguments(command, (*words)[1]);
+  command.final_callback(
+      [words] { throw Exit{remote::serve((*words)[0], programFolder() / "kernlane", (*words)[1])}; });
+}
+#endif
+
+}  // namespace
+
+void addProgramArguments(CLI::App& command, std::vector<std::string>& words) {
+  // Taken as they are: an option's values would be split if they looked like "[a,b]".
+  command.prefix_command();
+  command.parse_complete_callback([&command, &words] {
+    words = command.remaining();
+    const bool isMarked = !words.empty() && words.front() == "--";
+    if (isMarked) words.erase(words.begin());
+    if (!isMarked && !words.empty() && words.front().starts_with('-'))
+      throw CLI::ValidationError("unknown option " + words.front());
+  });
+}
+
+void addMetricOptions(CLI::App& command, const char* flag, recorder::RecordOptions& options) {
+  command.add_option(flag, options.metrics, "Run the program a second time to read these hardware counters, or all")
+      ->check([](const std::string& list) {
+        try {
+          countersFor(list);
+          return std::string();
+        } catch (const Error& error) {
+          return std::string(error.what());
+        }
+      })
+      ->type_name("LIST");
+  command.add_option("--kernels", options.kernelsMeasured, "Measure only kernels whose names hold this")
+      ->type_name("TEXT");
+  command.add_flag_callback(
+      "--query-metrics",
+      [] {
+        for (const Metric& metric : allMetrics()) std::cout << fmt::format("{:<28}{}\n", metric.name, metric.meaning);
+        std::cout << "\nNVIDIA's own names work too, such as dram__bytes.sum: 'ncu --query-metrics' lists them.\n";
+        throw Exit{0};
+      },
+      "List the metrics");
+}
 
 recorder::RecordResult recordOrExit(recorder::RecordOptions options) {
   try {
@@ -24,38 +158,39 @@ recorder::RecordResult recordOrExit(recorder::RecordOptions options) {
 }
 
 void addRecord(CLI::App& app) {
-  const auto options = std::make_shared<recorder::RecordOptions>();
+  const auto options = std::make_shared<RecordCommand>();
+  recorder::RecordOptions& record = options->record;
   CLI::App& command = *app.add_subcommand("record", "Run a program and write its trace");
-  const auto addTime = [&](const char* flag, auto& target, const char* help) {
-    command.add_option(flag, target, help)->transform(timeWithUnit())->type_name("TIME");
-  };
-  command.add_option("-o,--output", options->output, "The trace's name; %p, %h and %q{VAR} are replaced")
+  command.usage("kernlane record [OPTIONS] [--] PROGRAM [ARGS...]");
+  command.add_option("-o,--output", record.output, "The trace's name; %p, %h and %q{VAR} are replaced")
       ->type_name("FILE");
-  command.add_flag("-f,--force", options->overwrite, "Replace the file if it exists");
-  addTime("-t,--timeout", options->timeout, "End the program after this long, such as 30s");
-  addTime("--kill-after", options->killAfter, "Kill a program that takes this long to obey SIGTERM");
-  command.add_option("--api", options->api, "Which calls to record; by default, all but those that only ask questions")
-      ->check(CLI::IsMember({"all", "none", "runtime", "driver"}));
-  addTime("--delay", options->delay, "Begin capture this long after the launch");
-  addTime("--duration", options->duration, "End capture after this long, and let the program run on");
-  CLI::Option* profilerApi = command.add_flag_callback(
-      "--capture-profiler-api", [options] { options->captureRange = "profiler"; },
-      "Capture only between cudaProfilerStart and cudaProfilerStop");
+  command.add_flag("-f,--force", record.overwrite, "Replace the file if it exists");
+  addCaptureOptions(command, record);
+  addMeasuringOptions(command, record);
+  command.add_option("--directory", record.directory, "Start the program there");
+  command.add_option("--env", record.environment, "Set a variable for the program")
+      ->allow_extra_args(false)
+      ->type_name("NAME=VALUE")
+      ->check([](const std::string& entry) {
+        return entry.find('=') != std::string::npos && entry[0] != '=' ? "" : "write it as NAME=VALUE";
+      });
+  command.add_flag("--line-buffered", record.lineBuffered, "Have the program print line by line, even into a pipe");
+  addProgramArguments(command, record.command);
+#if KERNLANE_COLLECTOR
+  CLI::Option* host = command.add_option("--host", options->host, "Run it there through ssh, and write the trace here");
   command
-      .add_option_function<std::string>(
-          "--capture-range", [options](const std::string& name) { options->captureRange = "nvtx:" + name; },
-          "Capture only within the NVTX ranges of this name")
-      ->excludes(profilerApi)
-      ->type_name("NAME");
-  command.add_flag("--unified-memory", options->unifiedMemory, "Record page faults and migrations");
-  command.add_flag("--power", options->power, "Record power, clocks and temperature");
-  command.add_flag("--line-buffered", options->lineBuffered, "Have the program print line by line, even into a pipe");
-  command.add_option("program", options->command, "The program and its arguments")->required();
-  command.positionals_at_end();
-
-  command.callback([options] {
-    options->say = say;
-    const recorder::RecordResult result = recordOrExit(*options);
+      .add_option("--prefix", options->prefix, "One word of a launcher on that host, such as srun; repeat it for more")
+      ->allow_extra_args(false)
+      ->needs(host);
+  addServe(app);
+#endif
+  command.final_callback([options, &command] {
+    if (options->record.command.empty()) throw CLI::ValidationError("name a program: " + command.get_usage());
+#if KERNLANE_COLLECTOR
+    if (!options->host.empty()) recordRemotely(command, *options);
+#endif
+    options->record.say = say;
+    const recorder::RecordResult result = recordOrExit(options->record);
     for (const std::string& warning : result.warnings) say(warning);
     say(fmt::format("the program {}{}; {} in {}",
                     result.ending.starts_with("killed") || result.ending.starts_with("stopped") ? "was " : "",

@@ -3,7 +3,8 @@
 #include "app/cli/commands.h"
 #include "model/export/overview.h"
 #include "model/export/table_output.h"
-#include "model/reports/reports.h"
+#include "model/import/load_trace.h"
+#include "model/reports/many_files.h"
 
 namespace kernlane::cli {
 namespace {
@@ -20,6 +21,18 @@ std::string listOfReports() {
   return list;
 }
 
+constexpr std::size_t kMostInOneTimeline = 8;
+
+void reportOnMany(const Report& report, const std::vector<std::filesystem::path>& files, const ReportOptions& options) {
+  options.format.print(reportFileByFile(report, [&](const std::function<void(const Analysis&)>& visit) {
+    for (const std::filesystem::path& file : files) {
+      const TracePtr trace = openTraces({file.string()});
+      sayWarnings(*trace, true);
+      visit(Analysis(trace, options.scope.resolve(*trace)));
+    }
+  }));
+}
+
 void runReport(const ReportOptions& options) {
   const std::string& first = options.words.front();
   const Report* report = findReport(first);
@@ -33,6 +46,9 @@ void runReport(const ReportOptions& options) {
     throw CLI::ValidationError("the overview is for reading; for CSV or JSON, name a report. " + listOfReports());
   }
 
+  const std::vector<std::filesystem::path> paths = expandFolders({files.begin(), files.end()});
+  if (paths.size() > kMostInOneTimeline && !options.scope.thread)
+    return reportOnMany(report != nullptr ? *report : *findReport("ranks"), paths, options);
   const TracePtr trace = openTraces(files);
   const Analysis analysis(trace, options.scope.resolve(*trace));
   if (first != "info") sayWarnings(*trace);

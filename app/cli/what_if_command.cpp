@@ -17,7 +17,8 @@ struct WhatIfOptions {
 void runWhatIf(const WhatIfOptions& options) {
   const TracePtr trace = openTraces(options.files);
   sayWarnings(*trace);
-  const Prediction prediction = predict(Analysis(trace, options.scope.resolve(*trace)), findNames(*trace, options.name), options.speedUp);
+  const Prediction prediction =
+      predict(Analysis(trace, options.scope.resolve(*trace)), findNames(*trace, options.name), options.speedUp);
   if (options.format.isForPeople()) {
     std::cout << describe(prediction) << '\n';
     return;
@@ -31,11 +32,15 @@ void runWhatIf(const WhatIfOptions& options) {
 
 void addWhatIf(CLI::App& app) {
   const auto options = std::make_shared<WhatIfOptions>();
-  CLI::App& command = *app.add_subcommand("what-if", "Predict the run time with a kernel, call or range faster or gone");
+  CLI::App& command =
+      *app.add_subcommand("what-if", "Predict the run time with a kernel, call or range faster or gone");
   command.add_option("name", options->name, "The kernel, call or range")->required();
   command.add_option("files", options->files, "The traces")->required();
-  CLI::Option* faster = command.add_option("--faster", options->speedUp, "How many times faster (default 2)")->check(CLI::Range(0.01, 1e9));
-  command.add_flag_callback("--remove", [options] { options->speedUp = kRemoved; }, "Take it out altogether")->excludes(faster);
+  CLI::Option* faster = command.add_option("--faster", options->speedUp, "How many times faster (default 2)")
+                            ->check(CLI::Range(0.01, 1e9));
+  command.add_flag_callback(
+             "--remove", [options] { options->speedUp = kRemoved; }, "Take it out altogether")
+      ->excludes(faster);
   options->scope.addThreadTo(command);
   options->scope.addRangeTo(command);
   options->format.addTo(command);

@@ -16,7 +16,8 @@ void useBundledResources() {
   if (!std::filesystem::exists(root / "lib/kernlane/plugins")) return;
   qputenv("QT_PLUGIN_PATH", (root / "lib/kernlane/plugins").string());
   qputenv("FONTCONFIG_FILE", (root / "share/kernlane/fonts.conf").string());
-  for (const auto& [name, value] : {std::pair("XKB_CONFIG_ROOT", "/usr/share/X11/xkb"), {"XLOCALEDIR", "/usr/share/X11/locale"}}) {
+  for (const auto& [name, value] :
+       {std::pair("XKB_CONFIG_ROOT", "/usr/share/X11/xkb"), {"XLOCALEDIR", "/usr/share/X11/locale"}}) {
     if (!qEnvironmentVariableIsSet(name)) qputenv(name, value);
   }
 }
@@ -26,7 +27,9 @@ void saveWhenSettled(MainWindow& window, const QString& picture) {
   QObject::connect(timer, &QTimer::timeout, &window, [&window, picture, quietTurns = 0]() mutable {
     quietTurns = window.isSettled() ? quietTurns + 1 : 0;
     if (quietTurns < 3) return;
-    const QString failure = !window.grab().save(picture, "PNG") ? "cannot write " + picture : window.currentTab() != nullptr ? window.currentTab()->failure() : "";
+    const QString failure = !window.grab().save(picture, "PNG") ? "cannot write " + picture
+                            : window.currentTab() != nullptr    ? window.currentTab()->failure()
+                                                                : "";
     if (!failure.isEmpty()) std::cerr << "kernlane: " << failure.toStdString() << '\n';
     QCoreApplication::exit(failure.isEmpty() ? 0 : 1);
   });
@@ -38,18 +41,22 @@ int run(const QStringList& words) {
   QCommandLineParser parser;
   parser.setApplicationDescription("Kernlane's window.");
   parser.addOptions({{"screenshot", "Save the window once loading and analysis are done, then exit.", "PNG"},
-                     {"size", "The window's size, such as 1920x1080.", "WxH"}, {{"h", "help"}, "Print this."}});
-  parser.addPositionalArgument("files", "Traces to open as one timeline, or a program to run.", "[FILE...] [-- PROGRAM [ARGS...]]");
+                     {"size", "The window's size, such as 1920x1080.", "WxH"},
+                     {{"h", "help"}, "Print this."}});
+  parser.addPositionalArgument("files", "Traces to open as one timeline, or a program to run.",
+                               "[FILE...] [-- PROGRAM [ARGS...]]");
   if (!parser.parse(words.mid(0, dashes))) {
     std::cerr << "kernlane: " << parser.errorText().toStdString() << '\n';
     return 2;
   }
   if (parser.isSet("help")) parser.showHelp();
   MainWindow window;
-  if (parser.isSet("size")) window.resize(parser.value("size").section('x', 0, 0).toInt(), parser.value("size").section('x', 1).toInt());
+  if (parser.isSet("size"))
+    window.resize(parser.value("size").section('x', 0, 0).toInt(), parser.value("size").section('x', 1).toInt());
   window.show();
   if (!parser.positionalArguments().isEmpty()) window.open(parser.positionalArguments());
-  if (dashes >= 0 && dashes + 1 < words.size()) window.run(LaunchSettings::forCommand(words.mid(dashes + 1), QDir::currentPath()));
+  if (dashes >= 0 && dashes + 1 < words.size())
+    window.run(LaunchSettings::forCommand(words.mid(dashes + 1), QDir::currentPath()));
   if (parser.isSet("screenshot")) saveWhenSettled(window, parser.value("screenshot"));
   return QApplication::exec();
 }
@@ -59,10 +66,14 @@ int run(const QStringList& words) {
 int main(int argc, char** argv) {
   Launcher::rememberEnvironment();
   useBundledResources();
-  if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") && qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) {
-    const auto isForScripts = [](std::string_view word) { return word.starts_with("--screenshot") || word == "--help" || word == "-h"; };
+  if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") &&
+      qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) {
+    const auto isForScripts = [](std::string_view word) {
+      return word.starts_with("--screenshot") || word == "--help" || word == "-h";
+    };
     if (std::none_of(argv, argv + argc, isForScripts)) {
-      std::cerr << "kernlane: there is no display for the window: use 'kernlane report', or open the trace from a desktop\n";
+      std::cerr
+          << "kernlane: there is no display for the window: use 'kernlane report', or open the trace from a desktop\n";
       return 1;
     }
     qputenv("QT_QPA_PLATFORM", "offscreen");

@@ -18,10 +18,7 @@ using wire::MessageType;
 constexpr std::string_view kRangeTrigger = "nvtx:";
 constexpr CUpti_CallbackId kCallIdLimit = 2048;
 
-std::string setting(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr ? value : "";
-}
+using wire::setting;
 
 struct Capture {
   const std::string api = setting(wire::kApiVariable);
@@ -63,7 +60,7 @@ std::vector<CUpti_ActivityKind> windowedKinds(const Capture& state) {
                     CUPTI_ACTIVITY_KIND_OVERHEAD,          CUPTI_ACTIVITY_KIND_MEMORY2};
   if (state.api != "none" && state.api != "driver") kinds.push_back(CUPTI_ACTIVITY_KIND_RUNTIME);
   if (state.api != "none" && state.api != "runtime") kinds.push_back(CUPTI_ACTIVITY_KIND_DRIVER);
-  if (state.wants("power")) kinds.push_back(CUPTI_ACTIVITY_KIND_ENVIRONMENT);
+
   return kinds;
 }
 
@@ -159,6 +156,7 @@ void onTriggerRangeEnd() {
 }
 
 void onDriverReady() {
+  if (capture().wants("power")) enable(CUPTI_ACTIVITY_KIND_ENVIRONMENT);
   if (!capture().wants("unified")) return;
   std::vector<CUpti_ActivityUnifiedMemoryCounterConfig> counters;
   for (const auto kind : {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,

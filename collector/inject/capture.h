@@ -17,7 +17,7 @@ void onClockTick();
 bool onRangeBegin(std::string_view name);
 void onTriggerRangeEnd();
 
-/// Unified memory can be traced only once the driver has finished starting.
+/// Power and unified memory can be traced only once the driver has finished starting.
 void onDriverReady();
 
 }  // namespace kernlane::inject

@@ -6,6 +6,7 @@
 #include "collector/inject/activity_buffers.h"
 #include "collector/inject/capture.h"
 #include "collector/inject/cupti_library.h"
+#include "collector/inject/kernel_counters.h"
 #include "collector/wire/channel.h"
 #include "model/records/event.h"
 
@@ -117,6 +118,7 @@ void reportRefusal(CUptiResult result) {
 }
 
 void start() {
+  if (countersAreWanted()) return loadCupti() ? startCounting() : void();
   const std::int64_t began = wire::now();
   wire::Activity* activity = wire::shareActivity();
   if (activity == nullptr) {

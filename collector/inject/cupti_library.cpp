@@ -84,6 +84,7 @@ std::vector<std::string> candidates() {
 }
 
 bool bind(void* library) {
+  cupti.library = library;
   bool whole = true;
 #define KERNLANE_BIND(name) cupti.name = reinterpret_cast<decltype(cupti.name)>(dlsym(library, #name));
 #define KERNLANE_REQUIRE(name) KERNLANE_BIND(name) whole = whole && cupti.name != nullptr;
@@ -116,6 +117,13 @@ bool loadCupti() {
   wire::send({MessageType::Failure}, "The program uses CUDA, but no CUPTI library could be loaded (" + reason +
                                          "). Set KERNLANE_CUPTI to the path of a libcupti.so.");
   return false;
+}
+
+std::string cuptiFolder() {
+  char path[PATH_MAX];
+  return realpath(fileHolding(reinterpret_cast<const void*>(cupti.cuptiSubscribe)).c_str(), path) != nullptr
+             ? folderOf(path)
+             : "";
 }
 
 bool cuptiIsRunning() { return tracedProcess == getpid(); }

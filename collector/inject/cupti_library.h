@@ -2,6 +2,8 @@
 
 #include <cupti.h>
 
+#include <string>
+
 #include <atomic>
 #include <cstdint>
 
@@ -11,7 +13,7 @@ namespace kernlane::inject {
 #define KERNLANE_CUPTI_FUNCTIONS(X) \
   X(cuptiActivityDisable) X(cuptiActivityEnable) X(cuptiActivityFlushAll) X(cuptiActivityGetNextRecord) \
   X(cuptiActivityGetNumDroppedRecords) X(cuptiActivityRegisterCallbacks) X(cuptiActivitySetAttribute) \
-  X(cuptiEnableCallback) X(cuptiGetCallbackName) X(cuptiGetResultString) X(cuptiGetStreamIdEx) X(cuptiGetVersion) \
+  X(cuptiEnableCallback) X(cuptiGetCallbackName) X(cuptiGetDeviceId) X(cuptiGetResultString) X(cuptiGetStreamIdEx) X(cuptiGetVersion) \
   X(cuptiSetThreadIdType) X(cuptiSubscribe)
 
 // Null where this CUPTI is too old, or too new, to have them.
@@ -28,12 +30,16 @@ struct Cupti {
 #undef KERNLANE_DECLARE
 
   std::uint32_t version = 0;
+  void* library = nullptr;
   const char* describe(CUptiResult result) const;
 };
 
 /// Opens the copy that the program already has, else one beside its CUDA runtime or in the toolkit, else ours.
 /// Tells the recorder which it was, or why there is none.
 bool loadCupti();
+
+/// Where that copy really lies, with a slash at the end.
+std::string cuptiFolder();
 
 /// Usable once `loadCupti` has succeeded.
 extern Cupti cupti;

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "collector/preload/timer_sampling.h"
 #include "collector/wire/channel.h"
 
 namespace {
@@ -25,6 +26,7 @@ struct Launch {
 pthread_key_t endOfThread;
 
 void reportEnd(void* /*unused*/) {
+  kernlane::preload::stopSamplingThisThread();
   timespec cpu{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
   char name[17] = {};
@@ -40,6 +42,7 @@ void* runThread(void* memory) {
   wire::send({.type = MessageType::ThreadStart, .time = launch.createdAt, .a = launch.parent, .b = pthread_self()});
   // A key's destructor runs however the thread ends: by return, pthread_exit or cancellation.
   pthread_setspecific(endOfThread, &endOfThread);
+  kernlane::preload::startSamplingThisThread();
   return launch.routine(launch.argument);
 }
 

@@ -19,6 +19,7 @@ class BufferReader {
   /// Salvages those buffers. The process must not write to them any more.
   void finish(Time end);
 
+  const RecordDecoder& decoder() const { return decoder_; }
   void requestFlush() { ++activity_->flushesRequested; }
 
  private:

@@ -8,8 +8,8 @@ namespace kernlane::recorder {
 namespace {
 
 /// The user's own value of a list variable, then ours.
-std::string appended(const char* variable, const std::string& ours) {
-  const char* theirs = std::getenv(variable);
+std::string appended(const std::map<std::string, std::string>& given, const char* variable, const std::string& ours) {
+  const char* theirs = given.contains(variable) ? given.at(variable).c_str() : std::getenv(variable);
   return theirs != nullptr && *theirs != '\0' ? fmt::format("{}:{}", theirs, ours) : ours;
 }
 
@@ -27,6 +27,8 @@ Injection::Injection(const RecordOptions& options, const std::string& socketName
       {wire::kExtrasVariable,
        fmt::format("{} {}", options.unifiedMemory ? "unified" : "", options.power ? "power" : "")},
   };
+  for (const std::string& entry : options.environment)
+    variables_.emplace(entry.substr(0, entry.find('=')), entry.substr(entry.find('=') + 1));
   if (options.delay > 0 || options.duration) {
     const Time from = wire::now() + options.delay;
     variables_[wire::kWindowVariable] =
@@ -41,10 +43,11 @@ void Injection::preload(const std::filesystem::path& library) {
   if (!preloadFile_) return;  // tracing works without it
   // LD_PRELOAD splits at spaces and colons, and has no way to quote them.
   const bool needsAlias = library.string().find_first_of(" :") != std::string::npos;
-  variables_["LD_PRELOAD"] = appended(
-      "LD_PRELOAD", needsAlias ? fmt::format("/proc/{}/fd/{}", getpid(), preloadFile_.get()) : library.string());
+  variables_["LD_PRELOAD"] =
+      appended(variables_, "LD_PRELOAD",
+               needsAlias ? fmt::format("/proc/{}/fd/{}", getpid(), preloadFile_.get()) : library.string());
   // A program built with AddressSanitizer refuses to start behind any preloaded library.
-  variables_["ASAN_OPTIONS"] = appended("ASAN_OPTIONS", "verify_asan_link_order=0");
+  variables_["ASAN_OPTIONS"] = appended(variables_, "ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
 }  // namespace kernlane::recorder

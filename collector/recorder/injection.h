@@ -14,6 +14,7 @@ class Injection {
   /// Throws an Error if the collector's library is missing.
   Injection(const RecordOptions& options, const std::string& socketName);
 
+  void set(const char* variable, std::string value) { variables_[variable] = std::move(value); }
   const std::map<std::string, std::string>& variables() const { return variables_; }
 
  private:

@@ -63,7 +63,8 @@ std::optional<Arrival> Listener::next() {
     Arrival arrival{offer.hello, sender.pid};
     if (offer.kind == wire::SegmentKind::Ring) arrival.ring = mapSegment<wire::Ring>(segment);
     if (offer.kind == wire::SegmentKind::Activity) arrival.activity = mapSegment<wire::Activity>(segment);
-    if (arrival.ring || arrival.activity) return arrival;
+    if (offer.kind == wire::SegmentKind::Samples) arrival.samples = mapSegment<wire::Samples>(segment);
+    if (arrival.ring || arrival.activity || arrival.samples) return arrival;
   }
 }
 

@@ -8,12 +8,13 @@
 
 namespace kernlane::recorder {
 
-/// A segment that a traced process has shared. It has one of the two mappings.
+/// A segment that a traced process has shared. It has one of the mappings.
 struct Arrival {
   wire::Hello hello;
   int pid = 0;  ///< As we know it, which differs from its own idea inside a container.
   Mapping<wire::Ring> ring;
   Mapping<wire::Activity> activity;
+  Mapping<wire::Samples> samples;
 };
 
 /// The socket on which traced processes announce themselves. It has no file, so nothing is left behind.

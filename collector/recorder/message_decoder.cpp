@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "collector/recorder/posix.h"
 #include "model/records/cupti_codes.h"
 #include "model/records/units.h"
 
@@ -11,13 +12,6 @@ namespace kernlane::recorder {
 namespace {
 
 using wire::MessageType;
-
-void copyOut(const wire::Ring& ring, std::uint64_t position, void* bytes, std::size_t size) {
-  const std::size_t offset = position % wire::kRingSize;
-  const std::size_t beforeWrap = std::min(size, wire::kRingSize - offset);
-  std::memcpy(bytes, ring.bytes + offset, beforeWrap);
-  std::memcpy(static_cast<char*>(bytes) + beforeWrap, ring.bytes, size - beforeWrap);
-}
 
 }  // namespace
 
@@ -27,11 +21,11 @@ std::size_t MessageDecoder::drain(wire::Ring& ring) {
   std::uint64_t position = begin;
   for (int count = 1; position != end && end - position <= wire::kRingSize; ++count) {
     wire::Message message;
-    copyOut(ring, position, &message, sizeof message);
+    copyFromRing(ring.bytes, position, &message, sizeof message);
     const std::size_t size = wire::sizeWithText(message.textSize);
     if (message.textSize > wire::kMaxText || size > end - position || !isValidTime(message.time)) break;
     scratch_.resize(message.textSize);
-    copyOut(ring, position + sizeof message, scratch_.data(), scratch_.size());
+    copyFromRing(ring.bytes, position + sizeof message, scratch_.data(), scratch_.size());
     decode(message, scratch_);
     position += size;
     if (count % 4096 == 0) {  // lets a writer that is waiting for room go on
@@ -72,6 +66,7 @@ void MessageDecoder::decode(const wire::Message& message, std::string_view text)
       break;
     case MessageType::Sync:
       if (message.a >> 32 > indexOf(SyncKind::Last)) break;
+      lastWatchedCall_ = std::max(lastWatchedCall_, message.c);
       recording_.writer.add({static_cast<SyncKind>(message.a >> 32), process_, message.c, number, message.b});
       break;
     case MessageType::GraphNode:
@@ -81,10 +76,15 @@ void MessageDecoder::decode(const wire::Message& message, std::string_view text)
         names_.graphNodeRanges[message.a] = open.back().descriptor.name;
       }
       break;
+    case MessageType::Hello: break;
+    case MessageType::Counter:
+      recording_.addCounter(std::string(text), std::string(afterNul), std::bit_cast<double>(message.a));
+      break;
     case MessageType::CaptureBegin: recording_.captureBegan = true; break;
     case MessageType::Dropped:
       recording_.dropped += number;
-      recording_.run.markLoss({message.time - 250 * kMillisecond, message.time}, "Records dropped");  // since the last flush
+      recording_.run.markLoss({message.time - 250 * kMillisecond, message.time},
+                              "Records dropped");  // since the last flush
       break;
     case MessageType::Overhead:
       if (!isValidTime(static_cast<Time>(message.a))) break;

@@ -30,6 +30,8 @@ class MessageDecoder {
   /// Sets a thread's name, unless the program has named it through NVTX.
   void suggestName(ThreadId thread, std::string_view systemName);
   bool sawNvtx() const { return sawNvtx_; }
+  /// The id of the latest call that a callback has reported.
+  std::uint32_t lastWatchedCall() const { return lastWatchedCall_; }
 
  private:
   struct OpenEvent {
@@ -55,6 +57,7 @@ class MessageDecoder {
   std::set<ThreadId> namedByProgram_;
   std::int64_t strayEnds_ = 0;
   bool sawNvtx_ = false;
+  std::uint32_t lastWatchedCall_ = 0;
 };
 
 }  // namespace kernlane::recorder

@@ -3,7 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <memory>
+#include <span>
 #include <utility>
 
 namespace kernlane::recorder {
@@ -27,6 +29,14 @@ class FileDescriptor {
  private:
   int number_;
 };
+
+/// Copies out of a ring buffer, around its end if need be.
+inline void copyFromRing(std::span<const std::byte> ring, std::uint64_t position, void* to, std::size_t size) {
+  const std::size_t offset = position % ring.size();
+  const std::size_t beforeWrap = std::min(size, ring.size() - offset);
+  std::memcpy(to, ring.data() + offset, beforeWrap);
+  std::memcpy(static_cast<char*>(to) + beforeWrap, ring.data(), size - beforeWrap);
+}
 
 struct Unmap {
   template <class T>

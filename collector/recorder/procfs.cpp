@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <sstream>
 
@@ -79,6 +80,29 @@ std::vector<int> descendantsOf(int pid) {
   }
   found.erase(found.begin());
   return found;
+}
+
+std::vector<Module> modulesOf(int pid) {
+  std::vector<Module> modules;
+  std::ifstream maps(fmt::format("/proc/{}/maps", pid));
+  Module file;
+  for (std::string line; std::getline(maps, line);) {
+    std::istringstream fields(line);
+    Module part;
+    char dash = 0;
+    std::string rights;
+    std::string ignored;
+    std::uint64_t offset = 0;
+    std::getline(
+        fields >> std::hex >> part.start >> dash >> part.end >> rights >> offset >> ignored >> ignored >> std::ws,
+        part.path);
+    if (!part.path.starts_with('/') && part.path != "[vdso]") continue;
+    if (offset == 0 || part.path != file.path) file = part;
+    if (rights.find('x') == std::string::npos || part.path.starts_with("/dev/")) continue;
+    if (modules.empty() || modules.back().start != file.start) modules.push_back(file);
+    modules.back().end = part.end;
+  }
+  return modules;
 }
 
 std::string readString(int pid, std::uint64_t address) {

@@ -25,6 +25,18 @@ std::vector<int> threadsOf(int pid);
 /// Running children, their children, and so on.
 std::vector<int> descendantsOf(int pid);
 
+/// A file with code in it, as a process has it mapped.
+struct Module {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  std::string path;
+
+  auto operator<=>(const Module&) const = default;
+};
+
+/// In order of address.
+std::vector<Module> modulesOf(int pid);
+
 /// Reads a NUL-terminated string out of another process. Empty if that is not possible.
 std::string readString(int pid, std::uint64_t address);
 

@@ -9,21 +9,18 @@
 #include <cstring>
 
 #include "collector/recorder/procfs.h"
-#include "collector/recorder/record.h"
+#include "model/system/subprocess.h"
 
 namespace kernlane::recorder {
 namespace {
 
-[[noreturn]] void becomeProgram(const std::vector<std::string>& command,
-                                const std::map<std::string, std::string>& variables, int link) {
+[[noreturn]] void becomeProgram(const RecordOptions& options, const std::map<std::string, std::string>& variables,
+                                int link) {
   char go = 0;
   if (read(link, &go, 1) != 1) _exit(kOwnFailure);
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
-  execvp(arguments[0], arguments.data());
+  if (options.directory.empty() || chdir(options.directory.c_str()) == 0)
+    execvp(options.command[0].c_str(), argumentVector(options.command).data());
   const int error = errno;
   std::ignore = write(link, &error, sizeof error);
   _exit(kOwnFailure);
@@ -39,8 +36,11 @@ std::string signalName(int number) {
 
 }  // namespace
 
-Program::Program(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables)
-    : name_(command.at(0)) {
+Program::Program(const RecordOptions& options, const std::map<std::string, std::string>& variables)
+    : name_(options.command.at(0)) {
+  if (std::error_code absent; !options.directory.empty() && !std::filesystem::is_directory(options.directory, absent)) {
+    throw Error("there is no directory {}", options.directory);
+  }
   sigset_t handled;
   sigemptyset(&handled);
   for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ}) {
@@ -60,7 +60,7 @@ Program::Program(const std::vector<std::string>& command, const std::map<std::st
   if (pid_ > 0) return;
   link_ = FileDescriptor();
   sigprocmask(SIG_SETMASK, &originalMask_, nullptr);
-  becomeProgram(command, variables, childEnd.get());
+  becomeProgram(options, variables, childEnd.get());
 }
 
 Program::~Program() {
@@ -86,6 +86,7 @@ std::optional<Program::Signal> Program::nextSignal() {
   signalfd_siginfo info{};
   while (read(signals_.get(), &info, sizeof info) == sizeof info) {
     const int number = static_cast<int>(info.ssi_signo);
+    interrupted_ |= number == SIGINT || number == SIGTERM || number == SIGHUP;
     if (number != SIGCHLD && number != SIGPIPE && number != SIGXFSZ) return Signal{number, info.ssi_code == SI_KERNEL};
   }
   return std::nullopt;
@@ -107,10 +108,6 @@ void Program::signalAll(int number) const {
 std::string describeEnding(int waitStatus) {
   if (WIFSIGNALED(waitStatus)) return "killed by " + signalName(WTERMSIG(waitStatus));
   return fmt::format("exited with status {}", WEXITSTATUS(waitStatus));
-}
-
-int exitStatusFor(int waitStatus) {
-  return WIFSIGNALED(waitStatus) ? 128 + WTERMSIG(waitStatus) : WEXITSTATUS(waitStatus);
 }
 
 }  // namespace kernlane::recorder

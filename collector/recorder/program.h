@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "collector/recorder/posix.h"
+#include "collector/recorder/record.h"
 
 namespace kernlane::recorder {
 
@@ -15,11 +16,15 @@ namespace kernlane::recorder {
 class Program {
  public:
   /// Forks, and holds the child back, so that its pid can name the output before anything runs.
-  Program(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables);
+  Program(const RecordOptions& options, const std::map<std::string, std::string>& variables);
   Program(const Program&) = delete;
   ~Program();
 
   int pid() const { return pid_; }
+  /// As it was before this took the signals over.
+  const sigset_t& signalMask() const { return originalMask_; }
+  /// Whether a signal has asked the recording to end.
+  bool wasInterrupted() const { return interrupted_; }
   /// Lets it run. Throws a LaunchError if it cannot.
   void start();
 
@@ -41,6 +46,7 @@ class Program {
  private:
   std::string name_;
   int pid_ = 0;
+  bool interrupted_ = false;
   sigset_t originalMask_{};
   FileDescriptor signals_;
   FileDescriptor link_;
@@ -49,6 +55,5 @@ class Program {
 
 /// "exited with status 3", "killed by SIGSEGV".
 std::string describeEnding(int waitStatus);
-int exitStatusFor(int waitStatus);
 
 }  // namespace kernlane::recorder

@@ -1,6 +1,7 @@
 #include "collector/recorder/record.h"
 
 #include <dlfcn.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 
 #include <list>
@@ -10,7 +11,9 @@
 #include "collector/recorder/program.h"
 #include "collector/recorder/trace_file.h"
 #include "collector/recorder/traced_process.h"
+#include "collector/sampling/cpu_sampler.h"
 #include "model/records/units.h"
+#include "model/system/subprocess.h"
 
 namespace kernlane::recorder {
 namespace {
@@ -22,8 +25,14 @@ constexpr Duration kFlushAllowance = 100 * kMillisecond;
 /// Follows a started program to its end: takes in records, closes frames, and passes on signals.
 class Supervisor {
  public:
-  Supervisor(const RecordOptions& options, Listener& listener, Program& program, Recording& recording, Time launchedAt)
-      : options_(options), listener_(listener), program_(program), recording_(recording), launchedAt_(launchedAt) {}
+  Supervisor(const RecordOptions& options, Listener& listener, Program& program, Recording& recording,
+             CpuSampler* sampler, Time launchedAt)
+      : options_(options),
+        listener_(listener),
+        program_(program),
+        recording_(recording),
+        sampler_(sampler),
+        launchedAt_(launchedAt) {}
 
   void run() {
     while (program_.reap() && !givenUp_) {
@@ -31,6 +40,7 @@ class Supervisor {
       admitArrivals();
       bool isBehind = false;
       for (TracedProcess& process : processes_) isBehind |= process.poll(now);
+      if (sampler_ != nullptr) sampler_->poll();
       if (now >= nextLifeCheck_) retireTheDead(now);
       if (now >= nextFrame_ && recording_.writer.hasPending()) {
         recording_.writer.flush();
@@ -43,6 +53,7 @@ class Supervisor {
     const Time end = wire::now();
     admitArrivals();
     for (TracedProcess& process : processes_) process.finish(end);
+    if (sampler_ != nullptr) sampler_->finish();
   }
 
   /// Why we ended the program, if we did.
@@ -59,6 +70,7 @@ class Supervisor {
         processes_.erase(std::exchange(process, processes_.end()));
       }
       if (process == processes_.end()) process = processes_.emplace(process, recording_, *arrival, earliestStart);
+      if (arrival->samples && sampler_ != nullptr) sampler_->attach(arrival->pid, std::move(arrival->samples));
       process->attach(std::move(*arrival));
     }
   }
@@ -126,6 +138,7 @@ class Supervisor {
   Listener& listener_;
   Program& program_;
   Recording& recording_;
+  CpuSampler* sampler_;
   Time launchedAt_;
   std::list<TracedProcess> processes_;
   Time nextFrame_ = 0;
@@ -153,12 +166,43 @@ std::string whyThereIsNothing(const RecordOptions& options, const Recording& rec
   return "Nothing was recorded: the program made no CUDA call and no NVTX call.";
 }
 
+/// Counters make kernels run one at a time and several times over, so they are read in a run of their own.
+void measureKernels(const RecordOptions& options, Recording& timeline, const sigset_t& usersSignalMask) {
+  options.say("running the program again, to read its kernels' counters");
+  Listener listener;
+  Injection injection(options, listener.name());
+  injection.set(wire::kCountersVariable, fmt::to_string(fmt::join(countersFor(options.metrics), ",")));
+  injection.set(wire::kKernelsVariable, options.kernelsMeasured);
+  injection.set(wire::kLaunchesVariable, std::to_string(options.launchesMeasured));
+  sigprocmask(SIG_SETMASK, &usersSignalMask, nullptr);  // for the second run to inherit, as the first did
+  Program program(options, injection.variables());
+  program.start();
+  Recording counting([](std::string_view) {});
+  Supervisor(options, listener, program, counting, nullptr, wire::now()).run();
+  for (const auto& [kernel, counters] : counting.counters) {
+    Measurement& measurement = timeline.run.measurements.emplace_back(kernel, counters.begin()->second.second);
+    for (const auto& [name, sum] : counters) measurement.counters[name] = sum.first / static_cast<double>(sum.second);
+  }
+  timeline.run.properties["Metrics"] = options.metrics;
+  timeline.failed |= counting.failed || counting.counters.empty();
+  if (counting.failed) {
+    for (const std::string& warning : counting.run.warnings) timeline.run.warn(warning);
+  } else if (counting.counters.empty()) {
+    timeline.run.warn("No kernel was measured: none that was launched outside a graph has the name asked for.");
+  }
+}
+
 }  // namespace
 
 RecordResult record(const RecordOptions& options) {
   Listener listener;
-  const Injection injection(options, listener.name());
-  Program program(options.command, injection.variables());
+  Injection injection(options, listener.name());
+  const Duration period = kSecond / options.cpuFrequency;
+  const bool usesPerf =
+      options.cpuSampling && (options.cpuMethod == "perf" || (options.cpuMethod.empty() && PerfEvents::areAllowed()));
+  if (options.cpuSampling) injection.set(wire::kSamplingVariable, std::to_string(usesPerf ? 0 : period));
+  Program program(options, injection.variables());
+  std::unique_ptr<PerfEvents> perf = usesPerf ? std::make_unique<PerfEvents>(program.pid(), period) : nullptr;
   const std::filesystem::path path = outputPath(options.output, options.command.front(), program.pid());
   TraceFile file(path, options.overwrite);
   options.onStart(program.pid());
@@ -167,13 +211,29 @@ RecordResult record(const RecordOptions& options) {
 
   Recording recording([&](std::string_view bytes) { file.write(bytes); });
   RunInfo& run = recording.run;
+  recording.tracesEveryCall = (options.api.empty() || options.api == "all") && options.captureRange.empty() &&
+                              options.delay == 0 && !options.duration;
   run.command = options.command;
   run.properties["Recorded by"] = "Kernlane " KERNLANE_VERSION;
   recording.writer.flush();
-  Supervisor supervisor(options, listener, program, recording, launchedAt);
+  std::optional<CpuSampler> sampler;
+  if (options.cpuSampling) {
+    run.properties["CPU sampling"] =
+        fmt::format("{} at {} Hz", usesPerf ? "perf_event_open" : "timers", options.cpuFrequency);
+    recording.samplesStacks = true;
+    sampler.emplace(recording, std::move(perf));
+  }
+  Supervisor supervisor(options, listener, program, recording, sampler ? &*sampler : nullptr, launchedAt);
   supervisor.run();
 
   const int waitStatus = program.waitStatus().value_or(0);
+  if (!options.metrics.empty() && recording.cudaStarted && !program.wasInterrupted()) {
+    recording.writer.flush();
+    measureKernels(options, recording, program.signalMask());
+  } else if (!options.metrics.empty()) {
+    run.warn("No kernel was measured: the program did not start CUDA, or was stopped.");
+    recording.failed = true;
+  }
   run.ending =
       supervisor.stopReason() + (supervisor.stopReason().empty() ? "" : ", then ") + describeEnding(waitStatus);
   if (recording.events == 0 && !recording.failed) run.warn(whyThereIsNothing(options, recording));

@@ -32,6 +32,16 @@ struct RecordOptions {
   bool unifiedMemory = false;
   bool power = false;
   bool lineBuffered = false;
+  std::string directory;
+  std::vector<std::string> environment;  ///< Each NAME=value.
+
+  bool cpuSampling = false;
+  int cpuFrequency = 500;
+  std::string cpuMethod;  ///< perf or timer. Empty for the first that works.
+
+  std::string metrics;  ///< If set, the program runs a second time, to read these.
+  std::string kernelsMeasured;
+  int launchesMeasured = 3;
 
   std::function<void(int pid)> onStart = [](int) {};
   /// Is given sentences for the user as the run goes on.

@@ -150,6 +150,7 @@ void RecordDecoder::decodeCall(std::uint32_t kind, std::span<const std::byte> re
   if (areOrdered(call.start, call.end)) {
     const Event event = timed(call.start, call.end, descriptor, call.correlationId);
     recording_.add(track, event);
+    lastCall_ = std::max(lastCall_, {event.correlation, event.end()});
     recentCalls_[event.correlation % kRecentCalls] = {event.correlation, event.end()};
     if (call.returnValue == 0 && catalog_.strings[name].ends_with("Synchronize")) {
       lastDeviceWait_ = std::max(lastDeviceWait_, event.start);

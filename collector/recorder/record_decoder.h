@@ -23,6 +23,8 @@ class RecordDecoder {
   /// `finished` is false for a record that CUPTI was still working on.
   void decode(std::uint32_t kind, std::span<const std::byte> record, bool finished);
 
+  /// The highest id and the latest end among the calls decoded so far.
+  std::pair<std::uint32_t, Time> lastCall() const { return lastCall_; }
   /// Places the work that never got its times.
   void finish(Time end);
 
@@ -57,6 +59,7 @@ class RecordDecoder {
   std::vector<Untimed> untimed_;
   std::map<TrackId, Event> lastTimedWork_;
   Time lastDeviceWait_ = kNoTime;
+  std::pair<std::uint32_t, Time> lastCall_{0, kNoTime};
 };
 
 }  // namespace kernlane::recorder

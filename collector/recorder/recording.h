@@ -16,16 +16,27 @@ class Recording {
     recent.cover(event.span());
   }
 
+  void addCounter(const std::string& kernel, const std::string& counter, double value) {
+    auto& [sum, count] = counters[kernel][counter];
+    sum += value;
+    ++count;
+  }
+
   CatalogBuilder catalog;
   RunInfo run;
   TraceWriter writer;
 
   std::int64_t events = 0;  ///< Of the program's own: calls, GPU work and ranges.
   std::int64_t dropped = 0;
+  std::map<int, ProcessId> processesByPid;  ///< The latest image of each.
+  /// By kernel and counter: the sum over its launches, and their number.
+  std::map<std::string, std::map<std::string, std::pair<double, std::int64_t>>> counters;
   TimeRange recent = TimeRange::none();  ///< Covers what has been added since it was last reset.
   bool cudaStarted = false;
   bool captureBegan = false;
-  bool failed = false;  ///< Tracing could not be done, and a warning says why.
+  bool samplesStacks = false;
+  bool tracesEveryCall = false;  ///< With no capture window, and both APIs on.
+  bool failed = false;           ///< Tracing could not be done, and a warning says why.
 };
 
 }  // namespace kernlane::recorder

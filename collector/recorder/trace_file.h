@@ -8,8 +8,6 @@
 
 namespace kernlane::recorder {
 
-
-
 /// The absolute path for `-o pattern`, which may be empty. A rank of a job gets its number unless the name has a
 /// pattern of its own.
 std::filesystem::path outputPath(std::string_view pattern, const std::string& program, int pid);
@@ -35,7 +33,5 @@ class TraceFile {
   bool written_ = false;
   std::string failure_;
 };
-
-
 
 }  // namespace kernlane::recorder

@@ -27,6 +27,7 @@ TracedProcess::TracedProcess(Recording& recording, const Arrival& first, Time ea
       id_(addProcess(recording.catalog, first, earliestStart)),
       messages_(recording, id_) {
   CatalogBuilder& catalog = recording.catalog;
+  recording.processesByPid[pid_] = id_;
   Thread& main = catalog.threads[catalog.thread(id_, first.hello.pid)];
   main.name = first.hello.name;
   main.start = catalog.processes[id_].start;
@@ -54,7 +55,7 @@ bool TracedProcess::poll(Time now) {
   if (buffers_) buffers_->watch(now);
   // In a container with pids of its own, the threads that we see have other numbers than those in the records.
   const bool sharesOurPids = recording_.catalog.processes[id_].pid == static_cast<std::uint32_t>(pid_);
-  if (sharesOurPids && (buffers_ || messages_.sawNvtx())) {
+  if (sharesOurPids && (buffers_ || messages_.sawNvtx() || recording_.samplesStacks)) {
     if (now >= nextThreadSearch_) findThreads();
     if (now >= nextSample_) sampleCpuTime(wire::now());
   }
@@ -96,9 +97,24 @@ void TracedProcess::requestFlush() {
   if (buffers_) buffers_->requestFlush();
 }
 
+/// CUPTI gives its records to whoever asked last, and says nothing. But our callbacks go on seeing calls.
+void TracedProcess::checkForAnotherProfiler(Time end) {
+  constexpr std::int64_t kCallsInFlight = 200;
+  const auto [lastId, lastEnd] = buffers_->decoder().lastCall();
+  if (!recording_.tracesEveryCall || recording_.dropped > 0 || messages_.lastWatchedCall() < lastId + kCallsInFlight)
+    return;
+  recording_.run.markLoss({std::max(lastEnd, recording_.catalog.processes[id_].start), end},
+                          "Taken by another profiler");
+  recording_.run.warn(
+      "Another profiler in the program, such as torch.profiler, took CUPTI over, so later CUDA work is missing here "
+      "and may be missing "
+      "from its trace too. Turn it off to record with Kernlane, or run without Kernlane and open its JSON here.");
+}
+
 void TracedProcess::finish(Time end) {
   takeWhatIsReady();
   if (buffers_) buffers_->finish(end);
+  if (buffers_) checkForAnotherProfiler(end);
   messages_.finish(end);
   for (const auto& [tid, thread] : threads_) {
     if (thread.lastIsWritten) continue;

@@ -30,6 +30,7 @@ class TracedProcess {
   };
 
   std::size_t takeWhatIsReady();
+  void checkForAnotherProfiler(Time end);
   void findThreads();
   void sampleCpuTime(Time now);
 

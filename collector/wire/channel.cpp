@@ -166,6 +166,8 @@ void send(Message message, std::string_view text, std::string_view afterNul) {
   ring->written.store(position + size, std::memory_order_release);
 }
 
+Samples* shareSamples() { return static_cast<Samples*>(shareSegment(SegmentKind::Samples, sizeof(Samples))); }
+
 Activity* shareActivity() {
   const std::scoped_lock lock(state.mutex);
   if (connectOnce() == nullptr) return nullptr;

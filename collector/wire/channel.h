@@ -19,6 +19,9 @@ void send(Message message, std::string_view text = {}, std::string_view afterNul
 /// A forked child gets private memory in its place, so it cannot spoil its parent's records.
 Activity* shareActivity();
 
+/// Null if there is no recorder.
+Samples* shareSamples();
+
 bool recorderIsAlive();
 
 std::uint32_t currentTid();

@@ -5,6 +5,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
+#include <string>
 
 /// What a traced process and its recorder share. The process makes one memory segment, passes it over a socket, and
 /// closes both descriptors: it then holds nothing that it could close by mistake or block on, and all that it has
@@ -18,6 +20,17 @@ constexpr const char* kWindowVariable = "KERNLANE_WINDOW";    ///< When capture 
 constexpr const char* kExtrasVariable = "KERNLANE_EXTRAS";    ///< Any of the words "unified" and "power".
 constexpr const char* kLineBufferVariable = "KERNLANE_LINE_BUFFERED";
 constexpr const char* kCuptiVariable = "KERNLANE_CUPTI";  ///< The user's choice of libcupti.
+
+constexpr const char* kSamplingVariable = "KERNLANE_SAMPLING";  ///< The timers' period in nanoseconds; 0 for no timers.
+constexpr const char* kCountersVariable = "KERNLANE_COUNTERS";  ///< If set, these are read and nothing is traced.
+constexpr const char* kKernelsVariable = "KERNLANE_KERNELS";    ///< What the name of a kernel to measure holds.
+constexpr const char* kLaunchesVariable = "KERNLANE_LAUNCHES";  ///< How many launches of each to measure.
+
+/// Empty if it is not set.
+inline std::string setting(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? value : "";
+}
 
 /// CUPTI's default clock. A clock of our own would give wrong kernel times on CUPTI 12.6 to 13.0.
 inline std::int64_t now() {
@@ -57,6 +70,8 @@ enum class MessageType : std::uint16_t {
   Dropped,       // a: count
   Overhead,      // a: start; text: name
   Property,      // text: name, NUL, value
+  Hello,         //
+  Counter,       // a: a double's bits; text: kernel, NUL, counter
   Warning,       // text: a sentence
   Failure,       // text: a sentence on why CUDA is not being traced
 };
@@ -110,8 +125,26 @@ struct Activity {
   alignas(4096) std::byte buffers[kBufferCount][kBufferSize];
 };
 
-/// Activity lives in a second segment, made only by a process that starts CUDA.
-enum class SegmentKind : std::uint32_t { Ring, Activity };
+struct StackSample {
+  std::uint32_t tid;
+  std::uint32_t stackSize;
+  std::int64_t time;
+  std::int64_t weight;          ///< The CPU time that it stands for.
+  std::uint64_t registers[17];  ///< By their DWARF numbers.
+  std::byte stack[32 << 10];    ///< From the stack pointer up.
+};
+
+constexpr std::size_t kSampleSlots = 256;
+
+/// Filled by signal handlers, which take the slots in turn.
+struct Samples {
+  std::atomic<std::uint64_t> taken;
+  std::atomic<BufferState> states[kSampleSlots];
+  StackSample slots[kSampleSlots];
+};
+
+/// Activity and Samples have segments of their own, made only by a process that starts CUDA, or is sampled by timers.
+enum class SegmentKind : std::uint32_t { Ring, Activity, Samples };
 
 struct Offer {
   Hello hello;

@@ -15,7 +15,9 @@ constexpr double kLeastScore = 3.3;  // by chance, once in a thousand
 constexpr double kLeastShareOfRun = 0.02;
 
 /// Runs differ in ways that the spread within one does not show: clocks, caches, what else the machine does.
-double noiseBetweenRuns(EventKind kind) { return kind == EventKind::Kernel ? 0.05 : kind == EventKind::Range ? 0.25 : 0.5; }
+double noiseBetweenRuns(EventKind kind) {
+  return kind == EventKind::Kernel ? 0.05 : kind == EventKind::Range ? 0.25 : 0.5;
+}
 
 struct Samples {
   Name name;
@@ -29,8 +31,10 @@ void gather(const Analysis& analysis, std::size_t side, SamplesByName& all) {
   IdVector<DescriptorId, std::vector<Duration>*> lists;
   for (const DescriptorId id : trace.nameIds.ids()) {
     const Descriptor& descriptor = trace.catalog.descriptors[id];
-    const bool isCompared = (descriptor.kind <= EventKind::Memset || descriptor.kind == EventKind::Range) && !descriptor.has(kUntimed);
-    Samples* samples = isCompared ? &all.try_emplace({descriptor.kind, trace.name(id).full}, trace.name(id)).first->second : nullptr;
+    const bool isCompared =
+        (descriptor.kind <= EventKind::Memset || descriptor.kind == EventKind::Range) && !descriptor.has(kUntimed);
+    Samples* samples =
+        isCompared ? &all.try_emplace({descriptor.kind, trace.name(id).full}, trace.name(id)).first->second : nullptr;
     lists.push_back(isCompared ? &samples->sides[side] : nullptr);
   }
   for (const TrackKind kind : {TrackKind::Stream, TrackKind::Calls, TrackKind::Ranges}) {
@@ -54,7 +58,9 @@ double rankScore(const std::vector<Duration>& before, const std::vector<Duration
 Verdict judge(const Difference& difference, const Samples& samples, Duration runLength) {
   const auto& [before, after] = samples.sides;
   const double noise = 1 + noiseBetweenRuns(difference.kind);
-  const auto exceeds = [noise](auto larger, auto smaller) { return static_cast<double>(larger) > static_cast<double>(smaller) * noise; };
+  const auto exceeds = [noise](auto larger, auto smaller) {
+    return static_cast<double>(larger) > static_cast<double>(smaller) * noise;
+  };
   const Duration moved = difference.after.total - difference.before.total;
   const bool isKernel = difference.kind == EventKind::Kernel;
   if (!isKernel && shareOf(std::abs(moved), runLength) < kLeastShareOfRun) return Verdict::Same;
@@ -65,8 +71,10 @@ Verdict judge(const Difference& difference, const Samples& samples, Duration run
   const double score = rankScore(before, after);
   const Duration shift = difference.after.median - difference.before.median;
   if (std::abs(shift) < kMicrosecond) return Verdict::Same;
-  if (score > kLeastScore && moved > 0 && exceeds(difference.after.median, difference.before.median)) return Verdict::Slower;
-  if (score < -kLeastScore && moved < 0 && exceeds(difference.before.median, difference.after.median)) return Verdict::Faster;
+  if (score > kLeastScore && moved > 0 && exceeds(difference.after.median, difference.before.median))
+    return Verdict::Slower;
+  if (score < -kLeastScore && moved < 0 && exceeds(difference.before.median, difference.after.median))
+    return Verdict::Faster;
   return Verdict::Same;
 }
 
@@ -79,7 +87,8 @@ Difference::Side sortAndDescribe(std::vector<Duration>& durations) {
 }  // namespace
 
 const char* verdictName(Verdict verdict) {
-  return std::array{"same", "too few to tell", "slower", "faster", "more often", "less often", "added", "removed"}[indexOf(verdict)];
+  return std::array{
+      "same", "too few to tell", "slower", "faster", "more often", "less often", "added", "removed"}[indexOf(verdict)];
 }
 
 std::vector<Difference> compareRuns(const Analysis& before, const Analysis& after) {
@@ -89,10 +98,12 @@ std::vector<Difference> compareRuns(const Analysis& before, const Analysis& afte
   std::vector<Difference> differences;
   const Duration runLength = before.window().length();
   for (auto& [key, samples] : all) {
-    Difference difference{key.first, samples.name, sortAndDescribe(samples.sides[0]), sortAndDescribe(samples.sides[1])};
+    Difference difference{key.first, samples.name, sortAndDescribe(samples.sides[0]),
+                          sortAndDescribe(samples.sides[1])};
     if (difference.before.calls + difference.after.calls == 0) continue;
     difference.verdict = judge(difference, samples, runLength);
-    difference.change = shareOf(difference.after.total - difference.before.total, difference.before.calls > 0 ? difference.before.total : runLength);
+    difference.change = shareOf(difference.after.total - difference.before.total,
+                                difference.before.calls > 0 ? difference.before.total : runLength);
     differences.push_back(std::move(difference));
   }
   std::ranges::stable_sort(differences, std::greater(), [](const Difference& row) {

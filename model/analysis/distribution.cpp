@@ -15,7 +15,9 @@ Distributions::Distributions(const Analysis& analysis) {
   const Workload& workload = analysis.workload();
   IdVector<NameId, Samples> all(trace.names.size());
   for (const Operation& operation : workload.operations) {
-    if (!analysis.scope().includes(workload.threadOf(operation)) || trace.catalog.descriptors[operation.descriptor].has(kUntimed)) continue;
+    if (!analysis.scope().includes(workload.threadOf(operation)) ||
+        trace.catalog.descriptors[operation.descriptor].has(kUntimed))
+      continue;
     Samples& samples = all[trace.nameIds[operation.descriptor]];
     samples.durations.push_back(operation.duration());
     if (operation.call != kNone) samples.latencies.push_back(operation.start - workload.calls[operation.call].start);
@@ -24,7 +26,9 @@ Distributions::Distributions(const Analysis& analysis) {
   for (const NameId name : all.ids()) {
     auto& [durations, latencies, longest] = all[name];
     if (longest == nullptr) continue;
-    Distribution& spread = byName[name] = {.kind = trace.catalog.descriptors[longest->descriptor].kind, .median = medianOf(durations), .longest = longest->ref};
+    Distribution& spread = byName[name] = {.kind = trace.catalog.descriptors[longest->descriptor].kind,
+                                           .median = medianOf(durations),
+                                           .longest = longest->ref};
     for (const Duration duration : durations) spread.tally.add(duration);
     for (const Duration duration : durations) {
       const double place = shareOf(duration - spread.tally.shortest, spread.tally.longest - spread.tally.shortest);

@@ -12,20 +12,26 @@ enum class Part { Event, OwnTime, Latency, Join, Profiler };
 class Totaller {
  public:
   explicit Totaller(const Analysis& analysis)
-      : trace_(analysis.trace()), graph_(analysis.get<DependencyGraph>()), workload_(graph_.workload), context_(analysis.get<ThreadContext>()) {}
+      : trace_(analysis.trace()),
+        graph_(analysis.get<DependencyGraph>()),
+        workload_(graph_.workload),
+        context_(analysis.get<ThreadContext>()) {}
 
   void addCritical(const CriticalPath::Segment& segment) {
     using Kind = CriticalPath::Kind;
     if (segment.kind == Kind::Operation || segment.kind == Kind::Latency) {
       const Operation& operation = workload_.operations[segment.index];
       const ThreadId thread = workload_.threadOf(operation);
-      (segment.kind == Kind::Operation ? of(operation, thread) : of(Part::Latency, kNoName, thread)).critical += segment.span.length();
+      (segment.kind == Kind::Operation ? of(operation, thread) : of(Part::Latency, kNoName, thread)).critical +=
+          segment.span.length();
       return;
     }
     const Step& step = graph_.steps.all[segment.index];
     context_.forEach(step.thread, segment.span, [&](TimeRange part, const ThreadContext::Stretch& stretch) {
-      PathTotal& total = stretch.owner == ThreadContext::Stretch::Owner::Profiler ? of(Part::Profiler, kNoName, step.thread)
-                         : segment.kind == Kind::Step ? of(step) : of(Part::OwnTime, stretch.range, step.thread);
+      PathTotal& total = stretch.owner == ThreadContext::Stretch::Owner::Profiler
+                             ? of(Part::Profiler, kNoName, step.thread)
+                         : segment.kind == Kind::Step ? of(step)
+                                                      : of(Part::OwnTime, stretch.range, step.thread);
       total.critical += part.length();
     });
   }
@@ -50,7 +56,8 @@ class Totaller {
     const auto [entry, added] = totals_.try_emplace({part, name, thread});
     if (!added) return entry->second;
     constexpr std::array kKinds{"", "cpu", "latency", "join", "overhead"};
-    constexpr std::array kNames{"", "(outside any range)", "(launch latency)", "(starting or joining a thread)", "(profiler)"};
+    constexpr std::array kNames{"", "(outside any range)", "(launch latency)", "(starting or joining a thread)",
+                                "(profiler)"};
     const char* plain = kNames[indexOf(part)];
     return entry->second = {kKinds[indexOf(part)], name == kNoName ? Name{plain, plain} : trace_.names[name], thread};
   }
@@ -84,7 +91,8 @@ std::vector<PathTotal> pathTotals(const Analysis& analysis) {
   totaller.addWaiting(analysis.window());
   std::vector<PathTotal> totals = totaller.take();
   std::erase_if(totals, [&](const PathTotal& total) { return !analysis.scope().includes(total.thread); });
-  std::ranges::stable_sort(totals, std::greater(), [](const PathTotal& total) { return std::pair(total.critical, total.waiting); });
+  std::ranges::stable_sort(totals, std::greater(),
+                           [](const PathTotal& total) { return std::pair(total.critical, total.waiting); });
   return totals;
 }
 

@@ -88,7 +88,7 @@ std::vector<SummaryRow> summarise(const Analysis& analysis, std::int64_t medianL
   std::map<std::pair<EventKind, NameId>, std::uint32_t> positions;
   IdVector<DescriptorId, std::uint32_t> rowOf(trace.catalog.descriptors.size(), kNone);
   std::int64_t events = 0;
-  Duration totals[2] = {};  // on the GPU, and in calls
+
   for (const TrackKind kind : kSummarised) {
     for (const TrackTally& part : tallyInScope(analysis, kind)) {
       const Descriptor& descriptor = trace.catalog.descriptors[part.descriptor];
@@ -105,10 +105,16 @@ std::vector<SummaryRow> summarise(const Analysis& analysis, std::int64_t medianL
       row.tally.add(part.tally);
       if (part.tally.longest > row.longest.tally.longest) row.longest = part;
       events += part.tally.count;
-      totals[row.kind == EventKind::Call ? 1 : 0] += part.tally.total;
     }
   }
   if (events <= medianLimit) addMedians(analysis, rowOf, rows);
+  rankSummary(trace, rows);
+  return rows;
+}
+
+void rankSummary(const Trace& trace, std::vector<SummaryRow>& rows) {
+  Duration totals[2] = {};  // on the GPU, and in calls
+  for (const SummaryRow& row : rows) totals[row.kind == EventKind::Call ? 1 : 0] += row.tally.total;
   for (SummaryRow& row : rows) {
     row.share = shareOf(row.tally.total, totals[row.kind == EventKind::Call ? 1 : 0]);
     row.tally.shortest = std::min(row.tally.shortest, row.tally.longest);
@@ -116,7 +122,6 @@ std::vector<SummaryRow> summarise(const Analysis& analysis, std::int64_t medianL
   std::ranges::sort(rows, {}, [&](const SummaryRow& row) {
     return std::tuple(row.kind == EventKind::Call, -row.tally.total, std::string_view(trace.names[row.name].full));
   });
-  return rows;
 }
 
 }  // namespace kernlane

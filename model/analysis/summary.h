@@ -52,6 +52,9 @@ struct SummaryRow {
 /// Medians need a pass over the events, and are left out if more than `medianLimit` are in scope.
 std::vector<SummaryRow> summarise(const Analysis& analysis, std::int64_t medianLimit = INT64_MAX);
 
+/// Works out the rows' shares, and puts them in that order.
+void rankSummary(const Trace& trace, std::vector<SummaryRow>& rows);
+
 /// Reorders `values`, which must not be empty.
 Duration medianOf(std::vector<Duration>& values);
 

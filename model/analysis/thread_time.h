@@ -86,7 +86,6 @@ class PieceCutter {
     });
   }
 
-  
   Time endOfWait(std::uint32_t position) const;
 
   const DependencyGraph& graph_;

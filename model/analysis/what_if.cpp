@@ -43,7 +43,8 @@ std::vector<NameId> findNames(const Trace& trace, std::string_view name) {
     if (full.find(name) != std::string::npos && similar.size() < 8) similar.push_back(brief);
   }
   if (!found.empty()) return found;
-  if (similar.empty()) throw Error("no kernel, call or range is named '{}': 'kernlane report summary' lists the names", name);
+  if (similar.empty())
+    throw Error("no kernel, call or range is named '{}': 'kernlane report summary' lists the names", name);
   throw Error("no kernel, call or range is named '{}': similar names are {}", name, fmt::join(similar, ", "));
 }
 
@@ -54,29 +55,37 @@ Prediction predict(const Analysis& analysis, const std::vector<NameId>& names, d
   for (const NameId name : analysis.trace().nameIds) chosen.push_back(std::ranges::find(names, name) != names.end());
   const IdVector<ThreadId, Lane> ranges = timeWithin(analysis, chosen);
   const auto scaled = [speedUp](Duration time) { return static_cast<Duration>(static_cast<double>(time) / speedUp); };
-  const auto isInRange = [&](const Call& call) { return !ranges[call.thread].within({call.start, call.start + 1}).empty(); };
+  const auto isInRange = [&](const Call& call) {
+    return !ranges[call.thread].within({call.start, call.start + 1}).empty();
+  };
   const auto changesCall = [&](std::uint32_t position) {
     const Call& call = workload.calls[position];
     return scope.includes(call.thread) && (chosen[call.descriptor] != 0 || isInRange(call));
   };
   PieceCutter cutter(analysis);
   const Change change{
-      .operation = [&](const Operation& operation) {
-        // A faster launch does not make its kernel faster, but a removed one launches nothing.
-        const bool followsItsCall = operation.call != kNone && changesCall(operation.call) &&
-                                    (speedUp == kRemoved || isInRange(workload.calls[operation.call]) ||
-                                     analysis.trace().catalog.descriptors[operation.descriptor].kind == EventKind::Memcpy);
-        const bool isChosen = chosen[operation.descriptor] != 0 && scope.includes(workload.threadOf(operation));
-        return isChosen || followsItsCall ? scaled(operation.duration()) : operation.duration();
-      },
-      .cost = [&](const Step& step, Duration part) { return step.role != Role::StartUp && changesCall(step.call) ? scaled(part) : part; },
+      .operation =
+          [&](const Operation& operation) {
+            // A faster launch does not make its kernel faster, but a removed one launches nothing.
+            const bool followsItsCall =
+                operation.call != kNone && changesCall(operation.call) &&
+                (speedUp == kRemoved || isInRange(workload.calls[operation.call]) ||
+                 analysis.trace().catalog.descriptors[operation.descriptor].kind == EventKind::Memcpy);
+            const bool isChosen = chosen[operation.descriptor] != 0 && scope.includes(workload.threadOf(operation));
+            return isChosen || followsItsCall ? scaled(operation.duration()) : operation.duration();
+          },
+      .cost = [&](const Step& step,
+                  Duration part) { return step.role != Role::StartUp && changesCall(step.call) ? scaled(part) : part; },
       .dropsWait = [&](const Step& step) { return speedUp == kRemoved && changesCall(step.call); },
-      .ownTimeSaved = [&](const Step& step, TimeRange gap) {
-        Duration within = 0;
-        if (ranges[step.thread].size() == 0 || !scope.includes(step.thread)) return within;
-        cutter.cutGap(step, gap, [&](const Piece& piece) { within += piece.activity == Activity::Overhead ? 0 : ranges[step.thread].busyTime(piece.span); });
-        return within - scaled(within);
-      }};
+      .ownTimeSaved =
+          [&](const Step& step, TimeRange gap) {
+            Duration within = 0;
+            if (ranges[step.thread].size() == 0 || !scope.includes(step.thread)) return within;
+            cutter.cutGap(step, gap, [&](const Piece& piece) {
+              within += piece.activity == Activity::Overhead ? 0 : ranges[step.thread].busyTime(piece.span);
+            });
+            return within - scaled(within);
+          }};
   const Duration before = analysis.window().length();
   return {before, before - timeSavedBy(analysis, change)};
 }
@@ -84,8 +93,10 @@ Prediction predict(const Analysis& analysis, const std::vector<NameId>& names, d
 std::string describe(const Prediction& prediction) {
   const auto [before, after] = prediction;
   const double share = shareOf(std::abs(before - after), before);
-  if (share < 0.001) return fmt::format("The run would still take {}: something else sets its length.", formatDuration(before));
-  return fmt::format("The run would take {} instead of {}: {} {}.", formatDuration(after), formatDuration(before), formatShare(share), after < before ? "less" : "more");
+  if (share < 0.001)
+    return fmt::format("The run would still take {}: something else sets its length.", formatDuration(before));
+  return fmt::format("The run would take {} instead of {}: {} {}.", formatDuration(after), formatDuration(before),
+                     formatShare(share), after < before ? "less" : "more");
 }
 
 }  // namespace kernlane

@@ -26,11 +26,12 @@ std::string argumentsOf(const Descriptor& descriptor) {
   const LaunchShape& launch = descriptor.launch;
   std::string text;
   if (launch.threadsPerBlock() != 0) {
-    text = fmt::format(R"(,"grid":{},"block":{},"registers per thread":{},"shared memory":{})", launch.grid, launch.block,
-                       launch.registers, launch.staticShared + launch.dynamicShared);
+    text = fmt::format(R"(,"grid":{},"block":{},"registers per thread":{},"shared memory":{})", launch.grid,
+                       launch.block, launch.registers, launch.staticShared + launch.dynamicShared);
   }
   const std::pair<const char*, std::uint64_t> numbers[] = {
-      {"bytes", descriptor.bytes}, {"result", descriptor.result}, {"faults", descriptor.faults}, {"graph node id", descriptor.graphNode},
+      {"bytes", descriptor.bytes},          {"result", descriptor.result},
+      {"faults", descriptor.faults},        {"graph node id", descriptor.graphNode},
       {"joined tid", descriptor.joinedTid}, {"flags", descriptor.flags & ~kDriverApi}};
   for (const auto& [key, value] : numbers) text += value != 0 ? fmt::format(R"(,"{}":{})", key, value) : "";
   return text;
@@ -38,7 +39,8 @@ std::string argumentsOf(const Descriptor& descriptor) {
 
 class ChromeWriter {
  public:
-  ChromeWriter(const Analysis& analysis, std::ostream& out) : analysis_(analysis), trace_(analysis.trace()), catalog_(trace_.catalog), out_(out) {
+  ChromeWriter(const Analysis& analysis, std::ostream& out)
+      : analysis_(analysis), trace_(analysis.trace()), catalog_(trace_.catalog), out_(out) {
     std::set<std::uint32_t> taken;
     for (const Process& process : catalog_.processes) {
       pids_.push_back(taken.insert(process.pid).second ? process.pid : kSpareIds + pids_.size());
@@ -49,16 +51,19 @@ class ChromeWriter {
     out_ << fmt::format(R"({{"displayTimeUnit":"ns","baseTimeNanoseconds":{},"traceEvents":[)", trace_.span.begin);
     separator_ = "\n";
     nameRow("process_name", R"("pid":-1)", "Kernlane");  // so that an empty trace is still a trace
-    for (const ProcessId id : catalog_.processes.ids()) nameRow("process_name", fmt::format(R"("pid":{})", pids_[id]), catalog_.processes[id].name);
-    for (const Gpu& gpu : trace_.gpus) nameRow("process_name", fmt::format(R"("pid":{})", gpuPid(gpu.device)), gpu.label);
+    for (const ProcessId id : catalog_.processes.ids())
+      nameRow("process_name", fmt::format(R"("pid":{})", pids_[id]), catalog_.processes[id].name);
+    for (const Gpu& gpu : trace_.gpus)
+      nameRow("process_name", fmt::format(R"("pid":{})", gpuPid(gpu.device)), gpu.label);
     for (const TrackId track : trace_.tracks.ids()) rows_.push_back(openRow(track));
     for (const TrackId track : trace_.tracks.ids()) writeEvents(track);
     writeArrows();
     out_ << "\n],\"deviceProperties\":[";
     separator_ = "\n";
     for (const Device& device : catalog_.devices) {
-      put(R"("id":{},"process":{},"name":{},"computeMajor":{},"computeMinor":{},"numSms":{},"totalGlobalMem":{})", device.ordinal,
-          pids_[device.process], jsonString(device.name), device.computeMajor, device.computeMinor, device.multiprocessors, device.memoryBytes);
+      put(R"("id":{},"process":{},"name":{},"computeMajor":{},"computeMinor":{},"numSms":{},"totalGlobalMem":{})",
+          device.ordinal, pids_[device.process], jsonString(device.name), device.computeMajor, device.computeMinor,
+          device.multiprocessors, device.memoryBytes);
     }
     out_ << "]}\n";
   }
@@ -80,23 +85,27 @@ class ChromeWriter {
 
   std::string openRow(TrackId track) {
     const TrackKey& key = trace_.key(track);
-    if (trace_.tracks[track].lanes.empty()) return {};
+    if (trace_.tracks[track].lanes.empty() || key.kind == TrackKind::Hotspots) return {};  // the stacks hold those
     const bool isThread = key.thread != ThreadId::None;
-    std::string row = fmt::format(R"("pid":{},"tid":{})", key.device != DeviceId::None ? gpuPid(key.device) : pids_[key.process],
-                                  isThread ? catalog_.threads[key.thread].tid : kSpareIds + indexOf(track));
+    std::string row =
+        fmt::format(R"("pid":{},"tid":{})", key.device != DeviceId::None ? gpuPid(key.device) : pids_[key.process],
+                    isThread ? catalog_.threads[key.thread].tid : kSpareIds + indexOf(track));
     nameRow("thread_name", row,
-            isThread ? catalog_.threads[key.thread].name
-            : key.kind == TrackKind::Stream ? trace_.streamLabel(track)
-            : key.kind == TrackKind::Overhead ? "Profiler" : catalog_.strings[key.name]);
+            isThread                          ? catalog_.threads[key.thread].name
+            : key.kind == TrackKind::Stream   ? trace_.streamLabel(track)
+            : key.kind == TrackKind::Overhead ? "Profiler"
+                                              : catalog_.strings[key.name]);
     return row;
   }
 
   void writeEvents(TrackId track) {
     const TrackKey& key = trace_.key(track);
+    if (rows_[track].empty()) return;
     std::string place;
     if (key.kind == TrackKind::Stream || key.kind == TrackKind::UnifiedMemory) {
       place = fmt::format(R"(,"process":{},"device":{},"context":{},"stream":{})", pids_[key.process],
-                          key.device == DeviceId::None ? -1 : std::int64_t{catalog_.devices[key.device].ordinal}, key.context, key.stream);
+                          key.device == DeviceId::None ? -1 : std::int64_t{catalog_.devices[key.device].ordinal},
+                          key.context, key.stream);
     } else if (key.name != StringId::Empty) {
       place = R"(,"domain":)" + jsonString(catalog_.strings[key.name]);
     }
@@ -107,10 +116,13 @@ class ChromeWriter {
       std::string& text = described[event.descriptor];
       if (text.empty()) {
         std::string name = trace_.name(event.descriptor).full;
-        if (descriptor.source != MemoryKind::Unknown) name += fmt::format(" ({} -> {})", memoryName(descriptor.source), memoryName(descriptor.destination));
-        text = fmt::format(R"("ph":"{}","cat":"{}","name":{})", descriptor.kind == EventKind::Mark ? "i" : "X", categoryOf(descriptor), jsonString(name));
+        if (descriptor.source != MemoryKind::Unknown)
+          name += fmt::format(" ({} -> {})", memoryName(descriptor.source), memoryName(descriptor.destination));
+        text = fmt::format(R"("ph":"{}","cat":"{}","name":{})", descriptor.kind == EventKind::Mark ? "i" : "X",
+                           categoryOf(descriptor), jsonString(name));
       }
-      put(R"({},{},"ts":{},"dur":{},"args":{{"correlation":{}{}{}}})", text, rows_[track], at(event.start), microseconds(event.duration), event.correlation, place, argumentsOf(descriptor));
+      put(R"({},{},"ts":{},"dur":{},"args":{{"correlation":{}{}{}}})", text, rows_[track], at(event.start),
+          microseconds(event.duration), event.correlation, place, argumentsOf(descriptor));
     });
   }
 
@@ -122,7 +134,8 @@ class ChromeWriter {
       const Call& call = workload.calls[operation.call];
       if (!analysis_.scope().range.shows({call.start, call.end})) continue;
       put(R"("ph":"s","cat":"ac2g","name":"launch","id":{},{},"ts":{})", ++id, rows_[call.ref.track], at(call.start));
-      put(R"("ph":"f","bp":"e","cat":"ac2g","name":"launch","id":{},{},"ts":{})", id, rows_[operation.ref.track], at(operation.start));
+      put(R"("ph":"f","bp":"e","cat":"ac2g","name":"launch","id":{},{},"ts":{})", id, rows_[operation.ref.track],
+          at(operation.start));
     }
   }
 

@@ -17,7 +17,8 @@ void checkReplaceable(const Trace& trace, const std::filesystem::path& path, boo
       throw Error("{} is the trace being exported: choose another name", path.string());
     }
   }
-  if (!std::filesystem::is_regular_file(path)) throw Error("{} is not a plain file: choose another name", path.string());
+  if (!std::filesystem::is_regular_file(path))
+    throw Error("{} is not a plain file: choose another name", path.string());
   if (!overwrite) throw Error("{} already exists: choose another name, or add -f to replace it", path.string());
 }
 
@@ -29,6 +30,8 @@ std::span<const Exporter> allExporters() {
       {"chrome", ".json", "Chrome JSON, for Perfetto", writeChromeJson},
       {"sqlite", ".sqlite", "SQLite database", writeSqlite},
       {"otf", ".otf", "Open Trace Format", writeOtf},
+      {"callgrind", ".callgrind", "CPU samples for KCachegrind", writeCallgrind},
+      {"folded", ".folded", "CPU samples as folded stacks", writeFolded},
   };
   return kExporters;
 }
@@ -41,13 +44,15 @@ const Exporter& exporterFor(std::string_view format, const std::filesystem::path
               fmt::join(allExporters() | std::views::transform(&Exporter::format), ", "));
 }
 
-void exportTrace(const Analysis& analysis, const Exporter& exporter, const std::filesystem::path& path, bool overwrite) try {
+void exportTrace(const Analysis& analysis, const Exporter& exporter, const std::filesystem::path& path,
+                 bool overwrite) try {
   checkReplaceable(analysis.trace(), path, overwrite);
   const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
   const TemporaryFolder staging(folder);
   exporter.write(analysis, staging.path() / path.filename());
   const std::vector<std::filesystem::path> written(std::filesystem::directory_iterator(staging.path()), {});
-  for (const std::filesystem::path& file : written) checkReplaceable(analysis.trace(), folder / file.filename(), overwrite);
+  for (const std::filesystem::path& file : written)
+    checkReplaceable(analysis.trace(), folder / file.filename(), overwrite);
   for (const std::filesystem::path& file : written) std::filesystem::rename(file, folder / file.filename());
 } catch (const std::ios::failure&) {
   throw Error("cannot write {}: {}", path.string(), std::strerror(errno));

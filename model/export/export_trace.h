@@ -31,6 +31,8 @@ std::ofstream createFile(const std::filesystem::path& path);
 void writeKlane(const Analysis& analysis, const std::filesystem::path& path);
 void writeChromeJson(const Analysis& analysis, const std::filesystem::path& path);
 void writeSqlite(const Analysis& analysis, const std::filesystem::path& path);
+void writeCallgrind(const Analysis& analysis, const std::filesystem::path& path);
+void writeFolded(const Analysis& analysis, const std::filesystem::path& path);
 void writeOtf(const Analysis& analysis, const std::filesystem::path& path);
 
 }  // namespace kernlane

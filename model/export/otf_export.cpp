@@ -36,7 +36,8 @@ void writeEvents(const Analysis& analysis, std::vector<Cursor> cursors, std::ost
     turns.pop();
     analysis.stopIfAsked();
     Cursor& cursor = cursors[i];
-    out << fmt::format("{:x}\n*{:x}\n{}{:x}\n", time - trace.span.begin, i + 1, cursor.isInside ? 'L' : 'E', indexOf(trace.nameIds[cursor.event().descriptor]) + 1);
+    out << fmt::format("{:x}\n*{:x}\n{}{:x}\n", time - trace.span.begin, i + 1, cursor.isInside ? 'L' : 'E',
+                       indexOf(trace.nameIds[cursor.event().descriptor]) + 1);
     if (std::exchange(cursor.isInside, !cursor.isInside)) ++cursor.left.first;
     if (!cursor.left.empty()) turns.emplace(cursor.time(), i);
   }
@@ -46,7 +47,9 @@ void writeEvents(const Analysis& analysis, std::vector<Cursor> cursors, std::ost
 
 void writeOtf(const Analysis& analysis, const std::filesystem::path& path) {
   const Trace& trace = analysis.trace();
-  const auto create = [&](const char* ending) { return createFile(std::filesystem::path(path).replace_extension(ending)); };
+  const auto create = [&](const char* ending) {
+    return createFile(std::filesystem::path(path).replace_extension(ending));
+  };
   std::ofstream index = create(".otf");
   std::ofstream definitions = create(".0.def");
   std::ofstream events = create(".1.events");
@@ -60,7 +63,9 @@ void writeOtf(const Analysis& analysis, const std::filesystem::path& path) {
       cursors.push_back({&lane, shown});
       const auto depth = &lane - trace.tracks[track].lanes.data();
       index << fmt::format("{}{:x}", cursors.size() > 1 ? "," : "", cursors.size());
-      definitions << fmt::format("DP{:x}NM{}\n", cursors.size(), quotedName(trace.placeLabel(track) + (depth > 0 ? fmt::format(" {}", depth + 1) : "")));
+      definitions << fmt::format(
+          "DP{:x}NM{}\n", cursors.size(),
+          quotedName(trace.placeLabel(track) + (depth > 0 ? fmt::format(" {}", depth + 1) : "")));
     }
   }
   index << '\n';
@@ -68,9 +73,11 @@ void writeOtf(const Analysis& analysis, const std::filesystem::path& path) {
     definitions << fmt::format("DFG{:x}NM\"{}\"\n", kind + 1, kindName(static_cast<EventKind>(kind)));
   }
   std::map<NameId, EventKind> kinds;
-  for (const DescriptorId id : trace.nameIds.ids()) kinds.emplace(trace.nameIds[id], trace.catalog.descriptors[id].kind);
+  for (const DescriptorId id : trace.nameIds.ids())
+    kinds.emplace(trace.nameIds[id], trace.catalog.descriptors[id].kind);
   for (const auto& [name, kind] : kinds) {
-    definitions << fmt::format("DF{:x}G{:x}NM{}\n", indexOf(name) + 1, indexOf(kind) + 1, quotedName(trace.names[name].full));
+    definitions << fmt::format("DF{:x}G{:x}NM{}\n", indexOf(name) + 1, indexOf(kind) + 1,
+                               quotedName(trace.names[name].full));
   }
   writeEvents(analysis, std::move(cursors), events);
   for (std::ofstream* file : {&index, &definitions, &events}) file->close();

@@ -58,7 +58,8 @@ class Database {
       const std::string text = validUtf8(value);
       sqlite3_bind_text64(statement, position, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
     } else if constexpr (std::is_enum_v<Value>) {
-      indexOf(value) == UINT32_MAX ? sqlite3_bind_null(statement, position) : sqlite3_bind_int64(statement, position, indexOf(value));
+      indexOf(value) == UINT32_MAX ? sqlite3_bind_null(statement, position)
+                                   : sqlite3_bind_int64(statement, position, indexOf(value));
     } else {
       sqlite3_bind_int64(statement, position, static_cast<std::int64_t>(value));
     }
@@ -93,14 +94,15 @@ void writeSqlite(const Analysis& analysis, const std::filesystem::path& path) {
   for (const DescriptorId id : catalog.descriptors.ids()) {
     const Descriptor& shape = catalog.descriptors[id];
     const auto& [grid, block, registers, staticShared, dynamicShared, carveout] = shape.launch;
-    database.insert("shapes", id, kindName(shape.kind), trace.name(id).full, shape.bytes, grid[0], grid[1], grid[2], block[0],
-                    block[1], block[2], registers, staticShared + dynamicShared, shape.result);
+    database.insert("shapes", id, kindName(shape.kind), trace.name(id).full, shape.bytes, grid[0], grid[1], grid[2],
+                    block[0], block[1], block[2], registers, staticShared + dynamicShared, shape.result);
   }
   for (const TrackId track : trace.tracks.ids()) {
     const TrackKey& key = trace.key(track);
     trace.forEach(track, analysis.scope().range, [&](EventRef ref, const Event& event) {
       if (ref.index % 4096 == 0) analysis.stopIfAsked();
-      database.insert("records", event.start - trace.span.begin, event.duration, event.descriptor, event.correlation, key.process, key.thread, key.device, key.stream);
+      database.insert("records", event.start - trace.span.begin, event.duration, event.descriptor, event.correlation,
+                      key.process, key.thread, key.device, key.stream);
     });
   }
   database.run("COMMIT");

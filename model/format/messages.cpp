@@ -30,6 +30,15 @@ void encode(const RunInfo& run, Run& message) {
   message.set_ending(run.ending);
   message.set_complete(run.complete);
   message.mutable_warnings()->Assign(run.warnings.begin(), run.warnings.end());
+  for (const auto& [kernel, launches, counters] : run.measurements) {
+    Measurement& measurement = *message.add_measurements();
+    measurement.set_kernel(kernel);
+    measurement.set_launches(launches);
+    for (const auto& [name, value] : counters) {
+      measurement.add_counters(name);
+      measurement.add_values(value);
+    }
+  }
   for (const auto& [span, what] : run.losses) {
     Loss& loss = *message.add_losses();
     loss.set_begin(span.begin);
@@ -49,6 +58,13 @@ void decode(const Run& message, RunInfo& run) {
   run.ending = message.ending();
   run.complete = message.complete();
   for (const std::string& warning : message.warnings()) run.warn(warning);
+  run.measurements.clear();
+  for (const Measurement& stored : message.measurements()) {
+    auto& counters =
+        run.measurements.emplace_back(stored.kernel(), static_cast<std::int64_t>(stored.launches())).counters;
+    for (int i = 0; i < std::min(stored.counters_size(), stored.values_size()); ++i)
+      counters[stored.counters(i)] = stored.values(i);
+  }
   for (const Loss& loss : message.losses()) run.markLoss({loss.begin(), loss.end()}, loss.what());
   for (const Property& property : message.properties()) run.properties[property.name()] = property.value();
 }

@@ -20,7 +20,8 @@ const std::string& CuptiTables::text(Cell id) const {
 }
 
 Event CuptiTables::event(Cell start, Cell end, DescriptorId descriptor, std::uint32_t correlation) const {
-  const bool isTimed = isValidTime(*start) && isValidTime(*end) && (*start != 0 || (*end != 0 && *end < 3600 * kSecond));
+  const bool isTimed =
+      isValidTime(*start) && isValidTime(*end) && (*start != 0 || (*end != 0 && *end < 3600 * kSecond));
   return {time(start), isTimed ? *end - *start : -1, descriptor, correlation};
 }
 
@@ -37,60 +38,80 @@ void CuptiTables::readGpuWork() {
   for (const char* kind : {"CONCURRENT_KERNEL", "KERNEL", "CDP_KERNEL"}) readKernels(table(kind));
   for (const char* kind : {"MEMCPY", "MEMCPY2"}) readCopies(table(kind));
   file_.forEach(table("MEMSET"),
-                {"start", "end", "globalPid", "deviceId", "contextId", "streamId", "correlationId", "bytes", "memoryKind|memKind", "graphNodeId"},
-                [&](Cell start, Cell end, Cell pid, Cell device, Cell context, Cell number, Cell id, Cell bytes, Cell kind, Cell node) {
-                  const DescriptorId fill = catalog_.describeTransfer({.kind = EventKind::Memset, .destination = memory(kind),
-                      .bytes = static_cast<std::uint64_t>(*bytes), .graphNode = static_cast<std::uint64_t>(*node)});
+                {"start", "end", "globalPid", "deviceId", "contextId", "streamId", "correlationId", "bytes",
+                 "memoryKind|memKind", "graphNodeId"},
+                [&](Cell start, Cell end, Cell pid, Cell device, Cell context, Cell number, Cell id, Cell bytes,
+                    Cell kind, Cell node) {
+                  const DescriptorId fill = catalog_.describeTransfer({.kind = EventKind::Memset,
+                                                                       .destination = memory(kind),
+                                                                       .bytes = static_cast<std::uint64_t>(*bytes),
+                                                                       .graphNode = static_cast<std::uint64_t>(*node)});
                   builder_.add(stream(pid, device, context, number), event(start, end, fill, id.u32()));
                 });
   // Unless told to trace their nodes, Nsight Systems times each graph as a whole.
-  file_.forEach(table("GRAPH_TRACE"), {"start", "end", "globalPid", "deviceId", "contextId", "streamId", "correlationId", "graphId"},
+  file_.forEach(table("GRAPH_TRACE"),
+                {"start", "end", "globalPid", "deviceId", "contextId", "streamId", "correlationId", "graphId"},
                 [&](Cell start, Cell end, Cell pid, Cell device, Cell context, Cell number, Cell id, Cell graph) {
                   const StringId name = catalog_.intern(fmt::format("Graph {}", *graph));
-                  builder_.add(stream(pid, device, context, number), event(start, end, catalog_.describe({.kind = EventKind::Kernel, .name = name}), id.u32()));
+                  builder_.add(
+                      stream(pid, device, context, number),
+                      event(start, end, catalog_.describe({.kind = EventKind::Kernel, .name = name}), id.u32()));
                 });
 }
 
 void CuptiTables::readKernels(const std::string& from) {
   file_.forEach(from,
-      {"start", "end", "globalPid", "deviceId", "contextId", "streamId", "correlationId", "demangledName|name", "gridX",
-       "gridY", "gridZ", "blockX", "blockY", "blockZ", "registersPerThread", "staticSharedMemory", "dynamicSharedMemory",
-       "sharedMemoryExecuted", "graphNodeId"},
-      [&](Cell start, Cell end, Cell pid, Cell device, Cell context, Cell number, Cell id, Cell name, Cell gridX,
-          Cell gridY, Cell gridZ, Cell blockX, Cell blockY, Cell blockZ, Cell registers, Cell staticShared,
-          Cell dynamicShared, Cell carveout, Cell node) {
-        const Descriptor kernel{.kind = EventKind::Kernel,
-                                .name = string(name),
-                                .launch = {{gridX.u32(), gridY.u32(), gridZ.u32()}, {blockX.u32(), blockY.u32(), blockZ.u32()},
-                                           registers.u32(), staticShared.u32(), dynamicShared.u32(), carveout.u32()},
-                                .graphNode = static_cast<std::uint64_t>(*node)};
-        builder_.add(stream(pid, device, context, number), event(start, end, catalog_.describe(kernel), id.u32()));
-      });
+                {"start", "end", "globalPid", "deviceId", "contextId", "streamId", "correlationId",
+                 "demangledName|name", "gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ", "registersPerThread",
+                 "staticSharedMemory", "dynamicSharedMemory", "sharedMemoryExecuted", "graphNodeId"},
+                [&](Cell start, Cell end, Cell pid, Cell device, Cell context, Cell number, Cell id, Cell name,
+                    Cell gridX, Cell gridY, Cell gridZ, Cell blockX, Cell blockY, Cell blockZ, Cell registers,
+                    Cell staticShared, Cell dynamicShared, Cell carveout, Cell node) {
+                  const Descriptor kernel{.kind = EventKind::Kernel,
+                                          .name = string(name),
+                                          .launch = {{gridX.u32(), gridY.u32(), gridZ.u32()},
+                                                     {blockX.u32(), blockY.u32(), blockZ.u32()},
+                                                     registers.u32(),
+                                                     staticShared.u32(),
+                                                     dynamicShared.u32(),
+                                                     carveout.u32()},
+                                          .graphNode = static_cast<std::uint64_t>(*node)};
+                  builder_.add(stream(pid, device, context, number),
+                               event(start, end, catalog_.describe(kernel), id.u32()));
+                });
 }
 
 void CuptiTables::readCopies(const std::string& from) {
   file_.forEach(from,
-      {"start", "end", "globalPid", "deviceId", "contextId", "streamId", "correlationId", "runtimeCorrelationId", "bytes",
-       "copyKind", "srcKind", "dstKind", "graphNodeId"},
-      [&](Cell start, Cell end, Cell pid, Cell device, Cell context, Cell number, Cell id, Cell runtimeId, Cell bytes,
-          Cell kind, Cell source, Cell destination, Cell node) {
-        const auto size = static_cast<std::uint64_t>(*bytes);
-        if (*kind >= 11 && *kind <= 13) {  // Nsight Systems lists migrations as copies
-          const auto [track, migration] = cupti::placeUnifiedMemory(
-              catalog_, dialect_.process(pid), {*kind == 13 ? 8 : *kind - 10, size, time(start), time(end), device.u32(), device.u32()});
-          return builder_.add(track, migration);
-        }
-        const DescriptorId copy = catalog_.describeTransfer({.kind = EventKind::Memcpy, .copy = cupti::copyKind(*kind),
-            .source = memory(source), .destination = memory(destination), .bytes = size, .graphNode = static_cast<std::uint64_t>(*node)});
-        builder_.add(stream(pid, device, context, number), event(start, end, copy, *runtimeId != 0 ? runtimeId.u32() : id.u32()));
-      });
+                {"start", "end", "globalPid", "deviceId", "contextId", "streamId", "correlationId",
+                 "runtimeCorrelationId", "bytes", "copyKind", "srcKind", "dstKind", "graphNodeId"},
+                [&](Cell start, Cell end, Cell pid, Cell device, Cell context, Cell number, Cell id, Cell runtimeId,
+                    Cell bytes, Cell kind, Cell source, Cell destination, Cell node) {
+                  const auto size = static_cast<std::uint64_t>(*bytes);
+                  if (*kind >= 11 && *kind <= 13) {  // Nsight Systems lists migrations as copies
+                    const auto [track, migration] = cupti::placeUnifiedMemory(
+                        catalog_, dialect_.process(pid),
+                        {*kind == 13 ? 8 : *kind - 10, size, time(start), time(end), device.u32(), device.u32()});
+                    return builder_.add(track, migration);
+                  }
+                  const DescriptorId copy = catalog_.describeTransfer({.kind = EventKind::Memcpy,
+                                                                       .copy = cupti::copyKind(*kind),
+                                                                       .source = memory(source),
+                                                                       .destination = memory(destination),
+                                                                       .bytes = size,
+                                                                       .graphNode = static_cast<std::uint64_t>(*node)});
+                  builder_.add(stream(pid, device, context, number),
+                               event(start, end, copy, *runtimeId != 0 ? runtimeId.u32() : id.u32()));
+                });
 }
 
 void CuptiTables::readSynchronisation() {
-  file_.forEach(table("CUDA_EVENT"), {"globalPid", "correlationId", "streamId", "eventId"}, [&](Cell pid, Cell id, Cell stream, Cell event) {
-    builder_.add({SyncKind::EventRecord, dialect_.process(pid), id.u32(), stream.u32(), event.u32()});
-  });
-  file_.forEach(table("SYNCHRONIZATION"), {"globalPid", "correlationId", "streamId", "eventId|cudaEventId", "syncType|type"},
+  file_.forEach(table("CUDA_EVENT"), {"globalPid", "correlationId", "streamId", "eventId"},
+                [&](Cell pid, Cell id, Cell stream, Cell event) {
+                  builder_.add({SyncKind::EventRecord, dialect_.process(pid), id.u32(), stream.u32(), event.u32()});
+                });
+  file_.forEach(table("SYNCHRONIZATION"),
+                {"globalPid", "correlationId", "streamId", "eventId|cudaEventId", "syncType|type"},
                 [&](Cell pid, Cell id, Cell stream, Cell event, Cell type) {
                   constexpr std::array kKinds{SyncKind::EventWait, SyncKind::StreamWaitEvent, SyncKind::StreamWait};
                   if (*type < 1 || *type > 3) return;
@@ -100,18 +121,28 @@ void CuptiTables::readSynchronisation() {
 
 void CuptiTables::readDevices(const std::string& from, const char* key, const char* otherKey,
                               const std::function<std::vector<DeviceId>(Cell, Cell)>& identify, bool nameIsId) {
-  file_.forEach(from,
+  file_.forEach(
+      from,
       {key, otherKey, "name", "uuid", "computeCapabilityMajor|computeMajor", "computeCapabilityMinor|computeMinor",
-       "numMultiprocessors|smCount", "maxWarpsPerMultiprocessor|maxWarpsPerSm", "maxBlocksPerMultiprocessor|maxBlocksPerSm",
-       "maxRegistersPerMultiprocessor|maxRegistersPerSm", "maxRegistersPerBlock",
-       "maxSharedMemoryPerMultiprocessor|maxShmemPerSm", "globalMemorySize|totalMemory"},
+       "numMultiprocessors|smCount", "maxWarpsPerMultiprocessor|maxWarpsPerSm",
+       "maxBlocksPerMultiprocessor|maxBlocksPerSm", "maxRegistersPerMultiprocessor|maxRegistersPerSm",
+       "maxRegistersPerBlock", "maxSharedMemoryPerMultiprocessor|maxShmemPerSm", "globalMemorySize|totalMemory"},
       [&](Cell first, Cell second, Cell name, Cell uuid, Cell major, Cell minor, Cell multiprocessors, Cell warps,
           Cell blocks, Cell registers, Cell blockRegisters, Cell shared, Cell memoryBytes) {
         for (const DeviceId id : identify(first, second)) {
           Device& device = catalog_.devices[id];
-          device = {device.process, device.ordinal, nameIsId ? text(name) : std::string(name.bytes()),
-                    nameIsId ? cupti::uuidText(uuid.bytes()) : std::string(uuid.bytes()), major.u32(), minor.u32(),
-                    multiprocessors.u32(), warps.u32(), blocks.u32(), registers.u32(), blockRegisters.u32(), shared.u32(),
+          device = {device.process,
+                    device.ordinal,
+                    nameIsId ? text(name) : std::string(name.bytes()),
+                    nameIsId ? cupti::uuidText(uuid.bytes()) : std::string(uuid.bytes()),
+                    major.u32(),
+                    minor.u32(),
+                    multiprocessors.u32(),
+                    warps.u32(),
+                    blocks.u32(),
+                    registers.u32(),
+                    blockRegisters.u32(),
+                    shared.u32(),
                     static_cast<std::uint64_t>(*memoryBytes)};
         }
       });

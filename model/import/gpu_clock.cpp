@@ -19,7 +19,8 @@ bool isSuspect(const Trace& trace, DeviceId device) {
   for (const TrackId track : trace.tracksOf(TrackKind::Stream)) {
     if (trace.key(track).device != device) continue;
     for (std::size_t probe = 0; probe < kProbes; ++probe) {
-      const EventRef operation{track, 0, static_cast<std::uint32_t>(trace.tracks[track].lanes[0].size() * probe / kProbes)};
+      const EventRef operation{track, 0,
+                               static_cast<std::uint32_t>(trace.tracks[track].lanes[0].size() * probe / kProbes)};
       const std::optional<EventRef> call = issuerOf(trace, operation);
       if (call && std::abs(trace.event(operation).start - trace.event(*call).start) < kLeastOffset) return false;
       anyLinked |= call.has_value() && !trace.descriptor(trace.event(operation)).has(kUntimed);
@@ -47,9 +48,11 @@ TracePtr correctGpuClocks(TraceBuilder& builder) {
   }
   for (const auto& [device, latency] : leastLatency) {
     if (std::abs(latency) < kLeastOffset) continue;
-    builder.shiftTracks([device](const TrackKey& key) { return key.device == device; }, kQuickestLaunch - latency,
-                        fmt::format("The clock of GPU {} was {} {} the CPU's. Its work was moved to follow its launches.",
-                                    trace->catalog.devices[device].ordinal, formatDuration(std::abs(latency)), latency > 0 ? "ahead of" : "behind"));
+    builder.shiftDevice(
+        device, kQuickestLaunch - latency,
+        fmt::format("The clock of GPU {} was {} {} the CPU's. Its work was moved to follow its launches.",
+                    trace->catalog.devices[device].ordinal, formatDuration(std::abs(latency)),
+                    latency > 0 ? "ahead of" : "behind"));
   }
   return builder.snapshot();
 }

@@ -13,7 +13,6 @@ struct Import {
   std::filesystem::path path;
   TraceBuilder& builder;
   Progress progress;
-  
 };
 
 /// One file format. To add one, write a file that defines this, and list it in load_trace.cpp.

@@ -12,7 +12,7 @@ InputFile::InputFile(const std::filesystem::path& path) : file_(nullptr, gzclose
   std::error_code error;
   const auto status = std::filesystem::status(path, error);
   if (error) throw Error("{}", error.message());
-  
+
   if (!std::filesystem::is_regular_file(status))
     throw Error("it is a pipe or a device: save the trace to a file first");
   file_.reset(gzopen(path.string().c_str(), "rb"));

@@ -118,8 +118,10 @@ void JsonRecord::append(std::string_view value) {
   if (text.size() < kLongestValue) text.append(text.empty() ? "" : ",").append(value);
 }
 
-std::optional<std::string> readJsonRecords(TextFile& file, const std::function<void(std::string_view, const JsonRecord&)>& visit) {
-  constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
+std::optional<std::string> readJsonRecords(TextFile& file,
+                                           const std::function<void(std::string_view, const JsonRecord&)>& visit) {
+  constexpr unsigned kFlags =
+      rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
   Characters characters{file};
   Flattener flattener(visit);
   const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(characters, flattener);

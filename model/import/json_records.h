@@ -36,6 +36,7 @@ class JsonRecord {
 /// Streams a trace in JSON, in constant memory. `visit(section, record)` gets each object in the top-level array, with
 /// an empty section, or under a top-level key; a plain value there comes as a record with the member "value".
 /// Returns what was wrong if the text stopped being JSON before its end.
-std::optional<std::string> readJsonRecords(TextFile& file, const std::function<void(std::string_view, const JsonRecord&)>& visit);
+std::optional<std::string> readJsonRecords(TextFile& file,
+                                           const std::function<void(std::string_view, const JsonRecord&)>& visit);
 
 }  // namespace kernlane

@@ -32,18 +32,23 @@ class KinetoReader {
 
   void read() {
     TextFile file(import_.path);
-    const std::optional<std::string> fault = readJsonRecords(file, [&](std::string_view section, const JsonRecord& record) {
-      if (!section.empty() && section != "traceEvents") return readMetadata(section, record);
-      if (!record.text("ph").empty() && ++events_ % 8192 == 0) import_.progress(file.done());
-      readEvent(record);
-    });
-    if (events_ == 0) throw Error("it is JSON with no trace events{}", fault ? ". " + *fault : ": export a trace with torch.profiler's export_chrome_trace");
+    const std::optional<std::string> fault =
+        readJsonRecords(file, [&](std::string_view section, const JsonRecord& record) {
+          if (!section.empty() && section != "traceEvents") return readMetadata(section, record);
+          if (!record.text("ph").empty() && ++events_ % 8192 == 0) import_.progress(file.done());
+          readEvent(record);
+        });
+    if (events_ == 0)
+      throw Error("it is JSON with no trace events{}",
+                  fault ? ". " + *fault : ": export a trace with torch.profiler's export_chrome_trace");
     if (fault) {
       builder_.run().complete = false;
       builder_.run().warn(*fault + " The events before that point are shown.");
     }
     applyNames();
-    if (lateBase_ != 0) builder_.shiftTracks([&](const TrackKey& key) { return key.process >= main_; }, lateBase_);
+    for (const ProcessId id : catalog_.processes.ids()) {
+      if (lateBase_ != 0 && id >= main_) builder_.shiftProcess(id, [this](Time) { return lateBase_; });
+    }
   }
 
  private:
@@ -53,13 +58,21 @@ class KinetoReader {
     const auto count = [&](const char* key) { return static_cast<std::uint32_t>(record.number(key).value_or(0)); };
     if (section == "baseTimeNanoseconds") (events_ == 0 ? base_ : lateBase_) = record.number("value").value_or(0);
     if (section == "host_name") catalog_.processes[main_].host = record.text("value");
-    if (section == "distributedInfo") catalog_.processes[main_].rank = static_cast<int>(record.number("rank").value_or(-1));
+    if (section == "distributedInfo")
+      catalog_.processes[main_].rank = static_cast<int>(record.number("rank").value_or(-1));
     if (section != "deviceProperties") return;
     const ProcessId owner = record.text("process").empty() ? main_ : process(record.text("process"));
-    catalog_.devices[catalog_.device(owner, count("id"))] = {.process = owner, .ordinal = count("id"), .name = std::string(record.text("name")),
-        .computeMajor = count("computeMajor"), .computeMinor = count("computeMinor"), .multiprocessors = count("numSms"),
-        .warpsPerSm = count("maxThreadsPerMultiprocessor") / 32, .registersPerSm = count("regsPerMultiprocessor"),
-        .registersPerBlock = count("regsPerBlock"), .sharedPerSm = count("sharedMemPerMultiprocessor"),
+    catalog_.devices[catalog_.device(owner, count("id"))] = {
+        .process = owner,
+        .ordinal = count("id"),
+        .name = std::string(record.text("name")),
+        .computeMajor = count("computeMajor"),
+        .computeMinor = count("computeMinor"),
+        .multiprocessors = count("numSms"),
+        .warpsPerSm = count("maxThreadsPerMultiprocessor") / 32,
+        .registersPerSm = count("regsPerMultiprocessor"),
+        .registersPerBlock = count("regsPerBlock"),
+        .sharedPerSm = count("sharedMemPerMultiprocessor"),
         .memoryBytes = static_cast<std::uint64_t>(record.number("totalGlobalMem").value_or(0))};
   }
 
@@ -74,10 +87,13 @@ class KinetoReader {
   }
 
   ThreadId thread(const JsonRecord& record) {
-    const auto [entry, added] = threads_.try_emplace({std::string(record.text("pid")), std::string(record.text("tid"))});
+    const auto [entry, added] =
+        threads_.try_emplace({std::string(record.text("pid")), std::string(record.text("tid"))});
     if (!added) return entry->second;
     const std::optional<std::int64_t> tid = record.number("tid");
-    const std::uint64_t number = !tid ? (std::uint64_t{1} << 40) + threads_.size() : *tid < 0 ? static_cast<std::uint32_t>(*tid) : *tid;
+    const std::uint64_t number = !tid       ? (std::uint64_t{1} << 40) + threads_.size()
+                                 : *tid < 0 ? static_cast<std::uint32_t>(*tid)
+                                            : *tid;
     entry->second = catalog_.thread(process(entry->first.first), number);
     if (!tid) catalog_.threads[entry->second].name = entry->first.second;
     return entry->second;
@@ -89,12 +105,17 @@ class KinetoReader {
     const std::string category = absl::AsciiStrToLower(record.text("cat"));
     if (phase != "X" && phase != "B" && phase != "E" && category != "mark") return;
     const std::optional<Time> start = record.number("ts", false, 3);
-    const Event event{start ? base_ + *start : kTimeLimit, record.number("dur", false, 3).value_or(0), {}, argument(record, "correlation")};
-    if (category == "kernel" || category.ends_with("memcpy") || category.ends_with("memset") || category == "migration" || category == "page_fault") {
+    const Event event{start ? base_ + *start : kTimeLimit,
+                      record.number("dur", false, 3).value_or(0),
+                      {},
+                      argument(record, "correlation")};
+    if (category == "kernel" || category.ends_with("memcpy") || category.ends_with("memset") ||
+        category == "migration" || category == "page_fault") {
       readGpuWork(record, category, event);
     } else if (category == "cuda_sync") {
       readWait(record);
-    } else if (category != "trace" && category != "gpu_user_annotation" && category != "cuda_profiler_range" && record.text("pid") != "-1") {
+    } else if (category != "trace" && category != "gpu_user_annotation" && category != "cuda_profiler_range" &&
+               record.text("pid") != "-1") {
       readCpuWork(record, category, event);
     }
   }
@@ -106,7 +127,8 @@ class KinetoReader {
     TrackKind track = TrackKind::Ranges;
     std::string_view row = category == "python_function" ? "Python" : "Operators";
     if (category.ends_with("runtime") || category == "cuda_driver") {
-      descriptor = {.flags = static_cast<std::uint16_t>(category == "cuda_driver" ? kDriverApi : 0), .result = argument(record, "result")};
+      descriptor = {.flags = static_cast<std::uint16_t>(category == "cuda_driver" ? kDriverApi : 0),
+                    .result = argument(record, "result")};
       name = cupti::plainCallName(name);
       track = TrackKind::Calls;
       row = {};
@@ -116,6 +138,10 @@ class KinetoReader {
     } else if (category == "overhead" || category == "driver") {
       descriptor.kind = category == "driver" ? EventKind::DriverWork : EventKind::Overhead;
       track = TrackKind::Overhead;
+      row = {};
+    } else if (category == "function") {
+      descriptor.kind = EventKind::Function;
+      track = TrackKind::Stacks;
       row = {};
     } else if (category == "join") {
       descriptor = {.kind = EventKind::Join, .joinedTid = argument(record, "joined tid")};
@@ -148,9 +174,12 @@ class KinetoReader {
                            argument(record, "registers per thread"), argument(record, "shared memory")};
       event.descriptor = catalog_.describe(descriptor);
     } else {  // "Memcpy HtoD (Pageable -> Device)"
-      descriptor.kind = category == "migration" ? EventKind::Migration : category.ends_with("memset") ? EventKind::Memset : EventKind::Memcpy;
+      descriptor.kind = category == "migration"        ? EventKind::Migration
+                        : category.ends_with("memset") ? EventKind::Memset
+                                                       : EventKind::Memcpy;
       descriptor.copy = copyKindIn(name);
-      descriptor.source = name.find("->") == std::string_view::npos ? MemoryKind::Unknown : memoryKindNamed(name.substr(name.find('(') + 1));
+      descriptor.source = name.find("->") == std::string_view::npos ? MemoryKind::Unknown
+                                                                    : memoryKindNamed(name.substr(name.find('(') + 1));
       descriptor.destination = memoryKindNamed(name.substr(name.find_last_of("( ") + 1));
       descriptor.bytes = record.number("bytes", true).value_or(0);
       event.descriptor = catalog_.describeTransfer(descriptor);
@@ -158,8 +187,11 @@ class KinetoReader {
     const std::int64_t ordinal = record.number("device", true).value_or(record.number("pid").value_or(0));
     if (descriptor.kind == EventKind::Migration || descriptor.kind == EventKind::PageFault) {
       const DeviceId device = ordinal < 0 ? DeviceId::None : catalog_.device(owner, ordinal);
-      return builder_.add(catalog_.track({.kind = TrackKind::UnifiedMemory, .process = owner, .device = device,
-                                          .name = catalog_.descriptors[event.descriptor].name}), event);
+      return builder_.add(catalog_.track({.kind = TrackKind::UnifiedMemory,
+                                          .process = owner,
+                                          .device = device,
+                                          .name = catalog_.descriptors[event.descriptor].name}),
+                          event);
     }
     const std::int64_t stream = record.number("stream", true).value_or(record.number("tid").value_or(0));
     builder_.add(catalog_.streamTrack(catalog_.device(owner, ordinal), argument(record, "context"), stream), event);
@@ -174,14 +206,16 @@ class KinetoReader {
     if (recordedBy < 0) return;
     wait.kind = kind == "Event Sync" ? SyncKind::EventWait : SyncKind::StreamWaitEvent;
     wait.event = recordedBy;
-    builder_.add({SyncKind::EventRecord, main_, static_cast<std::uint32_t>(recordedBy), argument(record, "wait_on_stream"), wait.event});
+    builder_.add({SyncKind::EventRecord, main_, static_cast<std::uint32_t>(recordedBy),
+                  argument(record, "wait_on_stream"), wait.event});
     builder_.add(wait);
   }
 
   void readName(const JsonRecord& record) {
     const std::string pid(record.text("pid"));
     if (record.text("name") == "process_name") processNames_[pid] = record.text("name", true);
-    if (record.text("name") == "thread_name") threadNames_[{pid, std::string(record.text("tid"))}] = record.text("name", true);
+    if (record.text("name") == "thread_name")
+      threadNames_[{pid, std::string(record.text("tid"))}] = record.text("name", true);
   }
 
   /// GPU rows are named in the same way, so only names of what turned out to be on the CPU are taken.
@@ -216,6 +250,7 @@ bool recognise(const std::filesystem::path& path, std::string_view /*head*/) {
 
 }  // namespace
 
-extern const Importer kKinetoImporter{"chrome-json", recognise, [](const Import& import) { KinetoReader(import).read(); }};
+extern const Importer kKinetoImporter{"chrome-json", recognise,
+                                      [](const Import& import) { KinetoReader(import).read(); }};
 
 }  // namespace kernlane

@@ -19,6 +19,8 @@ bool hasItsOwner(const TrackKey& key) {
     case TrackKind::Calls:
     case TrackKind::Ranges:
     case TrackKind::Joins:
+    case TrackKind::Stacks:
+    case TrackKind::Hotspots:
     case TrackKind::CpuTime: return key.thread != ThreadId::None;
     case TrackKind::Stream:
     case TrackKind::Allocations:

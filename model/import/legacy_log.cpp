@@ -57,13 +57,15 @@ class LogReader {
     }
     const auto sides = [&](const std::string& prefix) {
       if (row.count(prefix + "x") == 0) return std::array<std::uint32_t, 3>();
-      return std::array{row.count(prefix + "x"), std::max(1U, row.count(prefix + "y")), std::max(1U, row.count(prefix + "z"))};
+      return std::array{row.count(prefix + "x"), std::max(1U, row.count(prefix + "y")),
+                        std::max(1U, row.count(prefix + "z"))};
     };
     descriptor.kind = EventKind::Kernel;
     descriptor.name = catalog_.intern(method);
     descriptor.loggedOccupancy = row.number("occupancy", 3);
-    descriptor.launch = {sides("gridsize"), sides("threadblocksize"), row.count("regperthread") + row.count("registerperthread"),
-                         row.count("stasmemperblock"), row.count("dynsmemperblock")};
+    descriptor.launch = {sides("gridsize"), sides("threadblocksize"),
+                         row.count("regperthread") + row.count("registerperthread"), row.count("stasmemperblock"),
+                         row.count("dynsmemperblock")};
     return catalog_.describe(descriptor);
   }
 
@@ -72,7 +74,8 @@ class LogReader {
     if (const std::string hex = row.text("gpustarttimestamp"); !hex.empty()) {
       Time time = 0;
       const auto parsed = std::from_chars(hex.data(), hex.data() + hex.size(), time, 16);
-      if (parsed.ec != std::errc() || parsed.ptr != hex.data() + hex.size() || !isValidTime(time)) row.refuse("gpustarttimestamp", "a hexadecimal time");
+      if (parsed.ec != std::errc() || parsed.ptr != hex.data() + hex.size() || !isValidTime(time))
+        row.refuse("gpustarttimestamp", "a hexadecimal time");
       return time;
     }
     if (row.text("timestamp").empty()) {
@@ -85,7 +88,8 @@ class LogReader {
 
   void readRow(const TextTable& row) {
     const Event event{startOf(row), row.text("gputime").empty() ? -1 : row.number("gputime", 3), describe(row)};
-    import_.builder.add(catalog_.streamTrack(catalog_.device(process_, ordinal_), context_, row.count("streamid")), event);
+    import_.builder.add(catalog_.streamTrack(catalog_.device(process_, ordinal_), context_, row.count("streamid")),
+                        event);
     freeFrom_ = std::min(event.start + std::max<Duration>(event.duration, 0), kTimeLimit);
   }
 
@@ -104,6 +108,7 @@ bool recognise(const std::filesystem::path& path, std::string_view /*head*/) {
 
 }  // namespace
 
-extern const Importer kLegacyLogImporter{"cuda-profile-log", recognise, [](const Import& import) { LogReader(import).read(); }};
+extern const Importer kLegacyLogImporter{"cuda-profile-log", recognise,
+                                         [](const Import& import) { LogReader(import).read(); }};
 
 }  // namespace kernlane

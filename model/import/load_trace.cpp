@@ -3,10 +3,13 @@
 #include <chrono>
 
 #include "model/import/gpu_clock.h"
+#include "model/import/host_clocks.h"
 #include "model/import/importer.h"
 #include "model/import/input_file.h"
 #include "model/import/sqlite_file.h"
 #include "model/records/error.h"
+#include "model/system/ssh.h"
+#include "model/system/temporary_folder.h"
 
 namespace kernlane {
 
@@ -15,22 +18,27 @@ extern const Importer kKlaneImporter, kNvprofImporter, kNsysImporter, kNsysRepor
 
 namespace {
 
-constexpr std::array kImporters{&kKlaneImporter,  &kNvprofImporter,      &kNsysImporter,     &kNsysReportImporter,
+constexpr std::array kImporters{&kKlaneImporter,  &kNvprofImporter,      &kNsysImporter,      &kNsysReportImporter,
                                 &kKinetoImporter, &kNvvpSessionImporter, &kLegacyLogImporter, &kNvprofCsvImporter};
 
 /// What a file that no importer takes is, and what to do about it.
 const char* describeUnreadable(std::string_view head) {
   using namespace std::string_view_literals;
   if (head.find("NVIDIA Nsight Systems Stream") < 16) {
-    return "it is a raw Nsight Systems stream, a closed format: turn it into a report with QdstrmImporter -i FILE, then open that";
+    return "it is a raw Nsight Systems stream, a closed format: turn it into a report with QdstrmImporter -i FILE, "
+           "then open that";
   }
   if (head.starts_with("\0\4\0\0"sv)) {
-    return "it is nvprof's undocumented binary form from before CUDA 6.5: with that nvprof, run nvprof -i FILE --print-gpu-trace --csv, and open the output";
+    return "it is nvprof's undocumented binary form from before CUDA 6.5: with that nvprof, run nvprof -i FILE "
+           "--print-gpu-trace --csv, and open the output";
   }
-  if (head.starts_with(SqliteFile::kSignature)) return "it is an SQLite database, but not nvprof's or Nsight Systems': open the trace that it was made from";
-  if (head.starts_with("PK\3\4")) return "it is a zip archive or a spreadsheet: unpack it, or open the profiler's own file";
+  if (head.starts_with(SqliteFile::kSignature))
+    return "it is an SQLite database, but not nvprof's or Nsight Systems': open the trace that it was made from";
+  if (head.starts_with("PK\3\4"))
+    return "it is a zip archive or a spreadsheet: unpack it, or open the profiler's own file";
   if (head.starts_with("\x89KLANE")) return "it is a zipped Kernlane trace: gunzip it first";
-  return "it is not a trace that Kernlane knows: it opens .klane files, nvprof and Visual Profiler files, Nsight Systems "
+  return "it is not a trace that Kernlane knows: it opens .klane files, nvprof and Visual Profiler files, Nsight "
+         "Systems "
          "exports, PyTorch JSON and CUDA_PROFILE logs";
 }
 
@@ -81,14 +89,19 @@ TracePtr loadTrace(const std::vector<std::filesystem::path>& paths, const LoadOp
       nextPreview = Clock::now() + std::max<Clock::duration>(500ms, 20 * (Clock::now() - began));
     };
     try {
-      const Importer& importer = importerFor(files[i]);
+      std::optional<TemporaryFolder> scratch;
+      const std::filesystem::path file =
+          ssh::isRemote(files[i].string())
+              ? ssh::fetch(files[i].string(), scratch.emplace().path(), [&] { progress(0); })
+              : files[i];
+      const Importer& importer = importerFor(file);
       builder.beginSource(files[i].string(), importer.format);
-      importer.read({files[i], builder, progress});
+      importer.read({file, builder, progress});
     } catch (const std::runtime_error& error) {
       throw Error("cannot open {}: {}", files[i].string(), error.what());
     }
   }
-  return correctGpuClocks(builder);
+  return alignHostClocks(builder, correctGpuClocks(builder));
 }
 
 }  // namespace kernlane

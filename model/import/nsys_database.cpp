@@ -14,7 +14,8 @@ namespace {
 
 Time sessionStart(SqliteFile& file) {
   Time start = 0;
-  file.forEach("TARGET_INFO_SESSION_START_TIME", {"utcEpochNs"}, [&](Cell time) { start = isValidTime(*time) ? *time : 0; });
+  file.forEach("TARGET_INFO_SESSION_START_TIME", {"utcEpochNs"},
+               [&](Cell time) { start = isValidTime(*time) ? *time : 0; });
   return start;
 }
 
@@ -24,7 +25,8 @@ class NsysReader {
       : file_(file),
         builder_(builder),
         catalog_(builder.catalog()),
-        tables_(file, builder, "StringIds", {[this](Cell globalPid) { return process(pidOf(globalPid)); }, 0, sessionStart(file)}) {}
+        tables_(file, builder, "StringIds",
+                {[this](Cell globalPid) { return process(pidOf(globalPid)); }, 0, sessionStart(file)}) {}
 
   void read() {
     readCalls();
@@ -48,24 +50,32 @@ class NsysReader {
   }
 
   /// The file lists the whole machine's processes; only those that did something are kept.
-  Process* known(std::uint32_t pid) { return processes_.contains(pid) ? &catalog_.processes[processes_[pid]] : nullptr; }
+  Process* known(std::uint32_t pid) {
+    return processes_.contains(pid) ? &catalog_.processes[processes_[pid]] : nullptr;
+  }
   ThreadId thread(Cell globalTid) { return catalog_.thread(process(pidOf(globalTid)), tidOf(globalTid)); }
 
   void readCalls() {
     constexpr std::int64_t kRepeatedWithCallChain = 67;
-    file_.forEach(CuptiTables::table("RUNTIME"), {"start", "end", "eventClass", "globalTid", "correlationId", "nameId", "returnValue"},
+    file_.forEach(CuptiTables::table("RUNTIME"),
+                  {"start", "end", "eventClass", "globalTid", "correlationId", "nameId", "returnValue"},
                   [&](Cell start, Cell end, Cell eventClass, Cell tid, Cell id, Cell nameId, Cell result) {
                     if (*eventClass == kRepeatedWithCallChain) return;
                     const std::string_view name = cupti::plainCallName(tables_.text(nameId));
-                    const Descriptor call{.flags = static_cast<std::uint16_t>(name.starts_with("cuda") ? 0 : kDriverApi),
-                                          .name = catalog_.intern(name), .result = result.u32()};
-                    builder_.add(catalog_.threadTrack(TrackKind::Calls, thread(tid)), tables_.event(start, end, catalog_.describe(call), id.u32()));
+                    const Descriptor call{
+                        .flags = static_cast<std::uint16_t>(name.starts_with("cuda") ? 0 : kDriverApi),
+                        .name = catalog_.intern(name),
+                        .result = result.u32()};
+                    builder_.add(catalog_.threadTrack(TrackKind::Calls, thread(tid)),
+                                 tables_.event(start, end, catalog_.describe(call), id.u32()));
                   });
   }
 
   void readNvtx() {
     enum : std::int64_t { kMark = 34, kThreadName = 39, kPushPop = 59, kStartEnd = 60, kDomain = 75 };
-    const auto textOf = [&](Cell text, Cell id) { return text.isNull() ? std::string_view(tables_.text(id)) : text.bytes(); };
+    const auto textOf = [&](Cell text, Cell id) {
+      return text.isNull() ? std::string_view(tables_.text(id)) : text.bytes();
+    };
     std::map<std::pair<std::uint32_t, std::int64_t>, std::string> domains;
     Time latest = kNoTime;
     file_.forEach("NVTX_EVENTS", {"eventType", "globalTid", "domainId", "text", "textId", "start", "end"},
@@ -83,7 +93,8 @@ class NsysReader {
                                            .name = catalog_.intern(textOf(text, textId))};
                     Event event = tables_.event(start, end.isNull() ? start : end, catalog_.describe(range));
                     if (isOpen) event.duration = latest - event.start;
-                    builder_.add(catalog_.threadTrack(TrackKind::Ranges, thread(tid), domains[{pidOf(tid), *domain}]), event);
+                    builder_.add(catalog_.threadTrack(TrackKind::Ranges, thread(tid), domains[{pidOf(tid), *domain}]),
+                                 event);
                   });
   }
 
@@ -92,24 +103,30 @@ class NsysReader {
       file_.forEach(table, {"start", "end", "globalTid", "nameId"}, [&](Cell start, Cell end, Cell tid, Cell nameId) {
         if (known(pidOf(tid)) == nullptr) return;
         const std::string& name = tables_.text(nameId);
-        const bool isDriver = std::ranges::any_of(std::array{"Loading", "Command Buffer", "Compiler"},
-                                                  [&](const char* part) { return name.find(part) != std::string::npos; });
-        const Descriptor overhead{.kind = isDriver ? EventKind::DriverWork : EventKind::Overhead, .name = catalog_.intern(name)};
-        builder_.add(catalog_.threadTrack(TrackKind::Overhead, thread(tid)), tables_.event(start, end, catalog_.describe(overhead)));
+        const bool isDriver =
+            std::ranges::any_of(std::array{"Loading", "Command Buffer", "Compiler"},
+                                [&](const char* part) { return name.find(part) != std::string::npos; });
+        const Descriptor overhead{.kind = isDriver ? EventKind::DriverWork : EventKind::Overhead,
+                                  .name = catalog_.intern(name)};
+        builder_.add(catalog_.threadTrack(TrackKind::Overhead, thread(tid)),
+                     tables_.event(start, end, catalog_.describe(overhead)));
       });
     }
   }
 
   void readMemory() {
-    file_.forEach("CUDA_GPU_MEMORY_USAGE_EVENTS", {"start", "globalPid", "deviceId", "bytes", "memKind", "memoryOperationType"},
-                  [&](Cell time, Cell pid, Cell device, Cell bytes, Cell kind, Cell isRelease) {
-                    if ((*kind != 2 && *kind != 3) || !isValidTime(*bytes)) return;  // device memory and arrays
-                    builder_.add(catalog_.deviceTrack(TrackKind::Allocations, catalog_.device(process(pidOf(pid)), device.u32())),
-                                 Sample{tables_.time(time), *isRelease != 0 ? -*bytes : *bytes});
-                  });
+    file_.forEach(
+        "CUDA_GPU_MEMORY_USAGE_EVENTS", {"start", "globalPid", "deviceId", "bytes", "memKind", "memoryOperationType"},
+        [&](Cell time, Cell pid, Cell device, Cell bytes, Cell kind, Cell isRelease) {
+          if ((*kind != 2 && *kind != 3) || !isValidTime(*bytes)) return;  // device memory and arrays
+          builder_.add(catalog_.deviceTrack(TrackKind::Allocations, catalog_.device(process(pidOf(pid)), device.u32())),
+                       Sample{tables_.time(time), *isRelease != 0 ? -*bytes : *bytes});
+        });
     file_.forEach("CUDA_UM_GPU_PAGE_FAULT_EVENTS", {"start", "end", "globalPid", "deviceId", "numberOfPageFaults"},
                   [&](Cell start, Cell end, Cell pid, Cell device, Cell count) {
-                    const auto [track, event] = cupti::placeUnifiedMemory(catalog_, process(pidOf(pid)), {4, count.u32(), tables_.time(start), tables_.time(end), device.u32()});
+                    const auto [track, event] = cupti::placeUnifiedMemory(
+                        catalog_, process(pidOf(pid)),
+                        {4, count.u32(), tables_.time(start), tables_.time(end), device.u32()});
                     builder_.add(track, event);
                   });
     file_.forEach("CUDA_UM_CPU_PAGE_FAULT_EVENTS", {"start", "globalPid"}, [&](Cell time, Cell pid) {
@@ -127,11 +144,14 @@ class NsysReader {
       if (process == nullptr) return;
       // A thread inherits its creator's name, which then tells nothing apart.
       const bool isInherited = tidOf(tid) != process->pid && process->name.starts_with(tables_.text(nameId));
-      if (std::string& name = catalog_.threads[thread(tid)].name; name.empty() && !isInherited) name = tables_.text(nameId);
+      if (std::string& name = catalog_.threads[thread(tid)].name; name.empty() && !isInherited)
+        name = tables_.text(nameId);
     });
-    file_.forEach("TARGET_INFO_CUDA_STREAM", {"processId", "streamId", "flag", "priority"}, [&](Cell pid, Cell number, Cell flag, Cell priority) {
-      if (Process* process = known(pid.u32())) process->streams[number.u32()] = {"", cupti::streamKind(*flag), static_cast<int>(*priority)};
-    });
+    file_.forEach("TARGET_INFO_CUDA_STREAM", {"processId", "streamId", "flag", "priority"},
+                  [&](Cell pid, Cell number, Cell flag, Cell priority) {
+                    if (Process* process = known(pid.u32()))
+                      process->streams[number.u32()] = {"", cupti::streamKind(*flag), static_cast<int>(*priority)};
+                  });
     for (const char* table : {"TARGET_INFO_CUDA_NULL_STREAM", "TARGET_INFO_CUDA_CONTEXT_INFO"}) {
       file_.forEach(table, {"processId", "nullStreamId|streamId"}, [&](Cell pid, Cell number) {
         if (Process* process = known(pid.u32())) process->streams[number.u32()].kind = StreamKind::LegacyDefault;
@@ -151,10 +171,12 @@ class NsysReader {
       for (const auto& entry : processes_) devices.push_back(catalog_.device(entry.second, ordinal.u32()));
       return devices;
     };
-    tables_.readDevices("TARGET_INFO_GPU", "id|deviceId", "cuDevice|id|deviceId", [&](Cell gpu, Cell ordinal) {
-      return isMapped || ordinal.isNull() ? byGpu[*gpu] : inEveryProcess(ordinal);
-    }, false);
-    tables_.readDevices("TARGET_INFO_CUDA_GPU", "deviceId", "pid", [&](Cell ordinal, Cell) { return inEveryProcess(ordinal); }, false);
+    tables_.readDevices(
+        "TARGET_INFO_GPU", "id|deviceId", "cuDevice|id|deviceId",
+        [&](Cell gpu, Cell ordinal) { return isMapped || ordinal.isNull() ? byGpu[*gpu] : inEveryProcess(ordinal); },
+        false);
+    tables_.readDevices(
+        "TARGET_INFO_CUDA_GPU", "deviceId", "pid", [&](Cell ordinal, Cell) { return inEveryProcess(ordinal); }, false);
   }
 
   SqliteFile& file_;
@@ -173,7 +195,13 @@ void readReport(const Import& import) {
   const TemporaryFolder folder;
   const std::filesystem::path converted = folder.path() / "report.sqlite";
   const auto command = [&](const std::filesystem::path& output) {
-    return std::vector<std::string>{"nsys", "export", "--type", "sqlite", "--output", output.string(), std::filesystem::absolute(import.path).string()};
+    return std::vector<std::string>{"nsys",
+                                    "export",
+                                    "--type",
+                                    "sqlite",
+                                    "--output",
+                                    output.string(),
+                                    std::filesystem::absolute(import.path).string()};
   };
   const std::optional<int> status = runQuietly(command(converted), [&] { import.progress(0); });
   if (status != 0 || !std::filesystem::exists(converted)) {
@@ -186,8 +214,16 @@ void readReport(const Import& import) {
 
 }  // namespace
 
-extern const Importer kNsysImporter{"nsys", [](const std::filesystem::path& path, std::string_view head) { return SqliteFile::isDatabaseWith(path, head, "StringIds"); }, readExport};
+extern const Importer kNsysImporter{"nsys",
+                                    [](const std::filesystem::path& path, std::string_view head) {
+                                      return SqliteFile::isDatabaseWith(path, head, "StringIds");
+                                    },
+                                    readExport};
 
-extern const Importer kNsysReportImporter{"nsys", [](const std::filesystem::path&, std::string_view head) { return head.starts_with("NVIDIA Tegra Profiler Report"); }, readReport};
+extern const Importer kNsysReportImporter{"nsys",
+                                          [](const std::filesystem::path&, std::string_view head) {
+                                            return head.starts_with("NVIDIA Tegra Profiler Report");
+                                          },
+                                          readReport};
 
 }  // namespace kernlane

@@ -13,7 +13,8 @@ namespace kernlane {
 namespace {
 
 bool isHeader(std::string_view line) {
-  return std::ranges::all_of(std::array{"start", "duration", "stream", "name"}, [&](const char* column) { return absl::StrContainsIgnoreCase(line, column); }) &&
+  return std::ranges::all_of(std::array{"start", "duration", "stream", "name"},
+                             [&](const char* column) { return absl::StrContainsIgnoreCase(line, column); }) &&
          line.find_first_of(",;\t") != std::string_view::npos;
 }
 
@@ -21,7 +22,9 @@ bool isHeader(std::string_view line) {
 std::optional<std::uint32_t> takeSuffix(std::string& text, const char* open) {
   const std::size_t at = text.rfind(open);
   std::uint32_t number = 0;
-  if (at == std::string::npos || at + 3 >= text.size() || !absl::SimpleAtoi(text.substr(at + 2, text.size() - at - 3), &number)) return std::nullopt;
+  if (at == std::string::npos || at + 3 >= text.size() ||
+      !absl::SimpleAtoi(text.substr(at + 2, text.size() - at - 3), &number))
+    return std::nullopt;
   text.erase(at);
   return number;
 }
@@ -29,7 +32,11 @@ std::optional<std::uint32_t> takeSuffix(std::string& text, const char* open) {
 class CsvReader {
  public:
   CsvReader(const Import& import, const std::string& header)
-      : builder_(import.builder), catalog_(builder_.catalog()), process_(catalog_.processes.add({})), row_(header), units_(header) {}
+      : builder_(import.builder),
+        catalog_(builder_.catalog()),
+        process_(catalog_.processes.add({})),
+        row_(header),
+        units_(header) {}
 
   /// Lines that are not rows are the program's output.
   void read(const std::string& line, std::size_t number) {
@@ -43,7 +50,8 @@ class CsvReader {
     catalog_.devices[device].name = deviceName;
     const bool isUnified = name.starts_with("[Unified Memory");
     const DescriptorId descriptor = describe(name, isUnified);
-    builder_.add(isUnified ? catalog_.deviceTrack(TrackKind::UnifiedMemory, device, catalog_.strings[catalog_.descriptors[descriptor].name])
+    builder_.add(isUnified ? catalog_.deviceTrack(TrackKind::UnifiedMemory, device,
+                                                  catalog_.strings[catalog_.descriptors[descriptor].name])
                            : catalog_.streamTrack(device, numberFor("context"), streamNumber()),
                  {time("start"), row_.text("duration") == "-" ? 0 : time("duration"), descriptor, correlation});
   }
@@ -57,7 +65,8 @@ class CsvReader {
 
   std::uint64_t bytes(const std::string& column) const {
     const std::size_t power = std::string_view("BKMG").find(units_.text(column).substr(0, 1));
-    const double size = std::ldexp(static_cast<double>(row_.number(column, 6)) / 1e6, power > 3 ? 0 : 10 * static_cast<int>(power));
+    const double size =
+        std::ldexp(static_cast<double>(row_.number(column, 6)) / 1e6, power > 3 ? 0 : 10 * static_cast<int>(power));
     return std::llround(size);
   }
 
@@ -76,18 +85,26 @@ class CsvReader {
 
   DescriptorId describe(const std::string& name, bool isUnified) {
     if (isUnified && !absl::StrContains(name, "Memcpy")) {
-      return catalog_.describe({.kind = EventKind::PageFault, .name = catalog_.intern(name.substr(1, name.size() - 2))});
+      return catalog_.describe(
+          {.kind = EventKind::PageFault, .name = catalog_.intern(name.substr(1, name.size() - 2))});
     }
     if (isUnified || name.starts_with("[CUDA mem")) {
-      const EventKind kind = isUnified ? EventKind::Migration : name == "[CUDA memset]" ? EventKind::Memset : EventKind::Memcpy;
-      return catalog_.describeTransfer({.kind = kind, .copy = copyKindIn(name), .source = memoryKindNamed(row_.text("srcmemtype")),
-                                        .destination = memoryKindNamed(row_.text("dstmemtype")), .bytes = bytes("size")});
+      const EventKind kind = isUnified                 ? EventKind::Migration
+                             : name == "[CUDA memset]" ? EventKind::Memset
+                                                       : EventKind::Memcpy;
+      return catalog_.describeTransfer({.kind = kind,
+                                        .copy = copyKindIn(name),
+                                        .source = memoryKindNamed(row_.text("srcmemtype")),
+                                        .destination = memoryKindNamed(row_.text("dstmemtype")),
+                                        .bytes = bytes("size")});
     }
-    return catalog_.describe({.kind = EventKind::Kernel, .name = catalog_.intern(name),
-        .launch = {{row_.count("grid x"), row_.count("grid y"), row_.count("grid z")},
-                   {row_.count("block x"), row_.count("block y"), row_.count("block z")},
-                   row_.count("registers per thread"), static_cast<std::uint32_t>(bytes("static smem")),
-                   static_cast<std::uint32_t>(bytes("dynamic smem"))}});
+    return catalog_.describe({.kind = EventKind::Kernel,
+                              .name = catalog_.intern(name),
+                              .launch = {{row_.count("grid x"), row_.count("grid y"), row_.count("grid z")},
+                                         {row_.count("block x"), row_.count("block y"), row_.count("block z")},
+                                         row_.count("registers per thread"),
+                                         static_cast<std::uint32_t>(bytes("static smem")),
+                                         static_cast<std::uint32_t>(bytes("dynamic smem"))}});
   }
 
   static constexpr std::uint32_t kFirstNamed = 1'000'000;
@@ -122,7 +139,9 @@ void read(const Import& import) {
     }
   }
   if (!table) {
-    throw Error("it is a table that nvprof printed, with no GPU trace in CSV: open nvprof's -o file, or the output of --print-gpu-trace --csv");
+    throw Error(
+        "it is a table that nvprof printed, with no GPU trace in CSV: open nvprof's -o file, or the output of "
+        "--print-gpu-trace --csv");
   }
 }
 

@@ -64,14 +64,21 @@ class NvprofReader {
   ThreadId thread(std::uint32_t tid) { return catalog_.thread(process_, tid); }
 
   void readFacts() {
-    file_.forEach("Version", {"version"}, [&](Cell version) { builder_.run().properties["nvprof database version"] = std::to_string(*version); });
-    tables_.readDevices(table("DEVICE"), "id", "isCudaVisible", [&](Cell id, Cell visible) {
-      return visible.isNull() || *visible != 0 ? std::vector{catalog_.device(process_, id.u32())} : std::vector<DeviceId>();
-    }, true);
+    file_.forEach("Version", {"version"}, [&](Cell version) {
+      builder_.run().properties["nvprof database version"] = std::to_string(*version);
+    });
+    tables_.readDevices(
+        table("DEVICE"), "id", "isCudaVisible",
+        [&](Cell id, Cell visible) {
+          return visible.isNull() || *visible != 0 ? std::vector{catalog_.device(process_, id.u32())}
+                                                   : std::vector<DeviceId>();
+        },
+        true);
     file_.forEach(table("STREAM"), {"streamId", "flag", "priority"}, [&](Cell number, Cell flag, Cell priority) {
       process().streams[number.u32()] = {"", cupti::streamKind(*flag), static_cast<int>(*priority)};
     });
-    file_.forEach(table("CONTEXT"), {"nullStreamId"}, [&](Cell number) { process().streams[number.u32()].kind = StreamKind::LegacyDefault; });
+    file_.forEach(table("CONTEXT"), {"nullStreamId"},
+                  [&](Cell number) { process().streams[number.u32()].kind = StreamKind::LegacyDefault; });
     file_.forEach(table("NAME"), {"objectKind", "objectId", "name"}, [&](Cell kind, Cell id, Cell name) {
       const auto words = wordsOf(id);
       if (*kind == kThread) catalog_.threads[thread(words[1])].name = tables_.text(name);
@@ -81,22 +88,29 @@ class NvprofReader {
       process().name = tables_.text(name);
     });
     bool hasCounters = false;
-    for (const char* kind : {"METRIC", "EVENT"}) file_.forEach(table(kind), {"max(rowid)"}, [&](Cell rows) { hasCounters |= *rows > 0; });
+    for (const char* kind : {"METRIC", "EVENT"})
+      file_.forEach(table(kind), {"max(rowid)"}, [&](Cell rows) { hasCounters |= *rows > 0; });
     if (hasCounters) {
-      builder_.run().warn("This run collected counters, so its kernels ran one at a time. nvprof stores no names for counters, and they are left out.");
+      builder_.run().warn(
+          "This run collected counters, so its kernels ran one at a time. nvprof stores no names for counters, and "
+          "they are left out.");
     }
   }
 
   void readCalls(const char* kind, std::span<const CallName> known, std::uint16_t flags) {
     std::unordered_map<std::uint32_t, StringId> names;
     for (const CallName& call : known) names[call.id] = catalog_.intern(cupti::plainCallName(call.name));
-    file_.forEach(table(kind), {"start", "end", "cbid", "threadId", "correlationId", "returnValue"},
-                  [&](Cell start, Cell end, Cell call, Cell tid, Cell id, Cell result) {
-                    StringId& name = names[call.u32()];
-                    if (name == StringId::Empty) name = catalog_.intern(fmt::format("{} call {}", flags == 0 ? "Runtime" : "Driver", *call));
-                    builder_.add(catalog_.threadTrack(TrackKind::Calls, thread(tid.u32())),
-                                 tables_.event(start, end, catalog_.describe({.flags = flags, .name = name, .result = result.u32()}), id.u32()));
-                  });
+    file_.forEach(
+        table(kind), {"start", "end", "cbid", "threadId", "correlationId", "returnValue"},
+        [&](Cell start, Cell end, Cell call, Cell tid, Cell id, Cell result) {
+          StringId& name = names[call.u32()];
+          if (name == StringId::Empty)
+            name = catalog_.intern(fmt::format("{} call {}", flags == 0 ? "Runtime" : "Driver", *call));
+          builder_.add(
+              catalog_.threadTrack(TrackKind::Calls, thread(tid.u32())),
+              tables_.event(start, end, catalog_.describe({.flags = flags, .name = name, .result = result.u32()}),
+                            id.u32()));
+        });
   }
 
   /// Each end of a range is a row of its own, and the rows come in any order.
@@ -110,7 +124,8 @@ class NvprofReader {
     std::map<std::int64_t, Half> open;
     Time latest = kNoTime;
     const auto add = [&](const Half& range, EventKind kind, std::uint16_t flags) {
-      builder_.add(range.track, {range.start, range.end - range.start, catalog_.describe({.kind = kind, .flags = flags, .name = range.name})});
+      builder_.add(range.track, {range.start, range.end - range.start,
+                                 catalog_.describe({.kind = kind, .flags = flags, .name = range.name})});
     };
     file_.forEach(table("MARKER"), {"flags", "timestamp", "id", "objectId", "name", "domain"},
                   [&](Cell flags, Cell timestamp, Cell id, Cell object, Cell name, Cell domain) {
@@ -118,7 +133,9 @@ class NvprofReader {
                     latest = std::max(latest, time);
                     Half& range = open[*id];
                     if ((*flags & 4) == 0) {
-                      range = {catalog_.threadTrack(TrackKind::Ranges, thread(wordsOf(object)[1]), tables_.text(domain)), tables_.string(name), time, range.end};
+                      range = {
+                          catalog_.threadTrack(TrackKind::Ranges, thread(wordsOf(object)[1]), tables_.text(domain)),
+                          tables_.string(name), time, range.end};
                     }
                     if ((*flags & 2) == 0) range.end = time;
                     if (range.start == kNoTime || range.end == kNoTime) return;
@@ -126,15 +143,18 @@ class NvprofReader {
                     open.erase(*id);
                   });
     std::erase_if(open, [](const auto& entry) { return entry.second.start == kNoTime; });
-    for (const auto& [id, range] : open) add({range.track, range.name, range.start, latest}, EventKind::Range, kUnfinished);
+    for (const auto& [id, range] : open)
+      add({range.track, range.name, range.start, latest}, EventKind::Range, kUnfinished);
     if (!open.empty()) builder_.run().warn(fmt::format("{} never ended.", countOf(std::ssize(open), "NVTX range")));
   }
 
   void readUnifiedMemory() {
     file_.forEach(table("UNIFIED_MEMORY_COUNTER"), {"counterKind", "value", "start", "end", "srcId", "dstId"},
                   [&](Cell kind, Cell value, Cell start, Cell end, Cell source, Cell destination) {
-                    const auto [track, event] = cupti::placeUnifiedMemory(catalog_, process_,
-                        {*kind, static_cast<std::uint64_t>(*value), tables_.time(start), tables_.time(end), source.u32(), destination.u32()});
+                    const auto [track, event] =
+                        cupti::placeUnifiedMemory(catalog_, process_,
+                                                  {*kind, static_cast<std::uint64_t>(*value), tables_.time(start),
+                                                   tables_.time(end), source.u32(), destination.u32()});
                     builder_.add(track, event);
                   });
   }
@@ -142,20 +162,39 @@ class NvprofReader {
   void readOverhead() {
     file_.forEach(table("OVERHEAD"), {"start", "end", "overheadKind", "objectKind", "objectId"},
                   [&](Cell start, Cell end, Cell kind, Cell objectKind, Cell object) {
-                    const TrackKey key{TrackKind::Overhead, process_, *objectKind == kThread ? thread(wordsOf(object)[1]) : ThreadId::None};
-                    builder_.add(catalog_.track(key), tables_.event(start, end, cupti::describeOverhead(catalog_, *kind)));
+                    const TrackKey key{TrackKind::Overhead, process_,
+                                       *objectKind == kThread ? thread(wordsOf(object)[1]) : ThreadId::None};
+                    builder_.add(catalog_.track(key),
+                                 tables_.event(start, end, cupti::describeOverhead(catalog_, *kind)));
                   });
   }
 
-  void addConstruct(const char* row, Cell tid, Cell start, Cell end, const std::string& name, const std::string& detail) {
-    const Descriptor construct{.kind = EventKind::Operator, .name = catalog_.intern(name), .detail = catalog_.intern(detail)};
-    builder_.add(catalog_.threadTrack(TrackKind::Ranges, thread(tid.u32()), row), tables_.event(start, end, catalog_.describe(construct)));
+  void addConstruct(const char* row, Cell tid, Cell start, Cell end, const std::string& name,
+                    const std::string& detail) {
+    const Descriptor construct{
+        .kind = EventKind::Operator, .name = catalog_.intern(name), .detail = catalog_.intern(detail)};
+    builder_.add(catalog_.threadTrack(TrackKind::Ranges, thread(tid.u32()), row),
+                 tables_.event(start, end, catalog_.describe(construct)));
   }
 
   void readOpenAcc() {
-    constexpr std::array kNames{"event", "device_init", "device_shutdown", "runtime_shutdown", "enqueue_launch", "enqueue_upload",
-                                "enqueue_download", "wait", "implicit_wait", "compute_construct", "update", "enter_data",
-                                "exit_data", "create", "delete", "alloc", "free"};
+    constexpr std::array kNames{"event",
+                                "device_init",
+                                "device_shutdown",
+                                "runtime_shutdown",
+                                "enqueue_launch",
+                                "enqueue_upload",
+                                "enqueue_download",
+                                "wait",
+                                "implicit_wait",
+                                "compute_construct",
+                                "update",
+                                "enter_data",
+                                "exit_data",
+                                "create",
+                                "delete",
+                                "alloc",
+                                "free"};
     for (const char* kind : {"OPENACC_DATA", "OPENACC_LAUNCH", "OPENACC_OTHER"}) {
       file_.forEach(table(kind), {"start", "end", "cuThreadId", "eventKind", "srcFile", "lineNo", "funcName"},
                     [&](Cell start, Cell end, Cell tid, Cell what, Cell file, Cell line, Cell function) {
@@ -168,10 +207,12 @@ class NvprofReader {
   }
 
   void readOpenMp() {
-    constexpr std::array kNames{"omp_event", "omp_parallel", "omp_task", "omp_thread", "omp_idle", "omp_wait_barrier", "omp_wait_taskwait"};
-    file_.forEach(table("OPENMP"), {"start", "end", "cuThreadId", "eventKind"}, [&](Cell start, Cell end, Cell tid, Cell what) {
-      addConstruct("OpenMP", tid, start, end, kNames[what.u32() < kNames.size() ? what.u32() : 0], "");
-    });
+    constexpr std::array kNames{"omp_event", "omp_parallel",     "omp_task",         "omp_thread",
+                                "omp_idle",  "omp_wait_barrier", "omp_wait_taskwait"};
+    file_.forEach(table("OPENMP"), {"start", "end", "cuThreadId", "eventKind"},
+                  [&](Cell start, Cell end, Cell tid, Cell what) {
+                    addConstruct("OpenMP", tid, start, end, kNames[what.u32() < kNames.size() ? what.u32() : 0], "");
+                  });
   }
 
   SqliteFile& file_;

@@ -30,7 +30,8 @@ void appendPiece(const char* base64, std::string& database) {
     database.append(block, sizeof block - stream.avail_out);
   }
   inflateEnd(&stream);
-  if (status == Z_OK) throw Error("its timeline unzips to over 4 GiB, which is the limit: open nvprof's own file instead");
+  if (status == Z_OK)
+    throw Error("its timeline unzips to over 4 GiB, which is the limit: open nvprof's own file instead");
   if (status != Z_STREAM_END) throw Error("the timeline inside this session is damaged: copy the file again");
 }
 
@@ -50,7 +51,9 @@ bool recognise(const std::filesystem::path& path, std::string_view /*head*/) {
 void read(const Import& import) {
   std::string text = TextFile(import.path).read(kLargestDatabase);
   pugi::xml_document document;
-  if (const auto parsed = document.load_buffer_inplace(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8); !parsed) {
+  if (const auto parsed =
+          document.load_buffer_inplace(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
+      !parsed) {
     throw Error("this Visual Profiler session is damaged or cut short ({}): copy the file again", parsed.description());
   }
   const pugi::xml_node session = document.child("session");
@@ -69,7 +72,9 @@ void read(const Import& import) {
       appendPiece(piece.child_value(), database);
     }
     if (!database.starts_with(SqliteFile::kSignature)) {
-      throw Error("it is a Visual Profiler session from before CUDA 6.5, in an undocumented binary form: record the program again");
+      throw Error(
+          "it is a Visual Profiler session from before CUDA 6.5, in an undocumented binary form: record the program "
+          "again");
     }
     SqliteFile file(std::move(database), import.progress);
     readNvprofDatabase(file, import.builder);

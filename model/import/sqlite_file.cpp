@@ -25,14 +25,16 @@ std::string_view Cell::bytes() const {
 }
 
 SqliteFile::SqliteFile(const std::filesystem::path& path, Progress progress) : progress_(std::move(progress)) {
-  if (std::ifstream(path, std::ios::binary).get() != kSignature[0]) throw Error("it is a zipped database: gunzip it first");
+  if (std::ifstream(path, std::ios::binary).get() != kSignature[0])
+    throw Error("it is a zipped database: gunzip it first");
   std::string uri = "file:";
   for (const unsigned char c : path.string()) uri += fmt::format("%{:02x}", c);
   open(uri + "?immutable=1");
   listTables();
 }
 
-SqliteFile::SqliteFile(std::string image, Progress progress) : image_(std::move(image)), progress_(std::move(progress)) {
+SqliteFile::SqliteFile(std::string image, Progress progress)
+    : image_(std::move(image)), progress_(std::move(progress)) {
   open(":memory:");
   sqlite3_deserialize(database_.get(), "main", reinterpret_cast<unsigned char*>(image_.data()), std::ssize(image_),
                       std::ssize(image_), SQLITE_DESERIALIZE_READONLY);
@@ -45,7 +47,8 @@ bool SqliteFile::isDatabaseWith(const std::filesystem::path& path, std::string_v
 
 void SqliteFile::open(const std::string& uri) {
   sqlite3* database = nullptr;
-  const int status = sqlite3_open_v2(uri.c_str(), &database, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int status =
+      sqlite3_open_v2(uri.c_str(), &database, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
   database_.reset(database);
   if (status != SQLITE_OK) throw Error("{}", sqlite3_errstr(status));
   sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
@@ -63,7 +66,8 @@ void SqliteFile::listTables() {
 
 SqliteStatement SqliteFile::prepare(const std::string& sql) {
   sqlite3_stmt* statement = nullptr;
-  if (sqlite3_prepare_v2(database_.get(), sql.c_str(), -1, &statement, nullptr) != SQLITE_OK) failAsDamaged(database_.get());
+  if (sqlite3_prepare_v2(database_.get(), sql.c_str(), -1, &statement, nullptr) != SQLITE_OK)
+    failAsDamaged(database_.get());
   return {statement, sqlite3_finalize};
 }
 

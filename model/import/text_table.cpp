@@ -14,7 +14,8 @@ TextTable::TextTable(std::string_view header) {
   split(header);
   for (std::size_t i = 0; i < cells_.size(); ++i) {
     const std::string name = absl::AsciiStrToLower(cells_[i]);
-    if (!columns_.emplace(name, i).second && !name.empty()) throw Error("it has two columns named '{}': remove one", cells_[i]);
+    if (!columns_.emplace(name, i).second && !name.empty())
+      throw Error("it has two columns named '{}': remove one", cells_[i]);
   }
 }
 
@@ -74,8 +75,9 @@ std::int64_t TextTable::number(const std::string& column, int scale) const {
 }
 
 void TextTable::refuse(const std::string& column, std::string_view expected) const {
-  throw Error("line {} has '{}' under {}, where {} belongs: open the profiler's own file, not one saved by a spreadsheet",
-              lineNumber_, text(column).substr(0, 60), column, expected);
+  throw Error(
+      "line {} has '{}' under {}, where {} belongs: open the profiler's own file, not one saved by a spreadsheet",
+      lineNumber_, text(column).substr(0, 60), column, expected);
 }
 
 }  // namespace kernlane

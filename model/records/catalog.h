@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/records/event.h"
+#include "model/records/metrics.h"
 
 namespace kernlane {
 
@@ -26,6 +27,7 @@ struct RunInfo {
   std::map<std::string, std::string> properties;  ///< Versions and settings, for the reader's eyes.
 
   std::vector<Loss> losses;
+  std::vector<Measurement> measurements;
 
   /// Joins it to an earlier loss of the same kind that it touches.
   void markLoss(TimeRange span, std::string what);
@@ -93,7 +95,9 @@ enum class TrackKind : std::uint8_t {
   CpuTime,      ///< Samples: the nanoseconds that a thread has spent on a CPU so far.
   Allocations,  ///< Samples: bytes of device memory allocated, or freed when negative.
   Counter,      ///< Samples: a reading, with its unit in the track's name.
-  Last = Counter
+  Stacks,       ///< Sampled functions, each within its caller.
+  Hotspots,     ///< Of those, the innermost that is the program's own.
+  Last = Hotspots
 };
 
 /// What a track belongs to. It has a thread, or a device, or neither.

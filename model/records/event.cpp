@@ -3,8 +3,8 @@
 namespace kernlane {
 
 const char* kindName(EventKind kind) {
-  constexpr std::array kNames{"api",   "kernel", "memcpy",   "memset",   "migration", "page_fault",
-                              "range", "mark",   "operator", "overhead", "driver",    "join"};
+  constexpr std::array kNames{"api",  "kernel",   "memcpy",   "memset", "migration", "page_fault", "range",
+                              "mark", "operator", "overhead", "driver", "join",      "function"};
   static_assert(kNames.size() == indexOf(EventKind::Last) + 1);
   return kNames[indexOf(kind)];
 }
@@ -24,9 +24,11 @@ const char* memoryName(MemoryKind kind) {
 CopyKind copyKindIn(std::string_view name) {
   using enum CopyKind;
   // A stands for a CUDA array, which lives on the device.
-  constexpr std::pair<std::string_view, CopyKind> kSpellings[] = {
-      {"HtoD", HostToDevice},   {"HtoA", HostToDevice},   {"DtoH", DeviceToHost},   {"AtoH", DeviceToHost}, {"DtoD", DeviceToDevice},
-      {"DtoA", DeviceToDevice}, {"AtoD", DeviceToDevice}, {"AtoA", DeviceToDevice}, {"HtoH", HostToHost},   {"PtoP", Peer}};
+  constexpr std::pair<std::string_view, CopyKind> kSpellings[] = {{"HtoD", HostToDevice},   {"HtoA", HostToDevice},
+                                                                  {"DtoH", DeviceToHost},   {"AtoH", DeviceToHost},
+                                                                  {"DtoD", DeviceToDevice}, {"DtoA", DeviceToDevice},
+                                                                  {"AtoD", DeviceToDevice}, {"AtoA", DeviceToDevice},
+                                                                  {"HtoH", HostToHost},     {"PtoP", Peer}};
   for (const auto& [spelling, kind] : kSpellings) {
     if (name.find(spelling) != std::string_view::npos) return kind;
   }

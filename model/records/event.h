@@ -24,7 +24,8 @@ enum class EventKind : std::uint8_t {
   Overhead,    ///< Time that the profiler took.
   DriverWork,  ///< Module loading, compiling and stalls inside the driver.
   Join,
-  Last = Join
+  Function,  ///< On a CPU thread's stack, as far as samples show.
+  Last = Function
 };
 
 enum class CopyKind : std::uint8_t {

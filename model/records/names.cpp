@@ -1,6 +1,5 @@
 #include "model/records/names.h"
 
-#include <cxxabi.h>
 #include <fmt/format.h>
 #include <utf8.h>
 
@@ -33,6 +32,20 @@ std::string_view withoutSignature(std::string_view name) {
   return name.substr(begin);
 }
 
+/// Drops the parameter lists and lambdas within template arguments, which leaves the function that a lambda is in.
+std::string withoutLambdas(std::string_view name) {
+  std::string out;
+  int depth = 0;
+  for (const char c : name) {
+    const bool followsAName = !out.empty() && (isIdentifierChar(out.back()) || out.back() == '>' || out.back() == ':');
+    if (c == '{' || (c == '(' && (depth > 0 || followsAName))) ++depth;
+    if (depth == 0) out += c;
+    if (depth > 0 && (c == ')' || c == '}') && --depth == 0) out += '\n';
+  }
+  for (const char* remains : {"::\n", "::operator\n\n const", "::operator\n", "\n const", "\n"}) eraseAll(out, remains);
+  return out;
+}
+
 /// Drops each `scope::`, and all template arguments nested deeper than `keptDepth`.
 std::string withoutScopes(std::string_view name, int keptDepth) {
   std::string out;
@@ -56,18 +69,11 @@ std::string withoutScopes(std::string_view name, int keptDepth) {
 
 }  // namespace
 
-std::string demangle(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
-                                                    std::free);
-  return text ? text.get() : symbol;
-}
-
 std::string shortenFunctionName(std::string_view name) {
   constexpr std::size_t kComfortableLength = 72;
   std::string plain(name);
   for (const char* noise : {"(anonymous namespace)::", "<unnamed>::", "(int)", "(bool)"}) eraseAll(plain, noise);
-  const std::string_view function = withoutSignature(plain);
+  const std::string function = withoutLambdas(withoutSignature(plain));
   std::string brief;
   for (int depth = 2; depth >= 1; --depth) {
     brief = withoutScopes(function, depth);

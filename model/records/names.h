@@ -3,10 +3,9 @@
 #include <string>
 #include <string_view>
 
-namespace kernlane {
+#include "model/records/demangle.h"
 
-/// A C++ symbol as it was written. Anything else comes back unchanged.
-std::string demangle(const std::string& symbol);
+namespace kernlane {
 
 /// What tells a function apart: no return type, namespaces or parameters, and long template arguments abridged.
 std::string shortenFunctionName(std::string_view name);

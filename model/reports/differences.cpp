@@ -6,10 +6,12 @@
 
 namespace kernlane {
 
-std::string describeComparison(const Analysis& before, const Analysis& after, const std::vector<Difference>& differences) {
+std::string describeComparison(const Analysis& before, const Analysis& after,
+                               const std::vector<Difference>& differences) {
   const auto real = std::ranges::count_if(differences, &Difference::isReal);
-  return fmt::format("The run took {} before, and {} after. {} out from the noise.", formatDuration(before.window().length()),
-                     formatDuration(after.window().length()), real == 0 ? "No change stands" : countOf(real, "change") + (real == 1 ? " stands" : " stand"));
+  return fmt::format("The run took {} before, and {} after. {} out from the noise.",
+                     formatDuration(before.window().length()), formatDuration(after.window().length()),
+                     real == 0 ? "No change stands" : countOf(real, "change") + (real == 1 ? " stands" : " stand"));
 }
 
 Table differencesReport(std::vector<Difference> differences) {

@@ -16,12 +16,14 @@ void addKernelFacts(const Device& device, const Descriptor& kernel, Facts& facts
   facts.emplace_back("Block", dimensionsText(launch.block));
   if (launch.registers != 0) facts.emplace_back("Registers", std::to_string(launch.registers));
   if (launch.threadsPerBlock() != 0) {
-    facts.emplace_back("Shared memory", fmt::format("{} static, {} dynamic", formatBytes(launch.staticShared), formatBytes(launch.dynamicShared)));
+    facts.emplace_back("Shared memory", fmt::format("{} static, {} dynamic", formatBytes(launch.staticShared),
+                                                    formatBytes(launch.dynamicShared)));
   }
   if (const std::optional<Occupancy> occupancy = occupancyOf(device, kernel)) {
     facts.emplace_back("Occupancy", fmt::format("{:.2f} in theory", occupancy->theoretical));
   }
-  if (kernel.loggedOccupancy != 0) facts.emplace_back("Occupancy", fmt::format("{:.3f} in the log", kernel.loggedOccupancy / 1000.0));
+  if (kernel.loggedOccupancy != 0)
+    facts.emplace_back("Occupancy", fmt::format("{:.3f} in the log", kernel.loggedOccupancy / 1000.0));
 }
 
 void addLinks(const Trace& trace, EventRef ref, Facts& facts) {
@@ -32,7 +34,8 @@ void addLinks(const Trace& trace, EventRef ref, Facts& facts) {
   if (trace.key(ref.track).kind == TrackKind::Calls) {
     facts.emplace_back("Issued", links.size() == 1 ? name : countOf(std::ssize(links), "operation"));
   } else {
-    facts.emplace_back("Issued by", fmt::format("{} on {}", name, trace.catalog.threads[trace.key(links.front().track).thread].label()));
+    facts.emplace_back("Issued by", fmt::format("{} on {}", name,
+                                                trace.catalog.threads[trace.key(links.front().track).thread].label()));
   }
   facts.emplace_back("Launch to start", formatDuration(std::abs(first.start - trace.event(ref).start)));
 }
@@ -47,7 +50,8 @@ Facts factsAbout(const Trace& trace, EventRef ref) {
   const Event event = trace.event(ref);
   const Descriptor& descriptor = trace.descriptor(event);
   Facts facts{{"Duration", descriptor.has(kUntimed) ? "not known: the program ended before it was timed"
-                                                    : formatDuration(event.duration) + (descriptor.has(kUnfinished) ? ", and never finished" : "")},
+                                                    : formatDuration(event.duration) +
+                                                          (descriptor.has(kUnfinished) ? ", and never finished" : "")},
               {"Start", formatTime(event.start - trace.span.begin, 1)},
               {"Where", trace.placeLabel(ref.track)}};
   addLinks(trace, ref, facts);
@@ -56,14 +60,18 @@ Facts factsAbout(const Trace& trace, EventRef ref) {
   }
   if (descriptor.bytes != 0) facts.emplace_back("Size", formatBytes(descriptor.bytes));
   if (descriptor.bytes != 0 && event.duration > 0) {
-    facts.emplace_back("Throughput", fmt::format("{:.2f} GB/s", shareOf(static_cast<std::int64_t>(descriptor.bytes), event.duration)));
+    facts.emplace_back(
+        "Throughput", fmt::format("{:.2f} GB/s", shareOf(static_cast<std::int64_t>(descriptor.bytes), event.duration)));
   }
   facts.emplace_back("From", memoryName(descriptor.source));
   facts.emplace_back("To", memoryName(descriptor.destination));
   if (descriptor.loggedCpuTime != 0) facts.emplace_back("CPU time", formatDuration(descriptor.loggedCpuTime));
   facts.emplace_back(descriptor.graphNode != 0 ? "Captured in" : "Detail", trace.catalog.strings[descriptor.detail]);
-  const std::pair<const char*, std::uint64_t> numbers[] = {{"Error", descriptor.result}, {"Faults", descriptor.faults}, {"Joined thread", descriptor.joinedTid},
-                                                           {"Graph node", descriptor.graphNode}, {"Correlation", event.correlation}};
+  const std::pair<const char*, std::uint64_t> numbers[] = {{"Error", descriptor.result},
+                                                           {"Faults", descriptor.faults},
+                                                           {"Joined thread", descriptor.joinedTid},
+                                                           {"Graph node", descriptor.graphNode},
+                                                           {"Correlation", event.correlation}};
   for (const auto& [title, value] : numbers) facts.emplace_back(title, value != 0 ? std::to_string(value) : "");
   dropEmpty(facts);
   return facts;
@@ -73,7 +81,8 @@ Facts factsAbout(const Trace& trace) {
   Facts facts{{"Events", formatCount(trace.eventCount())}, {"Length", formatDuration(trace.span.length())}};
   for (const Gpu& gpu : trace.gpus) facts.emplace_back("Device", gpu.label);
   for (const Source& source : std::views::take(trace.sources, 8)) {
-    facts.emplace_back("File", fmt::format("{} ({})", std::filesystem::path(source.path).filename().string(), source.format));
+    facts.emplace_back("File",
+                       fmt::format("{} ({})", std::filesystem::path(source.path).filename().string(), source.format));
     facts.emplace_back("Command", fmt::to_string(fmt::join(source.run.command, " ")));
     facts.emplace_back("Ending", source.run.ending);
     facts.insert(facts.end(), source.run.properties.begin(), source.run.properties.end());

@@ -7,7 +7,8 @@ namespace {
 
 std::vector<TrackId> listedTracks(const Trace& trace) {
   std::vector<TrackId> tracks = trace.tracksOf(TrackKind::Calls);
-  for (const TrackKind kind : {TrackKind::Stream, TrackKind::UnifiedMemory}) std::ranges::copy(trace.tracksOf(kind), std::back_inserter(tracks));
+  for (const TrackKind kind : {TrackKind::Stream, TrackKind::UnifiedMemory})
+    std::ranges::copy(trace.tracksOf(kind), std::back_inserter(tracks));
   return tracks;
 }
 
@@ -27,7 +28,9 @@ IdVector<Id, std::int64_t> ranksBy(std::size_t count, Text textOf) {
 }  // namespace
 
 EventList::EventList(const Analysis& analysis, const Query& query)
-    : trace_(analysis.sharedTrace()), lanes_(*trace_, listedTracks(*trace_), analysis.scope().range), matching_(lanes_.size()) {
+    : trace_(analysis.sharedTrace()),
+      lanes_(*trace_, listedTracks(*trace_), analysis.scope().range),
+      matching_(lanes_.size()) {
   const Trace& trace = *trace_;
   const Scope& scope = analysis.scope();
   if (query.order == Order::Start && !query.descending && !query.only && scope.threads.empty()) return;
@@ -52,8 +55,10 @@ EventList::EventList(const Analysis& analysis, const Query& query)
       if (query.only && (*query.only)[event.descriptor] == 0) return;
       if (!scope.threads.empty() && !scope.includes(query.issuers->of(key, event))) return;
       ++matching_;
-      const std::int64_t value = query.order == Order::Start ? event.start : query.order == Order::Duration ? event.duration
-                                 : query.order == Order::Place ? byTrack[track] : byDescriptor[event.descriptor];
+      const std::int64_t value = query.order == Order::Start      ? event.start
+                                 : query.order == Order::Duration ? event.duration
+                                 : query.order == Order::Place    ? byTrack[track]
+                                                                  : byDescriptor[event.descriptor];
       if (const Entry entry{query.descending ? -value : value, event.start, ref}; entry < cutOff) best.push_back(entry);
       if (best.size() == 2 * kPageSize) trim();
     });
@@ -79,17 +84,22 @@ Table EventList::page(std::size_t number) const {
   const auto refAt = [list = *this, fetched = std::make_shared<Fetched>(), number](std::size_t row) {
     const std::size_t position = number * kPageSize + row;
     if (list.sorted_) return (*list.sorted_)[position];
-    if (const std::size_t first = position - position % kSlice; first != fetched->first) *fetched = {first, list.lanes_.slice(first, kSlice)};
+    if (const std::size_t first = position - position % kSlice; first != fetched->first)
+      *fetched = {first, list.lanes_.slice(first, kSlice)};
     return fetched->events[position % kSlice];
   };
   const Trace& trace = *trace_;
   Table table{trace_, std::min(kPageSize, size() - number * kPageSize), {}, refAt};
-  const auto add = [&](const char* key, const char* title, Unit unit, const std::function<Value(EventRef, const Event&)>& get) {
-    table.columns.push_back({key, title, unit, [&trace, refAt, get](std::size_t row) { return get(refAt(row), trace.event(refAt(row))); }});
+  const auto add = [&](const char* key, const char* title, Unit unit,
+                       const std::function<Value(EventRef, const Event&)>& get) {
+    table.columns.push_back(
+        {key, title, unit, [&trace, refAt, get](std::size_t row) { return get(refAt(row), trace.event(refAt(row))); }});
   };
-  add("start_ns", "Start", Unit::Time, [&trace](EventRef, const Event& event) { return event.start - trace.span.begin; });
+  add("start_ns", "Start", Unit::Time,
+      [&trace](EventRef, const Event& event) { return event.start - trace.span.begin; });
   add("duration_ns", "Duration", Unit::Duration, [](EventRef, const Event& event) { return event.duration; });
-  add("kind", "Kind", Unit::Text, [&trace](EventRef, const Event& event) { return toValue(kindName(trace.descriptor(event).kind)); });
+  add("kind", "Kind", Unit::Text,
+      [&trace](EventRef, const Event& event) { return toValue(kindName(trace.descriptor(event).kind)); });
   add("place", "Where", Unit::Text, [&trace](EventRef ref, const Event&) { return trace.placeLabel(ref.track); });
   add("name", "Name", Unit::Text, [&trace](EventRef, const Event& event) { return &trace.name(event.descriptor); });
   return table;

@@ -1,3 +1,4 @@
+#include "model/analysis/cpu_profile.h"
 #include "model/analysis/idle_gaps.h"
 #include "model/records/units.h"
 #include "model/reports/reports.h"
@@ -8,6 +9,7 @@ namespace {
 struct GapRow {
   IdleGaps::Total largest;  ///< Of the ranges in which this cause lies.
   Duration idle = 0;
+  std::optional<FunctionTally> functions;
 };
 
 }  // namespace
@@ -22,22 +24,44 @@ Table gapsReport(const Analysis& analysis) {
     row.idle += total.idle;
     if (total.idle > row.largest.idle) row.largest = total;
   }
+  const auto& gaps = analysis.get<IdleGaps>();
+  const bool isSampled = !trace.tracksOf(TrackKind::Hotspots).empty();
+  for (const Lane& lane : gaps.lanes) {
+    lane.forEach(isSampled ? lane.whole() : IndexRange(), [&](std::size_t, const Event& gap) {
+      const IdleGaps::Reason& reason = gaps.totals[indexOf(gap.descriptor)].reason;
+      const auto row = merged.find({reason.gpu, reason.cause, reason.thread});
+      if (reason.cause > IdleCause::OutsideCuda || row == merged.end()) return;
+      if (!row->second.functions) row->second.functions.emplace(trace, reason.thread);
+      row->second.functions->add(gap.span());
+    });
+  }
   const auto unsorted = merged | std::views::values;
   std::vector rows(unsorted.begin(), unsorted.end());
   std::ranges::stable_sort(rows, {}, [](Row row) { return std::pair(row.largest.reason.gpu, -row.idle); });
-  const auto device = [&trace](Row row) -> const Device& { return trace.catalog.devices[trace.gpus[row.largest.reason.gpu].device]; };
+  const auto device = [&trace](Row row) -> const Device& {
+    return trace.catalog.devices[trace.gpus[row.largest.reason.gpu].device];
+  };
   return TableOf(analysis.sharedTrace(), std::move(rows))
       .column("device", "GPU", Unit::Id, [device](Row row) { return device(row).ordinal; })
-      .column("pid", trace.catalog.processes.size() > 1 ? "Pid" : "", Unit::Id, [&trace, device](Row row) { return trace.catalog.processes[device(row).process].pid; })
+      .column("pid", trace.catalog.processes.size() > 1 ? "Pid" : "", Unit::Id,
+              [&trace, device](Row row) { return trace.catalog.processes[device(row).process].pid; })
       .column("cause", "", Unit::Text, [](Row row) { return nameOf(row.largest.reason.cause).key; })
       .column("cause_text", "Cause", Unit::Text, [](Row row) { return nameOf(row.largest.reason.cause).title; })
-      .column("thread", "Thread", Unit::Text, [&trace](Row row) { return threadCell(trace, row.largest.reason.thread); })
+      .column("thread", "Thread", Unit::Text,
+              [&trace](Row row) { return threadCell(trace, row.largest.reason.thread); })
       .column("idle_ns", "Idle", Unit::Duration, &GapRow::idle)
-      .column("share", "Of the run", Unit::Share, [length = analysis.window().length()](Row row) { return shareOf(row.idle, length); })
-      .column("range", "Mostly in", Unit::Text, [&trace](Row row) {
-        const NameId range = row.largest.reason.range;
-        return range != kNoName && row.largest.idle * 2 >= row.idle ? trace.names[range].full : "";
-      })
+      .column("share", "Of the run", Unit::Share,
+              [length = analysis.window().length()](Row row) { return shareOf(row.idle, length); })
+      .column("range", "Mostly in", Unit::Text,
+              [&trace](Row row) {
+                const NameId range = row.largest.reason.range;
+                return range != kNoName && row.largest.idle * 2 >= row.idle ? trace.names[range].full : "";
+              })
+      .column("function", isSampled ? "Running" : "", Unit::Text,
+              [&trace](Row row) {
+                return row.functions && row.functions->hottest() ? Value(&trace.names[*row.functions->hottest()])
+                                                                 : Value();
+              })
       .column("longest_ns", "Longest", Unit::Duration, [](Row row) { return row.largest.longest.length(); })
       .column("start_ns", "", Unit::Time, [&trace](Row row) { return row.largest.longest.begin - trace.span.begin; })
       .stretch([](Row row) { return row.largest.longest; });

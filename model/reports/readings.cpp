@@ -30,7 +30,8 @@ Table memoryReport(const Analysis& analysis) {
     for (const Sample& change : trace.tracks[track].samples) {
       if (change.time >= range.end) break;
       row.inUse += change.value;
-      if (change.time < range.begin || row.inUse > row.peak.value) row.peak = {std::max(change.time, analysis.window().begin), row.inUse};
+      if (change.time < range.begin || row.inUse > row.peak.value)
+        row.peak = {std::max(change.time, analysis.window().begin), row.inUse};
       if (change.time >= range.begin) ++(change.value < 0 ? row.frees : row.allocations);
     }
   }
@@ -38,10 +39,12 @@ Table memoryReport(const Analysis& analysis) {
       .column("device", "GPU", Unit::Id, [](Row row) { return row.device->ordinal; })
       .column("pid", "Pid", Unit::Id, [&trace](Row row) { return trace.catalog.processes[row.device->process].pid; })
       .column("peak_bytes", "Peak", Unit::Bytes, [](Row row) { return row.peak.value; })
-      .column("peak_ns", "Reached at", Unit::Time, [&trace](Row row) { return TimeRange{trace.span.begin, row.peak.time}.length(); })
+      .column("peak_ns", "Reached at", Unit::Time,
+              [&trace](Row row) { return TimeRange{trace.span.begin, row.peak.time}.length(); })
       .column("allocations", "Allocations", Unit::Count, &MemoryRow::allocations)
       .column("frees", "Frees", Unit::Count, &MemoryRow::frees)
-      .column("unfreed_bytes", "Never freed", Unit::Bytes, [](Row row) { return std::max<std::int64_t>(row.inUse, 0); });
+      .column("unfreed_bytes", "Never freed", Unit::Bytes,
+              [](Row row) { return std::max<std::int64_t>(row.inUse, 0); });
 }
 
 Table countersReport(const Analysis& analysis) {

@@ -18,6 +18,11 @@ std::span<const Report> allReports() {
       {"critical-path", "what sets the length of the run, by name and thread", criticalPathReport},
       {"memory", "device memory: its peak, and what was never freed", memoryReport},
       {"counters", "power, clocks and temperature", countersReport},
+      {"cpu", "sampled CPU functions", cpuReport},
+      {"hotspots", "CPU functions and GPU kernels together, with the most that each could gain", hotspotsReport},
+      {"metrics", "hardware counters by kernel", metricsReport},
+      {"roofline", "measured kernels, and what bounds each", rooflineReport},
+      {"ranks", "each rank's compute, communication and idle time, and the straggler", ranksReport},
       {"findings", "what to change, with the greatest saving first", findingsReport},
   };
   return kReports;

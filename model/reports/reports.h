@@ -21,8 +21,8 @@ const Report* findReport(std::string_view name);
 
 Table infoReport(const Analysis& analysis);
 Table summaryReport(const Analysis& analysis);
-/// Leaves out the medians past a number of events, which makes it quick at any size.
-Table summaryReport(const Analysis& analysis, std::int64_t medianLimit);
+/// Leaves out the medians past a few million events, which keeps it immediate at any size.
+Table quickSummaryReport(const Analysis& analysis);
 Table apiTraceReport(const Analysis& analysis);
 Table gpuTraceReport(const Analysis& analysis);
 Table threadsReport(const Analysis& analysis);
@@ -35,10 +35,24 @@ Table criticalPathReport(const Analysis& analysis);
 Table memoryReport(const Analysis& analysis);
 Table countersReport(const Analysis& analysis);
 
+Table cpuReport(const Analysis& analysis);
+Table hotspotsReport(const Analysis& analysis);
+Table metricsReport(const Analysis& analysis);
+Table rooflineReport(const Analysis& analysis);
+Table ranksReport(const Analysis& analysis);
+
+struct RankTime;
+Table ranksTable(std::vector<RankTime> ranks);
+
+struct SummaryRow;
+/// `trace` holds the rows' names.
+TableOf<SummaryRow> summaryTable(const TracePtr& trace, std::vector<SummaryRow> rows);
+
 struct Difference;
 Table differencesReport(std::vector<Difference> differences);
 /// The two run times, and the number of real changes.
-std::string describeComparison(const Analysis& before, const Analysis& after, const std::vector<Difference>& differences);
+std::string describeComparison(const Analysis& before, const Analysis& after,
+                               const std::vector<Difference>& differences);
 
 /// The rows of the threads report.
 std::vector<ThreadId> reportedThreads(const Analysis& analysis);

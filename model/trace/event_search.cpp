@@ -3,7 +3,8 @@
 namespace kernlane {
 
 bool mayHoldAny(const Chunk& chunk, const DescriptorSet& wanted) {
-  return chunk.tallies().empty() || std::ranges::any_of(chunk.tallies(), [&](const auto& entry) { return wanted[entry.first] != 0; });
+  return chunk.tallies().empty() ||
+         std::ranges::any_of(chunk.tallies(), [&](const auto& entry) { return wanted[entry.first] != 0; });
 }
 
 std::int64_t countMatches(const Trace& trace, const DescriptorSet& wanted) {
@@ -27,10 +28,14 @@ std::optional<EventRef> nextMatch(const Trace& trace, const std::vector<TrackId>
   for (const TrackId track : tracks) {
     for (std::uint32_t number = 0; number < trace.tracks[track].lanes.size(); ++number) {
       const Lane& lane = trace.tracks[track].lanes[number];
-      const IndexRange ahead = forward ? IndexRange{lane.countBefore(from.first), lane.size()} : IndexRange{0, lane.countBefore(from.first + 1)};
+      const IndexRange ahead = forward ? IndexRange{lane.countBefore(from.first), lane.size()}
+                                       : IndexRange{0, lane.countBefore(from.first + 1)};
       lane.forEachChunk(ahead, [&](const Chunk& chunk, std::size_t base, IndexRange part) {
-        const auto placeOf = [&](std::size_t i) { return Place{chunk.start(i), {track, number, static_cast<std::uint32_t>(base + i)}}; };
-        if ((best && precedes(*best, placeOf(forward ? part.first : part.last - 1))) || !mayHoldAny(chunk, wanted)) return;
+        const auto placeOf = [&](std::size_t i) {
+          return Place{chunk.start(i), {track, number, static_cast<std::uint32_t>(base + i)}};
+        };
+        if ((best && precedes(*best, placeOf(forward ? part.first : part.last - 1))) || !mayHoldAny(chunk, wanted))
+          return;
         for (std::size_t step = 0; step < part.size(); ++step) {
           const std::size_t i = forward ? part.first + step : part.last - 1 - step;
           if (wanted[chunk.descriptor(i)] == 0 || !precedes(from, placeOf(i))) continue;

@@ -9,14 +9,19 @@ IssuingThreads::IssuingThreads(const Trace& trace) {
   const std::vector<TrackId> tracks = trace.tracksOf(TrackKind::Calls);
   IdVector<ProcessId, TimeRange> ids(trace.catalog.processes.size(), TimeRange::none());
   for (const TrackId track : tracks) {
-    trace.forEach(track, TimeRange::all(), [&](EventRef, const Event& call) { ids[trace.key(track).process].cover({call.correlation, call.correlation}); });
+    trace.forEach(track, TimeRange::all(), [&](EventRef, const Event& call) {
+      ids[trace.key(track).process].cover({call.correlation, call.correlation});
+    });
   }
   for (const TimeRange used : ids) {
-    byCorrelation_.emplace_back(std::min(kMostSlots, std::bit_ceil(static_cast<std::size_t>(used.length()) + 1)), ThreadId::None);
+    byCorrelation_.emplace_back(std::min(kMostSlots, std::bit_ceil(static_cast<std::size_t>(used.length()) + 1)),
+                                ThreadId::None);
   }
   for (const TrackId track : tracks) {
     std::vector<ThreadId>& threads = byCorrelation_[trace.key(track).process];
-    trace.forEach(track, TimeRange::all(), [&](EventRef, const Event& call) { threads[call.correlation & (threads.size() - 1)] = trace.key(track).thread; });
+    trace.forEach(track, TimeRange::all(), [&](EventRef, const Event& call) {
+      threads[call.correlation & (threads.size() - 1)] = trace.key(track).thread;
+    });
   }
 }
 

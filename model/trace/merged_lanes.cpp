@@ -36,7 +36,8 @@ std::vector<EventRef> MergedLanes::slice(std::size_t first, std::size_t count) c
   for (std::size_t position = countBefore(start); !turns.empty() && events.size() < count; ++position) {
     const auto [time, part, index] = turns.top();
     turns.pop();
-    if (position >= first) events.push_back({parts_[part].ref.track, parts_[part].ref.lane, static_cast<std::uint32_t>(index)});
+    if (position >= first)
+      events.push_back({parts_[part].ref.track, parts_[part].ref.lane, static_cast<std::uint32_t>(index)});
     queue(part, index + 1);
   }
   return events;

@@ -34,7 +34,7 @@ std::vector<TrackId> Trace::tracksOf(TrackKind kind) const {
 
 std::vector<ThreadId> Trace::activeThreads() const {
   std::map<ThreadId, Time> firstEvent;
-  for (const TrackKind kind : {TrackKind::Calls, TrackKind::Ranges}) {
+  for (const TrackKind kind : {TrackKind::Calls, TrackKind::Ranges, TrackKind::Hotspots}) {
     for (const TrackId id : tracksOf(kind)) {
       Time& first = firstEvent.try_emplace(key(id).thread, kTimeLimit).first->second;
       first = std::min(first, tracks[id].span().begin);
@@ -69,6 +69,8 @@ std::string Trace::trackLabel(TrackId track) const {
     case TrackKind::Ranges: return name.empty() ? "NVTX" : name;
     case TrackKind::Stream: return streamLabel(track);
     case TrackKind::Overhead: return "Profiler and driver";
+    case TrackKind::Stacks: return "Call stacks";
+    case TrackKind::Hotspots: return "CPU samples";
     case TrackKind::Joins: return "Thread joins";
     case TrackKind::Allocations: return "Memory in use";
     default: return name;
@@ -79,7 +81,8 @@ std::string Trace::placeLabel(TrackId track) const {
   const TrackKey& place = key(track);
   return (place.thread != ThreadId::None   ? catalog.threads[place.thread].label()
           : place.device != DeviceId::None ? fmt::format("GPU {}", catalog.devices[place.device].ordinal)
-                                           : processLabel(place.process)) + ", " + trackLabel(track);
+                                           : processLabel(place.process)) +
+         ", " + trackLabel(track);
 }
 
 std::string Trace::processLabel(ProcessId id) const {

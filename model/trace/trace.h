@@ -72,7 +72,7 @@ struct Trace {
 
   std::int64_t eventCount() const;
   std::vector<TrackId> tracksOf(TrackKind kind) const;
-  /// Threads that called CUDA or marked a range, by process and then by when they began.
+  /// Threads that called CUDA, marked a range or were sampled, by process and then by when they began.
   std::vector<ThreadId> activeThreads() const;
   std::string streamLabel(TrackId track) const;
   std::string processLabel(ProcessId process) const;

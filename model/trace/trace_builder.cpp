@@ -77,10 +77,27 @@ void TraceBuilder::add(TrackId track, const Sample& sample) {
   if (isValidTime(sample.time)) tracks_[track].samples.push_back(sample);
 }
 
-void TraceBuilder::shiftTracks(const std::function<bool(const TrackKey&)>& chosen, Duration offset, const std::string& warning) {
+void TraceBuilder::shiftDevice(DeviceId device, Duration offset, const std::string& warning) {
   for (const TrackId id : tracks_.ids()) {
-    if (!chosen(catalog_.tracks[id])) continue;
+    if (catalog_.tracks[id].device != device) continue;
+    tracks_[id].events.shift([offset](Time) { return offset; });
+    sources_[tracks_[id].source].run.warn(warning);
+  }
+}
+
+void TraceBuilder::shiftProcess(ProcessId process, const Offset& offset, const std::string& warning) {
+  const auto move = [&](Time& time) { time = time == kNoTime ? time : time + offset(time); };
+  move(catalog_.processes[process].start);
+  move(catalog_.processes[process].end);
+  for (Thread& thread : catalog_.threads) {
+    if (thread.process != process) continue;
+    move(thread.start);
+    move(thread.end);
+  }
+  for (const TrackId id : tracks_.ids()) {
+    if (catalog_.tracks[id].process != process) continue;
     tracks_[id].events.shift(offset);
+    for (Sample& sample : tracks_[id].samples) move(sample.time);
     if (!warning.empty()) sources_[tracks_[id].source].run.warn(warning);
   }
 }
@@ -88,7 +105,7 @@ void TraceBuilder::shiftTracks(const std::function<bool(const TrackKey&)>& chose
 void TraceBuilder::nameNewDescriptors() {
   while (nameIds_.size() < catalog_.descriptors.size()) {
     const Descriptor& descriptor = catalog_.descriptors[static_cast<DescriptorId>(nameIds_.size())];
-    const bool isFunction = descriptor.kind == EventKind::Kernel;
+    const bool isFunction = descriptor.kind == EventKind::Kernel || descriptor.kind == EventKind::Function;
     const auto [byString, isNewString] = namesByString_.try_emplace({descriptor.name, isFunction});
     if (isNewString) {
       const std::string& text = catalog_.strings[descriptor.name];

@@ -19,7 +19,8 @@ struct TooManyEvents : std::exception {
 class TraceBuilder {
  public:
   /// Keeps only the events that `wanted` shows, and throws TooManyEvents past `eventLimit` of them.
-  explicit TraceBuilder(TimeRange wanted = TimeRange::all(), std::int64_t eventLimit = INT64_MAX) : wanted_(wanted), room_(eventLimit) {}
+  explicit TraceBuilder(TimeRange wanted = TimeRange::all(), std::int64_t eventLimit = INT64_MAX)
+      : wanted_(wanted), room_(eventLimit) {}
 
   TimeRange wanted() const { return wanted_; }
   CatalogBuilder& catalog() { return catalog_; }
@@ -33,8 +34,11 @@ class TraceBuilder {
   void add(TrackId track, const Sample& sample);
   void add(const SyncRecord& record) { syncs_.push_back(record); }
 
-  /// Moves the chosen tracks in time, and adds `warning`, if there is one, to their files' warnings.
-  void shiftTracks(const std::function<bool(const TrackKey&)>& chosen, Duration offset, const std::string& warning = {});
+  /// How far to move what happened at a time.
+  using Offset = std::function<Duration(Time)>;
+  /// Each of these adds `warning`, if there is one, to the warnings of the file that the events came from.
+  void shiftDevice(DeviceId device, Duration offset, const std::string& warning);
+  void shiftProcess(ProcessId process, const Offset& offset, const std::string& warning = {});
 
   /// Costs little however many events there are, so it may be called while a file is still being read.
   TracePtr snapshot();

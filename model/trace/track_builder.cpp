@@ -43,9 +43,12 @@ void TrackBuilder::settle() {
   earliestWaiting_ = kTimeLimit;
 }
 
-void TrackBuilder::shift(Duration offset) {
+void TrackBuilder::shift(const std::function<Duration(Time)>& offset) {
   takeBackFrom(kNoTime);
-  for (Event& event : waiting_) event.start = std::clamp(event.start + offset, 1 - kTimeLimit, kTimeLimit - 1 - event.duration);
+  const auto moved = [&](Time time) { return std::clamp(time + offset(time), 1 - kTimeLimit, kTimeLimit - 1); };
+  for (Event& event : waiting_)
+    event = {moved(event.start), TimeRange{moved(event.start), moved(event.end())}.length(), event.descriptor,
+             event.correlation};
   settle();
 }
 

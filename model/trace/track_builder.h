@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "model/trace/lane.h"
@@ -21,7 +22,8 @@ class TrackBuilder {
     }
   }
 
-  void shift(Duration offset);
+  /// Moves both ends of each event.
+  void shift(const std::function<Duration(Time)>& offset);
   std::vector<Lane> snapshot();
 
   /// Events left out because kMaxLanes others were in progress.

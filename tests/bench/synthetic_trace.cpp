@@ -23,12 +23,14 @@ class Job {
     for (std::uint32_t i = 0; i < kThreads; ++i) {
       const ThreadId thread = catalog_.thread({}, 1000 + i);
       catalog_.threads[thread].name = fmt::format("worker {}", i);
-      workers_.push_back({catalog_.threadTrack(TrackKind::Calls, thread), catalog_.threadTrack(TrackKind::Ranges, thread),
+      workers_.push_back({catalog_.threadTrack(TrackKind::Calls, thread),
+                          catalog_.threadTrack(TrackKind::Ranges, thread),
                           {catalog_.streamTrack(device, 1, 10 + 2 * i), catalog_.streamTrack(device, 1, 11 + 2 * i)}});
     }
     for (std::uint32_t i = 0; i < kKernels; ++i) {
       const char* family = std::array{"gemm", "softmax", "layer_norm", "reduce", "gather", "adam"}[i % 6];
-      kernels_.push_back(catalog_.describe({.kind = EventKind::Kernel, .name = catalog_.intern(fmt::format("{}_{}", family, i / 6)),
+      kernels_.push_back(catalog_.describe({.kind = EventKind::Kernel,
+                                            .name = catalog_.intern(fmt::format("{}_{}", family, i / 6)),
                                             .launch = {{64U << i % 7, 1, 1}, {128U << i % 3, 1, 1}, 32 + i}}));
     }
   }
@@ -53,7 +55,9 @@ class Job {
     return (usual * 3 / 4 + draw % (usual / 2)) * ((draw >> 20) % 200 == 0 ? 10 : 1);
   }
 
-  DescriptorId named(EventKind kind, const char* name) { return catalog_.describe({.kind = kind, .name = catalog_.intern(name)}); }
+  DescriptorId named(EventKind kind, const char* name) {
+    return catalog_.describe({.kind = kind, .name = catalog_.intern(name)});
+  }
 
   void add(TrackId track, const Event& event) {
     writer_.add(track, event);
@@ -89,12 +93,16 @@ class Job {
   void step(Worker& worker) {
     range(worker, "step", [&] {
       range(worker, "load", [&] { worker.now += around(6 * kMillisecond); });
-      const DescriptorId copy = catalog_.describeTransfer({.kind = EventKind::Memcpy, .copy = CopyKind::HostToDevice,
-          .source = MemoryKind::Pinned, .destination = MemoryKind::Device, .bytes = 4 << 20});
+      const DescriptorId copy = catalog_.describeTransfer({.kind = EventKind::Memcpy,
+                                                           .copy = CopyKind::HostToDevice,
+                                                           .source = MemoryKind::Pinned,
+                                                           .destination = MemoryKind::Device,
+                                                           .bytes = 4 << 20});
       issue(worker, 1, named(EventKind::Call, "cudaMemcpyAsync"), copy, around(90 * kMicrosecond));
       range(worker, "forward", [&] { burst(worker, 0); });
       range(worker, "backward", [&] { burst(worker, kKernels / 2); });
-      call(worker, named(EventKind::Call, "cudaStreamSynchronize"), std::max<Duration>(worker.freeFrom[0] - worker.now, 0) + around(3 * kMicrosecond));
+      call(worker, named(EventKind::Call, "cudaStreamSynchronize"),
+           std::max<Duration>(worker.freeFrom[0] - worker.now, 0) + around(3 * kMicrosecond));
       writer_.add({SyncKind::StreamWait, {}, correlation_, catalog_.tracks[worker.streams[0]].stream});
     });
   }

@@ -41,15 +41,19 @@ def needs(module):
     return unittest.skipUnless(importlib.util.find_spec(module), f"{module} is not installed")
 
 
+def report(name, file, *options):
+    done = kernlane("report", name, file, "--format", "json", *options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
 class Recording:
     def __init__(self, name, *command, options=(), **environment):
         self.file = WORK / f"{name}.klane"
         self.process = kernlane("record", "-f", "-o", self.file.name, *options, "--", *command, **environment)
 
     def report(self, name, *options):
-        done = kernlane("report", name, self.file, "--format", "json", *options)
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
+        return report(name, self.file, *options)
 
     def calls(self, kind, name=""):
         return sum(row["calls"] for row in self.report("summary") if row["kind"] == kind and name in row["name"])

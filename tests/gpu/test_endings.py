@@ -28,6 +28,14 @@ class Endings(unittest.TestCase):
     def test_kill_with_our_own_cupti(self):
         self.check_storm("kill", 137, KERNLANE_CUPTI=str(BIN.parent / "lib/kernlane/libcupti.so"))
 
+    def test_a_device_reset(self):
+        self.check_storm("reset", 0)
+
+    def test_a_cuda_fault(self):
+        recording = Recording("storm-fault", "./storm", "1000", "1", "fault")
+        self.assertGreaterEqual(recording.calls("kernel", "tick"), 1001)
+        self.assertIn("failed-calls", {row["rule"] for row in recording.report("findings")})
+
     def test_a_hang_is_named(self):
         recording = Recording("storm-hang", "./storm", "1000", "1", "hang", options=["--timeout", "3s"])
         self.assertIn("timed out", recording.info()["ending"])

@@ -41,7 +41,9 @@ Chart::Chart() {
   }
 }
 
-void Chart::labelAxis(int axis, std::function<QString(double)> label) { setAxisScaleDraw(axis, new WordedScale(std::move(label))); }
+void Chart::labelAxis(int axis, std::function<QString(double)> label) {
+  setAxisScaleDraw(axis, new WordedScale(std::move(label)));
+}
 
 void Chart::setCaption(const QString& text) {
   QwtText caption(text, QwtText::PlainText);

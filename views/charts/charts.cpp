@@ -9,6 +9,11 @@
 #include <qwt_scale_div.h>
 #include <qwt_symbol.h>
 
+#include <qwt_scale_engine.h>
+#include <qwt_text.h>
+
+#include <numeric>
+
 #include "model/records/units.h"
 #include "views/text.h"
 #include "views/theme.h"
@@ -47,7 +52,8 @@ void plotThreadTimes(Chart& chart, const NamedTimes& threads) {
   for (std::size_t i = 0; i < kActivityCount; ++i) {
     auto* symbol = new QwtColumnSymbol(QwtColumnSymbol::Box);
     symbol->setFrameStyle(QwtColumnSymbol::NoFrame);
-    symbol->setPalette(QPalette(QColor(colourFor(static_cast<Activity>(i))), QColor(colourFor(static_cast<Activity>(i)))));
+    symbol->setPalette(
+        QPalette(QColor(colourFor(static_cast<Activity>(i))), QColor(colourFor(static_cast<Activity>(i)))));
     bars->setSymbol(static_cast<int>(i), symbol);
   }
   bars->attach(&chart);
@@ -56,6 +62,9 @@ void plotThreadTimes(Chart& chart, const NamedTimes& threads) {
     const auto index = static_cast<std::size_t>(std::max(0.0, position));
     return index < threads.size() ? metrics.elidedText(threads[index].first, Qt::ElideMiddle, 110) : QString();
   });
+  double longest = 1;
+  for (const QVector<double>& parts : samples) longest = std::max(longest, std::reduce(parts.begin(), parts.end()));
+  chart.setAxisScale(QwtPlot::xBottom, 0, longest);
   chart.setAxisScaleDiv(QwtPlot::yLeft, QwtScaleDiv(static_cast<double>(threads.size()) - 0.5, -0.5, {}, {}, ticks));
   chart.replot();
 }
@@ -66,7 +75,8 @@ void plotHistogram(Chart& chart, const Distribution& spread) {
   const double step = std::max(1.0, static_cast<double>(spread.tally.longest) - shortest) / Distribution::kBins;
   QVector<QwtIntervalSample> bins;
   for (int i = 0; i < std::ssize(spread.histogram); ++i) {
-    if (spread.histogram[i] > 0) bins.append({static_cast<double>(spread.histogram[i]), shortest + i * step, shortest + (i + 0.85) * step});
+    if (spread.histogram[i] > 0)
+      bins.append({static_cast<double>(spread.histogram[i]), shortest + i * step, shortest + (i + 0.85) * step});
   }
   auto* histogram = new QwtPlotHistogram;
   histogram->setPen(QPen(Qt::NoPen));
@@ -80,6 +90,42 @@ void plotHistogram(Chart& chart, const Distribution& spread) {
   chart.replot();
 }
 
+void plotRoofline(Chart& chart, std::span<const Measurement> kernels, const std::string& selected) {
+  begin(chart, true);
+  std::pair<double, double> ceilings{0, 0};
+  double mostIntense = 100;
+  double slowest = 10;
+  double fastest = 100;
+  for (const Measurement& kernel : kernels) {
+    ceilings = std::max(ceilings, ceilingsOf(kernel).value_or(ceilings));
+    const double gflops = metricValue(kernel, "gflops").value_or(0);
+    const double bandwidth = metricValue(kernel, "dram_throughput").value_or(0);
+    if (gflops <= 0 || bandwidth <= 0) continue;
+    const bool isSelected = demangle(kernel.kernel) == selected;
+    auto* dot = new QwtPlotMarker;
+    dot->setRenderHint(QwtPlotItem::RenderAntialiased);
+    dot->setSymbol(new QwtSymbol(QwtSymbol::Ellipse, QColor(colourFor(shortenFunctionName(demangle(kernel.kernel)))),
+                                 QPen(theme().text, isSelected ? 2 : 0.5), {10, 10}));
+    dot->setValue(std::max(0.01, gflops / bandwidth), gflops);
+    dot->attach(&chart);
+    mostIntense = std::max(mostIntense, gflops / bandwidth);
+    slowest = std::min(slowest, gflops);
+    fastest = std::max(fastest, gflops);
+  }
+  if (const auto [gflops, bandwidth] = ceilings; gflops > 0 && bandwidth > 0) {
+    auto* roof = new QwtPlotCurve;
+    roof->setRenderHint(QwtPlotItem::RenderAntialiased);
+    roof->setPen(theme().accent, 1.6);
+    roof->setSamples(QPolygonF{{0.01, bandwidth / 100}, {gflops / bandwidth, gflops}, {3 * mostIntense, gflops}});
+    roof->attach(&chart);
+  }
+  for (const int axis : {QwtPlot::xBottom, QwtPlot::yLeft}) chart.setAxisScaleEngine(axis, new QwtLogScaleEngine);
+  chart.setAxisScale(QwtPlot::xBottom, 0.007, 3 * mostIntense);
+  chart.setAxisScale(QwtPlot::yLeft, slowest / 3, 3 * std::max(fastest, ceilings.first));
+  chart.setCaption("GFLOP/s against FLOP per DRAM byte; roof for FP32");
+  chart.replot();
+}
+
 void plotOccupancy(Chart& chart, const SmLimits& sm, const BlockDemand& block, Resource varied) {
   struct Sweep {
     const char* caption;
@@ -88,14 +134,16 @@ void plotOccupancy(Chart& chart, const SmLimits& sm, const BlockDemand& block, R
     double unit;
     std::uint64_t actual;
   };
-  const Sweep sweep = std::array{Sweep{"Threads in a block", kWarpSize, sm.threadsPerBlock(), 1, block.threads},
-                                 Sweep{"Registers for each thread", 1, sm.registersPerThread, 1, block.registers},
-                                 Sweep{"Shared memory in a block (KiB)", 256, sm.sharedPerBlock(), 1024, block.shared}}[indexOf(varied)];
+  const Sweep sweep = std::array{
+      Sweep{"Threads in a block", kWarpSize, sm.threadsPerBlock(), 1, block.threads},
+      Sweep{"Registers for each thread", 1, sm.registersPerThread, 1, block.registers},
+      Sweep{"Shared memory in a block (KiB)", 256, sm.sharedPerBlock(), 1024, block.shared}}[indexOf(varied)];
   begin(chart, true);
   QPolygonF points;
   for (std::uint32_t value = sweep.step; value <= sweep.most; value += sweep.step) {
-    const BlockDemand tried{varied == Resource::BlockSize ? value : block.threads, varied == Resource::Registers ? value : block.registers,
-                            varied == Resource::SharedMemory ? value : block.shared, varied == Resource::Registers ? block.carveout : 0};
+    const BlockDemand tried{
+        varied == Resource::BlockSize ? value : block.threads, varied == Resource::Registers ? value : block.registers,
+        varied == Resource::SharedMemory ? value : block.shared, varied == Resource::Registers ? block.carveout : 0};
     points.append({value / sweep.unit, occupancyOf(sm, tried).theoretical});
   }
   auto* curve = new QwtPlotCurve;
@@ -108,7 +156,8 @@ void plotOccupancy(Chart& chart, const SmLimits& sm, const BlockDemand& block, R
   dot->setSymbol(new QwtSymbol(QwtSymbol::Ellipse, theme().path, QPen(theme().base), {10, 10}));
   dot->setValue(static_cast<double>(sweep.actual) / sweep.unit, occupancyOf(sm, block).theoretical);
   dot->attach(&chart);
-  chart.setAxisScale(QwtPlot::xBottom, -0.02 * sweep.most / sweep.unit, 1.02 * sweep.most / sweep.unit, varied == Resource::BlockSize ? 256 : 0);
+  chart.setAxisScale(QwtPlot::xBottom, -0.02 * sweep.most / sweep.unit, 1.02 * sweep.most / sweep.unit,
+                     varied == Resource::BlockSize ? 256 : 0);
   chart.setAxisScale(QwtPlot::yLeft, -0.06, 1.08, 0.5);
   chart.setCaption(sweep.caption);
   chart.replot();

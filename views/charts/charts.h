@@ -15,6 +15,9 @@ void plotThreadTimes(Chart& chart, const NamedTimes& threads);
 
 void plotHistogram(Chart& chart, const Distribution& spread);
 
+/// A dot for each kernel in its timeline colour, under the GPU's limits.
+void plotRoofline(Chart& chart, std::span<const Measurement> kernels, const std::string& selected);
+
 enum class Resource { BlockSize, Registers, SharedMemory };
 
 /// Occupancy as one resource varies and the others stay, with a dot on the launch itself.

@@ -16,6 +16,7 @@ constexpr std::pair<const char*, const char*> kFlags[] = {
     {"--power", "Power, clocks and temperature"},
     {"--api=all", "Every CUDA call, even those that only ask questions"},
     {"--capture-profiler-api", "Only between cudaProfilerStart and cudaProfilerStop"},
+    {"--metrics=all", "Hardware counters, in a second run"},
 };
 
 QLineEdit* field(const char* name, const QString& text, const char* hint) {
@@ -48,6 +49,7 @@ NewSessionDialog::NewSessionDialog(const LaunchSettings& initial, QWidget* paren
       environment_(new QPlainTextEdit(initial.environment)),
       host_(field("host", initial.host, "This machine, or user@host as for ssh")),
       prefix_(field("prefix", initial.prefix, "Such as: srun --gpus 1")),
+      kernels_(field("kernels", initial.kernels, "All, or those whose names hold this")),
       problem_(plainLabel("", "warning")) {
   setWindowTitle("New Session");
   setMinimumWidth(560);
@@ -61,9 +63,13 @@ NewSessionDialog::NewSessionDialog(const LaunchSettings& initial, QWidget* paren
   prefix_->setEnabled(!initial.host.isEmpty());
   connect(host_, &QLineEdit::textChanged, this, [this](const QString& host) { prefix_->setEnabled(!host.isEmpty()); });
   auto* form = new QFormLayout(this);
-  form->addRow("Program", withBrowse(program_, [this] { return QFileDialog::getOpenFileName(this, "Program", directory_->text()); }));
+  form->addRow("Program", withBrowse(program_, [this] {
+                 return QFileDialog::getOpenFileName(this, "Program", directory_->text());
+               }));
   form->addRow("&Arguments", arguments_);
-  form->addRow("Directory", withBrowse(directory_, [this] { return QFileDialog::getExistingDirectory(this, "Directory", directory_->text()); }));
+  form->addRow("Directory", withBrowse(directory_, [this] {
+                 return QFileDialog::getExistingDirectory(this, "Directory", directory_->text());
+               }));
   form->addRow("&Environment", environment_);
   form->addRow("&Timeout", timeout_);
   form->addRow("&Host", host_);
@@ -73,6 +79,9 @@ NewSessionDialog::NewSessionDialog(const LaunchSettings& initial, QWidget* paren
     flags_.back().second->setChecked(initial.flags.contains(flag));
     form->addRow(flags_.size() == 1 ? "Record" : "", flags_.back().second);
   }
+  form->addRow("&Kernels to measure", kernels_);
+  kernels_->setEnabled(flags_.back().second->isChecked());
+  connect(flags_.back().second, &QCheckBox::toggled, kernels_, &QWidget::setEnabled);
   auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
   buttons->addButton("Run", QDialogButtonBox::AcceptRole)->setDefault(true);
   connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
@@ -83,8 +92,14 @@ NewSessionDialog::NewSessionDialog(const LaunchSettings& initial, QWidget* paren
 }
 
 LaunchSettings NewSessionDialog::settings() const {
-  LaunchSettings settings{program_->text().trimmed(), arguments_->text(), directory_->text().trimmed(), environment_->toPlainText(),
-                          timeout_->value(), host_->text().trimmed(), prefix_->text()};
+  LaunchSettings settings{program_->text().trimmed(),
+                          arguments_->text(),
+                          directory_->text().trimmed(),
+                          environment_->toPlainText(),
+                          timeout_->value(),
+                          host_->text().trimmed(),
+                          prefix_->text()};
+  settings.kernels = kernels_->text();
   for (const auto& [flag, box] : flags_) {
     if (box->isChecked()) settings.flags << flag;
   }
@@ -94,9 +109,11 @@ LaunchSettings NewSessionDialog::settings() const {
 void NewSessionDialog::accept() {
   const LaunchSettings chosen = settings();
   if (chosen.program.isEmpty()) return problem_->setText("Name a program to run.");
-  if (chosen.host.isEmpty() && !QDir(chosen.directory).exists()) return problem_->setText("That directory does not exist.");
+  if (chosen.host.isEmpty() && !QDir(chosen.directory).exists())
+    return problem_->setText("That directory does not exist.");
   for (const QString& line : chosen.environment.split('\n')) {
-    if (!line.trimmed().isEmpty() && line.trimmed().indexOf('=') < 1) return problem_->setText("Write this as NAME=value: " + line);
+    if (!line.trimmed().isEmpty() && line.trimmed().indexOf('=') < 1)
+      return problem_->setText("Write this as NAME=value: " + line);
   }
   QDialog::accept();
 }

@@ -27,6 +27,7 @@ class NewSessionDialog : public QDialog {
   QSpinBox* timeout_ = new QSpinBox;
   QLineEdit* host_;
   QLineEdit* prefix_;
+  QLineEdit* kernels_;
   std::vector<std::pair<QString, QCheckBox*>> flags_;
   QLabel* problem_;
 };

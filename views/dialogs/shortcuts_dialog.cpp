@@ -30,7 +30,8 @@ void showShortcuts(const QMenuBar& menus, QWidget* parent) {
   for (const QAction* menu : menus.actions()) {
     auto* group = new QTreeWidgetItem(list, {menu->text().remove('&')});
     for (const QAction* action : menu->menu()->actions()) {
-      if (!action->shortcut().isEmpty()) new QTreeWidgetItem(group, {action->objectName(), action->shortcut().toString(QKeySequence::NativeText)});
+      if (!action->shortcut().isEmpty())
+        new QTreeWidgetItem(group, {action->objectName(), action->shortcut().toString(QKeySequence::NativeText)});
     }
   }
   list->expandAll();

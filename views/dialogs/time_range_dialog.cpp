@@ -14,7 +14,8 @@ std::optional<TimeRange> askForTimeRange(TimeRange fitted, QWidget* parent) {
   QDialog dialog(parent);
   dialog.setWindowTitle("Open a Time Range");
   auto* form = new QFormLayout(&dialog);
-  form->addRow(plainLabel(QString("Memory was full after %1 of this trace. Choose a part of it to open.").arg(shown(formatDuration(fitted.length())))));
+  form->addRow(plainLabel(QString("Memory was full after %1 of this trace. Choose a part of it to open.")
+                              .arg(shown(formatDuration(fitted.length())))));
   const auto addSeconds = [&](const char* title, Duration initial) {
     auto* field = new QDoubleSpinBox;
     field->setRange(0, 1e8);

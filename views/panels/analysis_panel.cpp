@@ -7,7 +7,8 @@
 
 namespace kernlane {
 
-AnalysisPanel::AnalysisPanel(Session& session, Depth depth) : session_(session), depth_(depth), message_(plainLabel("", "quiet")) {
+AnalysisPanel::AnalysisPanel(Session& session, Depth depth)
+    : session_(session), depth_(depth), message_(plainLabel("", "quiet")) {
   setProperty("role", "page");
   auto* page = new QWidget;
   auto* layout = new QVBoxLayout(page);
@@ -18,7 +19,7 @@ AnalysisPanel::AnalysisPanel(Session& session, Depth depth) : session_(session),
   layout->addStretch();
   addWidget(page);
   connect(analyse_, &QPushButton::clicked, &session, &Session::requestAnalysis);
-  
+
   connect(&session, &Session::analysisChanged, this, &AnalysisPanel::invalidate);
   say("Working…");
 }
@@ -51,7 +52,13 @@ bool AnalysisPanel::isInFront() const { return isVisible() && !visibleRegion().i
 
 void AnalysisPanel::paintEvent(QPaintEvent* event) {
   QStackedWidget::paintEvent(event);
-  if (stale_) QMetaObject::invokeMethod(this, [this] { if (stale_) invalidate(); }, Qt::QueuedConnection);
+  if (stale_)
+    QMetaObject::invokeMethod(
+        this,
+        [this] {
+          if (stale_) invalidate();
+        },
+        Qt::QueuedConnection);
 }
 
 }  // namespace kernlane

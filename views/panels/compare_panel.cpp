@@ -10,7 +10,8 @@
 
 namespace kernlane {
 
-ComparePanel::ComparePanel(Session& session) : AnalysisPanel(session, Depth::FollowsDependencies), verdict_(plainLabel()) {
+ComparePanel::ComparePanel(Session& session)
+    : AnalysisPanel(session, Depth::FollowsDependencies), verdict_(plainLabel()) {
   auto* page = new QWidget;
   auto* layout = new QVBoxLayout(page);
   layout->setContentsMargins({});
@@ -27,7 +28,8 @@ void ComparePanel::compareWith(const QString& earlierFile) {
 }
 
 void ComparePanel::refresh() {
-  if (earlier_.isEmpty()) return say("Use Run Again, or File > Compare With, to see what changed since an earlier run.");
+  if (earlier_.isEmpty())
+    return say("Use Run Again, or File > Compare With, to see what changed since an earlier run.");
   compute(
       [file = pathOf(earlier_)](const Analysis& current) {
         // The two runs have no times or threads in common, so all of each is compared.

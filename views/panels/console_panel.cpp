@@ -55,7 +55,8 @@ void ConsolePanel::append(QString text) {
   for (qsizetype i = 0; i < pieces.size(); ++i) {
     lineIsSpent_ |= i > 0;
     if (pieces[i].isEmpty()) continue;
-    if (std::exchange(lineIsSpent_, false) && pieces[i][0] != '\n') end.movePosition(QTextCursor::StartOfBlock, QTextCursor::KeepAnchor);
+    if (std::exchange(lineIsSpent_, false) && pieces[i][0] != '\n')
+      end.movePosition(QTextCursor::StartOfBlock, QTextCursor::KeepAnchor);
     end.insertText(pieces[i]);
   }
   if (followsTheEnd) scroll.setValue(scroll.maximum());

@@ -42,7 +42,8 @@ void EventsPanel::refresh() {
   const QHeaderView& header = *view_->horizontalHeader();
   const bool isSorted = header.sortIndicatorSection() >= 0;
   const EventList::Query query{static_cast<EventList::Order>(isSorted ? header.sortIndicatorSection() : 0),
-                               isSorted && header.sortIndicatorOrder() == Qt::DescendingOrder, session_.matches(), session_.issuingThreads()};
+                               isSorted && header.sortIndicatorOrder() == Qt::DescendingOrder, session_.matches(),
+                               session_.issuingThreads()};
   awaitsIssuers_ = !session_.scope().threads.empty() && !query.issuers;
   if (awaitsIssuers_) return say("Working…");
   compute([query](const Analysis& analysis) { return std::make_shared<const EventList>(analysis, query); },
@@ -61,8 +62,10 @@ void EventsPanel::turnTo(std::size_t page) {
   const auto count = [](std::size_t number) { return shown(formatCount(static_cast<std::int64_t>(number))); };
   const std::size_t first = page * EventList::kPageSize;
   const std::size_t last = first + view_->rows().table().rows;
-  position_->setText(last - first == list_->matching() ? shown(countOf(static_cast<std::int64_t>(last), "event"))
-                                                       : QString("Events %1 to %2 of %3").arg(count(first + 1), count(last), count(list_->matching())));
+  position_->setText(
+      last - first == list_->matching()
+          ? shown(countOf(static_cast<std::int64_t>(last), "event"))
+          : QString("Events %1 to %2 of %3").arg(count(first + 1), count(last), count(list_->matching())));
   for (QPushButton* button : {earlier_, later_}) button->setVisible(list_->size() > EventList::kPageSize);
   earlier_->setEnabled(page > 0);
   later_->setEnabled(last < list_->size());
@@ -70,7 +73,8 @@ void EventsPanel::turnTo(std::size_t page) {
 
 void EventsPanel::followSelection() {
   if (!list_ || view_->rows().table().trace != session_.sharedTrace()) return;
-  const std::optional<std::size_t> position = session_.selection() ? list_->positionOf(*session_.selection()) : std::nullopt;
+  const std::optional<std::size_t> position =
+      session_.selection() ? list_->positionOf(*session_.selection()) : std::nullopt;
   if (position && *position / EventList::kPageSize != page_) turnTo(*position / EventList::kPageSize);
   view_->markRow(position ? static_cast<int>(*position % EventList::kPageSize) : -1);
 }

@@ -5,7 +5,9 @@
 
 namespace kernlane {
 
-FindingsPanel::FindingsPanel(Session& session) : AnalysisPanel(session, Depth::FollowsDependencies) { addWidget(list_); }
+FindingsPanel::FindingsPanel(Session& session) : AnalysisPanel(session, Depth::FollowsDependencies) {
+  addWidget(list_);
+}
 
 void FindingsPanel::refresh() {
   compute([](const Analysis& analysis) { return analysis.get<Findings>().ranked; },

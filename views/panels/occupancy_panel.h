@@ -24,7 +24,7 @@ class OccupancyPanel : public QScrollArea {
     SmLimits sm;
     LaunchShape shape;
     std::uint32_t multiprocessors = 0;
-    QString name;
+    Name name;
   };
 
   void followSelection();

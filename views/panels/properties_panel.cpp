@@ -2,7 +2,6 @@
 
 #include <QFormLayout>
 
-
 #include "model/reports/event_facts.h"
 #include "views/charts/charts.h"
 #include "views/panels/scrolling_page.h"
@@ -22,7 +21,8 @@ void PropertiesPanel::refresh() {
   const std::optional<EventRef> selected = session_.selection();
   QVBoxLayout* layout = newPage(*this);
   const DescriptorId descriptor = selected ? trace.event(*selected).descriptor : DescriptorId();
-  QLabel* title = selected ? plainLabel(shown(trace.name(descriptor).brief).left(600), "title") : plainLabel("Click anything on the timeline to see it here.", "quiet");
+  QLabel* title = selected ? plainLabel(shown(trace.name(descriptor).brief).left(600), "title")
+                           : plainLabel("Click anything on the timeline to see it here.", "quiet");
   if (selected) title->setToolTip(tooltipOf(shown(trace.name(descriptor).full)));
   layout->addWidget(title);
   auto* form = new QFormLayout;

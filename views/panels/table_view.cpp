@@ -38,7 +38,8 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
   const Column& column = columnAt(index.column());
   if (role == Qt::TextAlignmentRole) return alignmentOf(column);
   if (role == Qt::DisplayRole) return shown(displayText(column.value(tableRow(index.row())), column.unit));
-  if (role == Qt::ToolTipRole && column.unit == Unit::Text) return tooltipOf(shown(plainText(column.value(tableRow(index.row())))));
+  if (role == Qt::ToolTipRole && column.unit == Unit::Text)
+    return tooltipOf(shown(plainText(column.value(tableRow(index.row())))));
   return {};
 }
 
@@ -58,7 +59,9 @@ void TableModel::sort(int column, Qt::SortOrder order) {
       if (std::holds_alternative<const Name*>(keys.back())) keys.back() = displayText(keys.back(), Unit::Text);
       order_.push_back(row);
     }
-    std::ranges::stable_sort(order_, [&](std::size_t a, std::size_t b) { return order == Qt::AscendingOrder ? keys[a] < keys[b] : keys[b] < keys[a]; });
+    std::ranges::stable_sort(order_, [&](std::size_t a, std::size_t b) {
+      return order == Qt::AscendingOrder ? keys[a] < keys[b] : keys[b] < keys[a];
+    });
   }
   endResetModel();
 }
@@ -82,7 +85,8 @@ TableView::TableView() {
     horizontalHeader()->setSortIndicatorShown(column >= 0);
     if (sortsItself_) model_.sort(column, order);
   });
-  connect(this, &QTableView::clicked, this, [this](const QModelIndex& index) { emit chosen(model_.tableRow(index.row())); });
+  connect(this, &QTableView::clicked, this,
+          [this](const QModelIndex& index) { emit chosen(model_.tableRow(index.row())); });
   setContextMenuPolicy(Qt::ActionsContextMenu);
   addAction("Copy", QKeySequence::Copy, this, &TableView::copySelection)->setShortcutContext(Qt::WidgetShortcut);
   addAction("Save as CSV…", this, &TableView::askToSaveCsv);
@@ -94,7 +98,8 @@ void TableView::setTable(Table table) {
   model_.setTable(std::move(table));
   if (sortsItself_ && sorted >= 0) model_.sort(sorted, horizontalHeader()->sortIndicatorOrder());
   for (int column = 0; column < model_.columnCount(); ++column) {
-    const int title = fontMetrics().horizontalAdvance(shown(model_.columnAt(column).title)) + (column == sorted ? 28 : 12);
+    const int title =
+        fontMetrics().horizontalAdvance(shown(model_.columnAt(column).title)) + (column == sorted ? 28 : 12);
     setColumnWidth(column, std::min(kWidestColumn, std::max(title, sizeHintForColumn(column) + 6)));
   }
 }
@@ -108,7 +113,8 @@ void TableView::markRow(int row) {
 
 void TableView::currentChanged(const QModelIndex& current, const QModelIndex& previous) {
   QTableView::currentChanged(current, previous);
-  const bool isByKeyboard = previous.isValid() && current.row() != previous.row() && QApplication::mouseButtons() == Qt::NoButton;
+  const bool isByKeyboard =
+      previous.isValid() && current.row() != previous.row() && QApplication::mouseButtons() == Qt::NoButton;
   if (!marking_ && current.isValid() && isByKeyboard) emit chosen(model_.tableRow(current.row()));
 }
 
@@ -117,7 +123,9 @@ void TableView::copySelection() const {
   Table part = model_.table();
   part.rows = selected.size();
   for (Column& column : part.columns) {
-    column.value = [&, whole = column.value](std::size_t row) { return whole(model_.tableRow(selected[static_cast<int>(row)].row())); };
+    column.value = [&, whole = column.value](std::size_t row) {
+      return whole(model_.tableRow(selected[static_cast<int>(row)].row()));
+    };
   }
   std::ostringstream text;
   writeCsv(part, text);
@@ -133,7 +141,9 @@ bool TableView::saveCsv(const QString& file) const {
 
 void TableView::askToSaveCsv() {
   const QString file = QFileDialog::getSaveFileName(this, "Save Table", "table.csv", "CSV (*.csv)");
-  if (!file.isEmpty() && !saveCsv(file)) QMessageBox::warning(this, "Save Table", "The file could not be written: the folder may be read-only, or the disk full.");
+  if (!file.isEmpty() && !saveCsv(file))
+    QMessageBox::warning(this, "Save Table",
+                         "The file could not be written: the folder may be read-only, or the disk full.");
 }
 
 }  // namespace kernlane

@@ -25,19 +25,24 @@ Result describeThreads(const Analysis& analysis) {
   const auto& parts = analysis.get<ThreadTimes>().parts;
   std::vector<ThreadId> charted = result.threads;
   if (charted.size() > kMostBars) {
-    std::ranges::stable_sort(charted, std::greater(), [&](ThreadId id) { return analysis.workload().callsOf(id).size(); });
+    std::ranges::stable_sort(charted, std::greater(),
+                             [&](ThreadId id) { return analysis.workload().callsOf(id).size(); });
     charted.resize(kMostBars);
   }
-  for (const ThreadId id : charted) result.bars.emplace_back(shown(analysis.trace().catalog.threads[id].label()), parts.at(id));
+  for (const ThreadId id : charted)
+    result.bars.emplace_back(shown(analysis.trace().catalog.threads[id].label()), parts.at(id));
   return result;
 }
 
 QString legendFor(const NamedTimes& bars, std::size_t threads) {
   QStringList entries;
   for (std::size_t i = 0; i < kActivityCount; ++i) {
-    const bool isSeen = std::ranges::any_of(bars, [i](const auto& bar) { return bar.second[i] * 100 > std::reduce(bar.second.begin(), bar.second.end()); });
+    const bool isSeen = std::ranges::any_of(
+        bars, [i](const auto& bar) { return bar.second[i] * 100 > std::reduce(bar.second.begin(), bar.second.end()); });
     const auto activity = static_cast<Activity>(i);
-    if (isSeen) entries << QString("<nobr><font color=%1>■</font>&nbsp;%2</nobr>").arg(QColor(colourFor(activity)).name(), QString(nameOf(activity).title).replace(' ', "&nbsp;"));
+    if (isSeen)
+      entries << QString("<nobr><font color=%1>■</font>&nbsp;%2</nobr>")
+                     .arg(QColor(colourFor(activity)).name(), QString(nameOf(activity).title).replace(' ', "&nbsp;"));
   }
   if (threads > bars.size()) entries << QString("(the %1 busiest threads)").arg(bars.size());
   return entries.join(" &nbsp;");
@@ -63,7 +68,8 @@ ThreadsPanel::ThreadsPanel(Session& session) : AnalysisPanel(session, Depth::Fol
   view_->setToolTip("Double-click a thread to focus on it");
   connect(&session, &Session::selectionChanged, this, &ThreadsPanel::followSelection);
   connect(view_, &QTableView::activated, this, [this](const QModelIndex& index) {
-    session_.setFocus(session_.scope().threads.empty() ? threads_[view_->rows().tableRow(index.row())] : ThreadId::None);
+    session_.setFocus(session_.scope().threads.empty() ? threads_[view_->rows().tableRow(index.row())]
+                                                       : ThreadId::None);
   });
 }
 

@@ -8,7 +8,9 @@
 namespace kernlane {
 
 WhatIfPanel::WhatIfPanel(Session& session)
-    : AnalysisPanel(session, Depth::FollowsDependencies), subject_(plainLabel("", "title")), answer_(plainLabel("", "accent")) {
+    : AnalysisPanel(session, Depth::FollowsDependencies),
+      subject_(plainLabel("", "title")),
+      answer_(plainLabel("", "accent")) {
   speedUp_->setRange(0.1, 1000);
   speedUp_->setDecimals(1);
   speedUp_->setValue(2);
@@ -22,7 +24,8 @@ WhatIfPanel::WhatIfPanel(Session& session)
   layout->addWidget(subject_);
   layout->addLayout(choice);
   layout->addWidget(answer_);
-  layout->addWidget(plainLabel("The run is replayed with this change, so whatever is next slowest takes over.", "quiet"));
+  layout->addWidget(
+      plainLabel("The run is replayed with this change, so whatever is next slowest takes over.", "quiet"));
   layout->addStretch();
   addWidget(page);
   connect(&session, &Session::selectionChanged, this, &WhatIfPanel::invalidate);
@@ -36,7 +39,8 @@ void WhatIfPanel::refresh() {
   subject_->setText(QString("If every %1 were").arg(shown(session_.trace().names[name].brief).left(200)));
   speedUp_->setDisabled(removed_->isChecked());
   answer_->setText("Working…");
-  compute([name, speedUp = removed_->isChecked() ? kRemoved : speedUp_->value()](const Analysis& analysis) { return predict(analysis, {name}, speedUp); },
+  compute([name, speedUp = removed_->isChecked() ? kRemoved : speedUp_->value()](
+              const Analysis& analysis) { return predict(analysis, {name}, speedUp); },
           [this](const Prediction& prediction) { answer_->setText(shown(describe(prediction))); });
 }
 

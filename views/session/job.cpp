@@ -30,7 +30,10 @@ void Job::run(std::function<void(const std::stop_token&)> work, OnFailure failed
     } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): nobody waits for the result
     } catch (const std::exception& error) {
       const bool isMemory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-      if (failed) deliver(stop, [failed, message = shown(isMemory ? "There is not enough memory for this." : error.what())] { failed(message); });
+      if (failed)
+        deliver(stop, [failed, message = shown(isMemory ? "There is not enough memory for this." : error.what())] {
+          failed(message);
+        });
     }
     --unfinished;
   });
@@ -38,10 +41,13 @@ void Job::run(std::function<void(const std::stop_token&)> work, OnFailure failed
 
 void Job::deliver(const std::stop_token& stop, std::function<void()> news) {
   ++unfinished;
-  QMetaObject::invokeMethod(QCoreApplication::instance(), [stop, news = std::move(news)] {
-    if (!stop.stop_requested()) news();
-    --unfinished;
-  }, Qt::QueuedConnection);
+  QMetaObject::invokeMethod(
+      QCoreApplication::instance(),
+      [stop, news = std::move(news)] {
+        if (!stop.stop_requested()) news();
+        --unfinished;
+      },
+      Qt::QueuedConnection);
 }
 
 bool Job::allDone() { return unfinished == 0; }

@@ -19,9 +19,11 @@ class Job {
   /// `work(stop)` runs on a worker; `done(result)` or `failed(message)` follows on the GUI thread.
   template <class Work, class Done>
   void start(Work work, Done done, OnFailure failed = {}) {
-    run([work = std::move(work), done = std::move(done)](const std::stop_token& stop) {
-      deliver(stop, [done, result = work(stop)]() mutable { done(std::move(result)); });
-    }, std::move(failed));
+    run(
+        [work = std::move(work), done = std::move(done)](const std::stop_token& stop) {
+          deliver(stop, [done, result = work(stop)]() mutable { done(std::move(result)); });
+        },
+        std::move(failed));
   }
 
   void cancel() { stop_.request_stop(); }

@@ -15,7 +15,8 @@ const QProcessEnvironment& usersEnvironment() {
 }
 
 QString newTraceName(const QString& program) {
-  const QString stem = dataFolder("traces") + '/' + QFileInfo(program).fileName() + QDateTime::currentDateTime().toString("-yyyyMMdd-HHmmss");
+  const QString stem = dataFolder("traces") + '/' + QFileInfo(program).fileName() +
+                       QDateTime::currentDateTime().toString("-yyyyMMdd-HHmmss");
   QString name = stem + ".klane";
   for (int number = 2; QFile::exists(name); ++number) name = QString("%1-%2.klane").arg(stem).arg(number);
   return name;
@@ -34,13 +35,15 @@ LaunchSettings LaunchSettings::forCommand(const QStringList& command, const QStr
 }
 
 LaunchSettings LaunchSettings::fromMap(const QVariantMap& map) {
-  return {map["program"].toString(), map["arguments"].toString(), map["directory"].toString(), map["environment"].toString(),
-          map["timeout"].toInt(), map["host"].toString(), map["prefix"].toString(), map["flags"].toStringList()};
+  return {map["program"].toString(),     map["arguments"].toString(), map["directory"].toString(),
+          map["environment"].toString(), map["timeout"].toInt(),      map["host"].toString(),
+          map["prefix"].toString(),      map["flags"].toStringList(), map["kernels"].toString()};
 }
 
 QVariantMap LaunchSettings::toMap() const {
-  return {{"program", program}, {"arguments", arguments}, {"directory", directory}, {"environment", environment},
-          {"timeout", timeoutSeconds}, {"host", host}, {"prefix", prefix}, {"flags", flags}};
+  return {{"program", program},        {"arguments", arguments}, {"directory", directory}, {"environment", environment},
+          {"timeout", timeoutSeconds}, {"host", host},           {"prefix", prefix},       {"flags", flags},
+          {"kernels", kernels}};
 }
 
 Launcher::Launcher() {
@@ -52,9 +55,13 @@ Launcher::Launcher() {
     emit output(text);
   });
   connect(&process_, &QProcess::finished, this, [this] { emit finished(tail_.section("kernlane: ", -1).trimmed()); });
-  connect(&process_, &QProcess::errorOccurred, this, [this](QProcess::ProcessError error) {
-    if (error == QProcess::FailedToStart) emit finished("The program could not be started: " + process_.errorString());
-  }, Qt::QueuedConnection);
+  connect(
+      &process_, &QProcess::errorOccurred, this,
+      [this](QProcess::ProcessError error) {
+        if (error == QProcess::FailedToStart)
+          emit finished("The program could not be started: " + process_.errorString());
+      },
+      Qt::QueuedConnection);
 }
 
 Launcher::~Launcher() {
@@ -72,10 +79,12 @@ QString Launcher::start(const LaunchSettings& settings) {
   if (settings.timeoutSeconds > 0) arguments << "--timeout" << QString("%1s").arg(settings.timeoutSeconds);
   if (!settings.directory.isEmpty()) arguments << "--directory=" + settings.directory;
   if (!settings.host.isEmpty()) arguments << "--host=" + settings.host;
-  for (const QString& word : QProcess::splitCommand(settings.host.isEmpty() ? "" : settings.prefix)) arguments << "--prefix=" + word;
+  for (const QString& word : QProcess::splitCommand(settings.host.isEmpty() ? "" : settings.prefix))
+    arguments << "--prefix=" + word;
   for (const QString& line : settings.environment.split('\n')) {
     if (!line.trimmed().isEmpty()) arguments << "--env=" + line.trimmed();
   }
+  if (!settings.kernels.isEmpty()) arguments << "--kernels=" + settings.kernels;
   tail_.clear();
   process_.setProcessEnvironment(usersEnvironment());
   process_.start(QCoreApplication::applicationDirPath() + "/kernlane",

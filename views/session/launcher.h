@@ -13,9 +13,11 @@ struct LaunchSettings {
   QString directory;
   QString environment;  ///< Lines of NAME=value.
   int timeoutSeconds = 0;
-  QString host;    ///< For ssh. Empty for this machine.
-  QString prefix;  ///< A launcher such as srun, on that host.
+  QString host;       ///< For ssh. Empty for this machine.
+  QString prefix;     ///< A launcher such as srun, on that host.
   QStringList flags;  ///< More of `kernlane record`'s.
+
+  QString kernels;  ///< With --metrics, only those whose names hold this.
 
   static LaunchSettings forCommand(const QStringList& command, const QString& directory);
   static LaunchSettings fromMap(const QVariantMap& map);

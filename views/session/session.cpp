@@ -28,7 +28,8 @@ std::optional<EventRef> findAgain(const Trace& trace, TrackId track, const Event
 
 QRegularExpression patternFor(const QString& text) {
   const bool isExpression = text.size() > 2 && text.startsWith('/') && text.endsWith('/');
-  return QRegularExpression(isExpression ? text.mid(1, text.size() - 2) : QRegularExpression::escape(text).replace("\\*", ".*").replace("\\?", "."),
+  return QRegularExpression(isExpression ? text.mid(1, text.size() - 2)
+                                         : QRegularExpression::escape(text).replace("\\*", ".*").replace("\\?", "."),
                             QRegularExpression::CaseInsensitiveOption);
 }
 
@@ -112,7 +113,8 @@ void Session::reveal(EventRef event) {
   const TimeRange span = trace_->event(event).span();
   const bool isTooSmall = span.length() > 0 && span.length() < viewport().length() / 400;
   if (isTooSmall || span.clippedTo(viewport()) != span) {
-    const Duration length = isTooSmall ? span.length() * 20 : std::max(viewport().length(), span.length() + span.length() / 4);
+    const Duration length =
+        isTooSmall ? span.length() * 20 : std::max(viewport().length(), span.length() + span.length() / 4);
     const Time begin = span.begin + (span.length() - length) / 2;
     setViewport({begin, begin + length});
   }
@@ -125,7 +127,8 @@ void Session::revealThread(ThreadId thread, TimeRange span) {
   for (const TrackKind kind : {TrackKind::Ranges, TrackKind::Calls}) {
     for (const TrackId track : trace_->tracksOf(kind)) {
       if (found || trace_->key(track).thread != thread) continue;
-      const TimeRange where = kind == TrackKind::Ranges ? TimeRange{middle, middle + 1} : TimeRange{span.end, span.end + 1};
+      const TimeRange where =
+          kind == TrackKind::Ranges ? TimeRange{middle, middle + 1} : TimeRange{span.end, span.end + 1};
       trace_->forEach(track, where, [&](EventRef ref, const Event&) { found = ref; });
     }
   }
@@ -188,7 +191,8 @@ void Session::findMatches() {
   if (search_.isEmpty()) return;
   const QRegularExpression pattern = patternFor(search_);
   IdVector<NameId, char> byName;
-  for (const Name& name : trace_->names) byName.push_back(pattern.isValid() && pattern.match(QString::fromStdString(name.full)).hasMatch());
+  for (const Name& name : trace_->names)
+    byName.push_back(pattern.isValid() && pattern.match(QString::fromStdString(name.full)).hasMatch());
   DescriptorSet wanted;
   for (const NameId name : trace_->nameIds) wanted.push_back(byName[name]);
   matches_ = std::make_shared<const DescriptorSet>(std::move(wanted));
@@ -197,9 +201,11 @@ void Session::findMatches() {
 void Session::stepThroughMatches(bool forward) {
   if (!matches_) return;
   const std::vector tracks(trace_->tracks.ids().begin(), trace_->tracks.ids().end());
-  const auto here = selection_ ? std::pair(trace_->event(*selection_).start, *selection_) : std::pair(forward ? viewport().begin : viewport().end, EventRef());
+  const auto here = selection_ ? std::pair(trace_->event(*selection_).start, *selection_)
+                               : std::pair(forward ? viewport().begin : viewport().end, EventRef());
   for (const auto& from : {here, std::pair(forward ? -kTimeLimit : kTimeLimit, EventRef())}) {
-    if (const std::optional<EventRef> found = nextMatch(*trace_, tracks, *matches_, from, forward)) return reveal(*found);
+    if (const std::optional<EventRef> found = nextMatch(*trace_, tracks, *matches_, from, forward))
+      return reveal(*found);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <QFileInfo>
 #include <QThread>
 
 #include "model/format/frames.h"
@@ -54,26 +55,32 @@ void TraceLoader::load(const QStringList& files, TimeRange wanted) {
     int reported = -1;
     const auto progress = [&](double done) {
       stopIfAsked(stop);
-      if (const int percent = static_cast<int>(done * 100); std::exchange(reported, percent) != percent) Job::deliver(stop, [this, done] { emit progressed(done); });
+      if (const int percent = static_cast<int>(done * 100); std::exchange(reported, percent) != percent)
+        Job::deliver(stop, [this, done] { emit progressed(done); });
     };
-    const auto preview = [&](const TracePtr& trace) { Job::deliver(stop, [this, trace] { session_.setTrace(trace, true); }); };
+    const auto preview = [&](const TracePtr& trace) {
+      Job::deliver(stop, [this, trace] { session_.setTrace(trace, true); });
+    };
     return loadTrace(paths, {progress, preview, wanted, limit});
   });
 }
 
-void TraceLoader::follow(const QString& file) {
+void TraceLoader::follow(const QString& file, bool stopsAtItsEnd) {
   writerIsGone_ = std::make_shared<std::atomic<bool>>(false);
   session_.setTrace(session_.sharedTrace(), true);
-  start([this, path = pathOf(file), isGone = writerIsGone_, limit = eventLimit_](const std::stop_token& stop) -> TracePtr {
+  start([this, path = pathOf(file), stopsAtItsEnd, isGone = writerIsGone_,
+         limit = eventLimit_](const std::stop_token& stop) -> TracePtr {
     TraceBuilder builder(TimeRange::all(), limit);
     builder.beginSource(path.string(), "klane");
     std::optional<KlaneReader> reader;
-    for (bool isLastLook = false; !isLastLook && builder.run().ending.empty();) {
+    for (bool isLastLook = false; !isLastLook && (!stopsAtItsEnd || builder.run().ending.empty());) {
       QThread::msleep(kFollowInterval);
       stopIfAsked(stop);
       isLastLook = *isGone;
-      if (!reader && std::filesystem::exists(path)) reader.emplace(Import{path, builder, [&](double) { stopIfAsked(stop); }});
-      if (reader && reader->readAvailable()) Job::deliver(stop, [this, trace = builder.snapshot()] { session_.setTrace(trace, true); });
+      if (!reader && QFileInfo(path).size() > 0)
+        reader.emplace(Import{path, builder, [&](double) { stopIfAsked(stop); }});
+      if (reader && reader->readAvailable())
+        Job::deliver(stop, [this, trace = builder.snapshot()] { session_.setTrace(trace, true); });
     }
     if (!reader) return std::make_shared<Trace>();
     reader->finish();

@@ -14,8 +14,8 @@ class TraceLoader : public QObject {
   explicit TraceLoader(Session& session);
 
   void load(const QStringList& files, TimeRange wanted = TimeRange::all());
-  /// Reads a .klane file as it grows, until its writer ends it or `stopFollowing` is called. It need not exist yet.
-  void follow(const QString& file);
+  /// Reads a .klane file as it grows, until `stopFollowing` is called. It need not exist yet.
+  void follow(const QString& file, bool stopsAtItsEnd);
   void stopFollowing() { *writerIsGone_ = true; }
   /// Keeps what has been shown.
   void cancel();

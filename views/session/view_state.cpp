@@ -11,7 +11,8 @@ namespace kernlane {
 namespace {
 
 QString fileFor(const QStringList& files) {
-  return dataFolder("views") + '/' + QCryptographicHash::hash(files.join('\n').toUtf8(), QCryptographicHash::Sha1).toHex() + ".cbor";
+  return dataFolder("views") + '/' +
+         QCryptographicHash::hash(files.join('\n').toUtf8(), QCryptographicHash::Sha1).toHex() + ".cbor";
 }
 
 QCborArray encode(TimeRange range) { return {qint64{range.begin}, qint64{range.end}}; }
@@ -39,9 +40,11 @@ ViewState ViewState::load(const QStringList& files) {
                   .launch = saved["launch"].toMap().toVariantMap()};
   for (const QString& key : strings("toggled")) state.toggledRows.insert(key);
   for (const QString& key : strings("hidden")) state.hiddenRows.insert(key);
-  for (const auto& [key, rank] : saved["order"].toMap()) state.rowOrder[key.toString()] = static_cast<int>(rank.toInteger());
+  for (const auto& [key, rank] : saved["order"].toMap())
+    state.rowOrder[key.toString()] = static_cast<int>(rank.toInteger());
   for (const QCborValue ruler : saved["rulers"].toArray()) state.rulers.push_back(decodeRange(ruler));
-  for (const QCborValue mark : saved["bookmarks"].toArray()) state.bookmarks.push_back({mark[0].toString(), decodeTime(mark[1])});
+  for (const QCborValue mark : saved["bookmarks"].toArray())
+    state.bookmarks.push_back({mark[0].toString(), decodeTime(mark[1])});
   return state;
 }
 
@@ -55,8 +58,12 @@ void ViewState::save(const QStringList& files) const {
   const QCborMap saved{{"toggled", QCborArray::fromStringList(toggledRows.values())},
                        {"hidden", QCborArray::fromStringList(hiddenRows.values())},
                        {"pinned", QCborArray::fromStringList(pinnedRows)},
-                       {"order", order}, {"rulers", savedRulers}, {"bookmarks", savedBookmarks},
-                       {"colourBy", static_cast<int>(colourBy)}, {"viewport", encode(viewport)}, {"docks", docks},
+                       {"order", order},
+                       {"rulers", savedRulers},
+                       {"bookmarks", savedBookmarks},
+                       {"colourBy", static_cast<int>(colourBy)},
+                       {"viewport", encode(viewport)},
+                       {"docks", docks},
                        {"launch", QCborMap::fromVariantMap(launch)}};
   QSaveFile file(fileFor(files));
   if (file.open(QIODevice::WriteOnly) && file.write(saved.toCborValue().toCbor()) > 0) file.commit();

@@ -14,7 +14,8 @@ QRgb colourByName(const Descriptor& descriptor, const Name& name) {
   switch (descriptor.kind) {
     case EventKind::Call: return colourFor(activityOf(roleOf(name.full)));
     case EventKind::Memcpy:
-    case EventKind::Migration: return descriptor.copy == CopyKind::DeviceToHost ? 0xff8fd3e8 : colourFor(Activity::Copying);
+    case EventKind::Migration:
+      return descriptor.copy == CopyKind::DeviceToHost ? 0xff8fd3e8 : colourFor(Activity::Copying);
     case EventKind::Overhead: return colourFor(Activity::Overhead);
     case EventKind::DriverWork: return colourFor(Activity::OtherCuda);
     case EventKind::Join: return colourFor(Activity::WaitingForThread);
@@ -32,7 +33,8 @@ Colouring::Colouring(std::shared_ptr<const RowTree> rows, const Session& session
       issuers_(session.issuingThreads()),
       pathColour_(theme().path.rgb()) {
   const Trace& trace = *rows_->trace;
-  for (const DescriptorId id : trace.nameIds.ids()) byName_.push_back(colourByName(trace.catalog.descriptors[id], trace.name(id)));
+  for (const DescriptorId id : trace.nameIds.ids())
+    byName_.push_back(colourByName(trace.catalog.descriptors[id], trace.name(id)));
 }
 
 ThreadId Colouring::threadOf(const Stripe::Part& part, const Event& event) const {
@@ -42,11 +44,13 @@ ThreadId Colouring::threadOf(const Stripe::Part& part, const Event& event) const
 
 QRgb Colouring::colourOf(const Stripe& stripe, const Stripe::Part& part, const Event& event) const {
   if (stripe.content == Stripe::Content::CriticalPath) return pathColour_;
-  if (stripe.content == Stripe::Content::Gaps) return colourFor(rows_->overlays->gapTotals[indexOf(event.descriptor)].reason.cause);
+  if (stripe.content == Stripe::Content::Gaps)
+    return colourFor(rows_->overlays->gapTotals[indexOf(event.descriptor)].reason.cause);
   if (stripe.content != Stripe::Content::Events || by_ == ColourBy::Name) return byName_[event.descriptor];
   const TrackKey& key = rows_->trace->key(part.origin.track);
   if (by_ == ColourBy::Process) return colourFor(indexOf(key.process));
-  if (by_ == ColourBy::Stream) return key.kind == TrackKind::Stream ? colourFor(std::size_t{key.stream}) : colourFor(Activity::WaitingForThread);
+  if (by_ == ColourBy::Stream)
+    return key.kind == TrackKind::Stream ? colourFor(std::size_t{key.stream}) : colourFor(Activity::WaitingForThread);
   const ThreadId thread = threadOf(part, event);
   return thread == ThreadId::None ? colourFor(Activity::WaitingForThread) : colourFor(indexOf(thread));
 }
@@ -55,7 +59,8 @@ bool Colouring::isBright(const Stripe& stripe, const Stripe::Part& part, const E
   switch (stripe.content) {
     case Stripe::Content::CriticalPath: return true;
     case Stripe::Content::Gaps:
-      return !matches_ && (focus_ == ThreadId::None || rows_->overlays->gapTotals[indexOf(event.descriptor)].reason.thread == focus_);
+      return !matches_ && (focus_ == ThreadId::None ||
+                           rows_->overlays->gapTotals[indexOf(event.descriptor)].reason.thread == focus_);
     default:
       return (!matches_ || (*matches_)[event.descriptor] != 0) &&
              (focus_ == ThreadId::None || stripe.content != Stripe::Content::Events || threadOf(part, event) == focus_);
@@ -65,10 +70,13 @@ bool Colouring::isBright(const Stripe& stripe, const Stripe::Part& part, const E
 QString Colouring::labelOf(const Stripe& stripe, DescriptorId descriptor) const {
   const Trace& trace = *rows_->trace;
   if (stripe.content != Stripe::Content::Gaps) {
-    return shown(trace.name(descriptor).brief.substr(0, 300)) + (trace.catalog.descriptors[descriptor].has(kUnfinished) ? " (unfinished)" : "");
+    return shown(trace.name(descriptor).brief.substr(0, 300)) +
+           (trace.catalog.descriptors[descriptor].has(kUnfinished) ? " (unfinished)" : "");
   }
   const IdleGaps::Reason& reason = rows_->overlays->gapTotals[indexOf(descriptor)].reason;
-  QString label = reason.range != kNoName ? shown(trace.names[reason.range].brief) + ", " + QString(nameOf(reason.cause).title).replace("Own", "own") : nameOf(reason.cause).title;
+  QString label = reason.range != kNoName ? shown(trace.names[reason.range].brief) + ", " +
+                                                QString(nameOf(reason.cause).title).replace("Own", "own")
+                                          : nameOf(reason.cause).title;
   return reason.thread == ThreadId::None ? label : shown(trace.catalog.threads[reason.thread].label()) + ": " + label;
 }
 

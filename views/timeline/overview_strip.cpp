@@ -23,7 +23,8 @@ std::vector<double> busyShares(const Trace& trace) {
     const TimeRange column{axis.time(i), axis.time(i + 1)};
     Duration busy = 0;
     for (const TrackId track : tracks) busy += trace.tracks[track].lanes.front().busyTime(column);
-    shares.push_back(std::min(1.0, shareOf(busy, column.length()) / static_cast<double>(std::max<std::size_t>(trace.gpus.size(), 1))));
+    shares.push_back(std::min(
+        1.0, shareOf(busy, column.length()) / static_cast<double>(std::max<std::size_t>(trace.gpus.size(), 1))));
   }
   return shares;
 }
@@ -48,13 +49,16 @@ void OverviewStrip::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   painter.fillRect(rect(), theme().window);
   const TimeRange view = session_.viewport();
-  const QRectF marked = QRectF(axis().x(view.begin), 0, std::max(3.0, axis().x(view.end) - axis().x(view.begin)), height() - 1) & QRectF(rect()).adjusted(0, 0, -1, 0);
+  const QRectF marked =
+      QRectF(axis().x(view.begin), 0, std::max(3.0, axis().x(view.end) - axis().x(view.begin)), height() - 1) &
+      QRectF(rect()).adjusted(0, 0, -1, 0);
   painter.fillRect(marked, theme().base);
   for (std::size_t i = 0; i < shares_.size(); ++i) {
     const int left = static_cast<int>(i) * width() / kColumns;
     const int tall = static_cast<int>(std::ceil(shares_[i] * (height() - 5)));
     const bool isInView = left >= marked.left() - 1 && left <= marked.right();
-    painter.fillRect(left, height() - 1 - tall, (static_cast<int>(i) + 1) * width() / kColumns - left, tall, isInView ? theme().accent : faded(theme().quiet, 130));
+    painter.fillRect(left, height() - 1 - tall, (static_cast<int>(i) + 1) * width() / kColumns - left, tall,
+                     isInView ? theme().accent : faded(theme().quiet, 130));
   }
   painter.fillRect(0, height() - 1, width(), 1, theme().line);
   painter.setPen(theme().accent);

@@ -22,7 +22,7 @@ class OverviewStrip : public QWidget {
 
   Session& session_;
   std::vector<double> shares_;
-  
+
   Job job_;
 };
 

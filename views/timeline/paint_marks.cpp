@@ -28,14 +28,18 @@ QRectF columnOf(const Scene& scene, TimeRange range) {
   return {left, 0, std::max(1.0, scene.axis().x(range.end) - left), static_cast<double>(scene.size.height())};
 }
 
-double visibleMiddle(const Scene& scene, TimeRange range) { return columnOf(scene, range.clippedTo(scene.axis().view)).center().x(); }
+double visibleMiddle(const Scene& scene, TimeRange range) {
+  return columnOf(scene, range.clippedTo(scene.axis().view)).center().x();
+}
 
 void paintBand(QPainter& painter, const Scene& scene, TimeRange range) {
   if (!scene.axis().view.shows(range)) return;
   const QRectF band = columnOf(scene, range);
   painter.fillRect(band & QRectF(QPointF(), scene.size), faded(theme().accent, 26));
-  for (const double x : {band.left(), band.right()}) painter.fillRect(QRectF(std::floor(x), 0, 1, band.height()), theme().accent);
-  paintTag(painter, scene, {visibleMiddle(scene, range), scene.rulerHeight / 2.0}, shown(formatDuration(range.length())), theme().accent);
+  for (const double x : {band.left(), band.right()})
+    painter.fillRect(QRectF(std::floor(x), 0, 1, band.height()), theme().accent);
+  paintTag(painter, scene, {visibleMiddle(scene, range), scene.rulerHeight / 2.0},
+           shown(formatDuration(range.length())), theme().accent);
 }
 
 void paintRulers(QPainter& painter, const Scene& scene) {
@@ -43,9 +47,11 @@ void paintRulers(QPainter& painter, const Scene& scene) {
   for (const TimeRange ruler : scene.session.state().rulers) {
     if (!scene.axis().view.shows(ruler)) continue;
     const QRectF column = columnOf(scene, ruler);
-    for (const double x : {column.left(), column.right()}) painter.fillRect(QRectF(std::floor(x), scene.rulerHeight, 1, column.height()), faded(theme().text, 130));
+    for (const double x : {column.left(), column.right()})
+      painter.fillRect(QRectF(std::floor(x), scene.rulerHeight, 1, column.height()), faded(theme().text, 130));
     painter.fillRect(QRectF(column.left(), y, column.width(), 1), theme().text);
-    paintTag(painter, scene, {visibleMiddle(scene, ruler), y}, shown(formatTime(ruler.length(), ruler.length() / 1000)), theme().text);
+    paintTag(painter, scene, {visibleMiddle(scene, ruler), y}, shown(formatTime(ruler.length(), ruler.length() / 1000)),
+             theme().text);
     y += painter.fontMetrics().height() + 5;
   }
   for (const Bookmark& mark : scene.session.state().bookmarks) {
@@ -60,8 +66,10 @@ void paintLosses(QPainter& painter, const Scene& scene) {
   for (const Source& source : scene.tree.trace->sources) {
     for (const Loss& loss : source.run.losses) {
       if (!scene.axis().view.shows(loss.span)) continue;
-      painter.fillRect(columnOf(scene, loss.span).adjusted(-2, 0, 2, 0) & QRectF(scene.plot()), QBrush(faded(theme().warning, 90), Qt::BDiagPattern));
-      paintTag(painter, scene, {visibleMiddle(scene, loss.span), scene.size.height() - 12.0}, shown(loss.what), theme().warning);
+      painter.fillRect(columnOf(scene, loss.span).adjusted(-2, 0, 2, 0) & QRectF(scene.plot()),
+                       QBrush(faded(theme().warning, 90), Qt::BDiagPattern));
+      paintTag(painter, scene, {visibleMiddle(scene, loss.span), scene.size.height() - 12.0}, shown(loss.what),
+               theme().warning);
     }
   }
 }
@@ -86,7 +94,8 @@ void paintSelection(QPainter& painter, const Scene& scene) {
   for (const EventRef link : std::views::take(scene.session.linked(), kMostLinks)) {
     const std::optional<QRectF> other = outline(painter, scene, link, QPen(theme().accent, 2));
     if (!own || !other) continue;
-    const auto [upper, lower] = std::minmax(*own, *other, [](const QRectF& a, const QRectF& b) { return a.top() < b.top(); });
+    const auto [upper, lower] =
+        std::minmax(*own, *other, [](const QRectF& a, const QRectF& b) { return a.top() < b.top(); });
     QPainterPath curve(upper.bottomLeft());
     const double middle = (upper.bottom() + lower.top()) / 2;
     curve.cubicTo({upper.left(), middle}, {lower.left(), middle}, lower.topLeft());

@@ -6,12 +6,14 @@ namespace {
 constexpr int kDeepRow = 8;  // stripes; a deeper row has them thinner
 
 bool mentions(const Row& row, const QString& filter) {
-  return row.label.contains(filter, Qt::CaseInsensitive) || std::ranges::any_of(row.children, [&](const Row& child) { return mentions(child, filter); });
+  return row.label.contains(filter, Qt::CaseInsensitive) ||
+         std::ranges::any_of(row.children, [&](const Row& child) { return mentions(child, filter); });
 }
 
 class Placer {
  public:
-  Placer(RowLayout& layout, const ViewState& state, int lineHeight) : layout_(layout), state_(state), lineHeight_(lineHeight) {}
+  Placer(RowLayout& layout, const ViewState& state, int lineHeight)
+      : layout_(layout), state_(state), lineHeight_(lineHeight) {}
 
   void placePinned(const std::vector<Row>& rows, const QString& key) {
     for (const Row& row : rows) {
@@ -24,7 +26,8 @@ class Placer {
     for (const Row* row : inUsersOrder(rows, state_)) {
       if (state_.hiddenRows.contains(row->key) || (!filter.isEmpty() && !mentions(*row, filter))) continue;
       const QString below = row->label.contains(filter, Qt::CaseInsensitive) ? QString() : filter;
-      const bool open = row->isGroup() && (!below.isEmpty() || row->startsClosed == state_.toggledRows.contains(row->key));
+      const bool open =
+          row->isGroup() && (!below.isEmpty() || row->startsClosed == state_.toggledRows.contains(row->key));
       place({.row = row, .siblings = &rows, .depth = depth, .open = open});
       if (open) placeTree(row->children, depth + 1, below);
     }
@@ -32,7 +35,8 @@ class Placer {
 
  private:
   void place(PlacedRow placed) {
-    const int stripes = placed.open ? 1 : std::max(placed.row->readings.empty() ? 1 : 2, static_cast<int>(placed.row->stripes.size()));
+    const int stripes =
+        placed.open ? 1 : std::max(placed.row->readings.empty() ? 1 : 2, static_cast<int>(placed.row->stripes.size()));
     placed.stripeHeight = stripes > 16 * kDeepRow ? 2 : stripes > kDeepRow ? lineHeight_ - 3 : lineHeight_;
     placed.top = layout_.height;
     placed.height = stripes * placed.stripeHeight + 3;

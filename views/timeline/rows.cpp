@@ -13,11 +13,18 @@ constexpr std::size_t kManyRows = 12;  // a longer list starts closed
 class RowMaker {
  public:
   RowMaker(const RowTree& tree, QString whyNoOverlays)
-      : trace_(*tree.trace), overlays_(tree.overlays.get()), whyNoOverlays_(std::move(whyNoOverlays)), work_(tallyInScope(Analysis(tree.trace), TrackKind::Stream)) {
-    for (const TrackKind kind : {TrackKind::Ranges, TrackKind::Calls, TrackKind::Joins, TrackKind::Overhead, TrackKind::UnifiedMemory, TrackKind::Allocations, TrackKind::Counter}) {
+      : trace_(*tree.trace),
+        overlays_(tree.overlays.get()),
+        whyNoOverlays_(std::move(whyNoOverlays)),
+        work_(tallyInScope(Analysis(tree.trace), TrackKind::Stream)) {
+    for (const TrackKind kind :
+         {TrackKind::Ranges, TrackKind::Calls, TrackKind::Hotspots, TrackKind::Stacks, TrackKind::Joins,
+          TrackKind::Overhead, TrackKind::UnifiedMemory, TrackKind::Allocations, TrackKind::Counter}) {
       for (const TrackId track : trace_.tracksOf(kind)) {
         const TrackKey& key = trace_.key(track);
-        if (key.thread != ThreadId::None) {
+        if (kind == TrackKind::Overhead) {
+          overhead_[key.process].push_back(track);
+        } else if (key.thread != ThreadId::None) {
           threadTracks_[key.thread].push_back(track);
         } else if (key.device != DeviceId::None && indexOf(trace_.gpuIds[key.device]) < trace_.gpus.size()) {
           gpuTracks_[trace_.gpuIds[key.device]].push_back(track);
@@ -37,7 +44,8 @@ class RowMaker {
       if (!threads.contains(process)) order.push_back(process);
       threads[process].push_back(id);
     }
-    std::ranges::copy_if(trace_.catalog.processes.ids(), std::back_inserter(order), [&](ProcessId id) { return !threads.contains(id); });
+    std::ranges::copy_if(trace_.catalog.processes.ids(), std::back_inserter(order),
+                         [&](ProcessId id) { return !threads.contains(id); });
     std::vector<Row> roots;
     for (const ProcessId process : order) {
       if (Row row = processRow(process, threads[process]); row.isGroup()) roots.push_back(std::move(row));
@@ -65,7 +73,10 @@ class RowMaker {
     Stripe stripe{.filter = std::move(filter)};
     for (const TrackId track : tracks) {
       const std::vector<Lane>& lanes = trace_.tracks[track].lanes;
-      const std::size_t count = trace_.key(track).kind == TrackKind::Stream ? lanes.size() : std::min<std::size_t>(1, lanes.size());
+      const std::size_t count =
+          trace_.key(track).kind == TrackKind::Stream || trace_.key(track).kind == TrackKind::Overhead
+              ? lanes.size()
+              : std::min<std::size_t>(1, lanes.size());
       for (std::uint32_t lane = 0; lane < count; ++lane) stripe.parts.push_back({&lanes[lane], {track, lane}});
     }
     return stripe;
@@ -74,24 +85,29 @@ class RowMaker {
   std::optional<Stripe> pathOver(const std::vector<TrackId>& tracks) const {
     Stripe stripe{Stripe::Content::CriticalPath};
     for (const TrackId track : tracks) {
-      if (overlays_ != nullptr && overlays_->criticalPath.contains(track)) stripe.parts.push_back({&overlays_->criticalPath.at(track)});
+      if (overlays_ != nullptr && overlays_->criticalPath.contains(track))
+        stripe.parts.push_back({&overlays_->criticalPath.at(track)});
     }
     return stripe.parts.empty() ? std::nullopt : std::optional(stripe);
   }
 
   Row trackRow(TrackId track) const {
     const TrackKey& key = trace_.key(track);
-    Row row{.label = shown(trace_.trackLabel(track)), .thread = key.thread, .path = pathOver({track}), .readings = trace_.tracks[track].samples};
+    Row row{.label = shown(trace_.trackLabel(track)),
+            .thread = key.thread,
+            .path = pathOver({track}),
+            .readings = trace_.tracks[track].samples};
     row.key = QString("%1 %2 %3 %4").arg(indexOf(key.kind)).arg(indexOf(key.process)).arg(key.context).arg(row.label);
     std::uint32_t number = 0;
     for (const Lane& lane : trace_.tracks[track].lanes) {
       // What overlaps on these rows is not nested, so its depth would tell nothing.
-      const bool isFlat = key.kind == TrackKind::UnifiedMemory || key.kind == TrackKind::Overhead;
+      const bool isFlat = key.kind == TrackKind::UnifiedMemory;
       if (!isFlat || row.stripes.empty()) row.stripes.emplace_back();
       row.stripes.back().parts.push_back({&lane, {track, number++}});
     }
     row.readingsAreBytes = key.kind == TrackKind::Allocations;
-    for (std::size_t i = 1; row.readingsAreBytes && i < row.readings.size(); ++i) row.readings[i].value += row.readings[i - 1].value;
+    for (std::size_t i = 1; row.readingsAreBytes && i < row.readings.size(); ++i)
+      row.readings[i].value += row.readings[i - 1].value;
     return row;
   }
 
@@ -100,18 +116,31 @@ class RowMaker {
     std::vector<TrackId> calls;
     for (const ThreadId id : threads) {
       const std::vector<TrackId>& tracks = threadTracks_[id];
-      const auto own = std::ranges::find(tracks, TrackKind::Calls, [&](TrackId track) { return trace_.key(track).kind; });
+      const auto own =
+          std::ranges::find(tracks, TrackKind::Calls, [&](TrackId track) { return trace_.key(track).kind; });
       calls.push_back(own != tracks.end() ? *own : tracks.front());
       const Thread& known = trace_.catalog.threads[id];
-      Row thread{.key = QString::number(known.tid), .label = (known.name.empty() ? "Thread " : "") + shown(known.label()), .thread = id,
-                 .startsClosed = threads.size() > kManyRows, .stripes = {merged({calls.back()})}, .path = pathOver(tracks)};
+      Row thread{.key = QString::number(known.tid),
+                 .label = (known.name.empty() ? "Thread " : "") + shown(known.label()),
+                 .thread = id,
+                 .startsClosed = threads.size() > kManyRows,
+                 .stripes = {merged({calls.back()})},
+                 .path = pathOver(tracks)};
       for (const TrackId track : tracks) {
+        if (trace_.key(track).kind == TrackKind::Stacks && !thread.children.empty()) {
+          // The samples' row opens into the whole stacks.
+          thread.children.back().children = {trackRow(track)};
+          thread.children.back().startsClosed = true;
+          continue;
+        }
         thread.children.push_back(trackRow(track));
         thread.startsClosed |= trace_.tracks[track].lanes.size() > kManyRows && threads.size() > 1;
       }
       row.children.push_back(std::move(thread));
     }
     for (const TrackId track : processTracks_[process]) row.children.push_back(trackRow(track));
+    if (row.isGroup() && overhead_.contains(process))
+      row.children.push_back({.label = "Profiler and driver", .stripes = {merged(overhead_[process])}});
     row.stripes = {merged(calls)};
     return row;
   }
@@ -136,13 +165,16 @@ class RowMaker {
     std::map<NameId, Duration> totals;
     Duration all = 0;
     for (const TrackTally& part : work_) {
-      if (trace_.gpuIds[trace_.key(part.track).device] != gpu || trace_.catalog.descriptors[part.descriptor].kind != EventKind::Kernel) continue;
+      if (trace_.gpuIds[trace_.key(part.track).device] != gpu ||
+          trace_.catalog.descriptors[part.descriptor].kind != EventKind::Kernel)
+        continue;
       totals[trace_.nameIds[part.descriptor]] += part.tally.total;
       all += part.tally.total;
     }
     std::vector<std::pair<NameId, Duration>> ranked(totals.begin(), totals.end());
     std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
-    compute.label = ranked.size() > kMostKernelRows ? QString("Top %1 kernels").arg(kMostKernelRows) : "Kernels by name";
+    compute.label =
+        ranked.size() > kMostKernelRows ? QString("Top %1 kernels").arg(kMostKernelRows) : "Kernels by name";
     compute.startsClosed = ranked.size() > kManyRows;
     for (const auto& [name, total] : std::views::take(ranked, kMostKernelRows)) {
       const QString label = QString("%1 % ").arg(qRound(100 * shareOf(total, all))) + shown(trace_.names[name].brief);
@@ -158,18 +190,24 @@ class RowMaker {
     row.children.push_back(std::move(gaps));
     if (overlays_ == nullptr || overlays_->projectedRanges[gpu].empty()) return;
     Row ranges{.label = "NVTX on the GPU"};
-    for (const Lane& lane : overlays_->projectedRanges[gpu]) ranges.stripes.push_back({Stripe::Content::ProjectedRanges, {{&lane}}});
+    for (const Lane& lane : overlays_->projectedRanges[gpu])
+      ranges.stripes.push_back({Stripe::Content::ProjectedRanges, {{&lane}}});
     row.children.push_back(std::move(ranges));
   }
 
   Row gpuRow(GpuId gpu) {
     const std::vector<TrackId>& streams = trace_.gpus[gpu].streams;
-    Row row{.key = QString("gpu %1").arg(indexOf(gpu)), .label = shown(trace_.gpus[gpu].label), .stripes = {merged(streams)}, .path = pathOver(streams)};
+    Row row{.key = QString("gpu %1").arg(indexOf(gpu)),
+            .label = shown(trace_.gpus[gpu].label),
+            .stripes = {merged(streams)},
+            .path = pathOver(streams)};
     const auto add = [&](Row child) {
       if (!child.stripes.front().parts.empty()) row.children.push_back(std::move(child));
     };
     const auto ofKind = [&](EventKind kind, CopyKind copy = CopyKind::Unknown) {
-      return [this, kind, copy](DescriptorId id) { return trace_.catalog.descriptors[id].kind == kind && trace_.catalog.descriptors[id].copy == copy; };
+      return [this, kind, copy](DescriptorId id) {
+        return trace_.catalog.descriptors[id].kind == kind && trace_.catalog.descriptors[id].copy == copy;
+      };
     };
     const Row compute = derivedRow(gpu, "Compute", ofKind(EventKind::Kernel));
     add(compute);
@@ -181,7 +219,10 @@ class RowMaker {
     addAnalysisRows(gpu, row);
     for (const TrackId track : gpuTracks_[gpu]) row.children.push_back(trackRow(track));
     add(kernelRows(gpu, compute));
-    Row group{.label = "Streams", .startsClosed = streams.size() > 2 * kManyRows, .stripes = {merged(streams)}, .path = pathOver(streams)};
+    Row group{.label = "Streams",
+              .startsClosed = streams.size() > 2 * kManyRows,
+              .stripes = {merged(streams)},
+              .path = pathOver(streams)};
     for (const TrackId track : streams) group.children.push_back(trackRow(track));
     add(std::move(group));
     return row;
@@ -194,6 +235,7 @@ class RowMaker {
   std::map<ThreadId, std::vector<TrackId>> threadTracks_;
   std::map<GpuId, std::vector<TrackId>> gpuTracks_;
   std::map<ProcessId, std::vector<TrackId>> processTracks_;
+  std::map<ProcessId, std::vector<TrackId>> overhead_;
 };
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <QString>
 
-#include "model/analysis/range_work.h"
 #include "model/analysis/idle_gaps.h"
+#include "model/analysis/range_work.h"
 #include "model/trace/event_search.h"
 
 namespace kernlane {
@@ -52,7 +52,6 @@ struct Row {
   bool readingsAreBytes = false;
 
   bool isGroup() const { return !children.empty(); }
-  
 };
 
 /// The rows of a trace, with all that their stripes point into.

@@ -16,7 +16,8 @@ const PlacedRow* Scene::rowAt(int y) const {
 const Stripe* Scene::stripeAt(int y) const {
   const PlacedRow* row = rowAt(y);
   if (row == nullptr || !row->showsStripes() || row->row->stripes.empty()) return nullptr;
-  return &row->row->stripes[std::min<std::size_t>(std::max(0, y - topOf(*row, 0)) / row->stripeHeight, row->row->stripes.size() - 1)];
+  return &row->row->stripes[std::min<std::size_t>(std::max(0, y - topOf(*row, 0)) / row->stripeHeight,
+                                                  row->row->stripes.size() - 1)];
 }
 
 std::optional<Hit> Scene::hitAt(QPointF point) const {
@@ -50,7 +51,8 @@ std::vector<Scene::Appearance> Scene::appearancesOf(EventRef event) const {
   std::vector<Appearance> found;
   for (const PlacedRow& row : layout.rows) {
     for (std::size_t i = 0; row.showsStripes() && i < row.row->stripes.size(); ++i) {
-      if (row.row->stripes[i].shows(*tree.trace, event)) found.push_back({&row, QRectF(left, topOf(row, i), width, row.stripeHeight - 1)});
+      if (row.row->stripes[i].shows(*tree.trace, event))
+        found.push_back({&row, QRectF(left, topOf(row, i), width, row.stripeHeight - 1)});
     }
   }
   return found;

@@ -19,10 +19,15 @@ struct Scene {
   int rulerHeight = 0;
   int scroll = 0;
 
-  TimeAxis axis() const { return {session.viewport(), static_cast<double>(labelWidth), static_cast<double>(std::max(1, size.width() - labelWidth))}; }
+  TimeAxis axis() const {
+    return {session.viewport(), static_cast<double>(labelWidth),
+            static_cast<double>(std::max(1, size.width() - labelWidth))};
+  }
   QRect plot() const { return {labelWidth, rulerHeight, size.width() - labelWidth, size.height() - rulerHeight}; }
   int topOf(const PlacedRow& row) const { return rulerHeight + row.top - (row.pinned ? 0 : scroll); }
-  int topOf(const PlacedRow& row, std::size_t stripe) const { return topOf(row) + 2 + static_cast<int>(stripe) * row.stripeHeight; }
+  int topOf(const PlacedRow& row, std::size_t stripe) const {
+    return topOf(row) + 2 + static_cast<int>(stripe) * row.stripeHeight;
+  }
   bool isOnScreen(const PlacedRow& row) const;
 
   const PlacedRow* rowAt(int y) const;

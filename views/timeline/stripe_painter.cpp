@@ -33,7 +33,9 @@ void StripePainter::paint(QPainter& painter, const Stripe& stripe, const TimeAxi
   auto* out = reinterpret_cast<QRgb*>(line_.bits());
   const double step = std::ldexp(fine.perPixel(), -level);
   const double offset = std::ldexp(static_cast<double>(axis.view.begin - first.span().begin), -level);
-  const auto bucketAt = [&](int x) { return std::min(static_cast<std::size_t>(offset + x * step), buckets_.size() - 1); };
+  const auto bucketAt = [&](int x) {
+    return std::min(static_cast<std::size_t>(offset + x * step), buckets_.size() - 1);
+  };
   for (int x = 0; x < pixels; ++x) {
     // A pixel covers one or two buckets, and shows the stronger: opacity is a colour's highest byte.
     const std::size_t bucket = bucketAt(x);
@@ -41,7 +43,8 @@ void StripePainter::paint(QPainter& painter, const Stripe& stripe, const TimeAxi
   }
   for (const Tile::Box& box : boxes_) {
     const auto edge = static_cast<int>(fine.x(box.event.end()));
-    if (stripe.content != Stripe::Content::CriticalPath && edge >= 0 && edge < pixels && box.event.duration > 0) out[edge] = (out[edge] >> 2) & 0x3f3f3f3f;
+    if (stripe.content != Stripe::Content::CriticalPath && edge >= 0 && edge < pixels && box.event.duration > 0)
+      out[edge] = (out[edge] >> 2) & 0x3f3f3f3f;
   }
   painter.drawImage(QRectF(axis.left, top, axis.width, height), line_);
 
@@ -69,7 +72,8 @@ void StripePainter::paintLabel(QPainter& painter, const Stripe& stripe, const Ti
   const double scale = painter.device()->devicePixelRatio();
   QImage* picture = labels_.object(key);
   if (picture == nullptr || picture->devicePixelRatio() != scale) {
-    const int needed = painter.fontMetrics().horizontalAdvance(tiles_.colouring()->labelOf(stripe, box.event.descriptor)) + 2;
+    const int needed =
+        painter.fontMetrics().horizontalAdvance(tiles_.colouring()->labelOf(stripe, box.event.descriptor)) + 2;
     picture = new QImage(QSize(std::min(width, needed), room.height()) * scale, QImage::Format_ARGB32_Premultiplied);
     picture->setDevicePixelRatio(scale);
     picture->fill(0);

@@ -7,11 +7,13 @@ namespace {
 
 /// With more events than this in a tile, asking the lane's index about each bucket is quicker than visiting them.
 constexpr std::size_t kIndexPaysFrom = 24 * Tile::kBuckets;
-constexpr int kNarrowestBox = 4;    // buckets
+constexpr int kNarrowestBox = 4;     // buckets
 constexpr int kFaintestAlpha = 120;  // so that one short event still shows
 constexpr int kDimAlpha = 36;
 
-bool mustVisitAll(const Stripe& stripe, const Colouring& colouring) { return stripe.filter || colouring.dimsAnything(); }
+bool mustVisitAll(const Stripe& stripe, const Colouring& colouring) {
+  return stripe.filter || colouring.dimsAnything();
+}
 
 template <class Visit>
 void forEachShown(const Stripe& stripe, const Lane& lane, IndexRange positions, Visit visit) {
@@ -41,7 +43,8 @@ struct Bucket {
 
 using Buckets = std::array<Bucket, Tile::kBuckets>;
 
-void fillByVisiting(Buckets& buckets, const Stripe& stripe, const Stripe::Part& part, Tile::Key key, const Colouring& colouring) {
+void fillByVisiting(Buckets& buckets, const Stripe& stripe, const Stripe::Part& part, Tile::Key key,
+                    const Colouring& colouring) {
   const TimeRange span = key.span();
   const bool dims = colouring.dimsAnything();
   forEachShown(stripe, *part.lane, part.lane->within(span), [&](std::size_t, const Event& event) {
@@ -84,7 +87,8 @@ Tile::Tile(const Stripe& stripe, Key key, const Colouring& colouring) {
     const auto alpha = static_cast<QRgb>(bucket.bright ? kFaintestAlpha + share * (255 - kFaintestAlpha) : kDimAlpha);
     pixels[i] = qPremultiply((colouring.colourOf(stripe, *bucket.part, bucket.longest) & RGB_MASK) | alpha << 24);
     const bool isWide = bucket.longest.duration / kNarrowestBox >= width || key.level == 0;
-    if (isWide && (boxes.empty() || boxes.back().event != bucket.longest)) boxes.push_back({bucket.longest, bucket.bright});
+    if (isWide && (boxes.empty() || boxes.back().event != bucket.longest))
+      boxes.push_back({bucket.longest, bucket.bright});
   }
 }
 

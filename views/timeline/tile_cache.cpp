@@ -34,7 +34,8 @@ const Tile* TileCache::current(const Stripe& stripe, Tile::Key key) {
       missing_.emplace_back(&stripe, key);
       return nullptr;
     }
-    found = tiles_.insert_or_assign(key, Entry{std::make_shared<const Tile>(stripe, key, *colouring_), generation_}).first;
+    found =
+        tiles_.insert_or_assign(key, Entry{std::make_shared<const Tile>(stripe, key, *colouring_), generation_}).first;
   }
   found->second.lastUsed = frame_;
   return found->second.tile.get();
@@ -53,7 +54,8 @@ std::array<QRgb, Tile::kBuckets> TileCache::standIn(Tile::Key key) const {
     const int each = Tile::kBuckets >> down;
     for (int piece = 0; piece < 1 << down; ++piece) {
       const auto finer = tiles_.find({key.stripe, key.level - down, key.index * (1 << down) + piece});
-      for (int i = 0; finer != tiles_.end() && i < each; ++i) pixels[piece * each + i] = finer->second.tile->pixels[i << down];
+      for (int i = 0; finer != tiles_.end() && i < each; ++i)
+        pixels[piece * each + i] = finer->second.tile->pixels[i << down];
     }
   }
   return pixels;
@@ -66,7 +68,9 @@ void TileCache::endFrame() {
   for (const auto& entry : tiles_) total += entry.second.lastUsed;
   // The oldest go a few at a time, so that no frame pays for many.
   std::size_t quota = 1500;
-  std::erase_if(tiles_, [&, average = total / std::ssize(tiles_)](const auto& entry) { return entry.second.lastUsed < average && quota > 0 && quota-- > 0; });
+  std::erase_if(tiles_, [&, average = total / std::ssize(tiles_)](const auto& entry) {
+    return entry.second.lastUsed < average && quota > 0 && quota-- > 0;
+  });
 }
 
 void TileCache::startWorker() {

@@ -15,7 +15,9 @@ struct TimeAxis {
 
   double perPixel() const { return static_cast<double>(std::max<Duration>(view.length(), 1)) / width; }
   /// Kept near the screen, since painters overflow on far coordinates.
-  double x(Time time) const { return left + std::clamp(static_cast<double>(time - view.begin) / perPixel(), -1e5, 1e5); }
+  double x(Time time) const {
+    return left + std::clamp(static_cast<double>(time - view.begin) / perPixel(), -1e5, 1e5);
+  }
   Time time(double x) const { return view.begin + static_cast<Duration>(std::floor((x - left) * perPixel())); }
   /// What lies within `pixels` of `x`; never empty.
   TimeRange around(double x, double pixels) const { return {time(x - pixels), time(x + pixels) + 1}; }

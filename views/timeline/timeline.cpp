@@ -38,18 +38,20 @@ Timeline::Timeline(Session& session) : session_(session), tiles_([this] { viewpo
     restyle();
   });
   connect(&session, &Session::revealed, this, &Timeline::scrollToSelection);
-  for (const auto signal : {&Session::viewportChanged, &Session::selectionChanged}) connect(&session, signal, viewport(), qOverload<>(&QWidget::update));
+  for (const auto signal : {&Session::viewportChanged, &Session::selectionChanged})
+    connect(&session, signal, viewport(), qOverload<>(&QWidget::update));
   rebuildRows();
 }
 
 void Timeline::analyse() {
   restyle();
   if (!session_.analysesInDepth()) return overlaysJob_.cancel();
-  overlaysJob_.start([analysis = session_.analysis()](const std::stop_token&) { return std::make_shared<const Overlays>(*analysis); },
-                     [this](std::shared_ptr<const Overlays> overlays) {
-                       overlays_ = std::move(overlays);
-                       rebuildRows();
-                     });
+  overlaysJob_.start(
+      [analysis = session_.analysis()](const std::stop_token&) { return std::make_shared<const Overlays>(*analysis); },
+      [this](std::shared_ptr<const Overlays> overlays) {
+        overlays_ = std::move(overlays);
+        rebuildRows();
+      });
 }
 
 void Timeline::rebuildRows() {
@@ -77,7 +79,13 @@ void Timeline::layOut() {
 }
 
 Scene Timeline::scene() const {
-  return {session_, *tree_, layout_, viewport()->size(), labelWidth_, fontMetrics().height() + 8, verticalScrollBar()->value()};
+  return {session_,
+          *tree_,
+          layout_,
+          viewport()->size(),
+          labelWidth_,
+          fontMetrics().height() + 8,
+          verticalScrollBar()->value()};
 }
 
 void Timeline::render(QPainter& painter, bool exact) {
@@ -89,8 +97,9 @@ void Timeline::render(QPainter& painter, bool exact) {
   if (!layout_.rows.empty()) return;
   painter.setPen(theme().quiet);
   painter.drawText(scene().plot(), Qt::AlignCenter,
-                   !tree_->roots.empty() ? "Every row is hidden or filtered out. Rows > Show All brings them back."
-                   : session_.isGrowing() ? "Waiting for the first events…" : "There are no events to show.");
+                   !tree_->roots.empty()  ? "Every row is hidden or filtered out. Rows > Show All brings them back."
+                   : session_.isGrowing() ? "Waiting for the first events…"
+                                          : "There are no events to show.");
 }
 
 void Timeline::paintEvent(QPaintEvent* /*event*/) {
@@ -156,7 +165,8 @@ void Timeline::togglePinned() {
 }
 
 void Timeline::hideRow() {
-  if (currentRow() != nullptr) session_.changeState([&](ViewState& state) { state.hiddenRows.insert(highlights_.currentRow); });
+  if (currentRow() != nullptr)
+    session_.changeState([&](ViewState& state) { state.hiddenRows.insert(highlights_.currentRow); });
 }
 
 void Timeline::moveRow(int places) {
@@ -191,8 +201,10 @@ void Timeline::stepAlongRow(bool forward) {
   std::vector<TrackId> tracks;
   for (const Stripe::Part& part : stripes.front().parts) tracks.push_back(part.origin.track);
   const TimeRange view = session_.viewport();
-  const auto from = selected ? std::pair(trace.event(*selected).start, *selected) : std::pair(forward ? view.begin : view.end, EventRef());
-  const DescriptorSet wanted = stripes.front().filter ? *stripes.front().filter : DescriptorSet(trace.nameIds.size(), 1);
+  const auto from = selected ? std::pair(trace.event(*selected).start, *selected)
+                             : std::pair(forward ? view.begin : view.end, EventRef());
+  const DescriptorSet wanted =
+      stripes.front().filter ? *stripes.front().filter : DescriptorSet(trace.nameIds.size(), 1);
   if (const std::optional<EventRef> next = nextMatch(trace, tracks, wanted, from, forward)) session_.reveal(*next);
 }
 
@@ -201,7 +213,8 @@ void Timeline::scrollTo(const PlacedRow& row) {
   viewport()->update();
   if (row.pinned) return;
   const int latest = row.top - layout_.pinnedHeight;
-  verticalScrollBar()->setValue(std::min(latest, std::max(verticalScrollBar()->value(), row.top + row.height - scene().plot().height())));
+  verticalScrollBar()->setValue(
+      std::min(latest, std::max(verticalScrollBar()->value(), row.top + row.height - scene().plot().height())));
 }
 
 void Timeline::scrollToSelection() {
@@ -210,8 +223,8 @@ void Timeline::scrollToSelection() {
   const std::vector<Scene::Appearance> places = now.appearancesOf(*session_.selection());
   if (places.empty()) return;
   scrollTo(*std::ranges::max_element(places, {}, [&](const Scene::Appearance& place) {
-    return std::pair(place.row->row->key == highlights_.currentRow, now.isOnScreen(*place.row));
-  })->row);
+              return std::pair(place.row->row->key == highlights_.currentRow, now.isOnScreen(*place.row));
+            })->row);
 }
 
 }  // namespace kernlane

@@ -27,7 +27,10 @@ QString describeRow(const Row& row, const Overlays* overlays) {
   if (overlays == nullptr || !row.isGroup() || !overlays->threadTimes.contains(row.thread)) return text;
   const ThreadTimes::Parts& parts = overlays->threadTimes.at(row.thread);
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (parts[i] > 0) text += QString("\n%1: %2").arg(nameOf(static_cast<Activity>(i)).title, shown(formatShare(shareOf(parts[i], std::reduce(parts.begin(), parts.end())))));
+    if (parts[i] > 0)
+      text += QString("\n%1: %2")
+                  .arg(nameOf(static_cast<Activity>(i)).title,
+                       shown(formatShare(shareOf(parts[i], std::reduce(parts.begin(), parts.end())))));
   }
   return text;
 }
@@ -40,16 +43,21 @@ QString Timeline::describe(QPointF point) const {
   if (placed == nullptr) return {};
   const Row& row = *placed->row;
   if (point.x() < labelWidth_) return describeRow(row, overlays_.get());
-  if (const auto after = std::ranges::upper_bound(row.readings, now.axis().time(point.x()), {}, &Sample::time); after != row.readings.begin()) {
-    return shown(row.readingsAreBytes ? formatBytes(std::max<std::int64_t>(after[-1].value, 0)) : formatCount(after[-1].value));
+  if (const auto after = std::ranges::upper_bound(row.readings, now.axis().time(point.x()), {}, &Sample::time);
+      after != row.readings.begin()) {
+    return shown(row.readingsAreBytes ? formatBytes(std::max<std::int64_t>(after[-1].value, 0))
+                                      : formatCount(after[-1].value));
   }
   const std::optional<Hit> hit = now.hitAt(point);
   if (!hit) return {};
   const Stripe& stripe = *now.stripeAt(static_cast<int>(point.y()));
   const std::optional<EventRef> event = eventOf(stripe, *hit);
-  if (!event) return tiles_.colouring()->labelOf(stripe, hit->event.descriptor) + '\n' + shown(formatDuration(hit->event.duration));
+  if (!event)
+    return tiles_.colouring()->labelOf(stripe, hit->event.descriptor) + '\n' +
+           shown(formatDuration(hit->event.duration));
   QString text = shown(session_.trace().name(hit->event.descriptor).full).left(1000);
-  for (const auto& [title, value] : std::views::take(factsAbout(session_.trace(), *event), 5)) text += '\n' + shown(title + ": " + value);
+  for (const auto& [title, value] : std::views::take(factsAbout(session_.trace(), *event), 5))
+    text += '\n' + shown(title + ": " + value);
   return text;
 }
 
@@ -57,12 +65,14 @@ bool Timeline::viewportEvent(QEvent* event) {
   if (event->type() == QEvent::ToolTip) {
     const auto* help = static_cast<QHelpEvent*>(event);
     const QString text = describe(help->pos());
-    QToolTip::showText(help->globalPos(), text.isEmpty() ? text : tooltipOf(text), viewport(), QRect(help->pos() - QPoint(4, 4), QSize(9, 9)));
+    QToolTip::showText(help->globalPos(), text.isEmpty() ? text : tooltipOf(text), viewport(),
+                       QRect(help->pos() - QPoint(4, 4), QSize(9, 9)));
     return true;
   }
   if (event->type() == QEvent::NativeGesture) {
     const auto* gesture = static_cast<QNativeGestureEvent*>(event);
-    if (gesture->gestureType() == Qt::ZoomNativeGesture) session_.zoom(1 + gesture->value(), scene().axis().time(gesture->position().x()));
+    if (gesture->gestureType() == Qt::ZoomNativeGesture)
+      session_.zoom(1 + gesture->value(), scene().axis().time(gesture->position().x()));
     return true;
   }
   if (event->type() == QEvent::Leave) hover({-1, -1});
@@ -85,12 +95,20 @@ void Timeline::mousePressEvent(QMouseEvent* event) {
   const QPointF point = event->position();
   if (const PlacedRow* row = now.rowAt(static_cast<int>(point.y()))) highlights_.currentRow = row->row->key;
   viewport()->update();
-  if (event->button() == Qt::BackButton || event->button() == Qt::ForwardButton) return session_.stepHistory(event->button() == Qt::ForwardButton);
+  if (event->button() == Qt::BackButton || event->button() == Qt::ForwardButton)
+    return session_.stepHistory(event->button() == Qt::ForwardButton);
   if (event->button() == Qt::RightButton) return point.x() >= labelWidth_ ? click(point) : void();
   const Tool usual = point.y() < now.rulerHeight && tool_ == Tool::Pan ? Tool::SelectRange : tool_;
   const Tool tool = event->button() == Qt::MiddleButton ? Tool::Pan : toolFor(event->modifiers(), usual);
-  const auto of = std::abs(point.x() - labelWidth_) <= kDividerReach ? Drag::Of::Divider : point.x() < labelWidth_ ? Drag::Of::Label : Drag::Of::Plot;
-  drag_ = Drag{of, tool, point, tool == Tool::Measure ? now.snappedTime(point) : now.axis().time(point.x()), session_.viewport(), now.scroll};
+  const auto of = std::abs(point.x() - labelWidth_) <= kDividerReach ? Drag::Of::Divider
+                  : point.x() < labelWidth_                          ? Drag::Of::Label
+                                                                     : Drag::Of::Plot;
+  drag_ = Drag{of,
+               tool,
+               point,
+               tool == Tool::Measure ? now.snappedTime(point) : now.axis().time(point.x()),
+               session_.viewport(),
+               now.scroll};
 }
 
 void Timeline::mouseMoveEvent(QMouseEvent* event) {
@@ -126,9 +144,11 @@ void Timeline::mouseReleaseEvent(QMouseEvent* event) {
 void Timeline::finishDrag(const Drag& drag, QPointF point) {
   const std::optional<TimeRange> range = std::exchange(highlights_.dragged, std::nullopt);
   viewport()->update();
-  if (const PlacedRow* target = scene().rowAt(static_cast<int>(point.y())); drag.of == Drag::Of::Label && target != nullptr && currentRow() != nullptr) {
+  if (const PlacedRow* target = scene().rowAt(static_cast<int>(point.y()));
+      drag.of == Drag::Of::Label && target != nullptr && currentRow() != nullptr) {
     const std::vector<const Row*> order = inUsersOrder(*currentRow()->siblings, session_.state());
-    const auto to = std::ranges::find_if(order, [&](const Row* row) { return (target->row->key + '/').startsWith(row->key + '/'); });
+    const auto to = std::ranges::find_if(
+        order, [&](const Row* row) { return (target->row->key + '/').startsWith(row->key + '/'); });
     if (to != order.end()) moveRow(static_cast<int>(to - std::ranges::find(order, currentRow()->row)));
   }
   if (!range || range->empty()) return;
@@ -161,8 +181,10 @@ void Timeline::hover(QPointF point) {
 void Timeline::keyPressEvent(QKeyEvent* event) {
   const int key = event->key();
   if (key == Qt::Key_Left || key == Qt::Key_Right) return stepAlongRow(key == Qt::Key_Right);
-  if ((key != Qt::Key_Up && key != Qt::Key_Down) || layout_.rows.empty()) return QAbstractScrollArea::keyPressEvent(event);
-  const std::ptrdiff_t next = currentRow() == nullptr ? 0 : currentRow() - layout_.rows.data() + (key == Qt::Key_Down ? 1 : -1);
+  if ((key != Qt::Key_Up && key != Qt::Key_Down) || layout_.rows.empty())
+    return QAbstractScrollArea::keyPressEvent(event);
+  const std::ptrdiff_t next =
+      currentRow() == nullptr ? 0 : currentRow() - layout_.rows.data() + (key == Qt::Key_Down ? 1 : -1);
   scrollTo(layout_.rows[std::clamp<std::ptrdiff_t>(next, 0, std::ssize(layout_.rows) - 1)]);
 }
 

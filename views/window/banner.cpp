@@ -15,7 +15,8 @@ Banner::Banner() : text_(plainLabel()) {
   layout->addWidget(text_, 1);
   layout->addWidget(progress_);
   layout->addWidget(button_);
-  connect(button_, &QPushButton::clicked, this, [this] { std::function<void()>{act_}(); });  // a copy, since acting may replace it
+  connect(button_, &QPushButton::clicked, this,
+          [this] { std::function<void()>{act_}(); });  // a copy, since acting may replace it
   hide();
 }
 
@@ -31,7 +32,8 @@ void Banner::tell(const QString& text, const QString& action, std::function<void
 void Banner::warn(const QStringList& sentences) {
   constexpr int kShown = 2;
   if (sentences.isEmpty()) return hide();
-  const QString more = sentences.size() > kShown ? QString(" Point here for %1 more.").arg(sentences.size() - kShown) : "";
+  const QString more =
+      sentences.size() > kShown ? QString(" Point here for %1 more.").arg(sentences.size() - kShown) : "";
   tell("⚠ " + sentences.mid(0, kShown).join(' ').left(600) + more, "Dismiss", [this] { hide(); });
   text_->setToolTip(tooltipOf(sentences.join('\n')));
 }

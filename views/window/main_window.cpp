@@ -54,7 +54,8 @@ MainWindow::MainWindow() {
   connect(start_, &StartPage::newSessionWanted, findChild<QAction*>("New Session"), &QAction::trigger);
   connect(start_, &StartPage::openWanted, this, &MainWindow::askToOpen);
   connect(start_, &StartPage::fileWanted, this, [this](const QString& file) { open({file}); });
-  connect(QGuiApplication::styleHints(), &QStyleHints::colorSchemeChanged, this, [this] { setTheme(QSettings().value("theme").toString()); });
+  connect(QGuiApplication::styleHints(), &QStyleHints::colorSchemeChanged, this,
+          [this] { setTheme(QSettings().value("theme").toString()); });
   setTheme(QSettings().value("theme").toString());
   if (!restoreGeometry(QSettings().value("geometry").toByteArray())) resize(1366, 768);
   search_->attach(nullptr);
@@ -68,7 +69,8 @@ void MainWindow::setTheme(const QString& choice) {
   applyTheme(choice);
   setWindowIcon(icon("kernlane"));
   for (QAction* action : findChildren<QAction*>()) {
-    if (const QByteArray name = action->property("iconName").toByteArray(); !name.isEmpty()) action->setIcon(icon(name));
+    if (const QByteArray name = action->property("iconName").toByteArray(); !name.isEmpty())
+      action->setIcon(icon(name));
   }
   for (int i = 0; i < tabs_->count(); ++i) static_cast<TraceTab*>(tabs_->widget(i))->session().redraw();
 }
@@ -78,9 +80,19 @@ TraceTab& MainWindow::addTab() {
   tab->timeline().addActions(contextActions_);
   tab->timeline().setContextMenuPolicy(Qt::ActionsContextMenu);
   connect(tab, &TraceTab::statusChanged, this, [this, tab] {
-    if (!tab->loader().isBusy() && !tab->session().trace().sources.empty() && tab->files().size() == 1) remember(tab->files().front());
+    if (!tab->loader().isBusy() && !tab->session().trace().sources.empty() && tab->files().size() == 1)
+      remember(tab->files().front());
     followTabs();
   });
+  connect(
+      tab, &TraceTab::measureWanted, this,
+      [this, tab](const QString& kernel) {
+        LaunchSettings settings = tab->launchSettings();
+        settings.flags << "--metrics=all";
+        settings.kernels = kernel;
+        askForSession(settings, nullptr);
+      },
+      Qt::QueuedConnection);
   tabs_->setCurrentIndex(tabs_->addTab(tab, ""));
   tab->setFocus();
   return *tab;
@@ -114,7 +126,8 @@ void MainWindow::followTabs() {
   TraceTab* current = currentTab();
   pages_->setCurrentIndex(current != nullptr ? 1 : 0);
   setWindowTitle(current != nullptr ? current->title() + " – Kernlane" : "Kernlane");
-  for (int i = 0; i < tabs_->count(); ++i) tabs_->setTabText(i, static_cast<TraceTab*>(tabs_->widget(i))->title().replace('&', "&&"));
+  for (int i = 0; i < tabs_->count(); ++i)
+    tabs_->setTabText(i, static_cast<TraceTab*>(tabs_->widget(i))->title().replace('&', "&&"));
   for (QAction* action : needATab_) action->setEnabled(current != nullptr);
   if (current == nullptr) return;
   current->timeline().setTool(tool_);
@@ -131,7 +144,10 @@ void MainWindow::remember(const QString& file) {
   start_->setRecentFiles(files);
   recent_->clear();
   recent_->setDisabled(files.isEmpty());
-  for (const QString& each : files) connect(recent_->addAction(QString(each).replace('&', "&&")), &QAction::triggered, this, [this, each] { open({each}); }, Qt::QueuedConnection);
+  for (const QString& each : files)
+    connect(
+        recent_->addAction(QString(each).replace('&', "&&")), &QAction::triggered, this, [this, each] { open({each}); },
+        Qt::QueuedConnection);
 }
 
 void MainWindow::askForSession(const LaunchSettings& initial, TraceTab* reused) {
@@ -143,7 +159,8 @@ void MainWindow::askForSession(const LaunchSettings& initial, TraceTab* reused) 
 
 void MainWindow::runAgain(TraceTab& tab) {
   // A command that came inside a file is shown before it is run: the file may be a stranger's.
-  if (tab.session().state().launch.isEmpty() || !tab.failure().isEmpty()) return askForSession(tab.launchSettings(), &tab);
+  if (tab.session().state().launch.isEmpty() || !tab.failure().isEmpty())
+    return askForSession(tab.launchSettings(), &tab);
   tab.run(tab.launchSettings());
 }
 
@@ -155,22 +172,27 @@ void MainWindow::askToOpen() {
 
 void MainWindow::askToExport(TraceTab& tab) {
   QStringList filters;
-  for (const Exporter& exporter : allExporters()) filters << QString("%1 (*%2)").arg(exporter.title, exporter.extension);
+  for (const Exporter& exporter : allExporters())
+    filters << QString("%1 (*%2)").arg(exporter.title, exporter.extension);
   QFileDialog dialog(this, tab.session().scope().range == TimeRange::all() ? "Export" : "Export the Selected Range");
   dialog.setAcceptMode(QFileDialog::AcceptSave);
   dialog.setNameFilters(filters);
-  const auto chosen = [&]() -> const Exporter& { return allExporters()[std::max<qsizetype>(0, filters.indexOf(dialog.selectedNameFilter()))]; };
+  const auto chosen = [&]() -> const Exporter& {
+    return allExporters()[std::max<qsizetype>(0, filters.indexOf(dialog.selectedNameFilter()))];
+  };
   dialog.setDefaultSuffix(chosen().extension);
   connect(&dialog, &QFileDialog::filterSelected, this, [&] { dialog.setDefaultSuffix(chosen().extension); });
   if (dialog.exec() != QDialog::Accepted) return;
   const QString file = dialog.selectedFiles().front();
-  const auto named = std::ranges::find_if(allExporters(), [&](const Exporter& exporter) { return file.endsWith(exporter.extension); });
+  const auto named =
+      std::ranges::find_if(allExporters(), [&](const Exporter& exporter) { return file.endsWith(exporter.extension); });
   tab.exportTo(file, named != allExporters().end() ? *named : chosen());
 }
 
 bool MainWindow::isSettled() const {
   TraceTab* tab = currentTab();
-  return Job::allDone() && (tab == nullptr || (!tab->launcher().isRunning() && !tab->loader().isBusy() && tab->timeline().isSharp()));
+  return Job::allDone() &&
+         (tab == nullptr || (!tab->launcher().isRunning() && !tab->loader().isBusy() && tab->timeline().isSharp()));
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {

@@ -36,7 +36,8 @@ QAction* chosenFrom(QActionGroup* group, QAction* action) {
 /// The selection if it is in view, and otherwise the middle.
 Time pointOfInterest(const Session& session) {
   const TimeRange view = session.viewport();
-  const TimeRange selected = session.selection() ? session.trace().event(*session.selection()).span() : TimeRange::none();
+  const TimeRange selected =
+      session.selection() ? session.trace().event(*session.selection()).span() : TimeRange::none();
   const TimeRange middleOf = view.shows(selected) ? selected.clippedTo(view) : view;
   return middleOf.begin + middleOf.length() / 2;
 }
@@ -56,7 +57,9 @@ void saveTable(TraceTab& tab) {
 
 void savePicture(TraceTab& tab) {
   const QString file = QFileDialog::getSaveFileName(&tab, "Save Timeline", "timeline.png", "Pictures (*.png *.svg)");
-  if (!file.isEmpty() && !tab.timeline().saveAs(file)) QMessageBox::warning(&tab, "Save Timeline", "The file could not be written: the folder may be read-only, or the disk full.");
+  if (!file.isEmpty() && !tab.timeline().saveAs(file))
+    QMessageBox::warning(&tab, "Save Timeline",
+                         "The file could not be written: the folder may be read-only, or the disk full.");
 }
 
 void goToNextBookmark(TraceTab& tab) {
@@ -71,7 +74,8 @@ void goToNextBookmark(TraceTab& tab) {
 
 void toggleFocus(TraceTab& tab) {
   const PlacedRow* row = tab.timeline().currentRow();
-  const ThreadId thread = row != nullptr && row->row->thread != ThreadId::None ? row->row->thread : tab.session().selectedThread();
+  const ThreadId thread =
+      row != nullptr && row->row->thread != ThreadId::None ? row->row->thread : tab.session().selectedThread();
   tab.session().setFocus(tab.session().scope().threads == std::vector{thread} ? ThreadId::None : thread);
 }
 
@@ -85,19 +89,25 @@ QAction* MainWindow::addTabAction(QMenu* menu, const QString& text, const QKeySe
 void MainWindow::addFileMenu() {
   QMenu* menu = menuBar()->addMenu("&File");
   named(menu->addAction("&New Session…", QKeySequence("Ctrl+N"), this, [this] {
-    askForSession(LaunchSettings::fromMap(QSettings().value("launch", QVariantMap{{"directory", QDir::currentPath()}}).toMap()), nullptr);
+    askForSession(
+        LaunchSettings::fromMap(QSettings().value("launch", QVariantMap{{"directory", QDir::currentPath()}}).toMap()),
+        nullptr);
   }));
   QAction* again = addTabAction(menu, "&Run Again", {"Ctrl+R"}, [this](TraceTab& tab) { runAgain(tab); });
   QAction* stop = addTabAction(menu, "&Stop", {"Ctrl+."}, [](TraceTab& tab) { tab.launcher().stop(); });
   menu->addSeparator();
   named(menu->addAction("&Open…", QKeySequence("Ctrl+O"), this, &MainWindow::askToOpen));
   named(menu->addAction("Open on a &Host…", QKeySequence("Ctrl+Shift+O"), this, [this] {
-    if (const QString file = QInputDialog::getText(this, "Open on a Host", "host:path, as for scp"); !file.isEmpty()) open({file});
+    if (const QString file = QInputDialog::getText(this, "Open on a Host", "host:path, as for scp"); !file.isEmpty())
+      open({file});
   }));
   recent_ = menu->addMenu("Open R&ecent");
   QAction* follow = addTabAction(menu, "&Follow as It Grows", {"Ctrl+L"}, &TraceTab::follow);
   addTabAction(menu, "Co&mpare With…", {"Ctrl+D"}, [](TraceTab& tab) {
-    if (const QString file = QFileDialog::getOpenFileName(&tab, "The Earlier Run", QFileInfo(tab.files().value(0)).path()); !file.isEmpty()) tab.compareWith(file);
+    if (const QString file =
+            QFileDialog::getOpenFileName(&tab, "The Earlier Run", QFileInfo(tab.files().value(0)).path());
+        !file.isEmpty())
+      tab.compareWith(file);
   });
   menu->addSeparator();
   QAction* save = addTabAction(menu, "E&xport…", {"Ctrl+E"}, [this](TraceTab& tab) { askToExport(tab); });
@@ -117,25 +127,35 @@ void MainWindow::addFileMenu() {
 
 void MainWindow::addViewMenu() {
   QMenu* menu = menuBar()->addMenu("&View");
-  addTabAction(menu, "Zoom &In", {"W"}, [](TraceTab& tab) { tab.session().zoom(kZoomStep, pointOfInterest(tab.session())); });
-  addTabAction(menu, "Zoom &Out", {"S"}, [](TraceTab& tab) { tab.session().zoom(1 / kZoomStep, pointOfInterest(tab.session())); });
+  addTabAction(menu, "Zoom &In", {"W"},
+               [](TraceTab& tab) { tab.session().zoom(kZoomStep, pointOfInterest(tab.session())); });
+  addTabAction(menu, "Zoom &Out", {"S"},
+               [](TraceTab& tab) { tab.session().zoom(1 / kZoomStep, pointOfInterest(tab.session())); });
   addTabAction(menu, "Pan &Left", {"A"}, [](TraceTab& tab) { tab.session().pan(-kPanStep); });
   addTabAction(menu, "Pan &Right", {"D"}, [](TraceTab& tab) { tab.session().pan(kPanStep); });
-  contextActions_ << addTabAction(menu, "Fit &Selection", {"F"}, [](TraceTab& tab) { tab.session().show(selectedSpan(tab.session()).value_or(busiestStretch(tab.session().trace()))); });
+  contextActions_ << addTabAction(menu, "Fit &Selection", {"F"}, [](TraceTab& tab) {
+    tab.session().show(selectedSpan(tab.session()).value_or(busiestStretch(tab.session().trace())));
+  });
   addTabAction(menu, "Fit &All", {"Shift+F"}, [](TraceTab& tab) { tab.session().show(tab.session().trace().span); });
   menu->addSeparator();
   auto* tools = new QActionGroup(this);
   for (int i = 0; const char* title : {"Drag to Pan", "Drag to Select a Range", "Drag to Zoom", "Drag to Measure"}) {
     const auto tool = static_cast<Timeline::Tool>(i++);
-    chosenFrom(tools, addTabAction(menu, title, {QString::number(i)}, [this, tool](TraceTab& tab) { tab.timeline().setTool(tool_ = tool); }))->setChecked(tool == tool_);
+    chosenFrom(tools, addTabAction(menu, title, {QString::number(i)},
+                                   [this, tool](TraceTab& tab) { tab.timeline().setTool(tool_ = tool); }))
+        ->setChecked(tool == tool_);
   }
   menu->addSeparator();
-  QAction* path = addTabAction(menu, "Highlight the &Critical Path", {"C"}, [](TraceTab& tab) { tab.timeline().showCriticalPath(!tab.timeline().showsCriticalPath()); });
+  QAction* path = addTabAction(menu, "Highlight the &Critical Path", {"C"}, [](TraceTab& tab) {
+    tab.timeline().showCriticalPath(!tab.timeline().showsCriticalPath());
+  });
   path->setCheckable(true);
   auto* colours = new QActionGroup(this);
   for (int i = 0; const char* title : {"Colour by Name", "Colour by Stream", "Colour by Thread", "Colour by Process"}) {
     const auto by = static_cast<ColourBy>(i++);
-    chosenFrom(colours, addTabAction(menu, title, {QString("Ctrl+%1").arg(i)}, [by](TraceTab& tab) { tab.session().changeState([by](ViewState& state) { state.colourBy = by; }); }));
+    chosenFrom(colours, addTabAction(menu, title, {QString("Ctrl+%1").arg(i)}, [by](TraceTab& tab) {
+                 tab.session().changeState([by](ViewState& state) { state.colourBy = by; });
+               }));
   }
   updaters_.emplace_back([=](TraceTab& tab) {
     path->setChecked(tab.timeline().showsCriticalPath());
@@ -143,7 +163,9 @@ void MainWindow::addViewMenu() {
   });
   menu->addSeparator();
   auto* themes = new QActionGroup(this);
-  for (const auto& [choice, title, keys] : {std::tuple("", "System Theme", "Ctrl+Shift+Y"), {"light", "Light Theme", "Ctrl+Shift+L"}, {"dark", "Dark Theme", "Ctrl+Shift+D"}}) {
+  for (const auto& [choice, title, keys] : {std::tuple("", "System Theme", "Ctrl+Shift+Y"),
+                                            {"light", "Light Theme", "Ctrl+Shift+L"},
+                                            {"dark", "Dark Theme", "Ctrl+Shift+D"}}) {
     chosenFrom(themes, menu->addAction(title, QKeySequence(keys), this, [this, choice] {
       QSettings().setValue("theme", choice);
       setTheme(choice);
@@ -182,24 +204,32 @@ void MainWindow::addMarksMenu() {
   });
   menu->addSeparator();
   contextActions_ << addTabAction(menu, "&Measure Selection", {"M"}, [](TraceTab& tab) {
-    if (const auto span = selectedSpan(tab.session())) tab.session().changeState([&](ViewState& state) { state.rulers.push_back(*span); });
+    if (const auto span = selectedSpan(tab.session()))
+      tab.session().changeState([&](ViewState& state) { state.rulers.push_back(*span); });
   });
   contextActions_ << addTabAction(menu, "Add &Bookmark…", {"B"}, [](TraceTab& tab) {
     const QString name = QInputDialog::getText(&tab, "Add Bookmark", "Name");
-    if (!name.isEmpty()) tab.session().changeState([&](ViewState& state) { state.bookmarks.push_back({name.left(80), pointOfInterest(tab.session())}); });
+    if (!name.isEmpty())
+      tab.session().changeState(
+          [&](ViewState& state) { state.bookmarks.push_back({name.left(80), pointOfInterest(tab.session())}); });
   });
   addTabAction(menu, "Remove Rulers in View", {"Shift+M"}, [](TraceTab& tab) {
-    tab.session().changeState([](ViewState& state) { std::erase_if(state.rulers, [&](TimeRange ruler) { return state.viewport.shows(ruler); }); });
+    tab.session().changeState([](ViewState& state) {
+      std::erase_if(state.rulers, [&](TimeRange ruler) { return state.viewport.shows(ruler); });
+    });
   });
   addTabAction(menu, "Remove Bookmarks in View", {"Shift+B"}, [](TraceTab& tab) {
-    tab.session().changeState([](ViewState& state) { std::erase_if(state.bookmarks, [&](const Bookmark& mark) { return state.viewport.contains(mark.time); }); });
+    tab.session().changeState([](ViewState& state) {
+      std::erase_if(state.bookmarks, [&](const Bookmark& mark) { return state.viewport.contains(mark.time); });
+    });
   });
 }
 
 void MainWindow::addRowsMenu() {
   QMenu* menu = menuBar()->addMenu("&Rows");
   addTabAction(menu, "&Open or Close", {"O"}, [](TraceTab& tab) { tab.timeline().toggleOpen(); });
-  contextActions_ << addTabAction(menu, "&Pin or Unpin Row", {"P"}, [](TraceTab& tab) { tab.timeline().togglePinned(); });
+  contextActions_ << addTabAction(menu, "&Pin or Unpin Row", {"P"},
+                                  [](TraceTab& tab) { tab.timeline().togglePinned(); });
   contextActions_ << addTabAction(menu, "&Hide Row", {"H"}, [](TraceTab& tab) { tab.timeline().hideRow(); });
   addTabAction(menu, "Move &Up", {"Alt+Up"}, [](TraceTab& tab) { tab.timeline().moveRow(-1); });
   addTabAction(menu, "Move &Down", {"Alt+Down"}, [](TraceTab& tab) { tab.timeline().moveRow(1); });
@@ -237,7 +267,10 @@ void MainWindow::addHelpMenu() {
   named(menu->addAction("&Keys and Mouse", QKeySequence("F1"), this, [this] { showShortcuts(*menuBar(), this); }));
   named(menu->addAction("Open the &Sample", QKeySequence("Shift+F1"), this, [this] { open({sampleTrace()}); }));
   named(menu->addAction("&About", QKeySequence("Ctrl+F1"), this, [this] {
-    QMessageBox::about(this, "About", "Kernlane " KERNLANE_VERSION ", a timeline profiler for CUDA programs.\nIt uses Qt, and is based in part on the work of the Qwt project.");
+    QMessageBox::about(
+        this, "About",
+        "Kernlane " KERNLANE_VERSION
+        ", a timeline profiler for CUDA programs.\nIt uses Qt, and is based in part on the work of the Qwt project.");
   }));
 }
 
@@ -253,9 +286,15 @@ void MainWindow::addMainToolBar() {
     bar->addAction(action);
     static_cast<QToolButton*>(bar->widgetForAction(action))->setToolButtonStyle(style);
   };
-  for (const auto& [name, picture] : {std::pair("New Session", "new"), {"Open", "open"}, {"Run Again", "again"}, {"Stop", "stop"}}) add(name, picture, Qt::ToolButtonTextBesideIcon);
+  for (const auto& [name, picture] :
+       {std::pair("New Session", "new"), {"Open", "open"}, {"Run Again", "again"}, {"Stop", "stop"}})
+    add(name, picture, Qt::ToolButtonTextBesideIcon);
   bar->addSeparator();
-  for (const auto& [name, picture] : {std::pair("Drag to Pan", "pan"), {"Drag to Select a Range", "range"}, {"Drag to Zoom", "zoom"}, {"Drag to Measure", "measure"}}) add(name, picture, Qt::ToolButtonIconOnly);
+  for (const auto& [name, picture] : {std::pair("Drag to Pan", "pan"),
+                                      {"Drag to Select a Range", "range"},
+                                      {"Drag to Zoom", "zoom"},
+                                      {"Drag to Measure", "measure"}})
+    add(name, picture, Qt::ToolButtonIconOnly);
   bar->addSeparator();
   add("Fit All", "fit", Qt::ToolButtonIconOnly);
   findChild<QAction*>("Highlight the Critical Path")->setIconText("Critical Path");

@@ -24,7 +24,8 @@ SearchBar::SearchBar() : count_(plainLabel("", "quiet")), scope_(plainLabel("", 
   connect(text_, &QLineEdit::textChanged, this, [this](const QString& text) {
     if (session_ && session_->search() != text) session_->setSearch(text);
   });
-  connect(text_, &QLineEdit::returnPressed, this, [this] { session_->stepThroughMatches(!QApplication::keyboardModifiers().testFlag(Qt::ShiftModifier)); });
+  connect(text_, &QLineEdit::returnPressed, this,
+          [this] { session_->stepThroughMatches(!QApplication::keyboardModifiers().testFlag(Qt::ShiftModifier)); });
 }
 
 void SearchBar::attach(Session* session) {
@@ -44,7 +45,8 @@ void SearchBar::countMatches() {
     counting_.cancel();
     return count_->clear();
   }
-  counting_.start([trace = session_->sharedTrace(), wanted = session_->matches()](const std::stop_token&) { return kernlane::countMatches(*trace, *wanted); },
+  counting_.start([trace = session_->sharedTrace(), wanted = session_->matches()](
+                      const std::stop_token&) { return kernlane::countMatches(*trace, *wanted); },
                   [this](std::int64_t count) { count_->setText(shown(countOf(count, "match"))); });
 }
 
@@ -52,7 +54,8 @@ void SearchBar::describeScope() {
   QStringList limits;
   if (session_) {
     const Scope& scope = session_->scope();
-    for (const ThreadId thread : scope.threads) limits << shown(session_->trace().catalog.threads[thread].label()).left(24);
+    for (const ThreadId thread : scope.threads)
+      limits << shown(session_->trace().catalog.threads[thread].label()).left(24);
     if (scope.range != TimeRange::all()) limits << shown(formatDuration(scope.range.length()));
   }
   scope_->setText(limits.isEmpty() ? "" : "Only " + limits.join(", ") + " (Esc for all)");

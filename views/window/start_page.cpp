@@ -9,7 +9,9 @@
 
 namespace kernlane {
 
-QString sampleTrace() { return QDir::cleanPath(QCoreApplication::applicationDirPath() + "/../share/kernlane/planted.klane"); }
+QString sampleTrace() {
+  return QDir::cleanPath(QCoreApplication::applicationDirPath() + "/../share/kernlane/planted.klane");
+}
 
 StartPage::StartPage() {
   setProperty("role", "page");
@@ -28,7 +30,10 @@ StartPage::StartPage() {
   auto* layout = new QVBoxLayout(column);
   layout->setSpacing(12);
   layout->addWidget(plainLabel("Kernlane", "hero"));
-  layout->addWidget(plainLabel("Find the thread that holds your GPU back. Run a program, or drop a trace here from Kernlane, nvprof, Nsight Systems or PyTorch.", "quiet"));
+  layout->addWidget(
+      plainLabel("Find the thread that holds your GPU back. Run a program, or drop a trace here from Kernlane, nvprof, "
+                 "Nsight Systems or PyTorch.",
+                 "quiet"));
   layout->addLayout(buttons);
   layout->addSpacing(8);
   layout->addLayout(recent_);

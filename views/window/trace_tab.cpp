@@ -56,6 +56,7 @@ void TraceTab::saveView() {
 
 void TraceTab::open(const QStringList& files) {
   files_ = files;
+  failure_.clear();
   session_.restoreState(ViewState::load(files));
   restoreState(session_.state().docks);
   banner_->tell("Opening " + title() + "…", "Cancel", [this] {
@@ -72,7 +73,7 @@ void TraceTab::follow() {
   }
   session_.select(std::nullopt);
   banner_->tell("Following this file as it is written.", "Stop Following", [this] { loader_.stopFollowing(); });
-  loader_.follow(files_.front());
+  loader_.follow(files_.front(), true);
   emit statusChanged();
 }
 
@@ -89,7 +90,7 @@ void TraceTab::run(const LaunchSettings& settings) {
   showPanel("Console");
   banner_->tell("The program is running. The timeline grows as it goes.", "Stop", [this] { launcher_.stop(); });
   files_ = {launcher_.start(settings)};
-  loader_.follow(files_.front());
+  loader_.follow(files_.front(), false);
   emit statusChanged();
 }
 
@@ -99,12 +100,16 @@ void TraceTab::onLoaded() {
   QStringList warnings;
   for (const Source& source : trace.sources) {
     const std::string& ending = source.run.ending;
-    if (!ending.empty() && ending != "exited with status 0" && source.format == "klane") warnings << "How the program ended: " + shown(ending) + '.';
+    if (!ending.empty() && ending != "exited with status 0" && source.format == "klane")
+      warnings << "How the program ended: " + shown(ending) + '.';
     for (const std::string& warning : source.run.warnings) warnings << shown(warning);
   }
   warnings.removeDuplicates();
   banner_->warn(warnings);
-  if (const RunInfo& run = trace.sources.front().run; !run.complete && run.ending.empty() && files_.size() == 1 && trace.sources.front().format == "klane") {
+  if (const QString remote = recordersLastWords_.section("The whole trace is at ", 1); !remote.isEmpty()) {
+    banner_->tell(std::exchange(recordersLastWords_, {}), "Fetch the Rest", [this, remote] { open({remote}); });
+  } else if (const RunInfo& run = trace.sources.front().run;
+             !run.complete && run.ending.empty() && files_.size() == 1 && trace.sources.front().format == "klane") {
     banner_->tell(banner_->text(), "Follow", [this] { follow(); });
   }
   emit statusChanged();
@@ -131,20 +136,25 @@ void TraceTab::exportTo(const QString& file, const Exporter& exporter) {
         exportTrace(Analysis(trace, {range}, stop), exporter, pathOf(file), true);
         return file;
       },
-      [this](const QString& written) { banner_->tell("Exported to " + written, "Dismiss", [this] { banner_->hide(); }); },
+      [this](const QString& written) {
+        banner_->tell("Exported to " + written, "Dismiss", [this] { banner_->hide(); });
+      },
       [this](const QString& message) { banner_->warn({message}); });
 }
 
 QString TraceTab::title() const {
-  return QFileInfo(files_.value(0)).fileName() + (files_.size() > 1 ? QString(" and %1 more").arg(files_.size() - 1) : "");
+  return QFileInfo(files_.value(0)).fileName() +
+         (files_.size() > 1 ? QString(" and %1 more").arg(files_.size() - 1) : "");
 }
 
 LaunchSettings TraceTab::launchSettings() const {
-  if (!session_.state().launch.isEmpty() || session_.trace().sources.empty()) return LaunchSettings::fromMap(session_.state().launch);
+  if (!session_.state().launch.isEmpty() || session_.trace().sources.empty())
+    return LaunchSettings::fromMap(session_.state().launch);
   const RunInfo& run = session_.trace().sources.front().run;
   QStringList command;
   for (const std::string& word : run.command) command << QString::fromStdString(word);
-  return LaunchSettings::forCommand(command, run.directory.empty() ? QFileInfo(files_.front()).absolutePath() : QString::fromStdString(run.directory));
+  return LaunchSettings::forCommand(command, run.directory.empty() ? QFileInfo(files_.front()).absolutePath()
+                                                                   : QString::fromStdString(run.directory));
 }
 
 }  // namespace kernlane

@@ -52,6 +52,12 @@ class TraceTab : public QMainWindow {
   /// Its files, or whether it is busy or running.
   void statusChanged();
 
+  /// Asks for a run that reads the counters of the kernels whose names hold `kernel`.
+  void measureWanted(const QString& kernel);
+
+ protected:
+  void showEvent(QShowEvent* event) override;
+
  private:
   void addPanels();
   QDockWidget* addPanel(const QString& title, QWidget* panel, Qt::DockWidgetArea area, QDockWidget* behind);

@@ -4,6 +4,8 @@
 #include "model/reports/reports.h"
 #include "views/panels/compare_panel.h"
 #include "views/panels/console_panel.h"
+#include "views/panels/counters_panel.h"
+#include "views/panels/cpu_panel.h"
 #include "views/panels/events_panel.h"
 #include "views/panels/findings_panel.h"
 #include "views/panels/occupancy_panel.h"
@@ -18,9 +20,6 @@ namespace {
 
 using Depth = AnalysisPanel::Depth;
 
-/// Past this many events the summary leaves out its medians, which keeps it immediate.
-constexpr std::int64_t kMedianLimit = 3'000'000;
-
 struct ReportEntry {
   const char* title;
   Depth depth;
@@ -32,8 +31,10 @@ constexpr ReportEntry kReports[] = {
     {"Idle GPU", Depth::FollowsDependencies, gapsReport, "No GPU is idle here."},
     {"Critical Path", Depth::FollowsDependencies, criticalPathReport, "There is no CUDA work here to follow."},
     {"Kernels", Depth::FollowsDependencies, kernelsReport, "No kernel ran here."},
-    {"Ranges", Depth::FollowsDependencies, rangesReport, "Mark parts of the program with NVTX ranges to see them here."},
+    {"Ranges", Depth::FollowsDependencies, rangesReport,
+     "Mark parts of the program with NVTX ranges to see them here."},
     {"Memory", Depth::Quick, memoryReport, "This trace has no record of device memory."},
+    {"Ranks", Depth::FollowsDependencies, ranksReport, "Open a job's folder of traces to compare its ranks."},
 };
 
 }  // namespace
@@ -54,30 +55,47 @@ void TraceTab::addPanels() {
   setDockOptions(AllowTabbedDocks | AllowNestedDocks | GroupedDragging);
   setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
   setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-  const auto addRight = [&](const char* title, QWidget* panel, QDockWidget* behind = nullptr) { return addPanel(title, panel, Qt::RightDockWidgetArea, behind); };
+  const auto addRight = [&](const char* title, QWidget* panel, QDockWidget* behind = nullptr) {
+    return addPanel(title, panel, Qt::RightDockWidgetArea, behind);
+  };
   QDockWidget* findings = addRight("Findings", new FindingsPanel(session_));
   QDockWidget* properties = addRight("Properties", new PropertiesPanel(session_));
   addRight("What If", new WhatIfPanel(session_), findings);
   addRight("Occupancy", new OccupancyPanel(session_), properties);
 
   QDockWidget* threads = addPanel("Threads", new ThreadsPanel(session_), Qt::BottomDockWidgetArea, nullptr);
-  const auto addBelow = [&](const char* title, QWidget* panel) { addPanel(title, panel, Qt::BottomDockWidgetArea, threads); };
-  addBelow("Summary", new ReportPanel(session_, Depth::Quick, [](const Analysis& analysis) { return summaryReport(analysis, kMedianLimit); }, "No CUDA call or GPU work is here."));
+  const auto addBelow = [&](const char* title, QWidget* panel) {
+    addPanel(title, panel, Qt::BottomDockWidgetArea, threads);
+  };
+  addBelow("Summary", new ReportPanel(session_, Depth::Quick, quickSummaryReport, "No CUDA call or GPU work is here."));
   addBelow("Events", new EventsPanel(session_));
-  for (const ReportEntry& report : kReports) addBelow(report.title, new ReportPanel(session_, report.depth, report.make, report.whenEmpty));
+  for (const ReportEntry& report : kReports)
+    addBelow(report.title, new ReportPanel(session_, report.depth, report.make, report.whenEmpty));
+  addBelow("CPU", new CpuPanel(session_));
+  addBelow("Counters", new CountersPanel(session_, [this](const QString& kernel) { emit measureWanted(kernel); }));
   addBelow("Compare", compare_ = new ComparePanel(session_));
   addBelow("Console", console_ = new ConsolePanel(launcher_));
 
   for (QDockWidget* front : {findings, properties, threads}) front->raise();
-  resizeDocks({findings}, {360}, Qt::Horizontal);
-  resizeDocks({findings, properties, threads}, {330, 270, 165}, Qt::Vertical);
+}
+
+/// Sizes hold only once the tab has its own.
+void TraceTab::showEvent(QShowEvent* /*event*/) {
+  if (!defaultLayout_.isEmpty()) return;
+  const auto dock = [this](const char* title) { return findChild<QDockWidget*>(title); };
+  const QSize room = window()->size();
+  resizeDocks({dock("Findings")}, {std::clamp(room.width() / 4, 330, 440)}, Qt::Horizontal);
+  resizeDocks({dock("Findings"), dock("Properties"), dock("Threads")},
+              {room.height() * 9 / 20, room.height() * 7 / 20, room.height() / 5}, Qt::Vertical);
   defaultLayout_ = saveState();
 }
 
 std::span<const std::pair<const char*, char>> TraceTab::panelKeys() {
   static constexpr std::pair<const char*, char> kKeys[] = {
-      {"Findings", 'F'}, {"What If", 'W'}, {"Properties", 'P'}, {"Occupancy", 'O'}, {"Threads", 'H'}, {"Summary", 'S'}, {"Events", 'E'},
-      {"Idle GPU", 'I'}, {"Critical Path", 'C'}, {"Kernels", 'K'}, {"Ranges", 'R'}, {"Memory", 'M'}, {"Compare", 'X'}, {"Console", 'N'}};
+      {"Findings", 'F'}, {"What If", 'W'}, {"Properties", 'P'}, {"Occupancy", 'O'},     {"Threads", 'H'},
+      {"Summary", 'S'},  {"Events", 'E'},  {"Idle GPU", 'I'},   {"Critical Path", 'C'}, {"Kernels", 'K'},
+      {"Ranges", 'R'},   {"Memory", 'M'},  {"Ranks", 'A'},      {"CPU", 'U'},           {"Counters", 'G'},
+      {"Compare", 'X'},  {"Console", 'N'}};
   return kKeys;
 }
 

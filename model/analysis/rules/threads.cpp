@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "model/analysis/cpu_profile.h"
 #include "model/analysis/rules/rule.h"
 #include "model/analysis/thread_time.h"
 #include "model/records/units.h"
@@ -48,6 +49,18 @@ TimeRange afterStartUp(const Evidence& evidence, const Step& step, TimeRange spa
   return span.clippedTo({first == kTimeLimit || !seesTheStart ? startedUp : first, kTimeLimit});
 }
 
+template <class Visit>
+void forEachOwnPiece(const Evidence& evidence, Visit visit) {
+  PieceCutter cutter(evidence.analysis);
+  for (const CriticalPath::Segment& segment : evidence.path.segments) {
+    if (segment.kind != CriticalPath::Kind::OwnTime) continue;
+    const Step& step = evidence.steps.all[segment.index];
+    cutter.cutGap(step, afterStartUp(evidence, step, segment.span), [&](const Piece& piece) {
+      if (isOwnTime(piece)) visit(piece);
+    });
+  }
+}
+
 /// A change that takes away the pieces of threads' own time that are `wanted`.
 template <class Clip, class Wanted>
 Change removing(const Evidence& evidence, Clip clip, Wanted wanted) {
@@ -60,6 +73,16 @@ Change removing(const Evidence& evidence, Clip clip, Wanted wanted) {
     }
     return saved;
   }};
+}
+
+/// What the samples show the thread running during its own time on the path, within `range` if there is one.
+std::optional<NameId> hottestFunction(const Evidence& evidence, ThreadId thread, NameId range) {
+  if (evidence.trace.tracksOf(TrackKind::Hotspots).empty()) return std::nullopt;
+  FunctionTally functions(evidence.trace, thread);
+  forEachOwnPiece(evidence, [&](const Piece& piece) {
+    if (piece.step->thread == thread && (range == kNoName || piece.range == range)) functions.add(piece.span);
+  });
+  return functions.hottest();
 }
 
 Suspect describeSlowThread(const Evidence& evidence, ThreadId thread, bool blocked, const OwnTime& time) {
@@ -84,7 +107,14 @@ Suspect describeSlowThread(const Evidence& evidence, ThreadId thread, bool block
                                       "it while the GPU is busy.",
                   .cost = blamed.total,
                   .evidence = blamed.longest};
-  if (range == kNoName) finding.advice += " NVTX ranges around its parts would show which one it is.";
+  if (const std::optional<NameId> function = blocked ? std::nullopt : hottestFunction(evidence, thread, range)) {
+    const std::string& called = evidence.trace.names[*function].brief;
+    finding.title += fmt::format(", running {}", called);
+    finding.detail += fmt::format(" Its hottest function there is {}.", called);
+    if (subject.empty()) finding.subject = called;
+  } else if (range == kNoName) {
+    finding.advice += " NVTX ranges around its parts, or --cpu-sampling, would show which one it is.";
+  }
   return {finding, removing(
                        evidence,
                        [&evidence, thread](const Step& step, TimeRange gap) {
@@ -99,15 +129,10 @@ Suspect describeSlowThread(const Evidence& evidence, ThreadId thread, bool block
 }  // namespace
 
 std::vector<Suspect> slowThreads(const Evidence& evidence) {
-  PieceCutter cutter(evidence.analysis);
   std::map<std::pair<ThreadId, bool>, OwnTime> times;
-  for (const CriticalPath::Segment& segment : evidence.path.segments) {
-    if (segment.kind != CriticalPath::Kind::OwnTime) continue;
-    const Step& step = evidence.steps.all[segment.index];
-    cutter.cutGap(step, afterStartUp(evidence, step, segment.span), [&](const Piece& piece) {
-      if (isOwnTime(piece)) times[{step.thread, piece.activity == Activity::Blocked}].add(piece);
-    });
-  }
+  forEachOwnPiece(evidence, [&](const Piece& piece) {
+    times[{piece.step->thread, piece.activity == Activity::Blocked}].add(piece);
+  });
   std::vector<Suspect> suspects;
   for (const auto& [key, time] : times) {
     if (shareOf(time.all.total, evidence.window.length()) < kLeastShareOfRun) continue;

@@ -10,6 +10,13 @@ struct Parts {
   bool api = true;
 };
 
+struct CpuStyle {
+  std::string mode = "bottom-up";
+  bool byThread = false;
+  int maxDepth = 0;
+  double threshold = 0;
+};
+
 void printSummary(const Analysis& analysis, const Style& style, Parts parts, std::ostream& out);
 void printSummaryPerGpu(const Analysis& analysis, const Style& style, std::ostream& out);
 void printTrace(const Analysis& analysis, const Style& style, Parts parts, std::ostream& out);
@@ -17,6 +24,8 @@ void printTrace(const Analysis& analysis, const Style& style, Parts parts, std::
 // Each of these prints its own heading, or nothing if the trace has nothing for it.
 void printRanges(const Analysis& analysis, const Style& style, std::ostream& out);
 void printUnifiedMemory(const Analysis& analysis, const Style& style, std::ostream& out);
+void printMetrics(const Analysis& analysis, const Style& style, std::ostream& out);
+void printCpuProfile(const Analysis& analysis, const Style& style, const CpuStyle& cpu, std::ostream& out);
 void printDependencies(const Analysis& analysis, const Style& style, std::ostream& out);
 
 /// "[CUDA memcpy HtoD]", or a kernel's, call's or range's own name.

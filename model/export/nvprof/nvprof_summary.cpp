@@ -29,7 +29,9 @@ class SummaryTable {
     std::vector<std::pair<std::string, Tally>> ranked(byName.begin(), byName.end());
     std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second.total; });
     for (const auto& [name, tally] : ranked) {
-      rows_.push_back({style_.csv ? (type == "Range" ? "Range:" : type) : name == ranked.front().first ? type + ":" : "",
+      rows_.push_back({style_.csv                     ? (type == "Range" ? "Range:" : type)
+                       : name == ranked.front().first ? type + ":"
+                                                      : "",
                        100 * shareOf(tally.total, total), number(tally.total), number(tally.count),
                        number(tally.total / tally.count), number(tally.shortest), number(tally.longest), name});
     }
@@ -38,9 +40,11 @@ class SummaryTable {
 
   void print(std::ostream& out) const {
     using enum Quantity;
-    static const std::vector<Column> columns{{"Type", 16}, {"Time(%)", 7, Percent}, {"Time", 8, Time}, {"Calls", 8, Count},
-                                             {"Avg", 8, Time}, {"Min", 8, Time}, {"Max", 8, Time}, {"Name"}};
-    if (!rows_.empty()) nvprof::print(style_, columns, rows_.size(), [&](std::size_t i) { return rows_[i]; }, out, unitRows_);
+    static const std::vector<Column> columns{
+        {"Type", 16},     {"Time(%)", 7, Percent}, {"Time", 8, Time}, {"Calls", 8, Count},
+        {"Avg", 8, Time}, {"Min", 8, Time},        {"Max", 8, Time},  {"Name"}};
+    if (!rows_.empty())
+      nvprof::print(style_, columns, rows_.size(), [&](std::size_t i) { return rows_[i]; }, out, unitRows_);
   }
 
  private:
@@ -58,7 +62,8 @@ Tallies talliesOf(const Analysis& analysis, TrackKind kind, std::optional<Device
   return tallies;
 }
 
-void printGpuAndCalls(const Trace& trace, const Style& style, Parts parts, const Tallies& gpu, const Tallies& calls, std::ostream& out) {
+void printGpuAndCalls(const Trace& trace, const Style& style, Parts parts, const Tallies& gpu, const Tallies& calls,
+                      std::ostream& out) {
   SummaryTable table(trace, style);
   if (parts.gpu && gpu.empty()) out << "No kernels were profiled.\n";
   if (parts.gpu) table.add("GPU activities", gpu);
@@ -87,7 +92,8 @@ void printRangesOf(const Analysis& analysis, const Style& style, TrackId track, 
       if (workload.issuedBy(operation.call).front() == position) contents.calls[call.descriptor].add(call.duration());
     });
   });
-  out << fmt::format("{}     Domain \"{}\"\n", style.prefix, nameOrUnnamed(trace.catalog.strings[trace.key(track).name]));
+  out << fmt::format("{}     Domain \"{}\"\n", style.prefix,
+                     nameOrUnnamed(trace.catalog.strings[trace.key(track).name]));
   for (const auto& [name, contents] : ranges) {
     out << fmt::format("{}       Range \"{}\"\n", style.prefix, printable(name));
     SummaryTable table(trace, style);
@@ -95,7 +101,8 @@ void printRangesOf(const Analysis& analysis, const Style& style, TrackId track, 
     table.add("GPU activities", contents.gpu);
     table.add("API calls", contents.calls);
     table.print(out);
-    if (contents.gpu.empty()) out << "No kernels were profiled in this range.\nNo API activities were profiled in this range.\n";
+    if (contents.gpu.empty())
+      out << "No kernels were profiled in this range.\nNo API activities were profiled in this range.\n";
     out << '\n';
   }
 }
@@ -105,19 +112,29 @@ struct Traffic {
   Tally size;
 };
 
-void printTraffic(const Style& style, const std::string& device, const std::map<std::pair<int, std::string>, Traffic>& kinds, std::ostream& out) {
+void printTraffic(const Style& style, const std::string& device,
+                  const std::map<std::pair<int, std::string>, Traffic>& kinds, std::ostream& out) {
   std::vector<Row> rows;
   for (const auto& [kind, traffic] : kinds) {
     const Tally& size = traffic.size;
-    rows.push_back(size.total == 0 ? Row{number(traffic.time.count), {}, {}, {}, {}, number(traffic.time.total), kind.second}
-                                   : Row{number(size.count), number(size.total / size.count), number(size.shortest), number(size.longest),
-                                         number(size.total), number(traffic.time.total), kind.second});
+    rows.push_back(size.total == 0
+                       ? Row{number(traffic.time.count), {}, {}, {}, {}, number(traffic.time.total), kind.second}
+                       : Row{number(size.count), number(size.total / size.count), number(size.shortest),
+                             number(size.longest), number(size.total), number(traffic.time.total), kind.second});
   }
   if (!style.csv) {
     using enum Quantity;
     out << "Device \"" << printable(device) << "\"\n";
-    return print({}, {{"Count", 8, Count}, {"Avg Size", 8, Size}, {"Min Size", 8, Size}, {"Max Size", 8, Size}, {"Total Size", 10, Size}, {"Total Time", 10, Time}, {"Name"}},
-                 rows.size(), [&](std::size_t i) { return rows[i]; }, out);
+    return print(
+        {},
+        {{"Count", 8, Count},
+         {"Avg Size", 8, Size},
+         {"Min Size", 8, Size},
+         {"Max Size", 8, Size},
+         {"Total Size", 10, Size},
+         {"Total Time", 10, Time},
+         {"Name"}},
+        rows.size(), [&](std::size_t i) { return rows[i]; }, out);
   }
   // Here alone nvprof's CSV has a unit on each value, and it gives a count of faults as a size.
   for (Row& row : rows) {
@@ -148,7 +165,8 @@ std::string nameOf(const Trace& trace, const Style& style, DescriptorId id) {
 std::string nameOf(const Device& device) { return fmt::format("{} ({})", device.name, device.ordinal); }
 
 void printSummary(const Analysis& analysis, const Style& style, Parts parts, std::ostream& out) {
-  printGpuAndCalls(analysis.trace(), style, parts, talliesOf(analysis, TrackKind::Stream), talliesOf(analysis, TrackKind::Calls), out);
+  printGpuAndCalls(analysis.trace(), style, parts, talliesOf(analysis, TrackKind::Stream),
+                   talliesOf(analysis, TrackKind::Calls), out);
 }
 
 void printSummaryPerGpu(const Analysis& analysis, const Style& style, std::ostream& out) {
@@ -168,7 +186,8 @@ void printRanges(const Analysis& analysis, const Style& style, std::ostream& out
   }
   if (!byThread.empty()) out << '\n' << style.prefix << " NVTX result:\n";
   for (const auto& [thread, tracks] : byThread) {
-    out << fmt::format("{}   Thread \"{}\" (id = {})\n", style.prefix, nameOrUnnamed(trace.catalog.threads[thread.second].name), thread.first);
+    out << fmt::format("{}   Thread \"{}\" (id = {})\n", style.prefix,
+                       nameOrUnnamed(trace.catalog.threads[thread.second].name), thread.first);
     for (const TrackId track : tracks) printRangesOf(analysis, style, track, out);
   }
 }
@@ -186,7 +205,9 @@ void printUnifiedMemory(const Analysis& analysis, const Style& style, std::ostre
     }
     constexpr std::array kDirections{"", "Host To Device", "Device To Host", "Device To Device", "", ""};
     const bool isMigration = descriptor.kind == EventKind::Migration;
-    const std::string name = isMigration ? kDirections[indexOf(descriptor.copy)] : descriptor.faults > 0 ? "Gpu page fault groups" : trace.name(part.descriptor).full;
+    const std::string name = isMigration             ? kDirections[indexOf(descriptor.copy)]
+                             : descriptor.faults > 0 ? "Gpu page fault groups"
+                                                     : trace.name(part.descriptor).full;
     Traffic& traffic = devices[device][{isMigration ? static_cast<int>(descriptor.copy) : 10, name}];
     const auto bytes = static_cast<std::int64_t>(descriptor.bytes);
     traffic.time.add(part.tally);
@@ -210,11 +231,17 @@ void printDependencies(const Analysis& analysis, const Style& style, std::ostrea
   }
   std::vector<Row> rows;
   rows.reserve(byName.size());
-  for (const auto& [name, times] : byName) rows.push_back({100 * shareOf(times.first, total), number(times.first), number(times.second), name});
+  for (const auto& [name, times] : byName)
+    rows.push_back({100 * shareOf(times.first, total), number(times.first), number(times.second), name});
   std::ranges::stable_sort(rows, std::greater(), [](const Row& row) { return std::get<double>(row[1]); });
   out << '\n' << style.prefix << " Dependency Analysis:\n";
-  print(style, {{"Critical path(%)", 16, Quantity::Percent}, {"Critical path", 13, Quantity::Time, true}, {"Waiting time", 12, Quantity::Time, true}, {"Name"}},
-        rows.size(), [&](std::size_t i) { return rows[i]; }, out);
+  print(
+      style,
+      {{"Critical path(%)", 16, Quantity::Percent},
+       {"Critical path", 13, Quantity::Time, true},
+       {"Waiting time", 12, Quantity::Time, true},
+       {"Name"}},
+      rows.size(), [&](std::size_t i) { return rows[i]; }, out);
 }
 
 }  // namespace kernlane::nvprof

@@ -36,12 +36,13 @@ Unit unitFor(Quantity quantity, double value, std::string_view wanted = {}) {
 /// With as many decimals as fit. The arithmetic here and in the callers breaks ties as nvprof's does.
 std::string inCharacters(double value, int characters) {
   for (int decimals = characters - 2; decimals >= 0; --decimals) {
-    if (std::string text = fmt::format("{:.{}f}", std::round(value * std::pow(10, decimals)) / std::pow(10, decimals), decimals); std::ssize(text) <= characters) return text;
+    if (std::string text =
+            fmt::format("{:.{}f}", std::round(value * std::pow(10, decimals)) / std::pow(10, decimals), decimals);
+        std::ssize(text) <= characters)
+      return text;
   }
   return fmt::format("{:.0f}", value);
 }
-
-
 
 std::string inColumnUnit(const Style& style, const Column& column, const Unit& unit, double value) {
   if (column.quantity == Quantity::Percent) return fmt::format("{:.{}f}", value, style.csv ? 6 : 2);
@@ -51,7 +52,8 @@ std::string inColumnUnit(const Style& style, const Column& column, const Unit& u
   return value >= 1e4 || (value > 0 && value < 0.01) ? fmt::format("{:.2e}", value) : inCharacters(value, 8);
 }
 
-void printLine(const Style& style, const std::vector<Column>& columns, const std::vector<std::string>& cells, std::ostream& out) {
+void printLine(const Style& style, const std::vector<Column>& columns, const std::vector<std::string>& cells,
+               std::ostream& out) {
   std::string line;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     if (i > 0) line += style.csv ? "," : "  ";
@@ -68,7 +70,9 @@ std::string withOwnUnit(const Column& column, double value) {
   if (unit.size == 1 && column.quantity != Quantity::Throughput) return fmt::format("{:.0f}{}", value, unit.name);
   if (column.sixDecimals) return fmt::format("{:.6f}{}", value / unit.size, unit.name);
   const int characters = column.title.starts_with("Total") ? 10 : 8;
-  return inCharacters(value * (1 / unit.size), column.quantity == Quantity::Throughput ? 6 : characters - static_cast<int>(unit.name.size())) + unit.name;
+  return inCharacters(value * (1 / unit.size),
+                      column.quantity == Quantity::Throughput ? 6 : characters - static_cast<int>(unit.name.size())) +
+         unit.name;
 }
 
 void print(const Style& style, const std::vector<Column>& columns, std::size_t rows,

@@ -32,11 +32,13 @@ class TraceTable {
 
   void print(std::ostream& out) const {
     if (events_.empty()) {
-      out << (parts_.gpu ? "No kernels were profiled.\n" : "") << (parts_.api ? "No API activities were profiled.\n" : "");
+      out << (parts_.gpu ? "No kernels were profiled.\n" : "")
+          << (parts_.api ? "No API activities were profiled.\n" : "");
       return;
     }
     const std::vector<Column> layout = columns();
-    nvprof::print(style_, layout, events_.size(), [&](std::size_t i) { return row(events_[i].second, layout.size()); }, out);
+    nvprof::print(
+        style_, layout, events_.size(), [&](std::size_t i) { return row(events_[i].second, layout.size()); }, out);
     if (parts_.gpu && !style_.csv) out << kLegend << (hasCopies_ ? kCopyLegend : "");
   }
 
@@ -49,9 +51,17 @@ class TraceTable {
     const auto add = [&](bool wanted, std::initializer_list<Column> more) {
       if (wanted) all.insert(all.end(), more);
     };
-    add(parts_.gpu && style_.csv, {{"Grid X", 0, Count}, {"Grid Y", 0, Count}, {"Grid Z", 0, Count}, {"Block X", 0, Count}, {"Block Y", 0, Count}, {"Block Z", 0, Count},
-                                   {"Registers Per Thread", 0, Count}, {"Static SMem", 0, Size}, {"Dynamic SMem", 0, Size}});
-    add(parts_.gpu && !style_.csv, {{"Grid Size", 19}, {"Block Size", 14}, {"Regs*", 8, Count}, {"SSMem*", 8, Size}, {"DSMem*", 8, Size}});
+    add(parts_.gpu && style_.csv, {{"Grid X", 0, Count},
+                                   {"Grid Y", 0, Count},
+                                   {"Grid Z", 0, Count},
+                                   {"Block X", 0, Count},
+                                   {"Block Y", 0, Count},
+                                   {"Block Z", 0, Count},
+                                   {"Registers Per Thread", 0, Count},
+                                   {"Static SMem", 0, Size},
+                                   {"Dynamic SMem", 0, Size}});
+    add(parts_.gpu && !style_.csv,
+        {{"Grid Size", 19}, {"Block Size", 14}, {"Regs*", 8, Count}, {"SSMem*", 8, Size}, {"DSMem*", 8, Size}});
     add(hasCopies_, {{"Size", 8, Size}, {"Throughput", 10, Throughput}, {"SrcMemType", 10}, {"DstMemType", 10}});
     add(parts_.gpu, {{"Device", 15}, {"Context", 8}, {"Stream", 8}});
     add(showsThreads(), {{"Thread", 10}});
@@ -68,17 +78,21 @@ class TraceTable {
         if (!style_.csv) cells.emplace_back(fmt::format("({})", fmt::join(sides, " ")));
         for (std::size_t i = 0; style_.csv && i < sides.size(); ++i) cells.emplace_back(static_cast<double>(sides[i]));
       }
-      for (const double value : {launch.registers, launch.staticShared, launch.dynamicShared}) cells.emplace_back(value);
+      for (const double value : {launch.registers, launch.staticShared, launch.dynamicShared})
+        cells.emplace_back(value);
       if (hasCopies_) cells.resize(cells.size() + 4);
     } else {
       const auto memory = [](MemoryKind kind) { return kind == MemoryKind::Unknown ? Cell() : Cell(memoryName(kind)); };
       const bool isFill = work.kind == EventKind::Memset;
       cells.resize(cells.size() + (style_.csv ? 9 : 5));
-      cells.insert(cells.end(), {static_cast<double>(work.bytes), 1e9 * shareOf(static_cast<std::int64_t>(work.bytes), event.duration),
-                                 memory(isFill ? work.destination : work.source), isFill ? Cell() : memory(work.destination)});
+      cells.insert(
+          cells.end(),
+          {static_cast<double>(work.bytes), 1e9 * shareOf(static_cast<std::int64_t>(work.bytes), event.duration),
+           memory(isFill ? work.destination : work.source), isFill ? Cell() : memory(work.destination)});
     }
     const std::string device = nameOf(trace_.catalog.devices[key.device]);
-    cells.insert(cells.end(), {style_.csv ? device : device.substr(0, 15), std::to_string(key.context), std::to_string(key.stream)});
+    cells.insert(cells.end(),
+                 {style_.csv ? device : device.substr(0, 15), std::to_string(key.context), std::to_string(key.stream)});
   }
 
   std::string labelled(DescriptorId descriptor, std::uint32_t correlation) const {
@@ -93,10 +107,12 @@ class TraceTable {
     std::string name = labelled(event.descriptor, event.correlation);
     if (key.kind == TrackKind::Stream) {
       addGpuCells(key, event, cells);
-    } else if (const std::uint32_t call = workload_.findCall(key.process, event.correlation, event.start); call != kNone && !style_.csv) {
+    } else if (const std::uint32_t call = workload_.findCall(key.process, event.correlation, event.start);
+               call != kNone && !style_.csv) {
       const auto issued = workload_.issuedBy(call);
       const DescriptorId first = issued.size() == 1 ? workload_.operations[issued[0]].descriptor : event.descriptor;
-      if (trace_.catalog.descriptors[first].kind == EventKind::Kernel) name += fmt::format(" ({})", labelled(first, event.correlation));
+      if (trace_.catalog.descriptors[first].kind == EventKind::Kernel)
+        name += fmt::format(" ({})", labelled(first, event.correlation));
     }
     cells.resize(size - 1 - (style_.csv ? 1 : 0));
     if (showsThreads() && key.thread != ThreadId::None) cells.back() = trace_.catalog.threads[key.thread].label();

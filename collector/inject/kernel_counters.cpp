@@ -1,0 +1,86 @@
+#include "collector/inject/kernel_counters.h"
+
+#include <array>
+#include <bit>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "collector/inject/counter_session.h"
+#include "collector/inject/cupti_library.h"
+#include "collector/wire/channel.h"
+#include "model/records/demangle.h"
+
+namespace kernlane::inject {
+namespace {
+
+using wire::MessageType;
+
+constexpr std::array kLaunches{CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
+                               CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz,
+                               CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx,
+                               CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz,
+                               CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel,
+                               CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz};
+
+struct Counting {
+  /// Held from a launch's start to its end, so that no other thread's kernel gets into the measurement.
+  std::mutex launching;
+  std::string filter = wire::setting(wire::kKernelsVariable);
+  long launchesEach = std::strtol(wire::setting(wire::kLaunchesVariable).c_str(), nullptr, 10);
+  std::map<std::string, long> launchesSeen;
+  std::map<std::uint32_t, CounterSession> sessions;  ///< By context.
+  CounterSession* measuring = nullptr;
+  bool failed = false;
+
+  bool wants(const std::string& kernel) {
+    // Replaying a kernel that waits for another process would hang both.
+    if (failed || kernel.find("nccl") != std::string::npos) return false;
+    return demangle(kernel).find(filter) != std::string::npos && launchesSeen[kernel]++ < launchesEach;
+  }
+};
+
+void onLaunch(Counting& state, const CUpti_CallbackData& call) {
+  const std::string kernel = call.symbolName != nullptr ? call.symbolName : "";
+  if (call.callbackSite == CUPTI_API_ENTER) {
+    if (!state.wants(kernel)) return;
+    CounterSession& session =
+        state.sessions.try_emplace(call.contextUid, call.context, wire::setting(wire::kCountersVariable)).first->second;
+    session.start();
+    state.measuring = &session;
+  } else if (CounterSession* session = std::exchange(state.measuring, nullptr)) {
+    const auto values = session->stop();
+    if (values.empty()) --state.launchesSeen[kernel];  // it was only being captured into a graph
+    for (const auto& [counter, value] : values)
+      wire::send({.type = MessageType::Counter, .a = std::bit_cast<std::uint64_t>(value)}, kernel, counter);
+  }
+}
+
+void CUPTIAPI onCallback(void* counting, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/, const void* data) {
+  if (!cuptiIsRunning()) return;
+  auto& state = *static_cast<Counting*>(counting);
+  const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+  if (call.callbackSite == CUPTI_API_ENTER) state.launching.lock();
+  try {
+    onLaunch(state, call);
+  } catch (const std::exception& error) {
+    state.failed = true;
+    wire::send({MessageType::Failure}, error.what());
+  }
+  if (call.callbackSite == CUPTI_API_EXIT) state.launching.unlock();
+}
+
+}  // namespace
+
+bool countersAreWanted() { return !wire::setting(wire::kCountersVariable).empty(); }
+
+void startCounting() {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  if (const CUptiResult result = cupti.cuptiSubscribe(&subscriber, onCallback, new Counting); result != CUPTI_SUCCESS) {
+    return wire::send({MessageType::Failure}, std::string("CUPTI would not start (") + cupti.describe(result) + ").");
+  }
+  setCuptiRunning(true);
+  for (const auto id : kLaunches) cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+}
+
+}  // namespace kernlane::inject

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "collector/recorder/procfs.h"
+#include "collector/wire/protocol.h"
+
+struct Dwfl;
+struct Dwfl_Module;
+
+namespace kernlane::recorder {
+
+struct StackFrame {
+  std::string function;  ///< Or "[libfoo.so]" where the library has no symbol for it.
+  std::string place;     ///< "file:line", or else the library's path.
+  bool isSystemCode = false;
+};
+
+/// Unwinds and names one process's samples from the files that it has mapped, so it works after the process has gone.
+/// It needs no frame pointers, and never goes to a network for symbols.
+class AddressSpace {
+ public:
+  AddressSpace();
+  AddressSpace(const AddressSpace&) = delete;
+  ~AddressSpace();
+
+  void setModules(const std::vector<procfs::Module>& modules);
+  /// Outermost first, with inlined functions spelled out. Stacks deeper than the sample's copy lose their outer part.
+  std::vector<StackFrame> unwind(const wire::StackSample& sample);
+
+ private:
+  struct Symbol {
+    std::uint64_t end;
+    const char* name;
+  };
+
+  const std::vector<StackFrame>& framesAt(std::uint64_t address);
+  const char* symbolAt(Dwfl_Module* module, std::uint64_t address);
+
+  Dwfl* session_;
+  bool attached_ = false;
+  const wire::StackSample* current_ = nullptr;
+  std::vector<procfs::Module> modules_;
+  std::unordered_map<std::uint64_t, std::vector<StackFrame>> frames_;
+  std::map<Dwfl_Module*, std::map<std::uint64_t, Symbol>> symbols_;
+};
+
+}  // namespace kernlane::recorder

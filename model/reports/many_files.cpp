@@ -1,0 +1,95 @@
+#include "model/reports/many_files.h"
+
+#include <deque>
+
+#include "model/analysis/ranks.h"
+#include "model/analysis/summary.h"
+#include "model/records/units.h"
+
+namespace kernlane {
+namespace {
+
+/// Cells with names of their own, so that their trace can go.
+struct Cells {
+  std::deque<Name> names;
+  std::vector<std::vector<Value>> rows;
+};
+
+Table concatenate(const Report& report, const EachFile& eachFile) {
+  const auto cells = std::make_shared<Cells>();
+  Table all{.columns = {{"file", "File"}}};
+  eachFile([&](const Analysis& analysis) {
+    Table part = report.make(analysis);
+    std::erase_if(part.columns, [](const Column& column) { return column.key == "file"; });
+    all.columns.resize(part.columns.size() + 1);
+    for (std::size_t i = 0; i < part.columns.size(); ++i) {
+      all.columns[i + 1] = {part.columns[i].key, std::max(all.columns[i + 1].title, part.columns[i].title),
+                            part.columns[i].unit};
+    }
+    for (std::size_t row = 0; row < part.rows; ++row) {
+      std::vector<Value>& line = cells->rows.emplace_back(1, analysis.trace().sources.front().path);
+      for (const Column& column : part.columns) {
+        if (auto* name = std::get_if<const Name*>(&line.emplace_back(column.value(row))))
+          *name = &cells->names.emplace_back(**name);
+      }
+    }
+  });
+  all.rows = cells->rows.size();
+  for (std::size_t i = 0; i < all.columns.size(); ++i)
+    all.columns[i].value = [cells, i](std::size_t row) { return cells->rows[row][i]; };
+  return all;
+}
+
+/// Durations are counted to four significant digits, which bounds their number and leaves the median that exact.
+Duration rounded(Duration duration) {
+  Duration step = 1;
+  while (duration / step >= 10'000) step *= 10;
+  return (duration + step / 2) / step * step;
+}
+
+Table mergeSummaries(const EachFile& eachFile) {
+  const auto names = std::make_shared<Trace>();
+  std::map<std::pair<EventKind, std::string>, std::size_t> positions;
+  std::vector<SummaryRow> rows;
+  std::vector<std::map<Duration, std::int64_t>> counts;
+  eachFile([&](const Analysis& analysis) {
+    const Trace& trace = analysis.trace();
+    std::map<std::pair<EventKind, NameId>, std::size_t> rowOf;
+    for (const SummaryRow& part : summarise(analysis, 0)) {
+      const auto [entry, added] = positions.try_emplace({part.kind, trace.names[part.name].full}, rows.size());
+      if (added) rows.push_back({part.kind, names->names.add(trace.names[part.name])});
+      SummaryRow& row = rows[rowOf[{part.kind, part.name}] = entry->second];
+      row.tally.add(part.tally);
+      row.untimed += part.untimed;
+      row.bytes += part.bytes;
+    }
+    counts.resize(rows.size());
+    for (const TrackKind kind : {TrackKind::Stream, TrackKind::UnifiedMemory, TrackKind::Calls}) {
+      forEachInScope(analysis, kind, [&](EventRef, const Event& event) {
+        const auto row = rowOf.find({trace.descriptor(event).kind, trace.nameIds[event.descriptor]});
+        if (row != rowOf.end() && !trace.descriptor(event).has(kUntimed))
+          ++counts[row->second][rounded(event.duration)];
+      });
+    }
+  });
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    std::int64_t seen = 0;
+    for (const auto& [duration, count] : counts[i]) {
+      if (!rows[i].median && (seen += count) * 2 >= rows[i].tally.count) rows[i].median = duration;
+    }
+  }
+  rankSummary(*names, rows);
+  return summaryTable(names, std::move(rows));
+}
+
+}  // namespace
+
+Table reportFileByFile(const Report& report, const EachFile& eachFile) {
+  if (report.name == std::string_view("summary")) return mergeSummaries(eachFile);
+  if (report.make != ranksReport) return concatenate(report, eachFile);
+  std::vector<RankTime> ranks;
+  eachFile([&](const Analysis& analysis) { std::ranges::move(rankTimes(analysis), std::back_inserter(ranks)); });
+  return ranksTable(std::move(ranks));
+}
+
+}  // namespace kernlane

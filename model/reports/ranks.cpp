@@ -1,0 +1,22 @@
+#include "model/analysis/ranks.h"
+
+#include "model/reports/reports.h"
+
+namespace kernlane {
+
+Table ranksReport(const Analysis& analysis) { return ranksTable(rankTimes(analysis)); }
+
+Table ranksTable(std::vector<RankTime> ranks) {
+  findStraggler(ranks);
+  return TableOf(nullptr, std::move(ranks))
+      .column("rank", "Rank", Unit::Id, [](const RankTime& row) { return row.rank >= 0 ? toValue(row.rank) : Value(); })
+      .column("host", "Host", Unit::Text, &RankTime::host)
+      .column("pid", "Pid", Unit::Id, &RankTime::pid)
+      .column("compute_ns", "Compute", Unit::Duration, &RankTime::compute)
+      .column("communication_ns", "Communication", Unit::Duration, &RankTime::communication)
+      .column("overlap_ns", "Both", Unit::Duration, &RankTime::overlap)
+      .column("idle_ns", "Idle", Unit::Duration, &RankTime::idle)
+      .column("straggler", "Straggler", Unit::Text, &RankTime::isStraggler);
+}
+
+}  // namespace kernlane

@@ -1,0 +1,6 @@
+# What builds the conda package.
+name: kernlane-conda
+channels:
+  - conda-forge
+dependencies:
+  - rattler-build=0

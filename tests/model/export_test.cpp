@@ -1,0 +1,96 @@
+#include <sstream>
+
+#include "model/export/export_trace.h"
+#include "model/export/table_output.h"
+#include "model/import/sqlite_file.h"
+#include "model/records/error.h"
+#include "tests/support/files.h"
+#include "tests/support/scenario.h"
+
+namespace kernlane::test {
+namespace {
+
+class Exporting : public testing::Test {
+ protected:
+  fs::path write(const TracePtr& trace, const char* name, TimeRange range = TimeRange::all()) const {
+    exportTrace(Analysis(trace, {range}), exporterFor("", name), scratch / name, true);
+    return scratch / name;
+  }
+
+  void expectRoundTrips(const TracePtr& trace) const {
+    for (const char* name : {"out.klane", "out.json"}) {
+      const TracePtr again = load(write(trace, name));
+      EXPECT_EQ(report("summary", again), report("summary", trace)) << name;
+      EXPECT_EQ(sum(report("ranges", again), "total_ns"), sum(report("ranges", trace), "total_ns")) << name;
+      EXPECT_EQ(sum(report("threads", again), "kernels"), sum(report("threads", trace), "kernels")) << name;
+    }
+  }
+
+  Scratch scratch;
+};
+
+TEST_F(Exporting, TheSampleComesBackWithTheSameTotals) { expectRoundTrips(load(kSample)); }
+
+TEST_F(Exporting, EveryPublicTraceComesBackWithTheSameTotals) {
+  NEEDS_PUBLIC_TRACES();
+  for (const char* folder : {"nvprof", "nsys", "kineto", "legacy", "nvprof-text"}) {
+    for (const fs::path& file : fs::directory_iterator(kPublicTraces / folder)) {
+      SCOPED_TRACE(file);
+      expectRoundTrips(load(file));
+    }
+  }
+}
+
+TEST_F(Exporting, ARangeHasThatRangesTotals) {
+  const TracePtr trace = load(kSample);
+  const TimeRange range{trace->span.begin + 380 * ms, trace->span.begin + 500 * ms};
+  for (const char* name : {"part.klane", "part.json"})
+    EXPECT_EQ(report("summary", load(write(trace, name, range))), report("summary", trace, {range}));
+}
+
+TEST_F(Exporting, ChromeJsonHasThreadNamesAndArrows) {
+  EXPECT_THAT(
+      readFile(write(load(kSample), "t.json")),
+      testing::AllOf(HasSubstr(R"("args":{"name":"loader"})"), HasSubstr(R"("ph":"s")"), HasSubstr(R"("ph":"f")")));
+}
+
+TEST_F(Exporting, NamesStayText) {
+  const std::string name = "=cmd(\"x\")\x01';--" + std::string(70'000, 'n');
+  const TracePtr trace = loop(1, [&](Scenario::Thread& main) { main.launch(name.c_str(), kSecond); });
+  expectRoundTrips(trace);
+  std::ostringstream csv;
+  writeCsv(summaryReport(Analysis(trace)), csv);
+  EXPECT_THAT(csv.str(), HasSubstr("\"'=cmd(\"\"x\"\")"));
+  int found = 0;
+  SqliteFile(write(trace, "t.sqlite"), [](double) {}).forEach("shapes", {"name"}, [&](Cell stored) {
+    found += stored.bytes() == name ? 1 : 0;
+  });
+  EXPECT_EQ(found, 1);
+}
+
+TEST_F(Exporting, SqliteHasEveryEvent) {
+  const TracePtr trace = load(kSample);
+  std::int64_t rows = 0;
+  SqliteFile(write(trace, "t.sqlite"), [](double) {}).forEach("records", {"start_ns"}, [&](Cell) { ++rows; });
+  EXPECT_EQ(rows, trace->eventCount());
+}
+
+TEST_F(Exporting, OtfEntersAndLeavesEveryEvent) {
+  const TracePtr trace = load(kSample);
+  write(trace, "t.otf");
+  EXPECT_EQ(scratch.shell("grep -c ^E t.1.events; grep -c ^L t.1.events").out,
+            fmt::format("{0}\n{0}\n", trace->eventCount()));
+  if (scratch.shell("command -v otfprint").status != 0) GTEST_SKIP() << "otfprint is not installed";
+  EXPECT_EQ(scratch.shell("otfprint t.otf | grep -c Enter:").out, fmt::format("{}\n", trace->eventCount()));
+}
+
+TEST_F(Exporting, NeverReplacesItsInputOrAnotherFileUnasked) {
+  const TracePtr trace = load(scratch.write("in.klane", readFile(kSample)));
+  EXPECT_THROW(write(trace, "in.klane"), Error);
+  EXPECT_THROW(exportTrace(Analysis(trace), exporterFor("chrome", ""), scratch.write("kept", "mine"), false), Error);
+  EXPECT_THROW(write(trace, "no/such/folder.json"), Error);
+  EXPECT_EQ(readFile(scratch / "kept"), "mine");
+}
+
+}  // namespace
+}  // namespace kernlane::test

@@ -1,0 +1,191 @@
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
+
+#include "model/import/load_trace.h"
+#include "tests/support/files.h"
+#include "tests/support/scenario.h"
+
+namespace kernlane::test {
+namespace {
+
+constexpr const char* kNvprof = R"(
+CREATE TABLE StringTable (_id_, value);
+INSERT INTO StringTable VALUES (0, '-- null --'), (1, '_Z4stepPf'), (2, 'load');
+CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (cbid, start, end, threadId, correlationId);
+INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES (211, 1000000, 1005000, -2, 9), (9999, 1006000, 1007000, -2, 10);
+CREATE TABLE CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL (name, end, start, streamId, correlationId);
+INSERT INTO CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL VALUES (1, 7200001040000, 7200001010000, 7, 9);
+CREATE TABLE CUPTI_ACTIVITY_KIND_MARKER (flags, timestamp, id, objectId, name);
+INSERT INTO CUPTI_ACTIVITY_KIND_MARKER VALUES (4, 1008000, 5, x'01000000feffffff00000000', 0), (2, 990000, 5, x'01000000feffffff00000000', 2);
+CREATE TABLE CUPTI_ACTIVITY_KIND_OPENMP (start, end, cuThreadId, eventKind);
+INSERT INTO CUPTI_ACTIVITY_KIND_OPENMP VALUES (991000, 995000, -2, 1);)";
+
+constexpr const char* kNsys = R"(
+CREATE TABLE StringIds (id, value);
+INSERT INTO StringIds VALUES (1, 'cudaLaunchKernel_v7000'), (2, 'step(float *)'), (3, 'worker');
+CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start, end, eventClass, globalTid, correlationId, nameId);
+INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES (100, 200, 0, (1 << 48) + (5 << 24) + 6, 1, 1), (99, 201, 67, (1 << 48) + (5 << 24) + 6, 1, 1),
+  (100, 200, 0, (8 << 24) + 9, 1, 1);
+CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, end, globalPid, correlationId, demangledName);
+INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (300, 900, 5 << 24, 1, 2);
+CREATE TABLE CUPTI_ACTIVITY_KIND_MEMCPY (start, end, globalPid, bytes, copyKind);
+INSERT INTO CUPTI_ACTIVITY_KIND_MEMCPY VALUES (300, 400, 5 << 24, 4096, 11);
+CREATE TABLE ThreadNames (nameId, globalTid);
+INSERT INTO ThreadNames VALUES (3, (5 << 24) + 6);)";
+
+constexpr const char* kKineto = R"({"traceEvents": [
+{"ph": "X", "cat": "cpu_op", "name": "aten::größe", "pid": 4, "tid": "4", "ts": 1712195495520833.313, "dur": 9, "args": {"dims": [[1], {"name": "x"}]}},
+{"ph": "X", "cat": "cuda_runtime", "name": "cudaLaunchKernel", "pid": 4, "tid": 4, "ts": 1712195495520833.314, "dur": 2.001, "args": {"correlation": 3}},
+{"ph": "X", "cat": "Kernel", "name": "gemm", "pid": 0, "tid": "stream 7", "ts": 1712195495520840, "dur": 5, "args": {"stream": 7, "correlation": 3}},
+{"ph": "X", "cat": "gpu_user_annotation", "name": "not work", "pid": 0, "tid": 7, "ts": 1712195495520840, "dur": 5}
+], "deviceProperties": [{"id": 0, "name": "Late GPU"}]}
+)";
+
+constexpr const char* kLog =
+    "NV_Warning: something, once\n# CUDA_PROFILE_LOG_VERSION 2.0\n# CUDA_DEVICE 0 Tesla C2050\n"
+    "method,gputime,cputime,occupancy\nmemcpyHtoD,0.832,5.000\n_Z4stepPf,4.096,8.000,0.500\n";
+
+constexpr const char* kCsv =
+    "the program's own, output\n==7== Profiling result:\n"
+    "\"Start\",\"Duration\",\"Size\",\"Device\",\"Stream\",\"Name\"\nms,us,KB,,,\n"
+    "1.500000,2.445000e+01,,\"Tesla (1)\",\"13\",\"step(float*, int) [12]\"\n2.000000,3.000000,4.000000,\"Tesla "
+    "(1)\",\"13\",\"[CUDA memcpy DtoH]\"\n";
+
+class Importing : public testing::Test {
+ protected:
+  Scratch scratch;
+};
+
+TEST_F(Importing, NvprofWithAGpuClockHoursAhead) {
+  const fs::path file = scratch.writeDatabase("misnamed.nsys-rep", kNvprof);
+  const std::string before = readFile(file);
+  const TracePtr trace = load(file);
+  const auto kernel = report("gpu-trace", trace).at(0);
+  EXPECT_EQ(std::tuple(kernel.at("name"), kernel.at("thread"), kernel.at("duration_ns")),
+            std::tuple("step(float*)", "4294967294", "30000"));
+  EXPECT_LT(trace->span.length(), ms);
+  EXPECT_THAT(warningsOf(*trace), HasSubstr("ahead of the CPU's"));
+  EXPECT_EQ(report("api-trace", trace).at(1).at("name"), "Runtime call 9999");
+  EXPECT_EQ(report("ranges", trace).at(0).at("gpu_ns"), "30000");
+  EXPECT_EQ(trace->trackLabel(trace->tracksOf(TrackKind::Ranges).at(1)), "OpenMP");
+  EXPECT_EQ(readFile(file), before);
+  EXPECT_EQ(std::distance(fs::directory_iterator(scratch.path()), {}), 1);
+}
+
+TEST_F(Importing, AVisualProfilerSessionInPieces) {
+  scratch.writeDatabase("inner", kNvprof);
+  scratch.shell("head -c 5000 inner | gzip >a; tail -c +5001 inner | gzip >b");
+  const TracePtr trace = load(scratch.write(
+      "s.nvvp",
+      fmt::format(
+          R"(<?xml version="1.0"?><session version="2"><executable file="./app" args='-n "two words"' cwd="/data"/>
+      <timelinepdm><pdm><split>{}</split><split>{}</split></pdm></timelinepdm></session>)",
+          absl::Base64Escape(readFile(scratch / "a")), absl::Base64Escape(readFile(scratch / "b")))));
+  EXPECT_EQ(sum(report("summary", trace), "calls", "kind", "kernel"), 1);
+  EXPECT_THAT(trace->sources[0].run.command, testing::ElementsAre("./app", "-n", "two words"));
+}
+
+TEST_F(Importing, NsightSystemsWithIdsThatRepeatBetweenProcesses) {
+  const TracePtr trace = load(scratch.writeDatabase("export", kNsys));
+  const Rows summary = report("summary", trace);
+  EXPECT_EQ(sum(summary, "calls", "name", "cudaLaunchKernel"), 2);
+  EXPECT_EQ(sum(summary, "bytes", "kind", "migration"), 4096);
+  EXPECT_EQ(report("gpu-trace", trace).at(0).at("thread"), "worker");
+}
+
+TEST_F(Importing, AnNsightReportGoesThroughNsysIfItIsThere) {
+  scratch.writeDatabase("export", kNsys);
+  scratch.write("run.nsys-rep", "NVIDIA Tegra Profiler Report 1");
+  EXPECT_THAT(scratch.shell("PATH=$2/bin kernlane report info run.nsys-rep").errors,
+              HasSubstr("nsys export --type sqlite --output run.sqlite '"));
+  const Outcome converted = scratch.shell(
+      R"(printf '#!/bin/sh\ncp export "$5"' >nsys; chmod +x nsys; PATH=$PWD:$PATH kernlane report summary run.nsys-rep)");
+  EXPECT_THAT(converted.out, HasSubstr("step"));
+}
+
+TEST_F(Importing, KinetoKeepsItsNanoseconds) {
+  const TracePtr trace = load(scratch.write("t.json", kKineto));
+  EXPECT_EQ(trace->span.begin, 1712195495520833313);
+  const auto call = report("api-trace", trace).at(0);
+  EXPECT_EQ(std::pair(call.at("start_ns"), call.at("duration_ns")), std::pair(std::string("1"), std::string("2001")));
+  EXPECT_EQ(report("gpu-trace", trace).size(), 1);
+  EXPECT_EQ(trace->gpus.front().label, "GPU 0: Late GPU");
+  EXPECT_EQ(trace->activeThreads().size(), 1);
+}
+
+TEST_F(Importing, JsonThatIsCutShortKeepsWhatItHas) {
+  const TracePtr trace = load(scratch.write("t.json", std::string_view(kKineto).substr(0, 340)));
+  EXPECT_EQ(trace->eventCount(), 2);
+  EXPECT_THAT(warningsOf(*trace), HasSubstr("cut short"));
+}
+
+TEST_F(Importing, ALogWithoutStartTimesIsLaidEndToEnd) {
+  const TracePtr csv = load(scratch.write("a.log", kLog));
+  const auto kernel = report("gpu-trace", csv).at(1);
+  EXPECT_EQ(std::pair(kernel.at("start_ns"), kernel.at("logged_cpu_ns")),
+            std::pair(std::string("832"), std::string("8000")));
+  EXPECT_EQ(report("occupancy", csv).at(0).at("theoretical"), "0.5");
+  EXPECT_THAT(warningsOf(*csv), HasSubstr("end to end"));
+  const TracePtr pairs = load(scratch.write("b.log",
+                                            "# CUDA_PROFILE_LOG_VERSION 2.0\nmethod,gputime,cputime,occupancy\n"
+                                            "method=[ memcpyHtoD ] gputime=[ 0.832 ] cputime=[ 5.000 ] \nmethod=[ "
+                                            "_Z4stepPf ] gputime=[ 4.096 ] cputime=[ 8.000 ] occupancy=[ 0.500 ] \n"));
+  EXPECT_EQ(report("gpu-trace", pairs), report("gpu-trace", csv));
+}
+
+TEST_F(Importing, NvprofsCsvWithItsUnits) {
+  const Rows rows = report("gpu-trace", load(scratch.write("t.csv", kCsv)));
+  EXPECT_EQ(
+      std::tuple(rows.at(0).at("name"), rows[0].at("duration_ns"), rows[0].at("correlation_id"), rows[0].at("device")),
+      std::tuple("step(float*, int)", "24450", "12", "1"));
+  EXPECT_EQ(std::pair(rows.at(1).at("start_ns"), rows[1].at("bytes")),
+            std::pair(std::string("500000"), std::string("4096")));
+}
+
+TEST_F(Importing, TextSavedByWindowsOrZippedGivesTheSameResult) {
+  for (const char* text : {kKineto, kLog, kCsv}) {
+    const Rows clean = report("summary", load(scratch.write("clean", text)));
+    for (const char* save : {"sed 's/$/\\r/' clean", "tr '\\n' '\\r' <clean", "printf '\\xef\\xbb\\xbf'; cat clean",
+                             "iconv -f utf-8 -t utf-16 clean", "gzip -c clean"}) {
+      ASSERT_EQ(scratch.shell(fmt::format("({}) >saved", save)).status, 0);
+      EXPECT_EQ(report("summary", load(scratch / "saved")), clean) << save << '\n' << text;
+    }
+  }
+}
+
+TEST_F(Importing, ASpreadsheetsSemicolonsAndDecimalCommasAreUnderstood) {
+  const std::string saved = absl::StrReplaceAll(kLog, {{",", ";"}, {".", ","}, {"C2050", "C2050;;;"}});
+  EXPECT_EQ(report("gpu-trace", load(scratch.write("saved", saved))),
+            report("gpu-trace", load(scratch.write("clean", kLog))));
+  EXPECT_THAT(refusalOf(scratch.write("hex", "method,gputime,gpustarttimestamp\nk,1,1.48E+15\n")),
+              HasSubstr("line 2 has '1.48E+15'"));
+}
+
+TEST_F(Importing, WhatCannotBeReadIsNamed) {
+  EXPECT_THAT(refusalOf(scratch / "absent"), HasSubstr("No such file"));
+  EXPECT_THAT(refusalOf(scratch.write("empty", "")), HasSubstr("is empty"));
+  EXPECT_THAT(refusalOf(scratch.write("notes", "hello")), HasSubstr("not a trace"));
+  EXPECT_THAT(refusalOf(scratch.write("package.json", R"({"name": "x"})")), HasSubstr("no trace events"));
+  EXPECT_THAT(refusalOf(scratch.write("deep.json", "[{\"a\":" + std::string(100'000, '['))),
+              HasSubstr("nested over 1000"));
+  EXPECT_THAT(refusalOf(scratch.writeDatabase("other", "CREATE TABLE t (a)")), HasSubstr("not nvprof's"));
+  EXPECT_THAT(refusalOf(scratch.write("cut", readFile(scratch.writeDatabase("whole", kNvprof)).substr(0, 9000))),
+              HasSubstr("cut short"));
+}
+
+TEST_F(Importing, SeveralFilesOrAFolderMakeOneTimeline) {
+  scratch.write("notes.txt", "hello");
+  const std::vector files{scratch.write("a.json", kKineto), scratch.write("b.json", kKineto)};
+  EXPECT_EQ(loadTrace(files)->gpus.size(), 2);
+  EXPECT_EQ(load(scratch.path())->eventCount(), 6);
+}
+
+TEST(PublicTraces, EachUnreadableFileGetsItsOwnMessage) {
+  NEEDS_PUBLIC_TRACES();
+  for (const fs::path& file : fs::directory_iterator(kPublicTraces / "unreadable")) {
+    EXPECT_THAT(refusalOf(file), testing::AllOf(HasSubstr(": it is "), Not(HasSubstr("not a trace")))) << file;
+  }
+}
+
+}  // namespace
+}  // namespace kernlane::test

@@ -1,0 +1,130 @@
+#include <random>
+
+#include "model/records/error.h"
+#include "model/records/names.h"
+#include "model/records/units.h"
+#include "model/reports/event_list.h"
+#include "model/trace/correlation.h"
+#include "tests/support/files.h"
+#include "tests/support/scenario.h"
+
+namespace kernlane::test {
+namespace {
+
+/// Overlapping, empty and very long events, added in no order.
+TracePtr randomTrace(unsigned seed, std::vector<Event>& events) {
+  std::mt19937_64 random(seed);
+  TraceBuilder builder;
+  builder.beginSource("random", "test");
+  CatalogBuilder& catalog = builder.catalog();
+  const TrackId track = catalog.threadTrack(TrackKind::Calls, catalog.thread(catalog.processes.add({}), 1));
+  for (int i = 0; i < 20'000; ++i) {
+    const auto duration = static_cast<Duration>(i % 7 == 0 ? 0 : i == 5 ? 5 * kSecond : random() % 2000);
+    events.push_back({Scenario::kStart + static_cast<Time>(random() % 20'000'000), duration,
+                      catalog.describe({.name = catalog.intern(std::to_string(random() % 300))})});
+    builder.add(track, events.back());
+  }
+  return builder.snapshot();
+}
+
+class RandomLanes : public testing::TestWithParam<unsigned> {
+ protected:
+  std::vector<Event> events;
+  TracePtr trace = randomTrace(GetParam(), events);
+};
+
+TEST_P(RandomLanes, TheIndexAgreesWithAPlainScan) {
+  ASSERT_EQ(trace->eventCount(), std::ssize(events));
+  std::mt19937_64 random(GetParam());
+  for (const Lane& lane : trace->tracks.front().lanes) {
+    for (int query = 0; query < 40; ++query) {
+      const Time begin = Scenario::kStart + static_cast<Time>(random() % 21'000'000);
+      const TimeRange range{begin, begin + 1 + static_cast<Duration>(random() % (std::uint64_t{1} << query % 25))};
+      std::size_t count = 0;
+      Duration busy = 0;
+      Duration longest = 0;
+      for (std::size_t i = 0; i < lane.size(); ++i) {
+        if (!range.shows(lane[i].span())) continue;
+        ++count;
+        busy += lane[i].span().clippedTo(range).length();
+        longest = std::max(longest, lane[i].duration);
+      }
+      ASSERT_EQ(lane.within(range).size(), count);
+      ASSERT_EQ(lane.busyTime(range), busy);
+      ASSERT_EQ(count == 0 ? 0 : lane[lane.longestIn(lane.within(range))].duration, longest);
+    }
+  }
+}
+
+TEST_P(RandomLanes, MergedLanesAreInOrderOfTime) {
+  std::ranges::sort(events, {}, &Event::start);
+  const MergedLanes merged(*trace, {TrackId()});
+  for (const std::size_t position : {0, 1, 4095, 4096, 12345, 19999}) {
+    const EventRef found = merged.slice(position, 1).at(0);
+    EXPECT_EQ(trace->event(found).start, events[position].start);
+    EXPECT_EQ(merged.positionOf(found), position);
+  }
+}
+
+TEST_P(RandomLanes, SearchStepsThroughEveryMatch) {
+  DescriptorSet wanted(trace->nameIds.size());
+  wanted[DescriptorId{3}] = 1;
+  const auto expected = std::ranges::count(events, DescriptorId{3}, &Event::descriptor);
+  EXPECT_EQ(countMatches(*trace, wanted), expected);
+  for (const bool forward : {true, false}) {
+    int steps = 0;
+    std::pair<Time, EventRef> at{forward ? -kTimeLimit : kTimeLimit, {}};
+    for (; const auto next = nextMatch(*trace, {TrackId()}, wanted, at, forward); ++steps)
+      at = {trace->event(*next).start, *next};
+    EXPECT_EQ(steps, expected);
+  }
+}
+
+TEST_P(RandomLanes, TheEventListSortsByDuration) {
+  const Table page = EventList(Analysis(trace), {EventList::Order::Duration, true}).page(0);
+  EXPECT_EQ(page.rows, events.size());
+  EXPECT_EQ(trace->event(*page.evidence(0)).duration, 5 * kSecond);
+  EXPECT_EQ(trace->event(*page.evidence(page.rows - 1)).duration, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeded, RandomLanes, testing::Values(1, 2, 3));
+
+TEST(Lanes, OverlappingKernelsAreBothKeptAndEmptyOnesAddNoLane) {
+  Scenario scenario;
+  scenario.thread("main").launchGraph({{0, 10 * us}, {0, 0}, {5 * us, 10 * us}});
+  const TracePtr trace = scenario.trace();
+  const TrackId stream = trace->tracksOf(TrackKind::Stream).at(0);
+  EXPECT_EQ(trace->tracks[stream].lanes.size(), 2);
+  EXPECT_EQ(issuedBy(*trace, *issuerOf(*trace, {stream})).size(), 3);
+}
+
+TEST(TraceBuilder, StopsAtItsLimitOfEvents) {
+  TraceBuilder builder(TimeRange::all(), 1);
+  builder.beginSource("", "");
+  const TrackId track = builder.catalog().track({TrackKind::Overhead, builder.catalog().processes.add({})});
+  builder.add(track, {1, 1, builder.catalog().describe({})});
+  EXPECT_THROW(builder.add(track, Event{5, 1}), TooManyEvents);
+}
+
+TEST(Units, AreReadAndWrittenExactly) {
+  std::int64_t time = 0;
+  ASSERT_TRUE(parseScaled("1712195495520833.313", 3, time));
+  EXPECT_EQ(time, 1712195495520833313);
+  EXPECT_EQ(parseDuration("1.5s"), 1500 * ms);
+  EXPECT_THROW(parseDuration("15"), Error);
+  EXPECT_EQ(formatDuration(999'600'000), "1.00 s");
+  EXPECT_EQ(formatTime(3600 * kSecond + 7, 1), "3600.000000007 s");
+}
+
+TEST(Names, AreShortenedToWhatTellsThemApart) {
+  EXPECT_EQ(shortenFunctionName("void ns::saxpy<256>(float*, int)"), "saxpy<256>");
+  EXPECT_EQ(shortenFunctionName("void at::native::vectorized_elementwise_kernel<4, at::native::(anonymous "
+                                "namespace)::launch_clamp_scalar(at::TensorIteratorBase&, "
+                                "c10::Scalar)::{lambda()#1}::operator()() const::{lambda(float)#1}, std::array<char*, "
+                                "2ul> >(int, std::array<char*, 2ul>)"),
+            "vectorized_elementwise_kernel<4, launch_clamp_scalar, array<char*, 2ul>>");
+  EXPECT_EQ(printable("a\x1b[2J\xff"), "a\\x1b[2J\xef\xbf\xbd");
+}
+
+}  // namespace
+}  // namespace kernlane::test

@@ -1,0 +1,60 @@
+// Programs for the CPU sampler. usage: cpu_program split [ROUNDS] | stress
+#include <dlfcn.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <future>
+#include <string>
+#include <vector>
+
+namespace {
+
+[[gnu::always_inline]] inline void spin(long steps) {
+  for (long i = 0; i < steps; ++i) asm volatile("pause");
+}
+
+}  // namespace
+
+[[gnu::noinline]] void sixty() { spin(3'000'000); }
+[[gnu::noinline]] void thirty() { spin(1'500'000); }
+[[gnu::noinline]] void ten() { spin(500'000); }
+
+namespace {
+
+/// What hangs or breaks under samplers that unwind in a signal handler, or that use wall-clock signals.
+bool stress() {
+  std::vector<std::future<bool>> tasks;
+  const auto repeat = [&](int times, bool (*step)()) {
+    tasks.push_back(std::async(std::launch::async, [=] {
+      bool fine = true;
+      for (int i = 0; i < times; ++i) fine &= step();
+      return fine;
+    }));
+  };
+  repeat(300, [] { return dlclose(dlopen("libutil.so.1", RTLD_NOW)) == 0; });
+  repeat(200'000, [] { return std::vector<std::string>(4, std::string(100, 'x')).size() == 4; });
+  repeat(30, [] { return spin(10'000), poll(nullptr, 0, 1) == 0; });
+  repeat(100, [] { return std::async(std::launch::async, [] { return spin(1000), true; }).get(); });
+  repeat(20, [] {
+    const pid_t child = fork();
+    if (child == 0) spin(20'000), _exit(0);
+    int status = 1;
+    return waitpid(child, &status, 0) == child && status == 0;
+  });
+  bool fine = true;
+  for (std::future<bool>& task : tasks) fine &= task.get();
+  return fine;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc > 1 && std::string(argv[1]) == "stress") return stress() ? 0 : 1;
+  for (int round = 0; round < (argc > 2 ? std::stoi(argv[2]) : 8); ++round) {
+    sixty();
+    thirty();
+    ten();
+  }
+}

@@ -1,0 +1,196 @@
+// A double of libcupti 12.9, so that the real injected library runs where there is no GPU. As the real one does, it
+// writes records straight into the buffers that it is given, and holds a buffer back while a record is unfinished.
+#include "tests/programs/fake_cupti.h"
+
+#include <cupti.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <mutex>
+#include <set>
+
+#include "collector/wire/protocol.h"
+
+namespace {
+
+using kernlane::wire::now;
+
+struct State {
+  std::recursive_mutex mutex;
+  CUpti_BuffersCallbackRequestFunc request = nullptr;
+  CUpti_BuffersCallbackCompleteFunc complete = nullptr;
+  CUpti_CallbackFunc callback = nullptr;
+  std::set<CUpti_ActivityKind> kinds;
+  std::set<CUpti_CallbackId> filtered;
+  std::uint8_t* buffer = nullptr;
+  std::size_t size = 0;
+  std::size_t used = 0;
+  bool hasUnfinished = false;
+  std::uint32_t correlation = 0;
+  std::size_t dropped = 0;
+};
+
+State& state = *new State;
+
+void handOver() {
+  if (state.buffer != nullptr)
+    state.complete(nullptr, 0, std::exchange(state.buffer, nullptr), state.size, std::exchange(state.used, 0));
+}
+
+template <class Record>
+void write(CUpti_ActivityKind kind, Record record) {
+  if (!state.kinds.contains(kind)) return;
+  if (state.used + sizeof record > state.size) handOver();
+  if (std::size_t most = 0; state.buffer == nullptr) state.request(&state.buffer, &state.size, &most);
+  auto* place = new (state.buffer + state.used) Record(record);
+  __atomic_store_n(reinterpret_cast<std::uint32_t*>(place), kind, __ATOMIC_RELEASE);
+  state.used += sizeof record;
+}
+
+void writeCall(CUpti_CallbackId id) {
+  const auto start = static_cast<std::uint64_t>(now());
+  ++state.correlation;
+  if (state.filtered.contains(id)) return;
+  write(CUPTI_ACTIVITY_KIND_RUNTIME, CUpti_ActivityAPI{.cbid = id,
+                                                       .start = start,
+                                                       .end = static_cast<std::uint64_t>(now()),
+                                                       .threadId = static_cast<std::uint32_t>(syscall(SYS_gettid)),
+                                                       .correlationId = state.correlation});
+}
+
+void callBack(CUpti_CallbackId id, const char* name, const void* parameters) {
+  const CUpti_CallbackData data{.callbackSite = CUPTI_API_ENTER,
+                                .functionName = name,
+                                .functionParams = parameters,
+                                .correlationId = state.correlation};
+  if (state.callback != nullptr) state.callback(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+}
+
+}  // namespace
+
+void fake::launch(const char* kernel, bool hangs) {
+  const std::scoped_lock lock(state.mutex);
+  writeCall(CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000);
+  const std::uint64_t start = hangs ? 0 : now();
+  write(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUpti_ActivityKernel9{.registersPerThread = 16,
+                                                                     .start = start,
+                                                                     .end = hangs ? 0 : start + 10,
+                                                                     .streamId = 7,
+                                                                     .gridX = 4,
+                                                                     .gridY = 1,
+                                                                     .gridZ = 1,
+                                                                     .blockX = 64,
+                                                                     .blockY = 1,
+                                                                     .blockZ = 1,
+                                                                     .correlationId = state.correlation,
+                                                                     .name = kernel});
+  state.hasUnfinished |= hangs;
+}
+
+void fake::synchronise() {
+  const std::scoped_lock lock(state.mutex);
+  writeCall(CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020);
+  const cuStreamSynchronize_params parameters{};
+  callBack(CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, "cuStreamSynchronize", &parameters);
+}
+
+void fake::getDevice() {
+  const std::scoped_lock lock(state.mutex);
+  writeCall(CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020);
+}
+
+void fake::dropRecords(std::size_t count) { state.dropped = count; }
+
+void fake::callProfilerApi(bool start) {
+  callBack(start ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, "", nullptr);
+}
+
+void fake::takeOver() {
+  const std::scoped_lock lock(state.mutex);
+  handOver();
+  state.kinds.clear();
+}
+
+CUptiResult cuptiGetVersion(std::uint32_t* version) {
+  *version = 28;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback, void*) {
+  if (std::getenv("CUPTI_IS_TAKEN") != nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  state.callback = callback;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete) {
+  state.request = request;
+  state.complete = complete;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  const std::scoped_lock lock(state.mutex);
+  state.kinds.insert(kind);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+  const std::scoped_lock lock(state.mutex);
+  state.kinds.erase(kind);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, std::uint8_t enable) {
+  if (enable == 0) state.filtered.insert(id);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityFlushAll(std::uint32_t forced) {
+  const std::scoped_lock lock(state.mutex);
+  if (forced != 0 || !state.hasUnfinished) handOver();
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t size, CUpti_Activity** record) {
+  std::uint8_t* next = buffer;
+  if (*record != nullptr) {
+    next = reinterpret_cast<std::uint8_t*>(*record) +
+           ((*record)->kind == CUPTI_ACTIVITY_KIND_RUNTIME ? sizeof(CUpti_ActivityAPI) : sizeof(CUpti_ActivityKernel9));
+  }
+  if (next >= buffer + size) return CUPTI_ERROR_MAX_LIMIT_REACHED;
+  *record = reinterpret_cast<CUpti_Activity*>(next);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, std::uint32_t, std::size_t* dropped) {
+  *dropped = std::exchange(state.dropped, 0);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, std::uint32_t id, const char** name) {
+  *name = id == CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000        ? "cudaLaunchKernel_v7000"
+          : id == CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020 ? "cudaStreamSynchronize_v3020"
+          : id == CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020         ? "cudaGetDevice_v3020"
+                                                                       : nullptr;
+  return domain == CUPTI_CB_DOMAIN_RUNTIME_API && *name != nullptr ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream, std::uint8_t, std::uint32_t* number) {
+  *number = 7;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult, const char** text) {
+  *text = "refused by the double";
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId, std::uint8_t) { return CUPTI_SUCCESS; }
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute, std::size_t*, void*) { return CUPTI_SUCCESS; }
+CUptiResult cuptiEnableCallback(std::uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain, CUpti_CallbackId) {
+  return CUPTI_SUCCESS;
+}
+CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType) { return CUPTI_SUCCESS; }
+CUptiResult cuptiGetDeviceId(CUcontext, std::uint32_t*) { return CUPTI_ERROR_NOT_SUPPORTED; }

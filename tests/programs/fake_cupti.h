@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+/// What a driver would do to libcupti, for a test program to do to its double.
+namespace fake {
+
+/// Records a cudaLaunchKernel and its kernel. One that hangs never gets its times.
+void launch(const char* kernel, bool hangs = false);
+void synchronise();
+void dropRecords(std::size_t count);
+void callProfilerApi(bool start);
+/// What torch.profiler does: it takes the buffers for itself.
+void takeOver();
+/// A call that only asks a question.
+void getDevice();
+
+}  // namespace fake

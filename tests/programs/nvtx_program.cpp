@@ -1,0 +1,63 @@
+// Programs with NVTX and no CUDA. usage: nvtx_program features | unbalanced | echo | endless | rank | old LIBRARY
+#include <dlfcn.h>
+#include <nvtx3/nvToolsExt.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <string>
+#include <thread>
+
+namespace {
+
+void sleepIn(const char* range, int milliseconds) {
+  nvtxRangePushA(range);
+  usleep(milliseconds * 1000);
+  nvtxRangePop();
+}
+
+int useEveryFeature() {
+  nvtxNameOsThreadA(0, "director");
+  const int depths = nvtxRangePushA("outer") + 10 * nvtxRangePushW(L"größe");
+  nvtxMarkA("mark");
+  nvtxRangePop();
+  nvtxRangePop();
+  nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
+  nvtxEventAttributes_t attributes{
+      .version = NVTX_VERSION, .size = sizeof attributes, .messageType = NVTX_MESSAGE_TYPE_REGISTERED};
+  attributes.message.registered = nvtxDomainRegisterStringA(domain, "registered");
+  nvtxDomainRangePushEx(domain, &attributes);
+  nvtxDomainRangePop(domain);
+  std::thread([crossing = nvtxRangeStartA("crossing")] {
+    nvtxNameOsThreadW(0, L"helper");
+    sleepIn("nap", 60);
+    nvtxRangeEnd(crossing);
+  }).join();
+  return depths == 10 ? 0 : 1;
+}
+
+int useOldLibrary(const char* path) {
+  void* library = dlopen(path, RTLD_NOW);
+  if (library == nullptr) return 1;
+  reinterpret_cast<int (*)(const char*)>(dlsym(library, "nvtxRangePushA"))("old");
+  return reinterpret_cast<int (*)()>(dlsym(library, "nvtxRangePop"))();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string mode = argc > 1 ? argv[1] : "";
+  if (mode == "features") return useEveryFeature();
+  if (mode == "old") return useOldLibrary(argv[2]);
+  if (mode == "unbalanced") {
+    nvtxRangePop();
+    nvtxRangePushA("left open");
+  }
+  if (mode == "echo") {
+    sleepIn("waiting", 1);
+    for (int i = 2; i < argc; ++i) std::cout << '<' << argv[i] << ">\n";
+    for (std::string line; std::getline(std::cin, line) && line != "bye";) sleepIn(line.c_str(), 1);
+  }
+  if (mode == "rank") sleepIn("step", std::string(std::getenv("OMPI_COMM_WORLD_RANK")) == "2" ? 900 : 100);
+  for (int i = 0; mode == "endless" && i < (argc > 2 ? std::stoi(argv[2]) : 6000); ++i) sleepIn("tick", 10);
+}

@@ -1,0 +1,126 @@
+#include <QListWidget>
+#include <QMessageBox>
+#include <QPlainTextEdit>
+#include <csignal>
+
+#include "tests/support/ssh_server.h"
+#include "tests/views/window_fixture.h"
+
+namespace kernlane::test {
+namespace {
+
+class Launching : public Window {
+ protected:
+  void SetUp() override {
+    if (KERNLANE_COLLECTOR == 0) GTEST_SKIP() << "this build has no collector";
+  }
+
+  void newSession(const QString& program, const QString& arguments, const QString& host = {}) {
+    onNextDialog([=](QWidget& dialog) {
+      dialog.findChild<QLineEdit*>("program")->setText(BUILD_FOLDER "/tests/" + program);
+      dialog.findChild<QLineEdit*>("arguments")->setText(arguments);
+      dialog.findChild<QLineEdit*>("host")->setText(host);
+      QTest::keyClick(&dialog, Qt::Key_Return);
+    });
+    press("Ctrl+N");
+  }
+
+  void waitForEvents(std::int64_t count) {
+    ASSERT_TRUE(waitFor([&] { return session().trace().eventCount() >= count; })) << console();
+  }
+  std::string console() {
+    return tab().showPanel("Console")->findChild<QPlainTextEdit*>()->toPlainText().toStdString();
+  }
+};
+
+TEST_F(Launching, AProgramRunsAgainAndIsCompared) {
+  newSession("cuda_program", "100 ready");
+  settle();
+  EXPECT_THAT(console(), HasSubstr("ready\n"));
+  EXPECT_THAT(textOf("Summary"), HasSubstr("tick"));
+  const QString first = tab().files().front();
+  press("Ctrl+W");
+  open(first.toStdString());
+  press("Ctrl+R");
+  settle();
+  EXPECT_NE(tab().files().front(), first);
+  EXPECT_TRUE(QFile::exists(first));
+  EXPECT_THAT(textOf("Compare"), HasSubstr("tick"));
+  onNextDialog([](QWidget& dialog) {
+    EXPECT_EQ(dialog.findChild<QLineEdit*>("arguments")->text(), "100 ready");
+    dialog.close();
+  });
+  press("Ctrl+N");
+}
+
+TEST_F(Launching, TheConsoleTakesInput) {
+  newSession("nvtx_program", "echo \"a b\"");
+  ASSERT_TRUE(waitFor([&] { return console().find("<a b>") != std::string::npos; }));
+  QTest::keyClicks(tab().showPanel("Console")->findChild<QLineEdit*>(), "typed\r");
+  QTest::mouseClick(button("End Input"), Qt::LeftButton);
+  settle();
+  EXPECT_THAT(textOf("Ranges"), HasSubstr("typed"));
+}
+
+TEST_F(Launching, TheTimelineGrowsUntilStop) {
+  newSession("nvtx_program", "endless");
+  waitForEvents(5);
+  QTest::mouseClick(canvas(), Qt::LeftButton, {}, pointAt("tick"));
+  const TimeRange view = session().viewport();
+  waitForEvents(session().trace().eventCount() + 20);
+  EXPECT_EQ(std::pair(selectedName(), session().viewport()), std::pair(std::string("tick"), view));
+  press("Ctrl+.");
+  settle();
+  EXPECT_THAT(tab().banner().text().toStdString(), HasSubstr("stopped"));
+}
+
+TEST_F(Launching, AMissingProgramIsNamed) {
+  newSession("absent", "");
+  settle();
+  EXPECT_THAT(tab().banner().text().toStdString(), HasSubstr("Program not found"));
+}
+
+TEST_F(Launching, ClosingTheWindowLeavesNoProcessAndKeepsTheTrace) {
+  newSession("nvtx_program", "endless");
+  waitForEvents(5);
+  const auto pid = static_cast<pid_t>(session().trace().catalog.processes.front().pid);
+  const std::string file = tab().files().front().toStdString();
+  onNextDialog([](QWidget& dialog) { static_cast<QMessageBox&>(dialog).button(QMessageBox::Yes)->click(); });
+  ASSERT_TRUE(window->close());
+  EXPECT_NE(kill(pid, 0), 0);
+  EXPECT_TRUE(load(file)->sources[0].run.complete);
+}
+
+TEST_F(Launching, CpuSamplesHaveARowAPanelAndTheirSource) {
+  window->run({.program = BUILD_FOLDER "/tests/cpu_program", .arguments = "split 2", .flags = {"--cpu-sampling"}});
+  settle();
+  EXPECT_TRUE(rowLabels().contains("CPU samples"));
+  EXPECT_THAT(textOf("CPU"), HasSubstr("cpu_program.cpp:"));
+  QTest::keyClick(tab().showPanel("CPU")->findChild<QListWidget*>(), Qt::Key_End);
+  EXPECT_THAT(textOf("CPU"), HasSubstr("sixty"));
+}
+
+TEST_F(Launching, ARemoteSessionStreamsStopsAndOutlivesItsConnection) {
+  if (!SshServer::isInstalled(scratch)) GTEST_SKIP() << "OpenSSH is not installed";
+  const SshServer server(scratch);
+  newSession("nvtx_program", "endless", "box");
+  waitForEvents(20);
+  EXPECT_THAT(console(), HasSubstr("copying Kernlane to box"));
+  press("Ctrl+.");
+  settle();
+  EXPECT_THAT(session().trace().sources[0].run.ending, HasSubstr("stopped"));
+
+  newSession("nvtx_program", "endless 300", "box");
+  waitForEvents(20);
+  server.dropConnection();
+  settle();
+  EXPECT_THAT(session().trace().eventCount(), testing::AllOf(testing::Ge(20), testing::Lt(300)));
+  const fs::path there = tab().banner().text().section("box:", 1).toStdString();
+  ASSERT_TRUE(waitFor([&] { return load(there)->sources[0].run.complete; }));
+  QTest::mouseClick(button("Fetch the Rest"), Qt::LeftButton);
+  settle();
+  EXPECT_EQ(session().trace().eventCount(), 300);
+}
+
+}  // namespace
+}  // namespace kernlane::test

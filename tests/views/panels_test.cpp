@@ -1,0 +1,186 @@
+#include <QApplication>
+#include <QCheckBox>
+#include <QDropEvent>
+#include <QHeaderView>
+#include <QMenuBar>
+#include <QMimeData>
+#include <QSpinBox>
+#include <QToolButton>
+#include <QTreeWidget>
+
+#include "tests/bench/synthetic_trace.h"
+#include "tests/support/scenario.h"
+#include "tests/views/window_fixture.h"
+#include "views/charts/chart.h"
+
+namespace kernlane::test {
+namespace {
+
+void clickRow(TableView& view, int row) {
+  view.scrollTo(view.rows().index(row, 0));
+  QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, view.visualRect(view.rows().index(row, 0)).center());
+}
+
+TEST_F(Window, TheStartPageOpensTheSampleAndRemembersIt) {
+  QTest::mouseClick(button("Open the Sample"), Qt::LeftButton);
+  settle();
+  EXPECT_THAT(textOf("Findings"), testing::StartsWith("loader holds the GPU back in 'prepare'"));
+  press("Ctrl+W");
+  settle();
+  QTest::mouseClick(window->findChild<StartPage*>()->findChild<QToolButton*>(), Qt::LeftButton);
+  settle();
+  EXPECT_EQ(tab().title(), "planted.klane");
+}
+
+TEST_F(Window, ADroppedFileOpensInATabOfItsOwn) {
+  open();
+  QMimeData data;
+  data.setUrls({QUrl::fromLocalFile(QString::fromStdString(scratch.write("notes.txt", "hello")))});
+  QDragEnterEvent enter({9, 9}, Qt::CopyAction, &data, {}, {});
+  QDropEvent drop({9, 9}, Qt::CopyAction, &data, {}, {});
+  QApplication::sendEvent(window.get(), &enter);
+  QApplication::sendEvent(window.get(), &drop);
+  settle();
+  EXPECT_THAT(tab().banner().text().toStdString(), HasSubstr("not a trace that Kernlane knows"));
+  press("Ctrl+W");
+  EXPECT_EQ(tab().title(), "planted.klane");
+}
+
+TEST_F(Window, ShowZoomsToAFindingsEvidence) {
+  open();
+  QTest::mouseClick(button("Show"), Qt::LeftButton);
+  EXPECT_EQ(selectedName(), "prepare");
+  EXPECT_LT(session().viewport().length(), 100 * ms);
+}
+
+TEST_F(Window, PanelsFollowTheSelection) {
+  open();
+  QTest::mouseClick(canvas(), Qt::LeftButton, {}, pointAt("half_empty_warps"));
+  EXPECT_THAT(textOf("Properties"), HasSubstr("cudaLaunchKernel on solver"));
+  EXPECT_NE(tab().showPanel("Properties")->findChild<QwtPlot*>(), nullptr);
+  EXPECT_THAT(textOf("Occupancy"),
+              testing::AllOf(HasSubstr("Occupancy is 0.50"), HasSubstr("Half of each warp"), HasSubstr("not a goal")));
+  EXPECT_EQ(tableOf("Summary").selectionModel()->selectedRows(1).at(0).data(), "half_empty_warps");
+  EXPECT_EQ(tableOf("Threads").selectionModel()->selectedRows(0).at(0).data(), "solver");
+  EXPECT_EQ(tableOf("Events").selectionModel()->selectedRows(4).at(0).data(), "half_empty_warps");
+  auto* threads = tab().showPanel("Occupancy")->findChild<QSpinBox*>();
+  threads->selectAll();
+  QTest::keyClicks(threads, "256");
+  EXPECT_THAT(textOf("Occupancy"), testing::AllOf(HasSubstr("as edited"), HasSubstr("Occupancy is 1.00")));
+}
+
+TEST_F(Window, TablesSortLeadToTheTimelineAndSave) {
+  open();
+  TableView& events = tableOf("Events");
+  for (int click = 0; click < 2; ++click)
+    QTest::mouseClick(events.horizontalHeader()->viewport(), Qt::LeftButton, {},
+                      {events.columnViewportPosition(1) + 12, 6}, 600);
+  settle();
+  clickRow(events, 0);
+  EXPECT_GT(session().trace().event(session().selection().value()).duration, 100 * ms);
+  clickRow(tableOf("Summary"), 0);
+  EXPECT_EQ(selectedName(), "shared_hog");
+  const Duration before = session().viewport().length();
+  clickRow(tableOf("Idle GPU"), 0);
+  EXPECT_NE(session().viewport().length(), before);
+  ASSERT_TRUE(tableOf("Summary").saveCsv(QString::fromStdString(scratch / "t.csv")));
+  EXPECT_THAT(readFile(scratch / "t.csv"), testing::StartsWith("kind,name,"));
+}
+
+TEST_F(Window, WhatIfAndCompareAnswer) {
+  open();
+  QTest::mouseClick(canvas(), Qt::LeftButton, {}, pointAt("prepare"));
+  const std::string twiceAsFast = textOf("What If");
+  EXPECT_THAT(twiceAsFast, HasSubstr("% less"));
+  QTest::mouseClick(tab().showPanel("What If")->findChild<QCheckBox*>(), Qt::LeftButton, {}, {8, 8});
+  EXPECT_NE(textOf("What If"), twiceAsFast);
+  tab().compareWith(QString::fromStdString(kSample));
+  EXPECT_THAT(textOf("Compare"), HasSubstr("No change stands out"));
+}
+
+TEST_F(Window, ExportTakesTheSelectedRange) {
+  open();
+  drag({700, 200}, {900, 200}, Qt::ShiftModifier);
+  onNextDialog([this](QWidget& dialog) {
+    dialog.findChild<QLineEdit*>()->setText(QString::fromStdString(scratch / "part.json"));
+    QTest::keyClick(dialog.findChild<QLineEdit*>(), Qt::Key_Return);
+  });
+  press("Ctrl+E");
+  settle();
+  EXPECT_EQ(report("summary", load(scratch / "part.json")),
+            report("summary", session().sharedTrace(), session().scope()));
+}
+
+TEST_F(Window, EveryActionHasItsOwnShortcutAndHelpListsIt) {
+  press("F1");
+  const auto* help = window->findChild<QDialog*>()->findChild<QTreeWidget*>();
+  QSet<QKeySequence> taken;
+  for (const QAction* menu : window->menuBar()->actions()) {
+    for (const QAction* action : menu->menu()->actions()) {
+      if (action->isSeparator() || action->menu() != nullptr) continue;
+      EXPECT_FALSE(action->shortcut().isEmpty() || taken.contains(action->shortcut())) << action->text().toStdString();
+      EXPECT_FALSE(help->findItems(action->objectName(), Qt::MatchRecursive).isEmpty());
+      taken << action->shortcut();
+    }
+  }
+}
+
+TEST_F(Window, EveryPublicTraceOpensWithNoPanelBlank) {
+  NEEDS_PUBLIC_TRACES();
+  for (const char* folder : {"nvprof", "nsys", "kineto", "legacy", "nvprof-text"}) {
+    for (const fs::path& file : fs::directory_iterator(kPublicTraces / folder)) {
+      open(file);
+      EXPECT_EQ(tab().failure(), "") << file;
+      for (const auto& [panel, key] : TraceTab::panelKeys().first(15))
+        EXPECT_THAT(textOf(panel), testing::AllOf(Not(""), Not(HasSubstr("Working…")))) << file << panel;
+      press("Ctrl+W");
+    }
+  }
+}
+
+TEST_F(Window, ATraceTooLargeForMemoryIsOfferedInPart) {
+  writeSyntheticTrace(scratch / "s.klane", 300'000);
+  open();
+  tab().loader().setEventLimit(200'000);
+  tab().open({QString::fromStdString(scratch / "s.klane")});
+  settle();
+  onNextDialog([](QWidget& dialog) { QTest::keyClick(&dialog, Qt::Key_Return); });
+  QTest::mouseClick(button("Open a Time Range…"), Qt::LeftButton);
+  settle();
+  EXPECT_THAT(session().trace().eventCount(), testing::AllOf(testing::Gt(50'000), testing::Lt(200'000)));
+}
+
+TEST_F(Window, ALoadCanBeCancelledOrItsTabClosed) {
+  writeSyntheticTrace(scratch / "s.klane", 2'500'000);
+  const QString file = QString::fromStdString(scratch / "s.klane");
+  window->open({file});
+  QTest::mouseClick(button("Cancel"), Qt::LeftButton);
+  settle();
+  EXPECT_EQ(session().trace().eventCount(), 0);
+  window->open({file});
+  press("Ctrl+W");
+  window->open({file});
+  ASSERT_TRUE(waitFor([this] { return !tab().loader().isBusy(); }));
+  TableView& events = tableOf("Events");
+  QTest::mouseClick(button("Next Million"), Qt::LeftButton);
+  EXPECT_THAT(textOf("Events"), HasSubstr("Events 1,000,001 to 2,000,000"));
+  EXPECT_EQ(events.rows().rowCount(), 1'000'000);
+  drag({700, 200}, {1100, 200}, Qt::ShiftModifier);
+  press("Ctrl+W");
+  settle();
+}
+
+TEST_F(Window, AFileThatIsStillBeingWrittenCanBeFollowed) {
+  const std::string bytes = readFile(kSample);
+  open(scratch.write("growing.klane", bytes.substr(0, bytes.size() * 9 / 10)));
+  const std::int64_t before = session().trace().eventCount();
+  ASSERT_EQ(session().trace().sources[0].run.losses.at(0).what, "Stops short");
+  QTest::mouseClick(button("Follow"), Qt::LeftButton);
+  std::ofstream(scratch / "growing.klane", std::ios::app) << bytes.substr(bytes.size() * 9 / 10);
+  settle();
+  EXPECT_GT(session().trace().eventCount(), before);
+  EXPECT_EQ(tab().banner().text(), "");
+}
+
+}  // namespace
+}  // namespace kernlane::test

@@ -26,7 +26,7 @@ function(kernlane_tests folder)
   target_link_libraries(${folder}_tests PRIVATE test_support ${ARGN})
   target_precompile_headers(${folder}_tests PRIVATE ${KERNLANE_COMMON_HEADERS} <gmock/gmock.h>)
   add_dependencies(${folder}_tests kernlane)
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 240)
 endfunction()
 
 include(GoogleTest)

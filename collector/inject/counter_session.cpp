@@ -72,10 +72,15 @@ void CounterSession::configure(CUcontext context, const std::string& counters) {
           .counterAvailabilityImageSize);
   KERNLANE_CALL(cuptiProfilerGetCounterAvailability, CUpti_Profiler_GetCounterAvailability, .ctx = context,
                 .counterAvailabilityImageSize = available.size(), .pCounterAvailabilityImage = available.data());
-  host_ = KERNLANE_CALL(cuptiProfilerHostInitialize, CUpti_Profiler_Host_Initialize,
-                        .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip,
-                        .pCounterAvailabilityImage = available.data())
-              .pHostObject;
+  const auto renewHost = [&] {
+    if (host_ != nullptr)
+      KERNLANE_CALL(cuptiProfilerHostDeinitialize, CUpti_Profiler_Host_Deinitialize, .pHostObject = host_);
+    host_ = KERNLANE_CALL(cuptiProfilerHostInitialize, CUpti_Profiler_Host_Initialize,
+                          .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip,
+                          .pCounterAvailabilityImage = available.data())
+                .pHostObject;
+  };
+  renewHost();
   std::istringstream list(counters);
   for (std::string entry; std::getline(list, entry, ',');) {
     const char* name = entry.c_str() + (entry[0] == '?' ? 1 : 0);
@@ -83,12 +88,17 @@ void CounterSession::configure(CUcontext context, const std::string& counters) {
     if (call("cuptiProfilerHostConfigAddMetrics", added, CUpti_Profiler_Host_ConfigAddMetrics_Params_STRUCT_SIZE) ==
         CUPTI_SUCCESS) {
       names_.emplace_back(name);
-    } else if (entry[0] != '?') {
+    } else if (entry[0] == '?') {
+      renewHost();  // after one refusal it refuses everything
+    } else {
       throw std::runtime_error(std::string("This GPU (") + chip + ") has no counter " + name +
                                ": 'ncu --query-metrics' lists its own.");
     }
   }
   for (const std::string& name : names_) namePointers_.push_back(name.c_str());
+  renewHost();
+  KERNLANE_CALL(cuptiProfilerHostConfigAddMetrics, CUpti_Profiler_Host_ConfigAddMetrics, .pHostObject = host_,
+                .ppMetricNames = namePointers_.data(), .numMetrics = names_.size());
   configuration_.resize(
       KERNLANE_CALL(cuptiProfilerHostGetConfigImageSize, CUpti_Profiler_Host_GetConfigImageSize, .pHostObject = host_)
           .configImageSize);

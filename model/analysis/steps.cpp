@@ -109,16 +109,22 @@ void Steps::markStartUp(const Analysis& analysis) {
   const Trace& trace = analysis.trace();
   const Workload& workload = analysis.workload();
   IdVector<DeviceId, Time> firstOnDevice(trace.catalog.devices.size(), kTimeLimit);
+  IdVector<ProcessId, Time> firstKernel(trace.catalog.processes.size(), kTimeLimit);
   for (const Operation& operation : workload.operations) {
-    Time& first = firstOnDevice[trace.key(operation.ref.track).device];
-    first = std::min(first, operation.call == kNone ? operation.start : workload.calls[operation.call].start);
+    const TrackKey& key = trace.key(operation.ref.track);
+    const Time issued = operation.call == kNone ? operation.start : workload.calls[operation.call].start;
+    firstOnDevice[key.device] = std::min(firstOnDevice[key.device], issued);
+    if (trace.catalog.descriptors[operation.descriptor].kind == EventKind::Kernel)
+      firstKernel[key.process] = std::min(firstKernel[key.process], issued);
   }
   firstIssue.assign(trace.catalog.processes.size(), kTimeLimit);
   startedUp.assign(trace.catalog.processes.size(), -kTimeLimit);
   IdVector<ProcessId, std::vector<Time>> contextsDue(trace.catalog.processes.size());
   for (const DeviceId device : trace.catalog.devices.ids()) {
     const ProcessId process = trace.catalog.devices[device].process;
-    firstIssue[process] = std::min(firstIssue[process], firstOnDevice[device]);
+    // Uploading a model is still setting up, so the first kernel counts if there is one.
+    firstIssue[process] = firstKernel[process] != kTimeLimit ? firstKernel[process]
+                                                             : std::min(firstIssue[process], firstOnDevice[device]);
     if (firstOnDevice[device] != kTimeLimit) contextsDue[process].push_back(firstOnDevice[device]);
   }
   for (std::vector<Time>& due : contextsDue) {

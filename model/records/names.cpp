@@ -37,7 +37,8 @@ std::string withoutLambdas(std::string_view name) {
   std::string out;
   int depth = 0;
   for (const char c : name) {
-    const bool followsAName = !out.empty() && (isIdentifierChar(out.back()) || out.back() == '>' || out.back() == ':');
+    const bool followsAName =
+        !out.empty() && (isIdentifierChar(out.back()) || out.back() == '>' || out.back() == ':' || out.back() == '\n');
     if (c == '{' || (c == '(' && (depth > 0 || followsAName))) ++depth;
     if (depth == 0) out += c;
     if (depth > 0 && (c == ')' || c == '}') && --depth == 0) out += '\n';

@@ -126,6 +126,7 @@ TEST_F(Recording, DroppedRecordsAreCountedAndMarked) {
 TEST_F(Recording, AnotherProfilerInTheProgramIsNamed) {
   EXPECT_THAT(record("cuda_program 10 takeover 100 100 100").errors, HasSubstr("torch.profiler"));
   EXPECT_EQ(calls("tick"), 10);
+  EXPECT_THAT(record("cuda_program 10 subscribe").errors, HasSubstr("torch.profiler, asked for CUPTI"));
   EXPECT_THAT(record("env CUPTI_IS_TAKEN=1 cuda_program 10").errors, HasSubstr("torch.profiler"));
 }
 

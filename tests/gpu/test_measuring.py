@@ -54,4 +54,4 @@ class Readings(unittest.TestCase):
         self.assertGreater(Recording("unified", "./faults", "page-fault-storm", options=["--unified-memory"]).calls("migration"), 20)
 
     def test_a_graphs_kernels_count_towards_their_range(self):
-        self.assertEqual(next(row["gpu_operations"] for row in planted().report("ranges") if row["name"] == "graph"), 40)
+        self.assertEqual(next(row["gpu_operations"] for row in planted().report("ranges") if row["name"] == "graph"), 41)  # and one memset

@@ -1,4 +1,5 @@
 // Plays both a CUDA program and its driver. Each argument is one thing to do; a number launches that many kernels.
+#include <cupti_callbacks.h>
 #include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,22 +37,24 @@ int main(int argc, char** argv) {
   if (chdir("/") != 0) return 1;
   if (const char* injected = std::getenv("CUDA_INJECTION64_PATH"))
     reinterpret_cast<int (*)()>(dlsym(dlopen(injected, RTLD_NOW), "InitializeInjection"))();
-  const std::map<std::string, std::function<void()>> actions{{"exit", [] { std::exit(3); }},
-                                                             {"_exit", [] { _exit(0); }},
-                                                             {"abort", std::abort},
-                                                             {"segfault", [] { raise(SIGSEGV); }},
-                                                             {"kill", [] { raise(SIGKILL); }},
-                                                             {"exec", [] { execlp("true", "true", nullptr); }},
-                                                             {"hang", [] { fake::launch("_Z10never_endsv", true); }},
-                                                             {"pause", pause},
-                                                             {"nap", [] { usleep(200'000); }},
-                                                             {"ready", [] { std::puts("ready"), std::fflush(stdout); }},
-                                                             {"drop", [] { fake::dropRecords(12); }},
-                                                             {"start", [] { fake::callProfilerApi(true); }},
-                                                             {"stop", [] { fake::callProfilerApi(false); }},
-                                                             {"takeover", fake::takeOver},
-                                                             {"threads", launchFromThreads},
-                                                             {"fork", forkAndExit}};
+  const std::map<std::string, std::function<void()>> actions{
+      {"exit", [] { std::exit(3); }},
+      {"_exit", [] { _exit(0); }},
+      {"abort", std::abort},
+      {"segfault", [] { raise(SIGSEGV); }},
+      {"kill", [] { raise(SIGKILL); }},
+      {"exec", [] { execlp("true", "true", nullptr); }},
+      {"hang", [] { fake::launch("_Z10never_endsv", true); }},
+      {"pause", pause},
+      {"nap", [] { usleep(200'000); }},
+      {"ready", [] { std::puts("ready"), std::fflush(stdout); }},
+      {"drop", [] { fake::dropRecords(12); }},
+      {"start", [] { fake::callProfilerApi(true); }},
+      {"stop", [] { fake::callProfilerApi(false); }},
+      {"takeover", fake::takeOver},
+      {"subscribe", [] { cuptiSubscribe(nullptr, nullptr, nullptr); }},
+      {"threads", launchFromThreads},
+      {"fork", forkAndExit}};
   for (int i = 1; i < argc; ++i)
     actions.contains(argv[i]) ? actions.at(argv[i])() : launchMany(std::strtol(argv[i], nullptr, 10));
 }

@@ -84,7 +84,8 @@ TEST_F(TimelineTest, TheOverviewMovesTheView) {
   press("W");
   press("W");
   const Time before = session().viewport().begin;
-  QWidget* strip = *std::ranges::find(tab().findChildren<QWidget*>(), "Overview", &QWidget::accessibleName);
+  const QList<QWidget*> widgets = tab().findChildren<QWidget*>();
+  QWidget* strip = *std::ranges::find(widgets, "Overview", &QWidget::accessibleName);
   QTest::mouseClick(strip, Qt::LeftButton, {}, {20, 10});
   EXPECT_LT(session().viewport().begin, before);
 }

@@ -176,8 +176,8 @@ std::vector<Suspect> startUpCost(const Evidence& evidence) {
         {{.rule = "startup-cost",
           .thread = thread,
           .subject = range == kNoName ? "" : evidence.trace.names[range].full,
-          .title = "The first GPU work comes late",
-          .detail = fmt::format("{} spends {} preparing and loading code before the first GPU work, not counting the "
+          .title = "The first kernel comes late",
+          .detail = fmt::format("{} spends {} preparing and loading code before the first kernel, not counting the "
                                 "creation of the context.",
                                 evidence.label(thread), formatDuration(time.all.total)),
           .advice = "Prepare input while CUDA starts or while the first batch runs, and build for this GPU so that no "

@@ -37,6 +37,7 @@ elif name == "triton":
     print(x[0].item())
 elif name == "numba":
     import numpy
+    numpy.row_stack = numpy.vstack  # numba-cuda still asks for a name that NumPy 2.5 dropped
     from numba import cuda
 
     @cuda.jit

@@ -17,6 +17,7 @@ using wire::MessageType;
 
 constexpr std::string_view kRangeTrigger = "nvtx:";
 constexpr CUpti_CallbackId kCallIdLimit = 2048;
+constexpr int kMostRangesMentioned = 1000;
 
 using wire::setting;
 
@@ -31,6 +32,7 @@ struct Capture {
   std::mutex switching;
   bool cuptiReady = false;
   bool kindsEnabled = false;
+  std::atomic<int> rangesMentioned = 0;
 
   Capture() {
     const std::string window = setting(wire::kWindowVariable);
@@ -143,7 +145,15 @@ void onClockTick() { follow(); }
 
 bool onRangeBegin(std::string_view name) {
   const std::string_view trigger = capture().trigger;
-  if (!trigger.starts_with(kRangeTrigger) || trigger.substr(kRangeTrigger.size()) != name) return false;
+  if (!trigger.starts_with(kRangeTrigger)) return false;
+  if (trigger.substr(kRangeTrigger.size()) != name) {
+    // If the name was misspelt, the user will want to know what the program's ranges are called.
+    if (capture().rangesMentioned < kMostRangesMentioned) {
+      ++capture().rangesMentioned;
+      wire::send({MessageType::OtherRange}, name.substr(0, 100));
+    }
+    return false;
+  }
   ++capture().triggersOpen;
   wire::send({MessageType::CaptureBegin});
   follow();

@@ -43,16 +43,20 @@ std::vector<std::string> loaded(const std::string& prefix) {
   return paths;
 }
 
-/// CUPTI 13 needs a driver for CUDA 13. The driver cannot be asked yet, but its file is named after its release.
-bool driverSuitsCupti13() {
+/// Such as "580.95.05"; empty if unknown. The driver cannot be asked yet, but its file is named after its release.
+std::string driverRelease() {
   for (const std::string& link : loaded("libcuda.so")) {
     char path[PATH_MAX];
-    if (realpath(link.c_str(), path) == nullptr) continue;
-    const std::size_t at = std::string_view(path).rfind(".so.");
-    const long release = at == std::string_view::npos ? 0 : std::strtol(path + at + 4, nullptr, 10);
-    if (release > 100 && release < 580) return false;
+    const std::size_t at =
+        realpath(link.c_str(), path) != nullptr ? std::string_view(path).rfind(".so.") : std::string_view::npos;
+    if (at != std::string_view::npos && std::strtol(path + at + 4, nullptr, 10) > 100) return path + at + 4;
   }
-  return true;
+  return {};
+}
+
+bool driverSuitsCupti13() {
+  const std::string release = driverRelease();
+  return release.empty() || std::strtol(release.c_str(), nullptr, 10) >= 580;
 }
 
 std::vector<std::string> candidates() {
@@ -101,6 +105,8 @@ const char* Cupti::describe(CUptiResult result) const {
 }
 
 bool loadCupti() {
+  if (const std::string release = driverRelease(); !release.empty())
+    wire::send({MessageType::Property}, "Driver", release);
   std::string reason;
   for (const std::string& path : candidates()) {
     void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);

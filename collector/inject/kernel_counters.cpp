@@ -1,5 +1,6 @@
 #include "collector/inject/kernel_counters.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <map>
@@ -23,6 +24,14 @@ constexpr std::array kLaunches{CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
                                CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel,
                                CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz};
 
+constexpr std::array kCaptureBegins{
+    CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph, CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph_ptsz};
+constexpr std::array kCaptureEnds{CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture,
+                                  CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture_ptsz};
+/// Watched only so that they wait for a measurement to end.
+constexpr std::array kGraphLaunches{CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz};
+
 struct Counting {
   /// Held from a launch's start to its end, so that no other thread's kernel gets into the measurement.
   std::mutex launching;
@@ -31,11 +40,12 @@ struct Counting {
   std::map<std::string, long> launchesSeen;
   std::map<std::uint32_t, CounterSession> sessions;  ///< By context.
   CounterSession* measuring = nullptr;
+  int capturesOpen = 0;  ///< A kernel that is being captured into a graph does not run, and measuring it is an error.
   bool failed = false;
 
   bool wants(const std::string& kernel) {
     // Replaying a kernel that waits for another process would hang both.
-    if (failed || kernel.find("nccl") != std::string::npos) return false;
+    if (failed || capturesOpen > 0 || kernel.find("nccl") != std::string::npos) return false;
     return demangle(kernel).find(filter) != std::string::npos && launchesSeen[kernel]++ < launchesEach;
   }
 };
@@ -49,20 +59,27 @@ void onLaunch(Counting& state, const CUpti_CallbackData& call) {
     session.start();
     state.measuring = &session;
   } else if (CounterSession* session = std::exchange(state.measuring, nullptr)) {
-    const auto values = session->stop();
-    if (values.empty()) --state.launchesSeen[kernel];  // it was only being captured into a graph
-    for (const auto& [counter, value] : values)
+    for (const auto& [counter, value] : session->stop())
       wire::send({.type = MessageType::Counter, .a = std::bit_cast<std::uint64_t>(value)}, kernel, counter);
   }
 }
 
-void CUPTIAPI onCallback(void* counting, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/, const void* data) {
+void onCall(Counting& state, CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  const auto isOneOf = [id](const auto& ids) { return std::ranges::count(ids, id) > 0; };
+  if (isOneOf(kLaunches)) return onLaunch(state, call);
+  if (call.callbackSite != CUPTI_API_EXIT) return;
+  if (isOneOf(kCaptureBegins) && *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS)
+    ++state.capturesOpen;
+  if (isOneOf(kCaptureEnds) && state.capturesOpen > 0) --state.capturesOpen;
+}
+
+void CUPTIAPI onCallback(void* counting, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId id, const void* data) {
   if (!cuptiIsRunning()) return;
   auto& state = *static_cast<Counting*>(counting);
   const auto& call = *static_cast<const CUpti_CallbackData*>(data);
   if (call.callbackSite == CUPTI_API_ENTER) state.launching.lock();
   try {
-    onLaunch(state, call);
+    onCall(state, id, call);
   } catch (const std::exception& error) {
     state.failed = true;
     wire::send({MessageType::Failure}, error.what());
@@ -80,7 +97,13 @@ void startCounting() {
     return wire::send({MessageType::Failure}, std::string("CUPTI would not start (") + cupti.describe(result) + ").");
   }
   setCuptiRunning(true);
-  for (const auto id : kLaunches) cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  const auto watch = [&](const auto& ids) {
+    for (const auto id : ids) cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  };
+  watch(kLaunches);
+  watch(kCaptureBegins);
+  watch(kCaptureEnds);
+  watch(kGraphLaunches);
 }
 
 }  // namespace kernlane::inject

@@ -270,5 +270,8 @@ extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t getExportTable)
   const auto* callbacks = static_cast<const NvtxExportTableCallbacks*>(getExportTable(NVTX_ETID_CALLBACKS));
   if (callbacks == nullptr) return 0;
   kernlane::inject::install(*callbacks);
+  if (const auto* nvtx = static_cast<const NvtxExportTableVersionInfo*>(getExportTable(NVTX_ETID_VERSIONINFO))) {
+    kernlane::wire::send({kernlane::wire::MessageType::Property}, "NVTX", "version " + std::to_string(nvtx->version));
+  }
   return 1;
 }

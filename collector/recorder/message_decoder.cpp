@@ -13,6 +13,8 @@ namespace {
 
 using wire::MessageType;
 
+constexpr std::size_t kMostOtherRanges = 12;
+
 }  // namespace
 
 std::size_t MessageDecoder::drain(wire::Ring& ring) {
@@ -81,6 +83,9 @@ void MessageDecoder::decode(const wire::Message& message, std::string_view text)
       recording_.addCounter(std::string(text), std::string(afterNul), std::bit_cast<double>(message.a));
       break;
     case MessageType::CaptureBegin: recording_.captureBegan = true; break;
+    case MessageType::OtherRange:
+      if (recording_.otherRanges.size() < kMostOtherRanges) recording_.otherRanges.emplace(text);
+      break;
     case MessageType::Dropped:
       recording_.dropped += number;
       recording_.run.markLoss({message.time - 250 * kMillisecond, message.time},

@@ -3,9 +3,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstring>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <utility>
 
 namespace kernlane::recorder {
@@ -29,6 +31,16 @@ class FileDescriptor {
  private:
   int number_;
 };
+
+/// False, with errno set, if not all of it could be written.
+inline bool writeAll(int to, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(write(to, bytes.data(), bytes.size()));
+    if (count < 0) return false;
+    bytes.remove_prefix(count);
+  }
+  return true;
+}
 
 /// Copies out of a ring buffer, around its end if need be.
 inline void copyFromRing(std::span<const std::byte> ring, std::uint64_t position, void* to, std::size_t size) {

@@ -156,8 +156,11 @@ std::string whyThereIsNothing(const RecordOptions& options, const Recording& rec
   if (hasWindow && !recording.captureBegan) {
     if (options.captureRange == "profiler") return "Capture never began: the program did not call cudaProfilerStart.";
     if (options.captureRange.empty()) return "Capture never began: the program ended before the delay had passed.";
-    return fmt::format("Capture never began: the program opened no NVTX range named '{}'.",
-                       options.captureRange.substr(5));
+    return fmt::format("Capture never began: the program opened no NVTX range named '{}'{}.",
+                       options.captureRange.substr(5),
+                       recording.otherRanges.empty()
+                           ? ""
+                           : fmt::format(", but it did open '{}'", fmt::join(recording.otherRanges, "', '")));
   }
   if (!recording.cudaStarted && dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr) {
     return "Nothing was recorded: this machine has no NVIDIA driver (libcuda.so.1), and the program made no NVTX call.";

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "model/format/trace_writer.h"
 
 namespace kernlane::recorder {
@@ -32,6 +34,7 @@ class Recording {
   /// By kernel and counter: the sum over its launches, and their number.
   std::map<std::string, std::map<std::string, std::pair<double, std::int64_t>>> counters;
   TimeRange recent = TimeRange::none();  ///< Covers what has been added since it was last reset.
+  std::set<std::string> otherRanges;     ///< Some that went by while capture waited for one of another name.
   bool cudaStarted = false;
   bool captureBegan = false;
   bool samplesStacks = false;

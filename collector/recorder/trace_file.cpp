@@ -60,14 +60,7 @@ TraceFile::~TraceFile() {
 
 void TraceFile::write(std::string_view bytes) {
   if (!std::exchange(written_, true)) std::ignore = ftruncate(file_.get(), 0);  // a pipe has nothing to empty
-  while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(::write(file_.get(), bytes.data(), bytes.size()));
-    if (count < 0) {
-      failure_ = std::strerror(errno);
-      return;
-    }
-    bytes.remove_prefix(count);
-  }
+  if (!writeAll(file_.get(), bytes)) failure_ = std::strerror(errno);
 }
 
 }  // namespace kernlane::recorder

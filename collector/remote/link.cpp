@@ -18,15 +18,6 @@ constexpr std::size_t kLargestPacket = 16 << 20;
 
 }  // namespace
 
-bool writeAll(int to, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(write(to, bytes.data(), bytes.size()));
-    if (count < 0) return false;
-    bytes.remove_prefix(count);
-  }
-  return true;
-}
-
 bool send(int to, Packet type, std::string_view bytes) {
   const auto size = static_cast<std::uint32_t>(bytes.size());
   return writeAll(

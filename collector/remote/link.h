@@ -26,8 +26,9 @@ enum class Packet : char {
 /// Comes before the first packet, since a login script may print things of its own.
 constexpr std::string_view kGreeting = "\nKERNLANE SERVES 1\n";
 
+using recorder::writeAll;
+
 /// False if the other end has gone.
-bool writeAll(int to, std::string_view bytes);
 bool send(int to, Packet type, std::string_view bytes = {});
 /// Empty at the end.
 std::string readSome(int from);

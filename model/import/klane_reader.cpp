@@ -75,6 +75,7 @@ ProcessId KlaneReader::process(std::uint32_t serial) {
 
 void KlaneReader::read(const format::Frame& frame) {
   CatalogBuilder& catalog = import_.builder.catalog();
+  unknownRecords_ += frame.unknown_fields().empty() ? 0 : 1;
   if (frame.has_run()) format::decode(frame.run(), import_.builder.run());
   for (const format::Process& message : frame.processes()) {
     Process& entry = catalog.processes[process(message.serial())];

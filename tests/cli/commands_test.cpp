@@ -78,9 +78,22 @@ TEST_F(Commands, DiffIsAGate) {
   EXPECT_THAT(grown.errors, HasSubstr("saxpy<256> grew"));
 }
 
+TEST_F(Commands, ADecimalCommaLocaleChangesNothing) {
+  if (scratch.shell("localedef -i de_DE -f UTF-8 ./de").status != 0)
+    GTEST_SKIP() << "there is no source for a German locale";
+  const std::string german = "LOCPATH=$PWD LC_ALL=de ";
+  ASSERT_EQ(scratch.shell(german + "locale decimal_point").out, ",\n");
+  for (const std::string command :
+       {"report summary t.klane --format csv --from 0.5s", "diff t.klane t.klane --fail-above 0.5"}) {
+    EXPECT_EQ(scratch.shell(german + "kernlane " + command).out, run(command).out);
+  }
+}
+
 TEST_F(Commands, ManyRanksAreReportedOneAtATime) {
   scratch.shell("mkdir job; for i in $(seq 12); do cp t.klane job/$i.klane; done");
-  EXPECT_EQ(scratch.shell("kernlane report summary job --format csv | grep saxpy | cut -d, -f5").out, "480\n");
+  EXPECT_EQ(
+      scratch.shell("kernlane report summary job --format csv | grep 'saxpy<256>' | awk -F, '{print $(NF-4)}'").out,
+      "480\n");
   EXPECT_EQ(scratch.shell("kernlane report threads job --format csv | grep -c loader").out, "12\n");
   EXPECT_EQ(scratch.shell("kernlane report ranks job --format csv | wc -l").out, "13\n");
 }

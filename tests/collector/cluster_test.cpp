@@ -52,7 +52,7 @@ TEST(Remote, ArgumentsInputAndTheTraceCrossUnchanged) {
   EXPECT_EQ(outcome.status, 0) << outcome.errors;
   EXPECT_EQ(outcome.out, "<a b>\n<$HOME>\n<it's \"so\">\n<>\n");
   EXPECT_EQ(sum(report("ranges", load(scratch / "t.klane")), "calls", "name", "typed"), 1);
-  const Outcome second = scratch.shell("kernlane record --host box -o u.klane -- sh -c 'exit 7'");
+  const Outcome second = scratch.shell("kernlane record --host behind -o u.klane -- sh -c 'exit 7'");
   EXPECT_EQ(second.status, 7);
   EXPECT_THAT(second.errors, Not(HasSubstr("copying")));
   EXPECT_THAT(scratch.shell(R"(kernlane report ranges "box:$PWD/t.klane")").out, HasSubstr("typed"));
@@ -63,8 +63,7 @@ TEST(Remote, AHostNameIsNeverAnOption) {
   const Scratch scratch;
   EXPECT_THAT(scratch.shell("kernlane record '--host=-oProxyCommand=touch taken' true").errors,
               HasSubstr("is not a host"));
-  EXPECT_THAT(scratch.shell("kernlane report info -- '-oProxyCommand=touch taken:x'").errors,
-              HasSubstr("is not a host"));
+  EXPECT_THAT(refusalOf("-oProxyCommand=touch taken:x"), HasSubstr("is not a host"));
   EXPECT_TRUE(fs::is_empty(scratch.path()));
 }
 

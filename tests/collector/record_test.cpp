@@ -172,6 +172,18 @@ TEST_F(Recording, AnyKindOfNvtxNameOpensACaptureWindow) {
   }
 }
 
+TEST_F(Recording, AMisspeltRangeListsThoseThatWereSeen) {
+  EXPECT_THAT(record("--capture-range otuer nvtx_program features").errors,
+              testing::AllOf(HasSubstr("named 'otuer', but"), HasSubstr("'outer'")));
+}
+
+TEST_F(Recording, KeepsTheVersionsOfWhatTookPart) {
+  record("sh -c 'cuda_program 1; nvtx_program features'");
+  EXPECT_THAT(
+      report("info", trace()).at(0).at("properties"),
+      testing::AllOf(HasSubstr("API version 28"), HasSubstr("NVTX: version 3"), HasSubstr("Recorded by: Kernlane")));
+}
+
 TEST_F(Recording, UnbalancedRangesAreFlagged) {
   EXPECT_THAT(record("nvtx_program unbalanced").errors,
               testing::AllOf(HasSubstr("'left open'"), HasSubstr("1 NVTX pop matched no")));

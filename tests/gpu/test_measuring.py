@@ -24,6 +24,7 @@ class Counters(unittest.TestCase):
 
     def test_operation_counts_and_achieved_occupancy(self):
         recording = Recording("metrics", "./planted", options=["--metrics", "all"])
+        self.assertEqual((recording.process.returncode, recording.info()["warnings"]), (0, []))
         rows = recording.report("metrics")
         for name, (operations, occupancy) in {"half_empty_warps": (4194304000, 0.477), "shared_hog": (2097152000, 0.124),
                                               "one_block": (51200000, 0.125), "saxpy<256>": (536870912, 0.816)}.items():

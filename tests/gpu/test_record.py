@@ -43,6 +43,15 @@ class OtherPrograms(unittest.TestCase):
         self.assertEqual((recording.calls("kernel", "fill"), recording.calls("api", "cuLaunchKernel")), (25, 25))
         self.assertEqual({row["thread"] for row in recording.report("gpu-trace")}, {"driver"})
 
+    def test_launches_after_long_idles_are_all_kept(self):
+        recording = Recording("idles", "./corners", "idles")
+        self.assertEqual((recording.calls("kernel"), recording.info()["warnings"]), (200, []))
+        self.assertTrue(all(-1e5 < row["latency_ns"] < 1e8 for row in recording.report("gpu-trace")))
+
+    def test_every_round_of_a_while_node_appears(self):
+        recording = Recording("while", "./corners", "while")
+        self.assertEqual((recording.process.stdout, recording.calls("kernel", "count_down")), ("cudaSuccess\n", 10))
+
     @needs("torch")
     def test_pytorch_training(self):
         recording = Recording("train", sys.executable, PROGRAMS / "train.py", "20")
@@ -73,6 +82,13 @@ class CaptureWindows(unittest.TestCase):
     def test_within_a_named_range(self):
         recording = Recording("window-range", "./faults", "profiler-api", options=["--capture-range", "run"])
         self.assertEqual(recording.calls("kernel"), 30)
+
+    def test_twenty_windows_over_a_live_graph(self):
+        recording = Recording("window-cycles", "./corners", "cycles", options=["--capture-profiler-api"])
+        self.assertEqual(recording.process.stdout, "cudaSuccess\n")
+        kernels = [row for row in recording.report("gpu-trace") if row["kind"] == "kernel"]
+        self.assertEqual(len(kernels), 60)
+        self.assertEqual(len({row["correlation_id"] for row in kernels if row["thread"]}), 20)
 
     def test_the_program_outlives_a_duration(self):
         recording = Recording("window-time", "./storm", "600000", options=["--delay", "1500ms", "--duration", "300ms"])

@@ -63,6 +63,13 @@ TEST_F(ThreeFrames, ALaterReleasesRecordsAreSkippedAndCounted) {
   EXPECT_THAT(warningsOf(*trace), HasSubstr("4 records of a kind"));
 }
 
+TEST_F(ThreeFrames, ALaterReleasesListsAreSkippedAndCounted) {
+  constexpr const char* kFieldFifteen = "\x7a\x02hi";
+  const TracePtr trace = open(bytes + format::packFrame(kFieldFifteen, {}));
+  EXPECT_EQ(trace->eventCount(), 30);
+  EXPECT_THAT(warningsOf(*trace), HasSubstr("1 record of a kind"));
+}
+
 TEST_F(ThreeFrames, ALaterFormatVersionIsRefusedByName) {
   bytes[format::kSignature.size()] = 2;
   EXPECT_THAT(refusalOf(scratch.write("later.klane", bytes)), HasSubstr("format version 2"));

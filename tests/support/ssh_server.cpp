@@ -5,6 +5,9 @@ namespace kernlane::test {
 SshServer::SshServer(const Scratch& scratch) : scratch_(scratch), oldPath_(std::getenv("PATH")) {
   const Outcome started = scratch.shell(R"sh(
     set -e; mkdir ssh; cd ssh; here=$PWD
+    trap 'cat log >&2' ERR
+    # Started by root, sshd confines its children to this folder, which its system package would have made.
+    ((EUID != 0)) || mkdir -p /var/empty
     for key in host user; do ssh-keygen -q -t ed25519 -N '' -f $key; done
     cat >sshd_config <<END
 ListenAddress 127.0.0.1
@@ -20,7 +23,9 @@ END
       for wait in $(seq 40); do [[ -s pid ]] && break 2; sleep 0.05; done
     done
     cat >config <<END
-Host box
+Host behind
+ProxyCommand "$here/ssh" -W %h:%p box
+Host box behind
 HostName 127.0.0.1
 Port $port
 IdentityFile "$here/user"
@@ -30,8 +35,9 @@ BatchMode yes
 LogLevel ERROR
 END
     printf '#!/bin/sh\necho $$ >"%s/client"\nexec "%s" -F "%s/config" "$@"\n' "$here" "$(command -v ssh)" "$here" >ssh
-    chmod +x ssh; ./ssh box true || cat log >&2)sh");
-  EXPECT_EQ(started.errors, "");
+    chmod +x ssh; ./ssh box true)sh");
+  // Without the wrapper, "box" would be looked up on the network.
+  if (started.status != 0) throw std::runtime_error("sshd did not start: " + started.errors);
   setenv("PATH", ((scratch / "ssh").string() + ":" + oldPath_).c_str(), 1);
 }
 

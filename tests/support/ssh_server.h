@@ -4,7 +4,8 @@
 
 namespace kernlane::test {
 
-/// A real sshd on a loopback port of its own. While this lives, `ssh` on the PATH knows it as "box".
+/// A real sshd on a loopback port of its own. While this lives, `ssh` on the PATH knows it as "box", and as
+/// "behind" by way of itself as a jump host.
 class SshServer {
  public:
   explicit SshServer(const Scratch& scratch);

@@ -118,7 +118,7 @@ TEST_F(TimelineTest, HoverDescribesAnEvent) {
 TEST_F(TimelineTest, SearchCountsStepsAndDimsTheRest) {
   const QPoint other = pointAt("prepare");
   const QColor bright = colourAt(other);
-  for (const char* pattern : {"SAXPY", "sa?p*256", "/^void sax/"}) {
+  for (const char* pattern : {"SAXPY<256", "sa?p*256", "/^void sax.*6>/"}) {
     press("Ctrl+F");
     auto* field = window->findChild<QLineEdit*>("search");
     field->clear();

@@ -5,6 +5,8 @@ option(KERNLANE_COLLECTOR "Build the recorder, which needs Linux and the CUPTI h
 option(KERNLANE_GUI "Build the window, which needs Qt 6 and Qwt" ON)
 option(KERNLANE_TESTS "Build the tests and benchmarks" ON)
 
+set(KERNLANE_SANITIZE "" CACHE STRING "The list for Clang's -fsanitize")
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
@@ -23,6 +25,14 @@ add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 add_compile_definitions(KERNLANE_VERSION="${PROJECT_VERSION}")
 add_link_options(LINKER:--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
+
+# Targets that run inside other programs, which have no sanitizer, set UNSANITIZED.
+if(KERNLANE_SANITIZE)
+  set(sanitize "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:UNSANITIZED>>>:-fsanitize=${KERNLANE_SANITIZE}>")
+  # The libraries were built by GCC, which mangles templates as Clang 17 did.
+  add_compile_options(${sanitize} -fno-sanitize-recover=all -fclang-abi-compat=17 -D_GLIBCXX_ASSERTIONS)
+  add_link_options(${sanitize})
+endif()
 
 # Gives `name` every source file in the listed folders.
 function(kernlane_sources name)

@@ -8,13 +8,14 @@ target_include_directories(cupti_headers SYSTEM INTERFACE ${CUPTI_INCLUDE} ${CUD
 
 add_library(kernlane_wire OBJECT)
 kernlane_sources(kernlane_wire wire)
+set_target_properties(kernlane_wire PROPERTIES UNSANITIZED ON)
 
 # What is loaded into the program needs glibc alone, and exports only what its exports.map lists.
 foreach(name inject preload)
   add_library(kernlane_${name} MODULE)
   kernlane_sources(kernlane_${name} ${name})
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/${name}/exports.map)
-  set_target_properties(kernlane_${name} PROPERTIES OUTPUT_NAME kernlane-${name} LINK_DEPENDS ${exports})
+  set_target_properties(kernlane_${name} PROPERTIES OUTPUT_NAME kernlane-${name} LINK_DEPENDS ${exports} UNSANITIZED ON)
   target_link_libraries(kernlane_${name} PRIVATE kernlane_wire cupti_headers Threads::Threads ${CMAKE_DL_LIBS})
   target_link_options(kernlane_${name} PRIVATE -static-libstdc++ -static-libgcc LINKER:--version-script=${exports}
                       LINKER:-z,nodelete LINKER:-z,defs LINKER:--gc-sections)

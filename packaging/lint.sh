@@ -26,7 +26,7 @@ tidy_once() {
     included_by "$1" | xargs cat .clang-tidy tests/.clang-tidy model/format/trace.proto
   } | sha256sum | cut -c1-32)
   [[ -e $passed ]] && return
-  clang-tidy --quiet -p build/lint "$1" 2> >(grep -v ' generated\.$' >&2) && touch "$passed"
+  clang-tidy --quiet -p build/lint --extra-arg=-resource-dir="$clang_resources" "$1" 2> >(grep -v ' generated\.$' >&2) && touch "$passed"
 }
 
 lint() {
@@ -35,7 +35,9 @@ lint() {
   build lint generated_sources
   mkdir -p "$cache/lint"
   export -f included_by tidy_once
-  export cache toolchain
+  # The compiler's own headers come with Clang, not with clang-tidy.
+  clang_resources=$("$(environment_for packaging/environment-clang.yml)/bin/clang" -print-resource-dir)
+  export cache toolchain clang_resources
   # shellcheck disable=SC2016  # the inner shell expands $1
   cpp_files | grep '\.cpp$' | with_toolchain xargs -P "$(nproc)" -n 1 bash -c 'tidy_once "$1"' tidy
   echo "lint: clean"

@@ -45,10 +45,18 @@ environment_for() {
 mkdir -p "$cache"
 toolchain=$(environment_for packaging/environment.yml) || exit
 
+compilers=("$toolchain/bin/x86_64-conda-linux-gnu-"{gcc,g++})
+
+use_clang() {
+  local clang
+  clang=$(environment_for packaging/environment-clang.yml) || return
+  compilers=("$clang/bin/"{clang,clang++})
+}
+
 # Programs that the user profiles must see the user's own PATH, so only build steps go through this.
 with_toolchain() {
   PATH=$toolchain/bin:$PATH CMAKE_PREFIX_PATH=$toolchain:$toolchain/targets/x86_64-linux \
-    CC=$toolchain/bin/x86_64-conda-linux-gnu-gcc CXX=$toolchain/bin/x86_64-conda-linux-gnu-g++ \
+    CC=${compilers[0]} CXX=${compilers[1]} \
     CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 \
     CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime "$@"
 }

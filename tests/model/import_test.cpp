@@ -8,48 +8,13 @@
 namespace kernlane::test {
 namespace {
 
-constexpr const char* kNvprof = R"(
-CREATE TABLE StringTable (_id_, value);
-INSERT INTO StringTable VALUES (0, '-- null --'), (1, '_Z4stepPf'), (2, 'load');
-CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (cbid, start, end, threadId, correlationId);
-INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES (211, 1000000, 1005000, -2, 9), (9999, 1006000, 1007000, -2, 10);
-CREATE TABLE CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL (name, end, start, streamId, correlationId);
-INSERT INTO CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL VALUES (1, 7200001040000, 7200001010000, 7, 9);
-CREATE TABLE CUPTI_ACTIVITY_KIND_MARKER (flags, timestamp, id, objectId, name);
-INSERT INTO CUPTI_ACTIVITY_KIND_MARKER VALUES (4, 1008000, 5, x'01000000feffffff00000000', 0), (2, 990000, 5, x'01000000feffffff00000000', 2);
-CREATE TABLE CUPTI_ACTIVITY_KIND_OPENMP (start, end, cuThreadId, eventKind);
-INSERT INTO CUPTI_ACTIVITY_KIND_OPENMP VALUES (991000, 995000, -2, 1);)";
+std::string fixture(const char* name) { return readFile(fs::path(SOURCE_FOLDER "/tests/data") / name); }
 
-constexpr const char* kNsys = R"(
-CREATE TABLE StringIds (id, value);
-INSERT INTO StringIds VALUES (1, 'cudaLaunchKernel_v7000'), (2, 'step(float *)'), (3, 'worker');
-CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start, end, eventClass, globalTid, correlationId, nameId);
-INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES (100, 200, 0, (1 << 48) + (5 << 24) + 6, 1, 1), (99, 201, 67, (1 << 48) + (5 << 24) + 6, 1, 1),
-  (100, 200, 0, (8 << 24) + 9, 1, 1);
-CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, end, globalPid, correlationId, demangledName);
-INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (300, 900, 5 << 24, 1, 2);
-CREATE TABLE CUPTI_ACTIVITY_KIND_MEMCPY (start, end, globalPid, bytes, copyKind);
-INSERT INTO CUPTI_ACTIVITY_KIND_MEMCPY VALUES (300, 400, 5 << 24, 4096, 11);
-CREATE TABLE ThreadNames (nameId, globalTid);
-INSERT INTO ThreadNames VALUES (3, (5 << 24) + 6);)";
-
-constexpr const char* kKineto = R"({"traceEvents": [
-{"ph": "X", "cat": "cpu_op", "name": "aten::größe", "pid": 4, "tid": "4", "ts": 1712195495520833.313, "dur": 9, "args": {"dims": [[1], {"name": "x"}]}},
-{"ph": "X", "cat": "cuda_runtime", "name": "cudaLaunchKernel", "pid": 4, "tid": 4, "ts": 1712195495520833.314, "dur": 2.001, "args": {"correlation": 3}},
-{"ph": "X", "cat": "Kernel", "name": "gemm", "pid": 0, "tid": "stream 7", "ts": 1712195495520840, "dur": 5, "args": {"stream": 7, "correlation": 3}},
-{"ph": "X", "cat": "gpu_user_annotation", "name": "not work", "pid": 0, "tid": 7, "ts": 1712195495520840, "dur": 5}
-], "deviceProperties": [{"id": 0, "name": "Late GPU"}]}
-)";
-
-constexpr const char* kLog =
-    "NV_Warning: something, once\n# CUDA_PROFILE_LOG_VERSION 2.0\n# CUDA_DEVICE 0 Tesla C2050\n"
-    "method,gputime,cputime,occupancy\nmemcpyHtoD,0.832,5.000\n_Z4stepPf,4.096,8.000,0.500\n";
-
-constexpr const char* kCsv =
-    "the program's own, output\n==7== Profiling result:\n"
-    "\"Start\",\"Duration\",\"Size\",\"Device\",\"Stream\",\"Name\"\nms,us,KB,,,\n"
-    "1.500000,2.445000e+01,,\"Tesla (1)\",\"13\",\"step(float*, int) [12]\"\n2.000000,3.000000,4.000000,\"Tesla "
-    "(1)\",\"13\",\"[CUDA memcpy DtoH]\"\n";
+const std::string kNvprof = fixture("nvprof/small.sql");
+const std::string kNsys = fixture("nsys/small.sql");
+const std::string kKineto = fixture("chrome/small.json");
+const std::string kLog = fixture("profile-log/small.log");
+const std::string kCsv = fixture("nvprof-csv/small.csv");
 
 class Importing : public testing::Test {
  protected:
@@ -143,7 +108,7 @@ TEST_F(Importing, NvprofsCsvWithItsUnits) {
 }
 
 TEST_F(Importing, TextSavedByWindowsOrZippedGivesTheSameResult) {
-  for (const char* text : {kKineto, kLog, kCsv}) {
+  for (const std::string& text : {kKineto, kLog, kCsv}) {
     const Rows clean = report("summary", load(scratch.write("clean", text)));
     for (const char* save : {"sed 's/$/\\r/' clean", "tr '\\n' '\\r' <clean", "printf '\\xef\\xbb\\xbf'; cat clean",
                              "iconv -f utf-8 -t utf-16 clean", "gzip -c clean"}) {

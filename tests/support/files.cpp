@@ -23,10 +23,10 @@ fs::path Scratch::write(const std::string& name, std::string_view bytes) const {
   return *this / name;
 }
 
-fs::path Scratch::writeDatabase(const std::string& name, const char* sql) const {
+fs::path Scratch::writeDatabase(const std::string& name, const std::string& sql) const {
   sqlite3* database = nullptr;
   sqlite3_open((*this / name).c_str(), &database);
-  EXPECT_EQ(sqlite3_exec(database, sql, nullptr, nullptr, nullptr), SQLITE_OK) << sqlite3_errmsg(database);
+  EXPECT_EQ(sqlite3_exec(database, sql.c_str(), nullptr, nullptr, nullptr), SQLITE_OK) << sqlite3_errmsg(database);
   sqlite3_close(database);
   return *this / name;
 }

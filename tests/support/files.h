@@ -35,7 +35,7 @@ class Scratch {
   fs::path path() const { return folder_.path() / "mes données"; }
   fs::path operator/(const std::string& name) const { return path() / name; }
   fs::path write(const std::string& name, std::string_view bytes) const;
-  fs::path writeDatabase(const std::string& name, const char* sql) const;
+  fs::path writeDatabase(const std::string& name, const std::string& sql) const;
 
   /// Runs a line of bash in the folder, with kernlane and the test programs on the PATH.
   Outcome shell(const std::string& line) const;

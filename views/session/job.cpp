@@ -1,7 +1,11 @@
 #include "views/session/job.h"
 
-#include <QThreadPool>
+#include <QCoreApplication>
+#include <QEvent>
 #include <atomic>
+#include <deque>
+#include <mutex>
+#include <thread>
 
 #include "model/trace/progress.h"
 #include "views/text.h"
@@ -9,13 +13,52 @@
 namespace kernlane {
 namespace {
 
-std::atomic<int> unfinished = 0;
+// Threads and locks here are the standard library's, since ThreadSanitizer cannot see into Qt's.
 
-QThreadPool& pool() {
-  // Jobs wait for each other's results and for growing files, so the number of cores is too few.
-  static QThreadPool threads;
-  threads.setMaxThreadCount(64);
-  return threads;
+std::atomic<int> running = 0;
+
+/// Carries results to the GUI thread, in order.
+class Mailbox : public QObject {
+ public:
+  void post(std::function<void()> news) {
+    const std::scoped_lock lock(mutex_);
+    waiting_.push_back(std::move(news));
+    QCoreApplication::postEvent(this, new QEvent(QEvent::User));
+  }
+
+  bool isEmpty() {
+    const std::scoped_lock lock(mutex_);
+    return waiting_.empty();
+  }
+
+ protected:
+  void customEvent(QEvent* /*event*/) override {
+    std::unique_lock lock(mutex_);
+    const std::function<void()> news = std::move(waiting_.front());
+    waiting_.pop_front();
+    lock.unlock();
+    news();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::deque<std::function<void()>> waiting_;
+};
+
+/// First called on the GUI thread, which makes it that thread's.
+Mailbox& mailbox() {
+  static Mailbox instance;
+  return instance;
+}
+
+void attempt(const std::function<void(const std::stop_token&)>& work, const Job::OnFailure& failed,
+             const std::stop_token& stop) try {
+  work(stop);
+} catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): nobody waits for the result
+} catch (const std::exception& error) {
+  const bool isMemory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+  const QString message = shown(isMemory ? "There is not enough memory for this." : error.what());
+  if (failed) Job::deliver(stop, [failed, message] { failed(message); });
 }
 
 }  // namespace
@@ -23,35 +66,26 @@ QThreadPool& pool() {
 void Job::run(std::function<void(const std::stop_token&)> work, OnFailure failed) {
   cancel();
   stop_ = {};
-  ++unfinished;
-  pool().start([work = std::move(work), failed = std::move(failed), stop = stop_.get_token()] {
-    try {
-      work(stop);
-    } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): nobody waits for the result
-    } catch (const std::exception& error) {
-      const bool isMemory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-      if (failed)
-        deliver(stop, [failed, message = shown(isMemory ? "There is not enough memory for this." : error.what())] {
-          failed(message);
-        });
-    }
-    --unfinished;
-  });
+  mailbox();
+  ++running;
+  // Jobs wait for each other's results and for growing files, so each has a thread of its own.
+  std::thread([work = std::move(work), failed = std::move(failed), stop = stop_.get_token()]() mutable {
+    attempt(std::exchange(work, {}), std::exchange(failed, {}), stop);
+    --running;
+    running.notify_all();
+  }).detach();
 }
 
 void Job::deliver(const std::stop_token& stop, std::function<void()> news) {
-  ++unfinished;
-  QMetaObject::invokeMethod(
-      QCoreApplication::instance(),
-      [stop, news = std::move(news)] {
-        if (!stop.stop_requested()) news();
-        --unfinished;
-      },
-      Qt::QueuedConnection);
+  mailbox().post([stop, news = std::move(news)] {
+    if (!stop.stop_requested()) news();
+  });
 }
 
-bool Job::allDone() { return unfinished == 0; }
+bool Job::allDone() { return running == 0 && mailbox().isEmpty(); }
 
-void Job::waitForAll() { pool().waitForDone(); }
+void Job::waitForAll() {
+  while (const int count = running) running.wait(count);
+}
 
 }  // namespace kernlane

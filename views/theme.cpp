@@ -79,9 +79,7 @@ QRgb colourFor(std::size_t number) {
   return kColours[number % kColours.size()];
 }
 
-QRgb colourFor(std::string_view name) {
-  return colourFor(std::size_t{qChecksum(QByteArrayView(name.data(), std::ssize(name)))});
-}
+QRgb colourFor(std::string_view name) { return colourFor(std::size_t{qChecksum(QByteArrayView(name))}); }
 
 QRgb colourFor(Activity activity) {
   constexpr std::array<QRgb, kActivityCount> kColours{0xfff2a541, 0xffe6c08a, 0xffee8f72, 0xff6aaef0, 0xff5cc2a7,

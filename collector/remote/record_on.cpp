@@ -1,3 +1,9 @@
+#include <array>
+
+#include <algorithm>
+
+#include <map>
+
 #include <link.h>
 #include <poll.h>
 #include <sys/signalfd.h>

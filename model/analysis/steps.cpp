@@ -154,7 +154,9 @@ void Steps::tieThreads() {
   const auto tie = [&](std::uint32_t waiter, std::uint32_t before, const Cue& cue) {
     const std::vector<std::uint32_t>& theirs = byThread[cue.thread];
     auto signal = firstFrom(cue.thread, std::max(cue.time, all[theirs.front()].start) + 1);
-    while (signal != theirs.begin() && all[*--signal].role != Role::Signal) {
+    while (signal != theirs.begin()) {
+      --signal;
+      if (all[*signal].role == Role::Signal) break;
     }
     if (*signal < before) cues[waiter].push_back(*signal);
   };

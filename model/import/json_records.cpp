@@ -14,7 +14,7 @@ constexpr std::size_t kLongestValue = 1 << 20;
 constexpr int kDeepestNesting = 1000;
 
 // RapidJSON dictates the names of these methods.
-// NOLINTBEGIN(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
 struct Characters {
   using Ch = char;
 
@@ -88,7 +88,7 @@ class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flatten
   int depth_ = 0;
   int recordDepth_ = 0;
 };
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
 
 }  // namespace
 

@@ -20,7 +20,9 @@ std::array<std::uint32_t, 3> sidesOf(std::string_view list) {
   std::array<std::uint32_t, 3> sides{};
   std::size_t axis = 0;
   for (const std::string_view side : absl::StrSplit(list, ',')) {
-    if (axis == sides.size() || !absl::SimpleAtoi(side, &sides[axis++])) break;
+    std::int64_t length = 0;
+    if (axis == sides.size() || !parseScaled(side, 0, length)) break;
+    sides[axis++] = static_cast<std::uint32_t>(length);
   }
   return sides;
 }

@@ -8,6 +8,7 @@
 #include "model/import/text_file.h"
 #include "model/import/text_table.h"
 #include "model/records/error.h"
+#include "model/records/units.h"
 
 namespace kernlane {
 namespace {
@@ -72,8 +73,8 @@ class CsvReader {
 
   /// Contexts and streams that NVTX has named appear by that name.
   std::uint32_t numberFor(const std::string& column) {
-    std::uint32_t number = 0;
-    if (row_.text(column).empty() || absl::SimpleAtoi(row_.text(column), &number)) return number;
+    if (std::int64_t number = 0; row_.text(column).empty() || parseScaled(row_.text(column), 0, number))
+      return row_.count(column);
     return named_.try_emplace(row_.text(column), kFirstNamed + named_.size()).first->second;
   }
 
@@ -122,7 +123,8 @@ bool recognise(const std::filesystem::path& path, std::string_view /*head*/) {
   TextFile file(path);
   for (std::size_t bytes = 0; const std::optional<std::string> line = file.line();) {
     if (isHeader(*line) || absl::StrContains(*line, "== Profiling result:")) return true;
-    if ((bytes += line->size() + 1) > 16 << 20) break;
+    bytes += line->size() + 1;
+    if (bytes > 16 << 20) break;
   }
   return false;
 }

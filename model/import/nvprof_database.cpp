@@ -64,9 +64,8 @@ class NvprofReader {
   ThreadId thread(std::uint32_t tid) { return catalog_.thread(process_, tid); }
 
   void readFacts() {
-    file_.forEach("Version", {"version"}, [&](Cell version) {
-      builder_.run().properties["nvprof database version"] = std::to_string(*version);
-    });
+    file_.forEach("Version", {"version"},
+                  [&](Cell version) { builder_.run().properties["File version"] = std::to_string(*version); });
     tables_.readDevices(
         table("DEVICE"), "id", "isCudaVisible",
         [&](Cell id, Cell visible) {

@@ -52,8 +52,11 @@ bool TextFile::refill() {
   block_.clear();
   at_ = 0;
   Appender out{block_};
-  while (block_.size() < kBlock && units.Peek() != 0) {
-    if (units.GetType() == rapidjson::kUTF8) {
+  while (block_.size() < kBlock && (units.Peek() != 0 || !decoder_->bytes.block.empty())) {
+    if (units.Peek() == 0) {  // a stray NUL must not pass for the end
+      units.Take();
+      out.Put(' ');
+    } else if (units.GetType() == rapidjson::kUTF8) {
       out.Put(static_cast<char>(units.Take()));  // names are bytes, and are checked when they are shown
     } else {
       rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>::Transcode(units, out);

@@ -41,7 +41,8 @@ std::string withoutLambdas(std::string_view name) {
         !out.empty() && (isIdentifierChar(out.back()) || out.back() == '>' || out.back() == ':' || out.back() == '\n');
     if (c == '{' || (c == '(' && (depth > 0 || followsAName))) ++depth;
     if (depth == 0) out += c;
-    if (depth > 0 && (c == ')' || c == '}') && --depth == 0) out += '\n';
+    if (depth == 0 || (c != ')' && c != '}')) continue;
+    if (--depth == 0) out += '\n';
   }
   for (const char* remains : {"::\n", "::operator\n\n const", "::operator\n", "\n const", "\n"}) eraseAll(out, remains);
   return out;

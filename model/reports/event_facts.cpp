@@ -1,5 +1,7 @@
 #include "model/reports/event_facts.h"
 
+#include <filesystem>
+
 #include <fmt/ranges.h>
 
 #include "model/analysis/occupancy.h"

@@ -75,7 +75,8 @@ Table mergeSummaries(const EachFile& eachFile) {
   for (std::size_t i = 0; i < rows.size(); ++i) {
     std::int64_t seen = 0;
     for (const auto& [duration, count] : counts[i]) {
-      if (!rows[i].median && (seen += count) * 2 >= rows[i].tally.count) rows[i].median = duration;
+      seen += count;
+      if (!rows[i].median && seen * 2 >= rows[i].tally.count) rows[i].median = duration;
     }
   }
   rankSummary(*names, rows);

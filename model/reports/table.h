@@ -48,7 +48,7 @@ Value toValue(T value) {
   } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
     return static_cast<std::int64_t>(value);
   } else if constexpr (std::is_convertible_v<T, std::string_view>) {
-    return std::string(value);
+    return std::string(std::move(value));
   } else {
     return value;
   }
@@ -64,7 +64,8 @@ class TableOf {
   /// `get` is a member of Row, or a function of one.
   template <class Get>
   TableOf& column(std::string key, std::string title, Unit unit, Get get) {
-    add(std::move(key), std::move(title), unit, [get](const Row& row) { return toValue(std::invoke(get, row)); });
+    add(std::move(key), std::move(title), unit,
+        [get = std::move(get)](const Row& row) { return toValue(std::invoke(get, row)); });
     return *this;
   }
 

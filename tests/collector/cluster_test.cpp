@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "tests/support/ssh_server.h"
 
 namespace kernlane::test {

@@ -1,4 +1,6 @@
 // The real injected library and the real recorder, against a double of libcupti.
+#include <fmt/format.h>
+
 #include "tests/support/files.h"
 #include "tests/support/scenario.h"
 

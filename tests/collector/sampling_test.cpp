@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "tests/support/files.h"
 
 namespace kernlane::test {

@@ -1,8 +1,9 @@
 """Findings and predictions against what really happens."""
 import json
+import sys
 import unittest
 
-from harness import Recording, kernlane, planted
+from harness import PROGRAMS, Recording, kernlane, needs, planted
 
 
 def run_time(recording):
@@ -52,3 +53,11 @@ class Comparison(unittest.TestCase):
     def test_a_tenth_slower_is_found(self):
         changes = self.real_changes(Recording("before", "./faults", "steady"), Recording("after", "./faults", "steady", "slower"))
         self.assertEqual(changes, [("relax", "slower")])
+
+    @needs("torch")
+    def test_acting_on_a_pytorch_models_first_finding_shows_as_a_gain(self):
+        before = Recording("images", sys.executable, PROGRAMS / "images.py")
+        first = before.report("findings")[0]
+        self.assertEqual((first["rule"], first["subject"]), ("cpu-bound-thread", "normalise"))
+        after = Recording("images-mended", sys.executable, PROGRAMS / "images.py", "mended")
+        self.assertIn(("step", "faster"), self.real_changes(before, after))

@@ -194,7 +194,7 @@ TEST(HostClocks, ASkewAddedToARealRankHardlyMovesTheResult) {
     sql += fmt::format("UPDATE CUPTI_ACTIVITY_KIND_{} SET start = start + 5000000, end = end + 5000000;", table);
   }
   const TracePtr plain = loadTrace({first, second});
-  const TracePtr skewed = loadTrace({first, scratch.writeDatabase("skewed.nvvp", sql.c_str())});
+  const TracePtr skewed = loadTrace({first, scratch.writeDatabase("skewed.nvvp", sql)});
   EXPECT_NEAR(lastCollectiveOf(*plain, ProcessId{1}) - lastCollectiveOf(*plain, ProcessId{0}), 0, 100 * us);
   EXPECT_NEAR(lastCollectiveOf(*skewed, ProcessId{1}) - lastCollectiveOf(*plain, ProcessId{1}), 0, 100 * us);
 }

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 
@@ -98,6 +100,12 @@ TEST_F(Importing, ALogWithoutStartTimesIsLaidEndToEnd) {
   EXPECT_EQ(report("gpu-trace", pairs), report("gpu-trace", csv));
 }
 
+TEST_F(Importing, RowsLaidEndToEndAreNotBlamedForTakingTurns) {
+  std::string log = "method,gputime\n";
+  for (int i = 0; i < 10; ++i) log += "memcpyHtoD,500\nstep,500\n";
+  EXPECT_THAT(report("findings", load(scratch.write("turns.log", log))), testing::IsEmpty());
+}
+
 TEST_F(Importing, NvprofsCsvWithItsUnits) {
   const Rows rows = report("gpu-trace", load(scratch.write("t.csv", kCsv)));
   EXPECT_EQ(
@@ -111,7 +119,7 @@ TEST_F(Importing, TextSavedByWindowsOrZippedGivesTheSameResult) {
   for (const std::string& text : {kKineto, kLog, kCsv}) {
     const Rows clean = report("summary", load(scratch.write("clean", text)));
     for (const char* save : {"sed 's/$/\\r/' clean", "tr '\\n' '\\r' <clean", "printf '\\xef\\xbb\\xbf'; cat clean",
-                             "iconv -f utf-8 -t utf-16 clean", "gzip -c clean"}) {
+                             "iconv -f utf-8 -t utf-16 clean", "gzip -c clean", "sed '2s/$/\\x00/' clean"}) {
       ASSERT_EQ(scratch.shell(fmt::format("({}) >saved", save)).status, 0);
       EXPECT_EQ(report("summary", load(scratch / "saved")), clean) << save << '\n' << text;
     }

@@ -44,7 +44,7 @@ TEST_F(TimelineTest, WheelAndPinchZoomAtThePointerDownToNanoseconds) {
   QNativeGestureEvent pinch(Qt::ZoomNativeGesture, QPointingDevice::primaryPointingDevice(), 2, pointer, pointer,
                             pointer, 1, {});
   QApplication::sendEvent(canvas(), &pinch);
-  EXPECT_NEAR(length(), before / 2, 2);
+  EXPECT_NEAR(length(), before / 2.0, 2);
   for (int notch = 0; notch < 80; ++notch) turnWheel(pointer, {0, 120});
   EXPECT_EQ(length(), 50);
   EXPECT_NEAR(axis().time(pointer.x()) - under, 0, 40);
@@ -53,7 +53,7 @@ TEST_F(TimelineTest, WheelAndPinchZoomAtThePointerDownToNanoseconds) {
 TEST_F(TimelineTest, DraggingPansAndWithCtrlZooms) {
   const TimeRange wanted{axis().time(500), axis().time(600)};
   drag({500, 200}, {600, 200}, Qt::ControlModifier);
-  EXPECT_NEAR(length(), wanted.length(), wanted.length() / 10);
+  EXPECT_NEAR(length(), wanted.length(), wanted.length() / 10.0);
   const Time held = axis().time(500);
   drag({500, 200}, {800, 200});
   EXPECT_NEAR(axis().time(800) - held, 0, 2);

@@ -23,12 +23,13 @@ class AnalysisPanel : public QStackedWidget {
   /// Runs `work(analysis)` on a worker, then `show(result)` here.
   template <class Work, class Show>
   void compute(Work work, Show show) {
-    job_.start([analysis = session_.analysis(), work](const std::stop_token&) { return work(*analysis); },
-               [this, show](auto result) {
-                 setCurrentIndex(1);
-                 show(std::move(result));
-               },
-               [this](const QString& message) { say(message); });
+    job_.start(
+        [analysis = session_.analysis(), work = std::move(work)](const std::stop_token&) { return work(*analysis); },
+        [this, show](auto&& result) {
+          setCurrentIndex(1);
+          show(std::forward<decltype(result)>(result));
+        },
+        [this](const QString& message) { say(message); });
   }
 
   void say(const QString& message);

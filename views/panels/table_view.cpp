@@ -136,7 +136,7 @@ bool TableView::saveCsv(const QString& file) const {
   std::ostringstream text;
   writeCsv(model_.table(), text);
   QSaveFile out(file);
-  return out.open(QIODevice::WriteOnly) && out.write(text.view().data(), std::ssize(text.view())) >= 0 && out.commit();
+  return out.open(QIODevice::WriteOnly) && out.write(QByteArray::fromStdString(text.str())) >= 0 && out.commit();
 }
 
 void TableView::askToSaveCsv() {

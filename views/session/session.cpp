@@ -111,7 +111,7 @@ void Session::select(std::optional<EventRef> event) {
 void Session::reveal(EventRef event) {
   select(event);
   const TimeRange span = trace_->event(event).span();
-  const bool isTooSmall = span.length() > 0 && span.length() < viewport().length() / 400;
+  const bool isTooSmall = !span.empty() && span.length() < viewport().length() / 400;
   if (isTooSmall || span.clippedTo(viewport()) != span) {
     const Duration length =
         isTooSmall ? span.length() * 20 : std::max(viewport().length(), span.length() + span.length() / 4);

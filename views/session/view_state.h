@@ -1,5 +1,7 @@
 #pragma once
 
+#include <QVariantMap>
+
 #include <QHash>
 #include <QSet>
 #include <QStringList>

@@ -77,7 +77,9 @@ QString Colouring::labelOf(const Stripe& stripe, DescriptorId descriptor) const 
   QString label = reason.range != kNoName ? shown(trace.names[reason.range].brief) + ", " +
                                                 QString(nameOf(reason.cause).title).replace("Own", "own")
                                           : nameOf(reason.cause).title;
-  return reason.thread == ThreadId::None ? label : shown(trace.catalog.threads[reason.thread].label()) + ": " + label;
+  if (reason.thread == ThreadId::None || reason.cause == IdleCause::Unknown) return label;
+  const Thread& thread = trace.catalog.threads[reason.thread];
+  return label + (thread.name.empty() ? " on thread " : " on ") + shown(thread.label());
 }
 
 }  // namespace kernlane

@@ -78,7 +78,7 @@ void paintLabel(QPainter& painter, const Scene& scene, const PlacedRow& placed) 
   const bool needsOwner = placed.pinned && !row.isGroup() && row.thread != ThreadId::None;
   const QString label =
       (needsOwner ? shown(scene.tree.trace->catalog.threads[row.thread].label()) + ", " : "") + row.label;
-  painter.drawText(room, Qt::AlignVCenter, painter.fontMetrics().elidedText(label, Qt::ElideRight, room.width()));
+  painter.drawText(room, Qt::AlignVCenter, painter.fontMetrics().elidedText(label, Qt::ElideMiddle, room.width()));
   font.setBold(false);
   painter.setFont(font);
 }

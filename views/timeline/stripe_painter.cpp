@@ -9,7 +9,8 @@ namespace kernlane {
 namespace {
 
 constexpr int kNarrowestLabel = 30;
-constexpr int kLabelStep = 10;  // widths are rounded to this, so that a label's picture serves many frames
+constexpr int kFewestLetters = 4;  // of a name that is cut, since fewer tell nothing
+constexpr int kLabelStep = 10;     // widths are rounded to this, so that a label's picture serves many frames
 
 }  // namespace
 
@@ -64,7 +65,8 @@ void StripePainter::paintLabel(QPainter& painter, const Stripe& stripe, const Ti
   const auto write = [&](QPainter& on, const QRect& where) {
     const QString text = tiles_.colouring()->labelOf(stripe, box.event.descriptor);
     on.setPen(box.bright ? QColor(kInk) : faded(theme().quiet, 150));
-    on.drawText(where, Qt::AlignVCenter, on.fontMetrics().elidedText(text, Qt::ElideRight, width));
+    const QString fitted = on.fontMetrics().elidedText(text, Qt::ElideRight, width);
+    if (fitted == text || fitted.size() > kFewestLetters) on.drawText(where, Qt::AlignVCenter, fitted);
   };
   if (painter.paintEngine()->type() != QPaintEngine::Raster) return write(painter, room);
   const quint64 key = quint64{indexOf(box.event.descriptor)} << 32 | width << 16 | room.height() << 2 |

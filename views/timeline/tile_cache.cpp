@@ -69,7 +69,9 @@ void TileCache::endFrame() {
   // The oldest go a few at a time, so that no frame pays for many.
   std::size_t quota = 1500;
   std::erase_if(tiles_, [&, average = total / std::ssize(tiles_)](const auto& entry) {
-    return entry.second.lastUsed < average && quota > 0 && quota-- > 0;
+    const bool goes = entry.second.lastUsed < average && quota > 0;
+    quota -= goes ? 1 : 0;
+    return goes;
   });
 }
 

@@ -126,7 +126,10 @@ bool Timeline::saveAs(const QString& file) {
   return painter.end() && picture.save(file, "PNG");
 }
 
-void Timeline::resizeEvent(QResizeEvent* /*event*/) { layOut(); }
+void Timeline::resizeEvent(QResizeEvent* /*event*/) {
+  if (!labelsWereSized_) labelWidth_ = std::clamp(width() / 5, 220, 300);
+  layOut();
+}
 
 void Timeline::changeEvent(QEvent* event) {
   QAbstractScrollArea::changeEvent(event);

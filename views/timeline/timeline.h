@@ -82,7 +82,8 @@ class Timeline : public QAbstractScrollArea {
   Highlights highlights_;
   Tool tool_ = Tool::Pan;
   std::optional<Drag> drag_;
-  int labelWidth_ = 210;
+  int labelWidth_ = 0;
+  bool labelsWereSized_ = false;  ///< By the user, so they no longer follow the window.
   Job overlaysJob_;
 };
 

@@ -119,6 +119,7 @@ void Timeline::mouseMoveEvent(QMouseEvent* event) {
   if (!drag_->moved) return;
   const Scene now = scene();
   if (drag_->of == Drag::Of::Divider) {
+    labelsWereSized_ = true;
     labelWidth_ = std::max(90, std::min(static_cast<int>(point.x()), viewport()->width() / 2));
   } else if (drag_->of == Drag::Of::Label) {
     viewport()->setCursor(Qt::SizeVerCursor);

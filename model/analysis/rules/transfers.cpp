@@ -121,6 +121,8 @@ std::vector<Suspect> tinyCopies(const Evidence& evidence) {
 std::vector<Suspect> noCopyOverlap(const Evidence& evidence) {
   constexpr double kLeastShare = 0.1;
   constexpr std::int64_t kLeastCopies = 4;
+  // The old command-line profiler's logs do not show what really ran together.
+  if (std::ranges::count(evidence.trace.sources, "cuda-profile-log", &Source::format) > 0) return {};
   std::vector<Suspect> suspects;
   for (const GpuId gpu : evidence.trace.gpus.ids()) {
     Cases copies;

@@ -34,6 +34,10 @@ std::optional<double> CpuShares::during(ThreadId id, TimeRange span) {
   return thread.cellShare;
 }
 
+bool CpuShares::provesWork(ThreadId thread, TimeRange span) {
+  return span.length() >= 2 * kTick && during(thread, span).value_or(0) > 0.5;
+}
+
 double CpuShares::Sampled::cpuTimeAt(Time time) const {
   const auto after = std::ranges::lower_bound(samples->begin() + 1, samples->end() - 1, time, {}, &Sample::time);
   const Sample& before = after[-1];

@@ -13,6 +13,8 @@ class CpuShares {
 
   /// For a stretch between two calls. Nothing where there are no samples. Quickest when asked in order of time.
   std::optional<double> during(ThreadId thread, TimeRange span);
+  /// Whether the samples show that it worked through this very stretch. A short one they cannot resolve.
+  bool provesWork(ThreadId thread, TimeRange span);
 
  private:
   struct Sampled {

@@ -44,6 +44,8 @@ class LifeFinder {
  private:
   const Thread& thread(ThreadId id) const { return trace_.catalog.threads[id]; }
   bool isMain(ThreadId id) const { return thread(id).tid == trace_.catalog.processes[thread(id).process].pid; }
+  /// PyTorch runs a backward pass on this thread, and its caller always waits for that, however short it is.
+  bool isAutograd(ThreadId id) const { return thread(id).name.find("pt_autograd") != std::string::npos; }
   ThreadId byTid(ThreadId sibling, std::uint64_t tid) const {
     const auto found = idsByTid_.find({thread(sibling).process, tid});
     return found != idsByTid_.end() ? found->second : ThreadId::None;
@@ -130,11 +132,12 @@ class LifeFinder {
   std::vector<Burst> burstsOf(ThreadId worker, ThreadId main) const {
     const IndexRange all = workload_.callsOf(worker);
     const TimeRange life = lives_.at(worker).span;
+    const Duration leastGap = isAutograd(worker) ? 1 : kMillisecond;
     std::vector<Burst> bursts;
     std::size_t callsInBursts = 0;
     for (std::size_t at = all.first; at < all.last;) {
       const TimeRange gap = gapAround(main, workload_.calls[at].start);
-      const IndexRange calls{at, gap.length() < kMillisecond ? at + 1 : workload_.callsOf(worker, gap).last};
+      const IndexRange calls{at, gap.length() < leastGap ? at + 1 : workload_.callsOf(worker, gap).last};
       at = calls.last;
       const Burst burst{
           worker,
@@ -143,7 +146,7 @@ class LifeFinder {
           calls,
           at == all.last};
       const bool fallsSilent = burst.isLast || workload_.calls[at].start - gap.end > gap.length() / 10;
-      if (gap.length() < kMillisecond || burst.span.end > gap.end || !fallsSilent) continue;
+      if (gap.length() < leastGap || burst.span.end > gap.end || !fallsSilent) continue;
       bursts.push_back(burst);
       if (calls.size() > 1) callsInBursts += calls.size();
     }
@@ -170,7 +173,8 @@ class LifeFinder {
       const bool fillsTheGap = wait.span.length() * 2 >= gap.length() && (gap.end - wait.span.end) * 4 <= gap.length();
       const bool isRecorded =
           std::ranges::any_of(recorded, [&](const ThreadWait& join) { return gap.shows(join.span); });
-      if (!fillsTheGap || isRecorded || shares_.during(main, wait.span).value_or(0) > 0.5) continue;
+      if (!(fillsTheGap || isAutograd(bursts.front().worker)) || isRecorded || shares_.provesWork(main, wait.span))
+        continue;
       for (const Burst& burst : bursts) {
         ThreadLife& life = lives_[burst.worker];
         const bool isFirst = burst.calls.first == workload_.callsOf(burst.worker).first;

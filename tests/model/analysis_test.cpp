@@ -75,6 +75,32 @@ TEST(CriticalPath, PassesOverAThreadThatOnlyJoins) {
   EXPECT_GT(sum(rows, "waiting_ns", "thread", "main"), 10 * sum(rows, "critical_ns", "kind", "join"));
 }
 
+/// A busy main thread that hands a few launches to a helper in each round, and sleeps through them.
+TracePtr handingOver(const char* helperName, Duration betweenLaunches) {
+  Scenario scenario;
+  Thread& main = scenario.thread("main");
+  Thread& helper = scenario.thread(helperName);
+  for (int round = 0; round < 20; ++round) {
+    main.range("prepare", [&] { main.compute(50 * ms); });
+    main.launch("forward", 20 * us);
+    helper.sleep(main.now + 200 * us - helper.now);
+    for (int i = 0; i < 5; ++i) {
+      helper.compute(betweenLaunches);
+      helper.launch("backward", 20 * us);
+    }
+    main.sleep(helper.now + 200 * us - main.now);
+    main.launch("update", 20 * us);
+  }
+  return scenario.trace();
+}
+
+TEST(CriticalPath, PassesOverAHelperThatSleepsBetweenHandOvers) {
+  for (const TracePtr& trace : {handingOver("helper", 400 * us), handingOver("pt_autograd_0", 10 * us)}) {
+    EXPECT_GE(sum(report("critical-path", trace), "critical_ns", "name", "prepare"), 950 * ms);
+    EXPECT_EQ(report("findings", trace).at(0).at("subject"), "prepare");
+  }
+}
+
 TEST(CriticalPath, FollowsAnEventIntoAnotherStream) {
   const Rows rows = report("critical-path", loop(1, [](Thread& main) {
                              main.launch("producer", 10 * ms, 21);

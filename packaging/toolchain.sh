@@ -51,6 +51,8 @@ use_clang() {
   local clang
   clang=$(environment_for packaging/environment-clang.yml) || return
   compilers=("$clang/bin/"{clang,clang++})
+  # Protobuf's library is not instrumented, and grows containers without telling AddressSanitizer.
+  export ASAN_OPTIONS=detect_container_overflow=0
 }
 
 # Programs that the user profiles must see the user's own PATH, so only build steps go through this.

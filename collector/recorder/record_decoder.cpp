@@ -25,6 +25,13 @@ Record copyOf(std::span<const std::byte> bytes) {
   return record;
 }
 
+/// A half-written record can hold a number outside its enum's range, which it is undefined to load as that enum.
+std::uint32_t numberIn(const void* enumField) {
+  std::uint32_t number = 0;
+  std::memcpy(&number, enumField, sizeof number);
+  return number;
+}
+
 Event timed(std::uint64_t start, std::uint64_t end, DescriptorId descriptor, std::uint32_t correlation) {
   return {static_cast<Time>(start), static_cast<Duration>(end - start), descriptor, correlation};
 }
@@ -217,7 +224,7 @@ void RecordDecoder::decodeFacts(std::uint32_t kind, std::span<const std::byte> r
   } else if (kind == CUPTI_ACTIVITY_KIND_STREAM) {
     const auto facts = copyOf<CUpti_ActivityStream>(record);
     Stream& stream = catalog_.processes[process_].streams[+facts.streamId];
-    if (stream.kind != StreamKind::LegacyDefault) stream.kind = cupti::streamKind(facts.flag);
+    if (stream.kind != StreamKind::LegacyDefault) stream.kind = cupti::streamKind(numberIn(&facts.flag));
     stream.priority = static_cast<int>(facts.priority);
   }
 }
@@ -231,15 +238,15 @@ void RecordDecoder::decodeReadings(std::uint32_t kind, std::span<const std::byte
     const auto overhead = copyOf<CUpti_ActivityOverhead3>(record);
     if (!areOrdered(overhead.start, overhead.end)) return;
     TrackKey key{TrackKind::Overhead, process_};
-    if (overhead.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD)
+    if (numberIn(&overhead.objectKind) == CUPTI_ACTIVITY_OBJECT_THREAD)
       key.thread = catalog_.thread(process_, overhead.objectId.pt.threadId);
-    recording_.add(catalog_.track(key),
-                   timed(overhead.start, overhead.end, cupti::describeOverhead(catalog_, overhead.overheadKind), 0));
+    recording_.add(catalog_.track(key), timed(overhead.start, overhead.end,
+                                              cupti::describeOverhead(catalog_, numberIn(&overhead.overheadKind)), 0));
   } else if (kind == CUPTI_ACTIVITY_KIND_MEMORY2) {
     const auto memory = copyOf<CUpti_ActivityMemory4>(record);
-    if (memory.memoryKind != CUPTI_ACTIVITY_MEMORY_KIND_DEVICE && memory.memoryKind != CUPTI_ACTIVITY_MEMORY_KIND_ARRAY)
-      return;
-    const bool isRelease = memory.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
+    const std::uint32_t place = numberIn(&memory.memoryKind);
+    if (place != CUPTI_ACTIVITY_MEMORY_KIND_DEVICE && place != CUPTI_ACTIVITY_MEMORY_KIND_ARRAY) return;
+    const bool isRelease = numberIn(&memory.memoryOperationType) == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
     addSample(
         TrackKind::Allocations, memory.deviceId, "",
         {static_cast<Time>(memory.timestamp), static_cast<std::int64_t>(isRelease ? -memory.bytes : memory.bytes)});
@@ -248,7 +255,7 @@ void RecordDecoder::decodeReadings(std::uint32_t kind, std::span<const std::byte
     if (!areOrdered(counter.start, std::max(+counter.start, +counter.end))) return;
     const auto [track, event] =
         cupti::placeUnifiedMemory(catalog_, process_,
-                                  {counter.counterKind, counter.value, static_cast<Time>(counter.start),
+                                  {numberIn(&counter.counterKind), counter.value, static_cast<Time>(counter.start),
                                    static_cast<Time>(counter.end), counter.srcId, counter.dstId});
     recording_.add(track, event);
   } else if (kind == CUPTI_ACTIVITY_KIND_ENVIRONMENT) {
@@ -256,12 +263,13 @@ void RecordDecoder::decodeReadings(std::uint32_t kind, std::span<const std::byte
     const auto note = [&](const char* name, std::int64_t value) {
       addSample(TrackKind::Counter, reading.deviceId, name, {static_cast<Time>(reading.timestamp), value});
     };
-    if (reading.environmentKind == CUPTI_ACTIVITY_ENVIRONMENT_SPEED) {
+    const std::uint32_t measured = numberIn(&reading.environmentKind);
+    if (measured == CUPTI_ACTIVITY_ENVIRONMENT_SPEED) {
       note("SM clock (MHz)", reading.data.speed.smClock);
       note("Memory clock (MHz)", reading.data.speed.memoryClock);
-    } else if (reading.environmentKind == CUPTI_ACTIVITY_ENVIRONMENT_TEMPERATURE) {
+    } else if (measured == CUPTI_ACTIVITY_ENVIRONMENT_TEMPERATURE) {
       note("Temperature (°C)", reading.data.temperature.gpuTemperature);
-    } else if (reading.environmentKind == CUPTI_ACTIVITY_ENVIRONMENT_POWER) {
+    } else if (measured == CUPTI_ACTIVITY_ENVIRONMENT_POWER) {
       note("Power (W)", (reading.data.power.power + 500) / 1000);
     }
   }

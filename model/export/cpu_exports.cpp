@@ -45,7 +45,7 @@ void writeCallgrind(const Analysis& analysis, const std::filesystem::path& path)
         fmt::format("({}) {}", known.size() + 1, printable(function.name.full))};
   }
   const auto lineOf = [](const CallTree::Node& node) {
-    return std::strtoul(node.place.c_str() + node.place.rfind(':') + 1, nullptr, 10);
+    return std::strtoul(node.place.c_str() + (node.place.rfind(':') + 1), nullptr, 10);
   };
   std::ofstream file = createFile(path);
   file << fmt::format("# callgrind format\nversion: 1\ncreator: Kernlane " KERNLANE_VERSION

@@ -116,11 +116,11 @@ void plotRoofline(Chart& chart, std::span<const Measurement> kernels, const std:
     auto* roof = new QwtPlotCurve;
     roof->setRenderHint(QwtPlotItem::RenderAntialiased);
     roof->setPen(theme().accent, 1.6);
-    roof->setSamples(QPolygonF{{0.01, bandwidth / 100}, {gflops / bandwidth, gflops}, {3 * mostIntense, gflops}});
+    roof->setSamples(QPolygonF{{0.001, bandwidth / 1000}, {gflops / bandwidth, gflops}, {3 * mostIntense, gflops}});
     roof->attach(&chart);
   }
   for (const int axis : {QwtPlot::xBottom, QwtPlot::yLeft}) chart.setAxisScaleEngine(axis, new QwtLogScaleEngine);
-  chart.setAxisScale(QwtPlot::xBottom, 0.007, 3 * mostIntense);
+  chart.setAxisScale(QwtPlot::xBottom, 0.003, 3 * mostIntense);
   chart.setAxisScale(QwtPlot::yLeft, slowest / 3, 3 * std::max(fastest, ceilings.first));
   chart.setCaption("GFLOP/s against FLOP per DRAM byte; roof for FP32");
   chart.replot();

@@ -96,7 +96,7 @@ void OccupancyPanel::recalculate() {
     for (const Measurement& measured : source.run.measurements) {
       const std::optional<double> value = metricValue(measured, "achieved_occupancy");
       if (isAsRecorded && value && demangle(measured.kernel) == launch_->name.full)
-        achieved = QString("It achieved %1. ").arg(*value, 0, 'f', 2);
+        achieved = QString("The counters measured %1 on average. In theory:\n").arg(*value, 0, 'f', 2);
     }
   }
   explanation_->setText(

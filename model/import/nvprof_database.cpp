@@ -86,10 +86,7 @@ class NvprofReader {
       process().pid = words[0];
       process().name = tables_.text(name);
     });
-    bool hasCounters = false;
-    for (const char* kind : {"METRIC", "EVENT"})
-      file_.forEach(table(kind), {"max(rowid)"}, [&](Cell rows) { hasCounters |= *rows > 0; });
-    if (hasCounters) {
+    if (file_.rowsIn(table("METRIC")) + file_.rowsIn(table("EVENT")) > 0) {
       builder_.run().warn(
           "This run collected counters, so its kernels ran one at a time. nvprof stores no names for counters, and "
           "they are left out.");
@@ -97,19 +94,21 @@ class NvprofReader {
   }
 
   void readCalls(const char* kind, std::span<const CallName> known, std::uint16_t flags) {
-    std::unordered_map<std::uint32_t, StringId> names;
-    for (const CallName& call : known) names[call.id] = catalog_.intern(cupti::plainCallName(call.name));
-    file_.forEach(
-        table(kind), {"start", "end", "cbid", "threadId", "correlationId", "returnValue"},
-        [&](Cell start, Cell end, Cell call, Cell tid, Cell id, Cell result) {
-          StringId& name = names[call.u32()];
-          if (name == StringId::Empty)
-            name = catalog_.intern(fmt::format("{} call {}", flags == 0 ? "Runtime" : "Driver", *call));
-          builder_.add(
-              catalog_.threadTrack(TrackKind::Calls, thread(tid.u32())),
-              tables_.event(start, end, catalog_.describe({.flags = flags, .name = name, .result = result.u32()}),
-                            id.u32()));
-        });
+    const auto describe = [&](std::uint32_t call, std::uint32_t result) {
+      const auto found = std::ranges::find(known, call, &CallName::id);
+      const std::string name = found != known.end()
+                                   ? std::string(cupti::plainCallName(found->name))
+                                   : fmt::format("{} call {}", flags == 0 ? "Runtime" : "Driver", call);
+      return catalog_.describe({.flags = flags, .name = catalog_.intern(name), .result = result});
+    };
+    std::unordered_map<std::uint64_t, DescriptorId> described;
+    file_.forEach(table(kind), {"start", "end", "cbid", "threadId", "correlationId", "returnValue"},
+                  [&](Cell start, Cell end, Cell call, Cell tid, Cell id, Cell result) {
+                    const auto [entry, isNew] = described.try_emplace(std::uint64_t{result.u32()} << 32 | call.u32());
+                    if (isNew) entry->second = describe(call.u32(), result.u32());
+                    builder_.add(catalog_.threadTrack(TrackKind::Calls, thread(tid.u32())),
+                                 tables_.event(start, end, entry->second, id.u32()));
+                  });
   }
 
   /// Each end of a range is a row of its own, and the rows come in any order.

@@ -3,10 +3,12 @@
 #include <sqlite3.h>
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <set>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "model/trace/progress.h"
 
@@ -18,17 +20,18 @@ using SqliteStatement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 /// One value of the current row. A column that the file lacks reads as null, 0 and empty.
 class Cell {
  public:
-  explicit Cell(sqlite3_value* value) : value_(value) {}
+  Cell(std::int64_t number, const std::string* bytes) : number_(number), bytes_(bytes) {}
 
-  bool isNull() const { return sqlite3_value_type(value_) == SQLITE_NULL; }
-  std::int64_t operator*() const { return sqlite3_value_int64(value_); }
+  bool isNull() const { return bytes_ == nullptr; }
+  std::int64_t operator*() const { return number_; }
   /// Unsigned fields are stored signed, and are often negative.
-  std::uint32_t u32() const { return static_cast<std::uint32_t>(**this); }
+  std::uint32_t u32() const { return static_cast<std::uint32_t>(number_); }
   /// Text, or the bytes of a blob.
-  std::string_view bytes() const;
+  std::string_view bytes() const { return isNull() ? std::string_view() : *bytes_; }
 
  private:
-  sqlite3_value* value_;
+  std::int64_t number_;
+  const std::string* bytes_;
 };
 
 /// Another tool's database, read without locks or journals so that nothing is written beside it.
@@ -46,24 +49,28 @@ class SqliteFile {
   /// "a|b" takes whichever of the two the table has, since schemas change between versions.
   template <std::size_t N, class Visit>
   void forEach(const std::string& table, const char* const (&columns)[N], Visit visit) {
-    const SqliteStatement rows = select(table, columns);
-    while (rows && step(rows.get())) {
-      [&]<std::size_t... I>(std::index_sequence<I...>) {
-        visit(Cell(sqlite3_column_value(rows.get(), I))...);
-      }(std::make_index_sequence<N>());
-    }
+    forEachBatch(table, columns, [&](std::span<const Cell> cells) {
+      for (; !cells.empty(); cells = cells.subspan(N)) {
+        [&]<std::size_t... I>(std::index_sequence<I...>) { visit(cells[I]...); }(std::make_index_sequence<N>());
+      }
+    });
   }
 
+  /// Quick, and exact unless rows were deleted. A missing table has none.
+  std::int64_t rowsIn(const std::string& table);
+
  private:
+  static constexpr std::size_t kReaders = 2;
+
   void open(const std::string& uri);
   void listTables();
-  SqliteStatement prepare(const std::string& sql);
-  SqliteStatement select(const std::string& table, std::span<const char* const> columns);
-  bool step(sqlite3_stmt* statement);
+  std::string columnList(const std::string& table, std::span<const char* const> columns);
+  void forEachBatch(const std::string& table, std::span<const char* const> columns,
+                    const std::function<void(std::span<const Cell>)>& visit);
 
   std::string image_;
   Progress progress_;
-  SqliteHandle database_{nullptr, sqlite3_close};
+  std::vector<SqliteHandle> readers_;  ///< A connection serves one thread at a time.
   std::set<std::string> tables_;
   std::int64_t rowsRead_ = 0;
   std::int64_t rowsExpected_ = 0;

@@ -9,10 +9,10 @@
 namespace kernlane {
 namespace {
 
-template <class Map, class Key, class List, class Make>
-auto findOrAdd(Map& ids, const Key& key, List& list, Make make) {
+template <class Map, class Key, class Add>
+auto findOrAdd(Map& ids, const Key& key, Add add) {
   if (const auto found = ids.find(key); found != ids.end()) return found->second;
-  return ids.emplace(key, list.add(make())).first->second;
+  return ids.emplace(key, add()).first->second;
 }
 
 }  // namespace
@@ -45,34 +45,36 @@ std::size_t CatalogBuilder::Hash::operator()(const Descriptor& descriptor) const
 StringId CatalogBuilder::intern(std::string_view text) {
   if (text.empty()) return StringId::Empty;
   text = text.substr(0, kMaxNameBytes);
-  return findOrAdd(stringIds_, text, strings, [&] { return std::string(text); });
+  return findOrAdd(stringIds_, text, [&] { return strings.add(std::string(text)); });
 }
 
 DescriptorId CatalogBuilder::describe(const Descriptor& descriptor) {
-  return findOrAdd(descriptorIds_, descriptor, descriptors, [&] { return descriptor; });
+  return findOrAdd(descriptorIds_, descriptor, [&] { return descriptors.add(descriptor); });
 }
 
 DescriptorId CatalogBuilder::describeTransfer(Descriptor descriptor) {
-  std::string name = descriptor.kind == EventKind::Memset      ? "Memset"
-                     : descriptor.kind == EventKind::Migration ? "Migration"
-                                                               : "Memcpy";
-  if (descriptor.copy != CopyKind::Unknown) name.append(" ").append(directionName(descriptor.copy));
-  descriptor.name = intern(name);
+  descriptor.name = findOrAdd(transferNames_, std::pair(descriptor.kind, descriptor.copy), [&] {
+    std::string name = descriptor.kind == EventKind::Memset      ? "Memset"
+                       : descriptor.kind == EventKind::Migration ? "Migration"
+                                                                 : "Memcpy";
+    if (descriptor.copy != CopyKind::Unknown) name.append(" ").append(directionName(descriptor.copy));
+    return intern(name);
+  });
   return describe(descriptor);
 }
 
 ThreadId CatalogBuilder::thread(ProcessId process, std::uint64_t tid) {
-  return findOrAdd(threadIds_, std::pair(process, tid), threads, [&] { return Thread{process, tid}; });
+  return findOrAdd(threadIds_, std::pair(process, tid), [&] { return threads.add({process, tid}); });
 }
 
 DeviceId CatalogBuilder::device(ProcessId process, std::uint32_t ordinal) {
-  return findOrAdd(deviceIds_, std::pair(process, ordinal), devices, [&] { return Device{process, ordinal}; });
+  return findOrAdd(deviceIds_, std::pair(process, ordinal), [&] { return devices.add({process, ordinal}); });
 }
 
 TrackId CatalogBuilder::track(const TrackKey& key) {
-  return findOrAdd(trackIds_, key, tracks, [&] {
+  return findOrAdd(trackIds_, key, [&] {
     if (tracks.size() == kMaxTracks) throw Error("it has more than {} tracks, which is the limit", kMaxTracks);
-    return key;
+    return tracks.add(key);
   });
 }
 

@@ -154,6 +154,7 @@ class CatalogBuilder : public Catalog {
   std::map<std::pair<ProcessId, std::uint64_t>, ThreadId> threadIds_;
   std::map<std::pair<ProcessId, std::uint32_t>, DeviceId> deviceIds_;
   std::map<TrackKey, TrackId> trackIds_;
+  std::map<std::pair<EventKind, CopyKind>, StringId> transferNames_;
 };
 
 }  // namespace kernlane

@@ -71,14 +71,16 @@ std::size_t LaneBuilder::countFrom(Time time) const {
 }
 
 void LaneBuilder::takeFrom(Time time, std::vector<Event>& out) {
-  for (;;) {
-    const auto cut = std::ranges::lower_bound(tail_, time, {}, &Event::start);
-    out.insert(out.end(), cut, tail_.end());
-    tail_.erase(cut, tail_.end());
-    if (!tail_.empty() || sealed_.size() == 0) break;
-    sealed_.forEach({sealed_.size() - Chunk::kCapacity, sealed_.size()},
-                    [&](std::size_t, const Event& event) { tail_.push_back(event); });
-    sealed_.dropLastChunk();
+  const auto cut = std::ranges::lower_bound(tail_, time, {}, &Event::start);
+  const std::size_t sealedKept = sealed_.countBefore(time);
+  sealed_.forEach({sealedKept, sealed_.size()}, [&](std::size_t, const Event& event) { out.push_back(event); });
+  out.insert(out.end(), cut, tail_.end());
+  tail_.erase(cut, tail_.end());
+  if (tail_.empty()) {
+    // The last chunk that keeps any events becomes the tail again.
+    const std::size_t whole = sealedKept == 0 ? 0 : (sealedKept - 1) / Chunk::kCapacity * Chunk::kCapacity;
+    sealed_.forEach({whole, sealedKept}, [&](std::size_t, const Event& event) { tail_.push_back(event); });
+    while (sealed_.size() > whole) sealed_.dropLastChunk();
   }
   freeFrom_ = tail_.empty() ? kNoTime : tail_.back().end();
 }

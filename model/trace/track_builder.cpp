@@ -3,6 +3,14 @@
 #include <algorithm>
 
 namespace kernlane {
+namespace {
+
+void sortByStart(std::vector<Event>& events) {
+  const auto inOrder = [](const Event& a, const Event& b) { return startsBefore(a, b); };
+  if (!std::ranges::is_sorted(events, inOrder)) std::ranges::stable_sort(events, inOrder);
+}
+
+}  // namespace
 
 void TrackBuilder::place(const Event& event) {
   last_ = event;
@@ -21,30 +29,40 @@ void TrackBuilder::hold(const Event& event) {
   waiting_.push_back(event);
   earliestWaiting_ = std::min(earliestWaiting_, event.start);
   if (waiting_.size() % kBatch != 0) return;
-  std::size_t displaced = 0;
-  for (const LaneBuilder& lane : lanes_) displaced += lane.countFrom(earliestWaiting_);
-  if (displaced <= 4 * waiting_.size()) settle();
+  if (countFrom(earliestWaiting_) <= 4 * waiting_.size()) settle();
 }
 
-void TrackBuilder::takeBackFrom(Time time) {
-  for (LaneBuilder& lane : lanes_) lane.takeFrom(time, waiting_);
+std::size_t TrackBuilder::countFrom(Time time) const {
+  std::size_t count = 0;
+  for (const LaneBuilder& lane : lanes_) count += lane.countFrom(time);
+  return count;
+}
+
+void TrackBuilder::takeBackFrom(Time time, std::vector<Event>& out) {
+  out.reserve(out.size() + countFrom(time));
+  for (LaneBuilder& lane : lanes_) lane.takeFrom(time, out);
   while (!lanes_.empty() && lanes_.back().empty()) lanes_.pop_back();
 }
 
 void TrackBuilder::settle() {
   if (waiting_.empty()) return;
-  const auto held = static_cast<std::ptrdiff_t>(waiting_.size());
-  takeBackFrom(earliestWaiting_);
+  std::vector<Event> displaced;
+  takeBackFrom(earliestWaiting_, displaced);
+  sortByStart(displaced);
+  sortByStart(waiting_);
   // Of two events with the same times, the one that arrived first stays first.
-  std::ranges::rotate(waiting_, waiting_.begin() + held);
-  std::ranges::stable_sort(waiting_, [](const Event& a, const Event& b) { return startsBefore(a, b); });
-  for (const Event& event : waiting_) place(event);
+  auto earlier = displaced.begin();
+  for (const Event& event : waiting_) {
+    while (earlier != displaced.end() && !startsBefore(event, *earlier)) place(*earlier++);
+    place(event);
+  }
+  while (earlier != displaced.end()) place(*earlier++);
   waiting_ = std::vector<Event>();
   earliestWaiting_ = kTimeLimit;
 }
 
 void TrackBuilder::shift(const std::function<Duration(Time)>& offset) {
-  takeBackFrom(kNoTime);
+  takeBackFrom(kNoTime, waiting_);
   const auto moved = [&](Time time) { return std::clamp(time + offset(time), 1 - kTimeLimit, kTimeLimit - 1); };
   for (Event& event : waiting_)
     event = {moved(event.start), TimeRange{moved(event.start), moved(event.end())}.length(), event.descriptor,

@@ -32,7 +32,8 @@ class TrackBuilder {
  private:
   void place(const Event& event);
   void hold(const Event& event);
-  void takeBackFrom(Time time);
+  std::size_t countFrom(Time time) const;
+  void takeBackFrom(Time time, std::vector<Event>& out);
   void settle();
 
   std::vector<LaneBuilder> lanes_;

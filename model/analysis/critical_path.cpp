@@ -16,13 +16,12 @@ class PathWalker {
         work_(graph_.workload.operations),
         window_(analysis.window()) {}
 
-  std::vector<CriticalPath::Segment> walk() {
+  std::deque<CriticalPath::Segment> walk() {
     for (Place place = findLast(); place.index != kNone && cursor_ > window_.begin;) {
       place = place.at == At::OperationEnd ? leaveOperation(place.index)
               : place.at == At::StepEnd    ? leaveStepEnd(place.index)
                                            : leaveStepStart(place.index);
     }
-    std::ranges::reverse(segments_);
     return std::move(segments_);
   }
 
@@ -53,7 +52,7 @@ class PathWalker {
   /// The cursor never moves forward, so that a small skew between the clocks cannot count any time twice.
   void goBackTo(Time time, Kind kind, std::uint32_t index) {
     const TimeRange span = TimeRange{time, cursor_}.clippedTo(window_);
-    if (!span.empty()) segments_.push_back({span, index, kind});
+    if (!span.empty()) segments_.push_front({span, index, kind});
     cursor_ = std::min(cursor_, time);
   }
 
@@ -100,7 +99,7 @@ class PathWalker {
   const std::vector<Operation>& work_;
   TimeRange window_;
   Time cursor_ = kNoTime;
-  std::vector<CriticalPath::Segment> segments_;
+  std::deque<CriticalPath::Segment> segments_;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "model/analysis/dependency_graph.h"
 
 namespace kernlane {
@@ -22,7 +24,7 @@ class CriticalPath {
   };
 
   /// In order of time, end to end, and cut to the window.
-  std::vector<Segment> segments;
+  std::deque<Segment> segments;
 };
 
 }  // namespace kernlane

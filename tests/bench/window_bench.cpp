@@ -54,8 +54,8 @@ void measureOpening(MainWindow& window, const QString& file) {
   const qint64 first = clock.elapsed();
   runUntil([&] { return !tab.loader().isBusy(); });
   const auto events = static_cast<double>(tab.session().trace().eventCount());
-  fmt::print("{:.0f} events: first picture {} ms, loaded {} ms, {:.1f} bytes an event\n", events, first,
-             clock.elapsed(), (peakBytes() - idle) / events);
+  fmt::print("{:.0f} events: first picture {} ms, loaded {} ms at {:.0f} MB, {:.1f} bytes an event\n", events, first,
+             clock.elapsed(), peakBytes() / 1e6, (peakBytes() - idle) / events);
   std::vector<double> pauses;
   QElapsedTimer sinceTurn;
   sinceTurn.start();

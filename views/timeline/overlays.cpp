@@ -14,14 +14,27 @@ std::map<TrackId, Lane> pathByTrack(const Analysis& analysis) {
   const Steps& steps = analysis.get<Steps>();
   const Workload& workload = analysis.workload();
   std::map<TrackId, LaneBuilder> builders;
+  // Segments that follow one another on a row make one stretch.
+  LaneBuilder* row = nullptr;
+  TimeRange stretch;
+  const auto close = [&] {
+    if (row != nullptr) row->append({stretch.begin, stretch.length()});
+  };
   for (const CriticalPath::Segment& segment : analysis.get<CriticalPath>().segments) {
-    const Event stretch{segment.span.begin, segment.span.length()};
+    LaneBuilder* next = nullptr;
     if (segment.kind == Kind::Operation || segment.kind == Kind::Latency) {
-      builders[workload.operations[segment.index].ref.track].append(stretch);
-    } else if (const auto row = rowOf.find(steps.all[segment.index].thread); row != rowOf.end()) {
-      builders[row->second].append(stretch);
+      next = &builders[workload.operations[segment.index].ref.track];
+    } else if (const auto track = rowOf.find(steps.all[segment.index].thread); track != rowOf.end()) {
+      next = &builders[track->second];
     }
+    if (next != row) {
+      close();
+      row = next;
+      stretch.begin = segment.span.begin;
+    }
+    stretch.end = segment.span.end;
   }
+  close();
   std::map<TrackId, Lane> lanes;
   for (const auto& [track, builder] : builders) lanes[track] = builder.snapshot();
   return lanes;

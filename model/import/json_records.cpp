@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t kMostMembers = 256;
 constexpr std::size_t kLongestValue = 1 << 20;
+constexpr std::size_t kLongestRecord = 64 << 20;
 constexpr int kDeepestNesting = 1000;
 
 // RapidJSON dictates the names of these methods.
@@ -20,10 +21,12 @@ struct Characters {
 
   TextFile& file;
   std::size_t count = 0;
+  std::size_t recordBegan = 0;
 
   char Peek() { return file.peek(); }
   char Take() {
-    ++count;
+    if (++count - recordBegan > kLongestRecord)
+      throw Error("one JSON record is over {} MiB, which is the limit", kLongestRecord >> 20);
     return file.take();
   }
   std::size_t Tell() const { return count; }
@@ -35,7 +38,7 @@ struct Characters {
 
 class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flattener> {
  public:
-  explicit Flattener(const std::function<void(std::string_view, const JsonRecord&)>& visit) : visit_(visit) {}
+  explicit Flattener(std::function<void(std::string_view, const JsonRecord&)> visit) : visit_(std::move(visit)) {}
 
   bool StartArray() { return descend(); }
   bool EndArray(rapidjson::SizeType /*count*/) { return --depth_ >= 0; }
@@ -82,7 +85,7 @@ class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flatten
     return true;
   }
 
-  const std::function<void(std::string_view, const JsonRecord&)>& visit_;
+  std::function<void(std::string_view, const JsonRecord&)> visit_;
   JsonRecord record_;
   std::string section_;
   int depth_ = 0;
@@ -123,7 +126,10 @@ std::optional<std::string> readJsonRecords(TextFile& file,
   constexpr unsigned kFlags =
       rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
   Characters characters{file};
-  Flattener flattener(visit);
+  Flattener flattener([&](std::string_view section, const JsonRecord& record) {
+    characters.recordBegan = characters.count;
+    visit(section, record);
+  });
   const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(characters, flattener);
   if (result) return std::nullopt;
   if (file.peek() == '\0') return "The file is cut short.";

@@ -2,6 +2,8 @@
 
 #include <rapidjson/encodedstream.h>
 
+#include "model/records/error.h"
+
 // RapidJSON dictates the names of its streams' methods.
 // NOLINTBEGIN(readability-identifier-naming)
 namespace kernlane {
@@ -75,7 +77,9 @@ std::optional<std::string> TextFile::line() {
   if (peek() == '\0') return std::nullopt;
   ++lineNumber_;
   std::string text;
-  for (char c = take(); c != '\n' && c != '\0' && text.size() < kLongestLine; c = take()) {
+  for (char c = take(); c != '\n' && c != '\0'; c = take()) {
+    if (text.size() == kLongestLine)
+      throw Error("line {} is longer than {} MiB, which is the limit", lineNumber_, kLongestLine >> 20);
     if (c == '\r') {
       if (peek() == '\n') take();
       break;

@@ -22,7 +22,7 @@ class TextFile {
   char take() { return at_ < block_.size() || refill() ? block_[at_++] : '\0'; }
 
   std::string read(std::size_t limit);
-  /// Without its ending, of any system's kind. A longer line than kLongestLine comes in pieces.
+  /// Without its ending, of any system's kind. A line longer than kLongestLine is refused.
   std::optional<std::string> line();
   std::size_t lineNumber() const { return lineNumber_; }
   double done() const;

@@ -139,11 +139,29 @@ TEST_F(Importing, WhatCannotBeReadIsNamed) {
   EXPECT_THAT(refusalOf(scratch.write("empty", "")), HasSubstr("is empty"));
   EXPECT_THAT(refusalOf(scratch.write("notes", "hello")), HasSubstr("not a trace"));
   EXPECT_THAT(refusalOf(scratch.write("package.json", R"({"name": "x"})")), HasSubstr("no trace events"));
-  EXPECT_THAT(refusalOf(scratch.write("deep.json", "[{\"a\":" + std::string(100'000, '['))),
-              HasSubstr("nested over 1000"));
+
   EXPECT_THAT(refusalOf(scratch.writeDatabase("other", "CREATE TABLE t (a)")), HasSubstr("not nvprof's"));
   EXPECT_THAT(refusalOf(scratch.write("cut", readFile(scratch.writeDatabase("whole", kNvprof)).substr(0, 9000))),
               HasSubstr("cut short"));
+}
+
+TEST_F(Importing, WhatIsPastALimitIsRefused) {
+  EXPECT_THAT(refusalOf(scratch.write("deep.json", "[{\"a\":" + std::string(100'000, '['))),
+              HasSubstr("nested over 1000"));
+  EXPECT_THAT(refusalOf(scratch.write("long.json", "[{\"name\":\"" + std::string(65 << 20, 'a'))),
+              HasSubstr("over 64 MiB"));
+  EXPECT_THAT(refusalOf(scratch.write("long.log", kLog + std::string(5 << 20, 'a'))), HasSubstr("longer than 4 MiB"));
+}
+
+TEST_F(Importing, ADatabaseGivesEveryRowWhateverItsIds) {
+  for (const char* id : {"i + 2", "i * 1000000007", "-i", "i + 9223372036854700000"}) {
+    const fs::path file = scratch.writeDatabase(id, kNvprof + fmt::format(R"(
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
+        INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME (rowid, cbid, start, end, threadId)
+        SELECT {}, 20, 2000000 + 10 * i, 2000005 + 10 * i, 1 FROM n)",
+                                                                          id));
+    EXPECT_EQ(sum(report("summary", load(file)), "calls", "name", "cudaMalloc"), 20'000) << id;
+  }
 }
 
 TEST_F(Importing, SeveralFilesOrAFolderMakeOneTimeline) {

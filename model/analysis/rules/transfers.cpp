@@ -153,8 +153,9 @@ std::vector<Suspect> noCopyOverlap(const Evidence& evidence) {
               .thread = evidence.workload.threadOf(*example),
               .subject = evidence.trace.gpus[gpu].label,
               .title = "Copies and kernels take turns",
-              .detail = fmt::format("Copies take {} and kernels {}, but they run together for only {}.",
-                                    formatDuration(busy[0]), formatDuration(busy[1]), formatDuration(overlap)),
+              .detail = fmt::format(
+                  "Copies take {} and kernels {}, but they {}.", formatDuration(busy[0]), formatDuration(busy[1]),
+                  overlap == 0 ? "never run together" : "run together for only " + formatDuration(overlap)),
               .advice = "Copy the next piece in a second stream, from pinned memory, while this one is computed."}),
          Change{.operation = [&evidence, gpu,
                               exposed = 1 - shareOf(lesser - overlap, busy[0])](const Operation& operation) {

@@ -139,7 +139,6 @@ TEST_F(Importing, WhatCannotBeReadIsNamed) {
   EXPECT_THAT(refusalOf(scratch.write("empty", "")), HasSubstr("is empty"));
   EXPECT_THAT(refusalOf(scratch.write("notes", "hello")), HasSubstr("not a trace"));
   EXPECT_THAT(refusalOf(scratch.write("package.json", R"({"name": "x"})")), HasSubstr("no trace events"));
-
   EXPECT_THAT(refusalOf(scratch.writeDatabase("other", "CREATE TABLE t (a)")), HasSubstr("not nvprof's"));
   EXPECT_THAT(refusalOf(scratch.write("cut", readFile(scratch.writeDatabase("whole", kNvprof)).substr(0, 9000))),
               HasSubstr("cut short"));

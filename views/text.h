@@ -12,6 +12,9 @@ namespace kernlane {
 /// Text from a trace or the model, on one line.
 inline QString shown(std::string_view text) { return QString::fromStdString(printable(text)); }
 
+/// For a name in a heading: lines may break after its underscores.
+inline QString breakable(QString text) { return text.replace('_', QStringLiteral("_\u200b")); }
+
 inline std::filesystem::path pathOf(const QString& name) { return name.toStdString(); }
 
 /// Tooltips are always read as HTML, so names have to be escaped.

@@ -42,6 +42,8 @@ class NvprofRun {
       if (std::error_code absent; std::filesystem::equivalent(name, input, absent))
         throw Error("the log {} is the trace itself", name);
     }
+    if (name.ends_with(".klane") && std::filesystem::exists(name))
+      throw Error("the log would replace the trace {}", name);
     logFile_.open(name);
     if (!logFile_) throw Error("the log {} is not writable", name);
   }

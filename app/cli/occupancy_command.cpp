@@ -1,3 +1,4 @@
+#include <CLI/ExtraValidators.hpp>
 #include <iostream>
 
 #include "app/cli/commands.h"
@@ -45,7 +46,8 @@ void addOccupancy(CLI::App& app) {
       ->delimiter('x')
       ->expected(1, 3);
   command.add_option("--registers", options->registers, "Registers for each thread");
-  command.add_option("--shared", options->shared, "Bytes of shared memory for each block");
+  command.add_option("--shared", options->shared, "Bytes of shared memory for each block, such as 1024 or 48K")
+      ->transform(CLI::AsSizeValue(false).description(""));
   CLI::Option* grid =
       command.add_option("--grid", options->grid, "Blocks in the grid, to learn whether it fills the GPU");
   grid->needs(command.add_option("--sms", options->multiprocessors, "The GPU's number of SMs"));

@@ -50,6 +50,11 @@ int run(const QStringList& words) {
     return 2;
   }
   if (parser.isSet("help")) parser.showHelp();
+  if (const QString picture = parser.value("screenshot");
+      QFile::exists(picture) && !picture.endsWith(".png", Qt::CaseInsensitive)) {
+    std::cerr << "kernlane: --screenshot would replace " << picture.toStdString() << ": give it a PNG's name\n";
+    return 2;
+  }
   MainWindow window;
   if (parser.isSet("size"))
     window.resize(parser.value("size").section('x', 0, 0).toInt(), parser.value("size").section('x', 1).toInt());

@@ -1,6 +1,7 @@
 #include "model/analysis/cpu_share.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "model/records/units.h"
 
@@ -11,6 +12,7 @@ namespace {
 constexpr Duration kTick = 4 * kMillisecond;
 /// A stretch too short to measure takes the average of the cell that it lies in.
 constexpr Duration kCell = 6 * kTick;
+constexpr Duration kSurroundings = 15 * kTick;
 
 }  // namespace
 
@@ -45,18 +47,27 @@ double CpuShares::Sampled::cpuTimeAt(Time time) const {
                                                  shareOf(time - before.time, after->time - before.time);
 }
 
-std::optional<double> CpuShares::Sampled::measure(TimeRange range) const {
+std::optional<CpuShares::Sampled::Reading> CpuShares::Sampled::read(TimeRange range) const {
   const TimeRange sampled = range.clippedTo({samples->front().time, samples->back().time});
   if (sampled.empty() || (range.length() > kCell && sampled.length() < range.length() / 2)) return std::nullopt;
   double spent = cpuTimeAt(sampled.end) - cpuTimeAt(sampled.begin);
   const auto inCalls = static_cast<double>(calls != nullptr ? calls->busyTime(sampled) : 0);
   const double outside = static_cast<double>(sampled.length()) - inCalls;
-  if (outside < kTick / 4.0) return 1;
+  if (outside < kTick / 4.0) return Reading{1};
   // CUDA spins while it waits, unless it was told to block: then the calls cannot have taken the CPU time.
   if (spent >= inCalls - kTick) spent -= inCalls;
-  // Within a tick or so of all or nothing, the difference is in the counting.
-  if (std::min(spent, outside - spent) < 1.5 * kTick) return spent * 2 >= outside ? 1 : 0;
-  return spent / outside;
+  return Reading{std::clamp(spent / outside, 0.0, 1.0), std::min(spent, outside - spent) < 1.5 * kTick};
+}
+
+std::optional<double> CpuShares::Sampled::measure(TimeRange range) const {
+  const std::optional<Reading> here = read(range);
+  if (!here) return std::nullopt;
+  if (!here->isAllOrNothing) return here->share;
+  // The remainder is a counting error only if it does not recur, as short bursts of work between sleeps do.
+  const std::optional<Reading> around = read({range.begin - kSurroundings, range.end + kSurroundings});
+  return around && around->isAllOrNothing && std::round(around->share) == std::round(here->share)
+             ? std::round(here->share)
+             : here->share;
 }
 
 }  // namespace kernlane

@@ -23,6 +23,11 @@ class CpuShares {
     TimeRange cell;
     std::optional<double> cellShare;
 
+    struct Reading {
+      double share = 0;
+      bool isAllOrNothing = false;  ///< As far as the kernel's counting can tell.
+    };
+    std::optional<Reading> read(TimeRange range) const;
     std::optional<double> measure(TimeRange range) const;
     double cpuTimeAt(Time time) const;
   };

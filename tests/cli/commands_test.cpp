@@ -54,8 +54,9 @@ TEST_F(Commands, StatusesTellBadInputFromBadUsage) {
                             "export t.klane -o x.txt", "record", "record --no-such-flag true", "nvprof"}) {
     EXPECT_EQ(run(usage).status, 2) << usage;
   }
-  for (const char* input : {"report absent.klane", "what-if nothing t.klane", "export t.klane -o t.klane -f",
-                            "export t.klane -o x.folded", "report t.klane >/dev/full"}) {
+  for (const char* input :
+       {"report absent.klane", "what-if nothing t.klane", "export t.klane -o t.klane -f", "export t.klane -o x.folded",
+        "export t.klane -o u.klane && kernlane nvprof -i t.klane --log-file u.klane", "report t.klane >/dev/full"}) {
     EXPECT_EQ(run(input).status, 1) << input;
   }
 }

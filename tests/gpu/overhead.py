@@ -1,28 +1,66 @@
-"""What recording costs the program, beside Nsight Systems.
+"""What recording costs the program, beside Nsight Systems. Tools take turns, so that the machine's drift falls on all alike.
 
 usage: KERNLANE_BIN=bin python3 overhead.py [ROUNDS [storm|train|stopped...]]
 """
+import os
 import re
 import shutil
+import socket
 import statistics
+import subprocess
 import sys
 
-from harness import BIN, PROGRAMS, run
+from harness import BIN, PROGRAMS, WORK, run
 
-KERNLANE = [BIN / "kernlane", "record", "-f", "-o", "overhead.klane"]
+ROUNDS = int(sys.argv[1]) if len(sys.argv) > 1 else 5
+KERNLANE = [BIN / "kernlane", "record", "-f", "-o", "overhead-%p.klane"]
 TOOLS = {"alone": [], "kernlane": KERNLANE}
 if shutil.which("nsys"):
-    TOOLS["nsys"] = ["nsys", "profile", "-t", "cuda,nvtx", "-s", "none", "-f", "true", "-o", "overhead"]
-CASES = {
-    "storm": [(["./storm", 200000, 1], TOOLS), (["./storm", 200000, 4], TOOLS)],
-    "train": [([sys.executable, PROGRAMS / "train.py", 100], TOOLS)],
-    "stopped": [(["./corners", "stopped"], {"alone": [], "kernlane": [*KERNLANE, "--capture-profiler-api"]})],
-}
+    TOOLS["nsys"] = ["nsys", "profile", "-t", "cuda,nvtx", "-s", "none", "-f", "true", "-o", "overhead-%p"]
 
-for program, tools in [case for name in sys.argv[2:] or CASES for case in CASES[name]]:
+
+def show(title, times):
+    print(title, *(f"| {tool} {statistics.median(each):g} ({min(each):g} to {max(each):g})" for tool, each in times.items()), flush=True)
+
+
+def launches(program, tools):
     times = {tool: [] for tool in tools}
-    for _ in range(int(sys.argv[1]) if len(sys.argv) > 1 else 7):
-        for tool, prefix in tools.items():  # in turns, so that the machine's drift falls on all alike
-            unit, time = re.search(r"(ns_per_launch|ms_per_step) ([0-9.]+)", run(*prefix, *program).stdout).groups()
-            times[tool].append(float(time))
-    print(*program[-2:], unit, *(f"| {tool} {statistics.median(each):g} ({min(each):g} to {max(each):g})" for tool, each in times.items()), flush=True)
+    for _ in range(ROUNDS):
+        for tool, prefix in tools.items():
+            times[tool].append(float(re.search(r"ns_per_launch ([0-9.]+)", run(*prefix, *program).stdout)[1]))
+    show(f"{' '.join(program)}, ns a launch", times)
+
+
+def train():
+    """Separate runs of PyTorch differ by more than a profiler adds, so three of each stay alive, and step on the same cores."""
+    waiting = []
+    for number, tool in enumerate(3 * list(TOOLS)):
+        address = WORK / f"turn-{os.getpid()}-{number}"
+        listener = socket.create_server(str(address), family=socket.AF_UNIX)
+        listener.settimeout(120)
+        command = [*TOOLS[tool], sys.executable, PROGRAMS / "train_in_turns.py", address]
+        waiting.append((tool, listener, subprocess.Popen(command, cwd=WORK, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)))
+    links = [(tool, listener.accept()[0]) for tool, listener, _ in waiting]
+    cores = sorted(os.sched_getaffinity(0))[-4:]
+    for _, link in links:
+        pid = int.from_bytes(link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)[:4], sys.byteorder)
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            os.sched_setaffinity(int(thread), cores)
+    times = {tool: [] for tool in TOOLS}
+    for tool, link in ROUNDS * links:
+        link.sendall(b"!")
+        times[tool].append(float(link.recv(64)))
+    show("train.py, ms a step", times)
+    for _, link in links:
+        link.close()
+    for _, _, process in waiting:
+        process.wait()
+
+
+CASES = {
+    "storm": lambda: [launches(["./storm", "200000", threads], TOOLS) for threads in "14"],
+    "train": train,
+    "stopped": lambda: launches(["./corners", "stopped"], {"alone": [], "kernlane": [*KERNLANE, "--capture-profiler-api"]}),
+}
+for name in sys.argv[2:] or CASES:
+    CASES[name]()

@@ -62,6 +62,16 @@ TEST(Accounts, AddUpInEveryPublicTrace) {
   }
 }
 
+TEST(Accounts, KeepShortBurstsOfWorkBetweenSleeps) {
+  const Rows rows = report("threads", loop(100, [](Thread& main) {
+                             main.range("round", [&] {
+                               main.compute(4 * ms);
+                               main.sleep(10 * ms);
+                             });
+                           }));
+  EXPECT_NEAR(sum(rows, "cpu_ns", "thread"), 400 * ms, 20 * ms);
+}
+
 TEST(IdleGaps, NameTheThreadAndItsRange) {
   const auto first = report("gaps", pipeline(10 * ms, ms)).at(0);
   EXPECT_EQ(std::tuple(first.at("cause"), first.at("thread"), first.at("range")),
@@ -76,20 +86,20 @@ TEST(CriticalPath, PassesOverAThreadThatOnlyJoins) {
 }
 
 /// A busy main thread that hands a few launches to a helper in each round, and sleeps through them.
-TracePtr handingOver(const char* helperName, Duration betweenLaunches) {
+TracePtr handingOver(const char* helperName, Duration betweenLaunches, Duration kernel = 20 * us) {
   Scenario scenario;
   Thread& main = scenario.thread("main");
   Thread& helper = scenario.thread(helperName);
   for (int round = 0; round < 20; ++round) {
     main.range("prepare", [&] { main.compute(50 * ms); });
-    main.launch("forward", 20 * us);
+    main.launch("forward", kernel, Scenario::kDefaultStream);
     helper.sleep(main.now + 200 * us - helper.now);
     for (int i = 0; i < 5; ++i) {
       helper.compute(betweenLaunches);
-      helper.launch("backward", 20 * us);
+      helper.launch("backward", kernel, Scenario::kDefaultStream);
     }
     main.sleep(helper.now + 200 * us - main.now);
-    main.launch("update", 20 * us);
+    main.launch("update", kernel, Scenario::kDefaultStream);
   }
   return scenario.trace();
 }
@@ -99,6 +109,11 @@ TEST(CriticalPath, PassesOverAHelperThatSleepsBetweenHandOvers) {
     EXPECT_GE(sum(report("critical-path", trace), "critical_ns", "name", "prepare"), 950 * ms);
     EXPECT_EQ(report("findings", trace).at(0).at("subject"), "prepare");
   }
+}
+
+TEST(Findings, LeaveAloneADefaultStreamThatThreadsShareByHandingOver) {
+  const TracePtr trace = handingOver("pt_autograd_0", 10 * us, 2 * ms);
+  EXPECT_EQ(sum(report("findings", trace), "cost_ns", "rule", "default-stream"), 0);
 }
 
 TEST(CriticalPath, FollowsAnEventIntoAnotherStream) {

@@ -5,6 +5,7 @@
 
 #include "tests/support/ssh_server.h"
 #include "tests/views/window_fixture.h"
+#include "views/session/shell_words.h"
 
 namespace kernlane::test {
 namespace {
@@ -53,9 +54,15 @@ TEST_F(Launching, AProgramRunsAgainAndIsCompared) {
   press("Ctrl+N");
 }
 
+TEST(LaunchSettings, KeepACommandsWordsAsTheyAre) {
+  const QStringList command{"app", "", "a b", "it's", "\"", "back\\slash", "$HOME", "plain"};
+  EXPECT_EQ(splitWords(LaunchSettings::forCommand(command, "").arguments), command.mid(1));
+  EXPECT_FALSE(splitWords("it's"));
+}
+
 TEST_F(Launching, TheConsoleTakesInput) {
-  newSession("nvtx_program", "echo \"a b\"");
-  ASSERT_TRUE(waitFor([&] { return console().find("<a b>") != std::string::npos; }));
+  newSession("nvtx_program", R"(echo "a b" '' c='d "e"' f\ g)");
+  ASSERT_TRUE(waitFor([&] { return console().find("<a b>\n<>\n<c=d \"e\">\n<f g>") != std::string::npos; }));
   QTest::keyClicks(tab().showPanel("Console")->findChild<QLineEdit*>(), "typed\r");
   QTest::mouseClick(button("End Input"), Qt::LeftButton);
   settle();

@@ -197,6 +197,9 @@ TEST_F(TimelineTest, TheCriticalPathIsHighlighted) {
   EXPECT_EQ(marked(), 0);
   press("C");
   EXPECT_GT(marked(), 1000);
+  press("Ctrl+W");
+  open();
+  EXPECT_FALSE(window->findChild<QAction*>("Highlight the Critical Path")->isChecked());
 }
 
 TEST_F(TimelineTest, RowsCloseHidePinMoveAndFilter) {

@@ -5,6 +5,7 @@
 #include <QFormLayout>
 #include <QPushButton>
 
+#include "views/session/shell_words.h"
 #include "views/text.h"
 
 namespace kernlane {
@@ -44,7 +45,7 @@ QLayout* withBrowse(QLineEdit* edit, const std::function<QString()>& choose) {
 NewSessionDialog::NewSessionDialog(const LaunchSettings& initial, QWidget* parent)
     : QDialog(parent),
       program_(field("program", initial.program, "./app, python3 or a script")),
-      arguments_(field("arguments", initial.arguments, "Put \"double quotes\" around one with spaces")),
+      arguments_(field("arguments", initial.arguments, "Quoted as in a shell; nothing is expanded")),
       directory_(field("directory", initial.directory, "Where the program starts")),
       environment_(new QPlainTextEdit(initial.environment)),
       host_(field("host", initial.host, "This machine, or user@host as for ssh")),
@@ -109,6 +110,7 @@ LaunchSettings NewSessionDialog::settings() const {
 void NewSessionDialog::accept() {
   const LaunchSettings chosen = settings();
   if (chosen.program.isEmpty()) return problem_->setText("Name a program to run.");
+  if (!splitWords(chosen.arguments) || !splitWords(chosen.prefix)) return problem_->setText("A quote is not closed.");
   if (chosen.host.isEmpty() && !QDir(chosen.directory).exists())
     return problem_->setText("That directory does not exist.");
   for (const QString& line : chosen.environment.split('\n')) {

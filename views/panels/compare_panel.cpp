@@ -39,7 +39,7 @@ void ComparePanel::refresh() {
         return std::pair(describeComparison(before, after, differences), differencesReport(differences));
       },
       [this](const std::pair<std::string, Table>& result) {
-        verdict_->setText("Against " + QFileInfo(earlier_).fileName() + ". " + shown(result.first));
+        verdict_->setText("The whole run, against " + QFileInfo(earlier_).fileName() + ". " + shown(result.first));
         view_->setTable(result.second);
       });
 }

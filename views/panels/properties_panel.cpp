@@ -12,6 +12,9 @@ namespace kernlane {
 PropertiesPanel::PropertiesPanel(Session& session) : session_(session) {
   // Queued, so that the timeline answers a click first.
   connect(&session, &Session::selectionChanged, this, &PropertiesPanel::refresh, Qt::QueuedConnection);
+  connect(&session, &Session::traceChanged, this, [this] {
+    if (!session_.selection()) refresh();
+  });
 }
 
 void PropertiesPanel::refresh() {

@@ -2,14 +2,13 @@
 
 #include <QApplication>
 #include <QClipboard>
-#include <QFileDialog>
 #include <QHeaderView>
-#include <QMessageBox>
 #include <QSaveFile>
 #include <numeric>
 #include <sstream>
 
 #include "model/export/table_output.h"
+#include "views/dialogs/save_dialog.h"
 #include "views/text.h"
 
 namespace kernlane {
@@ -140,10 +139,7 @@ bool TableView::saveCsv(const QString& file) const {
 }
 
 void TableView::askToSaveCsv() {
-  const QString file = QFileDialog::getSaveFileName(this, "Save Table", "table.csv", "CSV (*.csv)");
-  if (!file.isEmpty() && !saveCsv(file))
-    QMessageBox::warning(this, "Save Table",
-                         "The file could not be written: the folder may be read-only, or the disk full.");
+  askToSave(this, "Save Table", "table.csv", "CSV (*.csv)", [this](const QString& file) { return saveCsv(file); });
 }
 
 }  // namespace kernlane

@@ -36,7 +36,7 @@ WhatIfPanel::WhatIfPanel(Session& session)
 void WhatIfPanel::refresh() {
   if (!session_.selection()) return say("Select a kernel, call or range, to see what speeding it up would gain.");
   const NameId name = session_.trace().nameIds[session_.trace().event(*session_.selection()).descriptor];
-  subject_->setText(QString("If every %1 were").arg(shown(session_.trace().names[name].brief).left(200)));
+  subject_->setText(QString("If every %1 were").arg(breakable(shown(session_.trace().names[name].brief).left(200))));
   speedUp_->setDisabled(removed_->isChecked());
   answer_->setText("Working…");
   compute([name, speedUp = removed_->isChecked() ? kRemoved : speedUp_->value()](

@@ -4,6 +4,7 @@
 #include <QDateTime>
 #include <QDir>
 
+#include "views/session/shell_words.h"
 #include "views/session/view_state.h"
 
 namespace kernlane {
@@ -25,13 +26,7 @@ QString newTraceName(const QString& program) {
 }  // namespace
 
 LaunchSettings LaunchSettings::forCommand(const QStringList& command, const QString& directory) {
-  QStringList words = command.mid(1);
-  for (QString& word : words) {
-    const bool hasSpace = std::ranges::any_of(word, [](QChar c) { return c.isSpace(); });
-    word.replace('"', R"(""")");  // as QProcess::splitCommand reads a quote
-    if (hasSpace) word = '"' + word + '"';
-  }
-  return {command.value(0), words.join(' '), directory};
+  return {command.value(0), joinWords(command.mid(1)), directory};
 }
 
 LaunchSettings LaunchSettings::fromMap(const QVariantMap& map) {
@@ -79,7 +74,7 @@ QString Launcher::start(const LaunchSettings& settings) {
   if (settings.timeoutSeconds > 0) arguments << "--timeout" << QString("%1s").arg(settings.timeoutSeconds);
   if (!settings.directory.isEmpty()) arguments << "--directory=" + settings.directory;
   if (!settings.host.isEmpty()) arguments << "--host=" + settings.host;
-  for (const QString& word : QProcess::splitCommand(settings.host.isEmpty() ? "" : settings.prefix))
+  for (const QString& word : splitWords(settings.host.isEmpty() ? "" : settings.prefix).value_or(QStringList()))
     arguments << "--prefix=" + word;
   for (const QString& line : settings.environment.split('\n')) {
     if (!line.trimmed().isEmpty()) arguments << "--env=" + line.trimmed();
@@ -88,7 +83,8 @@ QString Launcher::start(const LaunchSettings& settings) {
   tail_.clear();
   process_.setProcessEnvironment(usersEnvironment());
   process_.start(QCoreApplication::applicationDirPath() + "/kernlane",
-                 arguments << settings.flags << "--" << settings.program << QProcess::splitCommand(settings.arguments));
+                 arguments << settings.flags << "--" << settings.program
+                           << splitWords(settings.arguments).value_or(QStringList()));
   return trace;
 }
 

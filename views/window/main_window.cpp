@@ -6,6 +6,7 @@
 #include <QMenu>
 #include <QMessageBox>
 #include <QMimeData>
+#include <QScreen>
 #include <QSettings>
 #include <QStyleHints>
 #include <QTabBar>
@@ -18,6 +19,7 @@ namespace kernlane {
 namespace {
 
 constexpr int kMostRecent = 10;
+constexpr int kTitleBar = 40;
 
 QStringList localFilesIn(const QMimeData& data) {
   QStringList files;
@@ -57,7 +59,8 @@ MainWindow::MainWindow() {
   connect(QGuiApplication::styleHints(), &QStyleHints::colorSchemeChanged, this,
           [this] { setTheme(QSettings().value("theme").toString()); });
   setTheme(QSettings().value("theme").toString());
-  if (!restoreGeometry(QSettings().value("geometry").toByteArray())) resize(1366, 768);
+  if (!restoreGeometry(QSettings().value("geometry").toByteArray()))
+    resize(QSize(1600, 1000).boundedTo(screen()->availableSize() - QSize(0, kTitleBar)));
   search_->attach(nullptr);
   remember({});
   followTabs();
@@ -168,6 +171,15 @@ void MainWindow::askToOpen() {
   const QString folder = QFileInfo(QSettings().value("recent").toStringList().value(0)).path();
   const QStringList files = QFileDialog::getOpenFileNames(this, "Open Traces as One Timeline", folder);
   if (!files.isEmpty()) open(files);
+}
+
+void MainWindow::askToCompare(TraceTab& tab) {
+  // The likeliest choice is the trace in the neighbouring tab.
+  const int index = tabs_->indexOf(&tab);
+  const auto* neighbour = static_cast<TraceTab*>(tabs_->widget(index > 0 ? index - 1 : 1));
+  const QString offered = neighbour != nullptr ? neighbour->files().value(0) : QFileInfo(tab.files().value(0)).path();
+  if (const QString file = QFileDialog::getOpenFileName(this, "The Earlier Run", offered); !file.isEmpty())
+    tab.compareWith(file);
 }
 
 void MainWindow::askToExport(TraceTab& tab) {

@@ -51,6 +51,7 @@ class MainWindow : public QMainWindow {
   void remember(const QString& file);
   void askForSession(const LaunchSettings& initial, TraceTab* reused);
   void askToOpen();
+  void askToCompare(TraceTab& tab);
   void askToExport(TraceTab& tab);
   void runAgain(TraceTab& tab);
 

@@ -1,8 +1,8 @@
 // Every action, with its place in the menus and its shortcut. Help lists them from here.
 #include <QActionGroup>
 #include <QApplication>
+#include <QDir>
 #include <QDockWidget>
-#include <QFileDialog>
 #include <QInputDialog>
 #include <QMenuBar>
 #include <QMessageBox>
@@ -12,6 +12,7 @@
 
 #include "model/records/units.h"
 #include "model/trace/merged_lanes.h"
+#include "views/dialogs/save_dialog.h"
 #include "views/dialogs/shortcuts_dialog.h"
 #include "views/panels/table_view.h"
 #include "views/text.h"
@@ -56,10 +57,8 @@ void saveTable(TraceTab& tab) {
 }
 
 void savePicture(TraceTab& tab) {
-  const QString file = QFileDialog::getSaveFileName(&tab, "Save Timeline", "timeline.png", "Pictures (*.png *.svg)");
-  if (!file.isEmpty() && !tab.timeline().saveAs(file))
-    QMessageBox::warning(&tab, "Save Timeline",
-                         "The file could not be written: the folder may be read-only, or the disk full.");
+  askToSave(&tab, "Save Timeline", "timeline.png", "Pictures (*.png *.svg)",
+            [&](const QString& file) { return tab.timeline().saveAs(file); });
 }
 
 void goToNextBookmark(TraceTab& tab) {
@@ -103,12 +102,7 @@ void MainWindow::addFileMenu() {
   }));
   recent_ = menu->addMenu("Open R&ecent");
   QAction* follow = addTabAction(menu, "&Follow as It Grows", {"Ctrl+L"}, &TraceTab::follow);
-  addTabAction(menu, "Co&mpare With…", {"Ctrl+D"}, [](TraceTab& tab) {
-    if (const QString file =
-            QFileDialog::getOpenFileName(&tab, "The Earlier Run", QFileInfo(tab.files().value(0)).path());
-        !file.isEmpty())
-      tab.compareWith(file);
-  });
+  addTabAction(menu, "Co&mpare With…", {"Ctrl+D"}, [this](TraceTab& tab) { askToCompare(tab); });
   menu->addSeparator();
   QAction* save = addTabAction(menu, "E&xport…", {"Ctrl+E"}, [this](TraceTab& tab) { askToExport(tab); });
   addTabAction(menu, "Save Timeline as &Picture…", {"Ctrl+Shift+E"}, savePicture);

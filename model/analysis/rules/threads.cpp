@@ -97,7 +97,7 @@ Suspect describeSlowThread(const Evidence& evidence, ThreadId thread, bool block
                   .subject = subject,
                   .title = fmt::format("{} holds {} back{}", name, hasGpuWork ? "the GPU" : "the run", where),
                   .detail = fmt::format("{} spends {} of the critical path {}{}.", name, formatDuration(blamed.total),
-                                        blocked        ? "blocked on a lock, a sleep or I/O"
+                                        blocked        ? "not running (a lock, a sleep, I/O or no free core)"
                                         : time.sampled ? "on its own CPU work"
                                                        : "outside CUDA (this file cannot tell work from sleep)",
                                         where),

@@ -16,12 +16,19 @@ constexpr Duration kSurroundings = 15 * kTick;
 
 }  // namespace
 
-CpuShares::CpuShares(const Trace& trace) : threads_(trace.catalog.threads.size()) {
+CpuShares::CpuShares(const Trace& trace, const std::map<ThreadId, ThreadLife>& lives)
+    : threads_(trace.catalog.threads.size()) {
   for (const TrackId id : trace.tracksOf(TrackKind::CpuTime)) {
     if (trace.tracks[id].samples.size() > 1) threads_[trace.key(id).thread].samples = &trace.tracks[id].samples;
   }
   for (const TrackId id : trace.tracksOf(TrackKind::Calls))
     threads_[trace.key(id).thread].calls = trace.tracks[id].lanes.data();
+  for (const auto& [id, life] : lives) {
+    if (threads_[id].samples == nullptr) continue;
+    LaneBuilder waits;
+    for (const ThreadWait& wait : life.waits) waits.append({wait.span.begin, wait.span.length()});
+    threads_[id].waits = waits.snapshot();
+  }
 }
 
 std::optional<double> CpuShares::during(ThreadId id, TimeRange span) {
@@ -52,7 +59,7 @@ std::optional<CpuShares::Sampled::Reading> CpuShares::Sampled::read(TimeRange ra
   if (sampled.empty() || (range.length() > kCell && sampled.length() < range.length() / 2)) return std::nullopt;
   double spent = cpuTimeAt(sampled.end) - cpuTimeAt(sampled.begin);
   const auto inCalls = static_cast<double>(calls != nullptr ? calls->busyTime(sampled) : 0);
-  const double outside = static_cast<double>(sampled.length()) - inCalls;
+  const double outside = static_cast<double>(sampled.length() - waits.busyTime(sampled)) - inCalls;
   if (outside < kTick / 4.0) return Reading{1};
   // CUDA spins while it waits, unless it was told to block: then the calls cannot have taken the CPU time.
   if (spent >= inCalls - kTick) spent -= inCalls;

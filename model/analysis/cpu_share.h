@@ -2,14 +2,15 @@
 
 #include <optional>
 
-#include "model/trace/trace.h"
+#include "model/analysis/thread_lives.h"
 
 namespace kernlane {
 
 /// Tells from threads' sampled CPU time how much of their time outside CUDA was work, and not sleep.
 class CpuShares {
  public:
-  explicit CpuShares(const Trace& trace);
+  /// The waits in `lives` are known to be sleep, and are left out.
+  explicit CpuShares(const Trace& trace, const std::map<ThreadId, ThreadLife>& lives = {});
 
   /// For a stretch between two calls. Nothing where there are no samples. Quickest when asked in order of time.
   std::optional<double> during(ThreadId thread, TimeRange span);
@@ -20,6 +21,7 @@ class CpuShares {
   struct Sampled {
     const std::vector<Sample>* samples = nullptr;
     const Lane* calls = nullptr;
+    Lane waits;
     TimeRange cell;
     std::optional<double> cellShare;
 

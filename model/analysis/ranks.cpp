@@ -75,7 +75,7 @@ void findStraggler(std::vector<RankTime>& ranks) {
     if (&rank != &latest) others.push_back(lateness(rank));
   }
   latest.isStraggler =
-      (lateness(latest) - medianOf(others)) * 20 > latest.compute + latest.communication + latest.overlap + latest.idle;
+      lateness(latest) - medianOf(others) > (latest.compute + latest.communication + latest.overlap + latest.idle) / 20;
 }
 
 }  // namespace kernlane

@@ -75,7 +75,7 @@ class LifeFinder {
     if (target == ThreadId::None || thread(target).start == kNoTime) return false;
     const Time lastActive = lives_.contains(target) ? lives_.at(target).span.end : thread(target).start;
     const TimeRange quiet{lastActive, join.end()};
-    if (lives_.contains(target) && join.duration * 10 >= quiet.length()) return true;
+    if (lives_.contains(target) && join.duration >= quiet.length() / 10) return true;
     return quiet.length() > kMillisecond && shares_.during(target, quiet).value_or(0) > 0.5;
   }
 
@@ -170,7 +170,7 @@ class LifeFinder {
         wait.span.cover(burst.span);
         wait.until.push_back({burst.worker, burst.span.end});
       }
-      const bool fillsTheGap = wait.span.length() * 2 >= gap.length() && (gap.end - wait.span.end) * 4 <= gap.length();
+      const bool fillsTheGap = wait.span.length() >= gap.length() / 2 && gap.end - wait.span.end <= gap.length() / 4;
       const bool isRecorded =
           std::ranges::any_of(recorded, [&](const ThreadWait& join) { return gap.shows(join.span); });
       if (!(fillsTheGap || isAutograd(bursts.front().worker)) || isRecorded || shares_.provesWork(main, wait.span))

@@ -46,7 +46,9 @@ struct Piece {
 class PieceCutter {
  public:
   explicit PieceCutter(const Analysis& analysis)
-      : graph_(analysis.get<DependencyGraph>()), context_(analysis.get<ThreadContext>()), shares_(analysis.trace()) {}
+      : graph_(analysis.get<DependencyGraph>()),
+        context_(analysis.get<ThreadContext>()),
+        shares_(analysis.trace(), graph_.steps.lives) {}
 
   /// Calls `visit(piece)` for the part within `range` of the thread's own time before a step.
   template <class Visit>

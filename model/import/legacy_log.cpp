@@ -49,7 +49,7 @@ class LogReader {
   DescriptorId describe(const TextTable& row) {
     const std::string method = row.text("method");
     Descriptor descriptor{.loggedCpuTime = row.number("cputime", 3)};
-    if (method == "memcopy" || (method.starts_with("memcpy") && method.substr(7).starts_with("to"))) {
+    if (method == "memcopy" || (method.starts_with("memcpy") && method.find("to") == 7)) {
       descriptor.kind = EventKind::Memcpy;
       descriptor.copy = copyKindIn(method);
       descriptor.bytes = row.number("memtransfersize");

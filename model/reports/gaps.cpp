@@ -55,7 +55,7 @@ Table gapsReport(const Analysis& analysis) {
       .column("range", "Mostly in", Unit::Text,
               [&trace](Row row) {
                 const NameId range = row.largest.reason.range;
-                return range != kNoName && row.largest.idle * 2 >= row.idle ? trace.names[range].full : "";
+                return range != kNoName && row.largest.idle >= row.idle / 2 ? trace.names[range].full : "";
               })
       .column("function", isSampled ? "Running" : "", Unit::Text,
               [&trace](Row row) {

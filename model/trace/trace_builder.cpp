@@ -57,8 +57,8 @@ void TraceBuilder::growTracks() {
 }
 
 void TraceBuilder::add(TrackId track, const Event& event) {
-  if (!isValidTime(event.start) || event.duration < 0 ||
-      event.duration >= kTimeLimit - std::max<Time>(event.start, 0)) {
+  constexpr Duration kYear = kSecond * 3600 * 24 * 365;
+  if (!isValidTime(event.start) || event.duration < 0 || event.duration > kYear || !isValidTime(event.end())) {
     ++impossibleTimes_.back();
     return;
   }

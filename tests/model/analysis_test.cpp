@@ -108,6 +108,7 @@ TEST(CriticalPath, PassesOverAHelperThatSleepsBetweenHandOvers) {
   for (const TracePtr& trace : {handingOver("helper", 400 * us), handingOver("pt_autograd_0", 10 * us)}) {
     EXPECT_GE(sum(report("critical-path", trace), "critical_ns", "name", "prepare"), 950 * ms);
     EXPECT_EQ(report("findings", trace).at(0).at("subject"), "prepare");
+    EXPECT_LT(sum(report("threads", trace), "blocked_ns", "tid", "101"), 3 * ms);
   }
 }
 

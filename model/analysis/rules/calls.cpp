@@ -161,7 +161,7 @@ std::vector<Suspect> apiContention(const Evidence& evidence) {
 
   IdVector<ThreadId, Cases> delays(evidence.steps.byThread.size());
   for (std::uint32_t i = 0; i < steps.size(); ++i) {
-    if ((*contended)[i] && isPlainLaunch(i) && steps[i].duration() > 2 * usual) {
+    if ((*contended)[i] && isPlainLaunch(i) && steps[i].duration() / 2 > usual) {
       delays[steps[i].thread].add(evidence.call(steps[i]), steps[i].duration() - usual);
     }
   }

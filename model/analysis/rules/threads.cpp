@@ -30,12 +30,12 @@ struct OwnTime {
   void add(const Piece& piece) {
     all.add(piece.span);
     byRange[piece.range].add(piece.span);
-    if (piece.activity == Activity::OutsideCuda && piece.span.length() * 2 > all.total) sampled = false;
+    if (piece.activity == Activity::OutsideCuda && piece.span.length() > all.total / 2) sampled = false;
   }
   /// The range that holds most of it, if one does.
   NameId mainRange() const {
     const auto largest = std::ranges::max_element(byRange, {}, [](const auto& entry) { return entry.second.total; });
-    return largest->second.total * 2 >= all.total ? largest->first : kNoName;
+    return largest->second.total >= all.total / 2 ? largest->first : kNoName;
   }
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <future>
+
 #include "model/format/messages.h"
 #include "model/records/units.h"
 
@@ -36,26 +38,38 @@ KlaneReader::KlaneReader(Import import)
   import_.builder.run().complete = false;
 }
 
-bool KlaneReader::readAvailable() {
-  const auto size = static_cast<std::int64_t>(std::filesystem::file_size(import_.path));
-  format::Frame frame;
-  bool any = false;
-  while (const std::optional<format::PackedFrame> packed = scanner_.next()) {
-    any = true;
+std::optional<format::PackedFrame> KlaneReader::nextWantedFrame(std::int64_t fileSize) {
+  while (std::optional<format::PackedFrame> packed = scanner_.next()) {
     markDamageBefore(packed->span);
-    const bool isLast = static_cast<std::int64_t>(scanner_.position()) >= size;
+    const bool isLast = static_cast<std::int64_t>(scanner_.position()) >= fileSize;
     const TimeRange wanted = import_.builder.wanted();
     const bool isOutside = packed->span.begin > wanted.end || packed->span.end < wanted.begin;
-    if (isOutside && !packed->span.empty() && !isLast) continue;
-    const std::optional<std::string> payload = packed->unpack();
-    if (payload && frame.ParseFromString(*payload)) {
-      read(frame);
-    } else {
-      unreadableBytes_ += packed->compressed.size();
-    }
-    import_.progress(std::min(1.0, shareOf(static_cast<std::int64_t>(scanner_.position()), size)));
+    if (!isOutside || packed->span.empty() || isLast) return packed;
   }
-  return any;
+  return std::nullopt;
+}
+
+bool KlaneReader::readAvailable() {
+  const auto size = static_cast<std::int64_t>(std::filesystem::file_size(import_.path));
+  const std::uint64_t began = scanner_.position();
+  format::Frame current;
+  format::Frame next;
+  for (bool hasCurrent = false;;) {
+    const std::optional<format::PackedFrame> packed = nextWantedFrame(size);
+    // Another core decodes the next frame while this one is stored.
+    std::future<bool> decoded = std::async(hasCurrent && packed ? std::launch::async : std::launch::deferred, [&] {
+      const std::optional<std::string> payload = packed ? packed->unpack() : std::nullopt;
+      return payload && next.ParseFromString(*payload);
+    });
+    if (hasCurrent) {
+      read(current);
+      import_.progress(std::min(1.0, shareOf(static_cast<std::int64_t>(scanner_.position()), size)));
+    }
+    if (!packed) return scanner_.position() != began;
+    hasCurrent = decoded.get();
+    if (!hasCurrent) unreadableBytes_ += packed->compressed.size();
+    current.Swap(&next);
+  }
 }
 
 void KlaneReader::markDamageBefore(TimeRange frame) {

@@ -28,6 +28,7 @@ class KlaneReader {
   void read(const format::Frame& frame);
   void read(const format::Batch& batch, StringId name, const std::vector<std::optional<DescriptorId>>& shapes);
   void read(const format::SyncBatch& batch);
+  std::optional<format::PackedFrame> nextWantedFrame(std::int64_t fileSize);
   void markDamageBefore(TimeRange frame);
   ProcessId process(std::uint32_t serial);
 

@@ -43,7 +43,7 @@ void addDiff(CLI::App& app) {
   command.add_option("after", options->after, "The later trace")->required();
   command.add_option("--fail-above", options->failAbove, "Exit with 1 if anything really grew by more than this")
       ->check(CLI::NonNegativeNumber)
-      ->transform([](const std::string& text) { return text.substr(0, text.find('%')); })
+      ->transform([](const std::string& text) { return text.ends_with('%') ? text.substr(0, text.size() - 1) : text; })
       ->type_name("PERCENT");
   options->format.addTo(command);
   command.callback([options] { runDiff(*options); });

@@ -41,7 +41,7 @@ int run(const QStringList& words) {
   QCommandLineParser parser;
   parser.setApplicationDescription("Kernlane's window.");
   parser.addOptions({{"screenshot", "Save the window once loading and analysis are done, then exit.", "PNG"},
-                     {"size", "The window's size, such as 1920x1080.", "WxH"},
+                     {"size", "The window's size, such as 1920x1080.", "WxH", "1366x768"},
                      {{"h", "help"}, "Print this."}});
   parser.addPositionalArgument("files", "Traces to open as one timeline, or a program to run.",
                                "[FILE...] [-- PROGRAM [ARGS...]]");
@@ -56,7 +56,8 @@ int run(const QStringList& words) {
     return 2;
   }
   MainWindow window;
-  if (parser.isSet("size"))
+  // A picture's size must not depend on the screen, of which there may be none.
+  if (parser.isSet("size") || parser.isSet("screenshot"))
     window.resize(parser.value("size").section('x', 0, 0).toInt(), parser.value("size").section('x', 1).toInt());
   window.show();
   if (!parser.positionalArguments().isEmpty()) window.open(parser.positionalArguments());

@@ -47,8 +47,8 @@ struct Batch {
   std::deque<std::string> texts;
 };
 
-/// An SQL function that keeps its arguments. As a query's condition, it takes rows out of SQLite in half the time that
-/// stepping through them does.
+/// An SQL function that keeps its arguments. As a query's condition, it takes rows out of SQLite faster than stepping
+/// through them does.
 void keepRow(sqlite3_context* context, int count, sqlite3_value** values) {
   static const std::string noText;
   Batch& batch = *static_cast<Batch*>(sqlite3_user_data(context));

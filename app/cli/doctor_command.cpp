@@ -50,7 +50,7 @@ void examineRecording() {
   report("Counters", !run.measurements.empty(),
          trace->gpus.empty()        ? "need CUDA tracing"
          : run.measurements.empty() ? problems
-                                    : "--metrics works");
+                                    : "for --metrics and --gpu-sampling");
   report("CPU sampling", true,
          recorder::PerfEvents::areAllowed()
              ? "by perf_event_open"

@@ -54,6 +54,10 @@ void addMeasuringOptions(CLI::App& command, recorder::RecordOptions& options) {
       .add_option("--cpu-sampling-method", options.cpuMethod,
                   "By default perf where it is allowed, and otherwise timer")
       ->check(CLI::IsMember({"perf", "timer"}));
+  command.add_flag("--gpu-sampling", options.gpuSampling, "Sample SM activity and DRAM throughput over time");
+  command.add_option("--gpu-frequency", options.gpuFrequency, "Those samples for each second")
+      ->check(CLI::Range(10, 10000))
+      ->capture_default_str();
   addMetricOptions(command, "--metrics", options);
   command.add_option("--launch-count", options.launchesMeasured, "Launches to measure of each kernel")
       ->check(CLI::PositiveNumber)

@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include "collector/inject/capture.h"
+#include "collector/inject/gpu_sampling.h"
 #include "collector/wire/channel.h"
 
 namespace kernlane::inject {
@@ -138,6 +139,7 @@ void* flushNowAndThen(void* /*unused*/) {
   for (int tick = 1; !exiting; ++tick) {
     usleep(kTickMicroseconds);
     onClockTick();
+    sendGpuSamples();
     const std::uint32_t requested = activity->flushesRequested;
     if (tick % kTicksPerFlush != 0 && requested == served) continue;
     flushCompleteRecords();

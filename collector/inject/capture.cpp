@@ -8,6 +8,7 @@
 
 #include "collector/inject/call_filter.h"
 #include "collector/inject/cupti_library.h"
+#include "collector/inject/gpu_sampling.h"
 #include "collector/wire/channel.h"
 
 namespace kernlane::inject {
@@ -21,6 +22,16 @@ constexpr int kMostRangesMentioned = 1000;
 
 using wire::setting;
 
+/// How the calls that only ask questions are left out.
+enum class Filter : std::uint8_t {
+  None,
+  /// Each wanted call is switched on, and CUPTI does not even intercept the rest: much the cheaper for frameworks.
+  /// It holds only if done once, before any context is made. Later, CUPTI records nothing, or too much.
+  Choosing,
+  /// All calls are switched on, and then the questions off.
+  Excluding,
+};
+
 struct Capture {
   const std::string api = setting(wire::kApiVariable);
   const std::string trigger = setting(wire::kCaptureVariable);
@@ -28,6 +39,8 @@ struct Capture {
   std::int64_t from = 0;
   std::int64_t until = INT64_MAX;
   std::atomic<int> triggersOpen = trigger.empty() ? 1 : 0;
+
+  Filter filter = Filter::None;
 
   std::mutex switching;
   bool cuptiReady = false;
@@ -48,6 +61,7 @@ struct Capture {
     const std::int64_t time = wire::now();
     return time >= from && time < until;
   }
+  bool hasWindows() const { return !trigger.empty() || from != 0; }
   bool wants(std::string_view extra) const { return extras.find(extra) != std::string::npos; }
 };
 
@@ -60,9 +74,9 @@ std::vector<CUpti_ActivityKind> windowedKinds(const Capture& state) {
   std::vector kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                     CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
                     CUPTI_ACTIVITY_KIND_OVERHEAD,          CUPTI_ACTIVITY_KIND_MEMORY2};
-  if (state.api != "none" && state.api != "driver") kinds.push_back(CUPTI_ACTIVITY_KIND_RUNTIME);
-  if (state.api != "none" && state.api != "runtime") kinds.push_back(CUPTI_ACTIVITY_KIND_DRIVER);
-
+  if (state.filter == Filter::Choosing || state.api == "none") return kinds;
+  if (state.api != "driver") kinds.push_back(CUPTI_ACTIVITY_KIND_RUNTIME);
+  if (state.api != "runtime") kinds.push_back(CUPTI_ACTIVITY_KIND_DRIVER);
   return kinds;
 }
 
@@ -77,14 +91,13 @@ void forEachCall(Visit visit) {
 }
 
 /// Enabling a kind resets its filter, so this comes after.
-void filterCalls() {
-  if (cupti.cuptiActivityEnableRuntimeApi == nullptr || cupti.cuptiActivityEnableDriverApi == nullptr) return;
-  forEachCall([](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
-    if (!onlyAsks(name)) return;
+void filterCalls(Filter filter) {
+  const bool isChoosing = filter == Filter::Choosing;
+  forEachCall([&](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
+    if (onlyAsks(name) == isChoosing) return;
     const bool isRuntime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
-    (isRuntime ? cupti.cuptiActivityEnableRuntimeApi : cupti.cuptiActivityEnableDriverApi)(id, 0);
+    (isRuntime ? cupti.cuptiActivityEnableRuntimeApi : cupti.cuptiActivityEnableDriverApi)(id, isChoosing ? 1 : 0);
   });
-  wire::send({MessageType::Property}, "Calls left out", "those that only ask questions (--api all keeps them)");
 }
 
 void enable(CUpti_ActivityKind kind) {
@@ -105,6 +118,7 @@ void follow() {
   const bool open = state.isOpen();
   if (!state.cuptiReady || open == state.kindsEnabled) return;
   state.kindsEnabled = open;
+  noteCaptureSwitch();
   for (const CUpti_ActivityKind kind : windowedKinds(state)) {
     if (open) {
       enable(kind);
@@ -112,7 +126,7 @@ void follow() {
       cupti.cuptiActivityDisable(kind);
     }
   }
-  if (open && state.api.empty()) filterCalls();
+  if (open && state.filter != Filter::None) filterCalls(state.filter);
   if (open) wire::send({MessageType::CaptureBegin});
 }
 
@@ -122,6 +136,12 @@ void beginTracing() {
   forEachCall([](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
     wire::send({.type = MessageType::CallName, .a = static_cast<std::uint64_t>(domain), .b = id}, name);
   });
+  const bool canFilter =
+      cupti.cuptiActivityEnableRuntimeApi != nullptr && cupti.cuptiActivityEnableDriverApi != nullptr;
+  if (capture().api.empty() && canFilter) {
+    capture().filter = capture().hasWindows() ? Filter::Excluding : Filter::Choosing;
+    wire::send({MessageType::Property}, "Calls left out", "those that only ask questions (--api all keeps them)");
+  }
   for (const auto kind : {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT, CUPTI_ACTIVITY_KIND_STREAM}) {
     enable(kind);
   }

@@ -6,7 +6,9 @@
 #include "collector/inject/activity_buffers.h"
 #include "collector/inject/capture.h"
 #include "collector/inject/cupti_library.h"
+#include "collector/inject/gpu_sampling.h"
 #include "collector/inject/kernel_counters.h"
+
 #include "collector/wire/channel.h"
 #include "model/records/event.h"
 
@@ -95,6 +97,8 @@ void CUPTIAPI onCallback(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_Ca
     onDriverCall(id, *static_cast<const CUpti_CallbackData*>(data));
   } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
     onDriverReady();
+  } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+    sampleGpuOf(static_cast<const CUpti_ResourceData*>(data)->context);
   } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
     const void* graph = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
     sendGraphNode(*static_cast<const CUpti_GraphData*>(graph), id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
@@ -133,10 +137,11 @@ void start() {
 
   setCuptiRunning(true);
   cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
-  for (const auto id : {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
-                        CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED}) {
+  for (const auto id : {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+                        CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED}) {
     cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
   }
+
   for (const auto id : kWatchedCalls) cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
   beginTracing();
   if (isCapturing()) {

@@ -34,6 +34,7 @@ Injection::Injection(const RecordOptions& options, const std::string& socketName
     variables_[wire::kWindowVariable] =
         fmt::format("{} {}", from, options.duration ? from + *options.duration : kTimeLimit);
   }
+  if (options.gpuSampling) variables_[wire::kGpuSamplingVariable] = std::to_string(kSecond / options.gpuFrequency);
   if (options.lineBuffered) variables_[wire::kLineBufferVariable] = variables_["PYTHONUNBUFFERED"] = "1";
   preload(options.libraries / "libkernlane-preload.so");
 }

@@ -82,6 +82,10 @@ void MessageDecoder::decode(const wire::Message& message, std::string_view text)
     case MessageType::Counter:
       recording_.addCounter(std::string(text), std::string(afterNul), std::bit_cast<double>(message.a));
       break;
+    case MessageType::Reading:
+      recording_.writer.add(catalog.deviceTrack(TrackKind::Counter, catalog.device(process_, number), text),
+                            Sample{message.time, static_cast<std::int64_t>(message.b)});
+      break;
     case MessageType::CaptureBegin: recording_.captureBegan = true; break;
     case MessageType::OtherRange:
       if (recording_.otherRanges.size() < kMostOtherRanges) recording_.otherRanges.emplace(text);

@@ -39,6 +39,9 @@ struct RecordOptions {
   int cpuFrequency = 500;
   std::string cpuMethod;  ///< perf or timer. Empty for the first that works.
 
+  bool gpuSampling = false;
+  int gpuFrequency = 1000;
+
   std::string metrics;  ///< If set, the program runs a second time, to read these.
   std::string kernelsMeasured;
   int launchesMeasured = 3;

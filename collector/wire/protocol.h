@@ -22,6 +22,7 @@ constexpr const char* kLineBufferVariable = "KERNLANE_LINE_BUFFERED";
 constexpr const char* kCuptiVariable = "KERNLANE_CUPTI";  ///< The user's choice of libcupti.
 
 constexpr const char* kSamplingVariable = "KERNLANE_SAMPLING";  ///< The timers' period in nanoseconds; 0 for no timers.
+constexpr const char* kGpuSamplingVariable = "KERNLANE_GPU_SAMPLING";  ///< If set, the period in nanoseconds.
 constexpr const char* kCountersVariable = "KERNLANE_COUNTERS";  ///< If set, these are read and nothing is traced.
 constexpr const char* kKernelsVariable = "KERNLANE_KERNELS";    ///< What the name of a kernel to measure holds.
 constexpr const char* kLaunchesVariable = "KERNLANE_LAUNCHES";  ///< How many launches of each to measure.
@@ -75,6 +76,7 @@ enum class MessageType : std::uint16_t {
   Counter,       // a: a double's bits; text: kernel, NUL, counter
   Warning,       // text: a sentence
   Failure,       // text: a sentence on why CUDA is not being traced
+  Reading,       // a: device; b: value; text: the counter's name
 };
 
 /// Followed by `textSize` bytes, then by padding to a multiple of 8.

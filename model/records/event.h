@@ -106,6 +106,9 @@ struct Sample {
   bool operator==(const Sample&) const = default;
 };
 
+/// On a counter's track, begins a stretch that was not sampled.
+constexpr std::int64_t kNoReading = -1;
+
 enum class SyncKind : std::uint8_t { EventRecord, StreamWaitEvent, EventWait, StreamWait, Last = StreamWait };
 
 /// The stream and event that a synchronising call named. The call itself has the times.

@@ -54,7 +54,7 @@ Table countersReport(const Analysis& analysis) {
   for (const TrackId track : trace.tracksOf(TrackKind::Counter)) {
     CounterRow row{&trace.key(track)};
     for (const Sample& sample : trace.tracks[track].samples) {
-      if (analysis.scope().range.contains(sample.time)) row.readings.add(sample.value);
+      if (sample.value != kNoReading && analysis.scope().range.contains(sample.time)) row.readings.add(sample.value);
     }
     if (row.readings.count > 0) rows.push_back(row);
   }

@@ -17,7 +17,7 @@ std::span<const Report> allReports() {
       {"gaps", "why each GPU was idle, by cause and thread", gapsReport},
       {"critical-path", "what sets the length of the run, by name and thread", criticalPathReport},
       {"memory", "device memory: its peak, and what was never freed", memoryReport},
-      {"counters", "power, clocks and temperature", countersReport},
+      {"counters", "SM activity, DRAM throughput, power, clocks and temperature", countersReport},
       {"cpu", "sampled CPU functions", cpuReport},
       {"hotspots", "CPU functions and GPU kernels together, with the most that each could gain", hotspotsReport},
       {"metrics", "hardware counters by kernel", metricsReport},

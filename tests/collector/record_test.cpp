@@ -135,7 +135,27 @@ TEST_F(Recording, AnotherProfilerInTheProgramIsNamed) {
 TEST_F(Recording, CapturesOnlyWithinTheProfilerCalls) {
   record("--capture-profiler-api cuda_program 1 start 20 stop 300 start 4 stop");
   EXPECT_EQ(std::pair(calls("tick"), warningsOf(*trace())), std::pair(24L, std::string()));
+  EXPECT_EQ(std::pair(calls("cudaLaunchKernel"), calls("cudaGetDevice")), std::pair(24L, 0L));
   EXPECT_THAT(record("--capture-profiler-api cuda_program 1").errors, HasSubstr("did not call cudaProfilerStart"));
+}
+
+TEST_F(Recording, SamplesTheGpuWithinCaptureWindows) {
+  record("--gpu-sampling --capture-profiler-api cuda_program context context nap start 1 nap 1 stop nap");
+  const Rows rows = report("counters", trace());
+  EXPECT_EQ(std::pair(sum(rows, "min", "name", "SM activity"), sum(rows, "max", "name", "DRAM")), std::pair(75L, 900L));
+  const TracePtr sampled = trace();
+  const std::vector<Sample>& samples = sampled->tracks[sampled->tracksOf(TrackKind::Counter).at(0)].samples;
+  EXPECT_GE(samples.size(), 200);
+  EXPECT_EQ(samples.back().value, kNoReading);
+  EXPECT_LT(samples.back().time - samples.front().time, sampled->span.length() + 150 * ms);
+  EXPECT_EQ(warningsOf(*sampled), "");
+}
+
+TEST_F(Recording, ForbiddenCountersCostOnlyTheirRows) {
+  const Outcome outcome = record("--gpu-sampling env COUNTERS_ARE_FORBIDDEN=1 cuda_program context 10");
+  EXPECT_THAT(outcome.errors, HasSubstr("NVreg_RestrictProfilingToAdminUsers"));
+  EXPECT_EQ(std::pair(outcome.status, calls("tick")), std::pair(0, 10L));
+  EXPECT_THAT(report("counters", trace()), testing::IsEmpty());
 }
 
 TEST_F(Recording, SaysWhyThereIsNothing) {

@@ -34,6 +34,28 @@ class Counters(unittest.TestCase):
             if re.search("H[12]00", kernlane("report", recording.file).stdout):
                 self.assertAlmostEqual(values["achieved_occupancy"], occupancy, delta=0.05)
 
+    def test_samples_over_time_follow_the_load(self):
+        recording = Recording("phases", "./corners", "phases", options=["--gpu-sampling", "--timeout", "20s"])
+        self.assertEqual((recording.process.returncode, recording.info()["warnings"]), (0, []))
+
+        def means(first, last):
+            rows = recording.report("counters", "--from", f"{first['start_ns']}ns", "--to", f"{last['start_ns']}ns")
+            return [next(row["mean"] for row in rows if row["name"].startswith(name)) for name in ["SM", "DRAM"]]
+
+        kernels = recording.report("gpu-trace")
+        active, throughput = means(kernels[10], kernels[190])
+        moved = 180 * (2 << 30) / (kernels[190]["start_ns"] - kernels[10]["start_ns"])
+        print(f"{throughput:.0f} GB/s sampled, {moved:.0f} moved", end=" ... ")
+        self.assertGreater(active, 90)
+        self.assertAlmostEqual(throughput / moved, 1, delta=0.05)
+        self.assertLess(max(means(kernels[210], kernels[390])), 5)
+
+    def test_sampling_outlives_a_reset_and_a_kill(self):
+        for ending, status in {"reset": 0, "kill": 137}.items():
+            recording = Recording(f"sampled-{ending}", "./storm", 50000, 1, ending, options=["--gpu-sampling", "--timeout", "20s"])
+            self.assertEqual(recording.process.returncode, status, recording.process.stderr)
+            self.assertGreater(recording.report("counters")[0]["samples"], 100)
+
     @needs("torch")
     def test_a_gemm_is_bound_by_compute_and_a_sum_by_memory(self):
         rows = Recording("gemm", sys.executable, PROGRAMS / "frameworks.py", "gemm", options=["--metrics", "all"]).report("roofline")

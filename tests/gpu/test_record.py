@@ -90,6 +90,12 @@ class CaptureWindows(unittest.TestCase):
         self.assertEqual(len(kernels), 60)
         self.assertEqual(len({row["correlation_id"] for row in kernels if row["thread"]}), 20)
 
+    def test_windows_keep_the_calls_of_a_thread_that_they_interrupt(self):
+        for options in [["--capture-profiler-api"], ["--capture-range", "window"]]:
+            recording = Recording("window-beside", "./corners", "beside", options=options)
+            self.assertGreater(recording.calls("kernel"), 200)
+            self.assertAlmostEqual(recording.calls("api", "cudaLaunchKernel"), recording.calls("kernel"), delta=40)
+
     def test_the_program_outlives_a_duration(self):
         recording = Recording("window-time", "./storm", "600000", options=["--delay", "1500ms", "--duration", "300ms"])
         self.assertIn("ns_per_launch", recording.process.stdout)

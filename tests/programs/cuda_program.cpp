@@ -48,6 +48,7 @@ int main(int argc, char** argv) {
       {"pause", pause},
       {"nap", [] { usleep(200'000); }},
       {"ready", [] { std::puts("ready"), std::fflush(stdout); }},
+      {"context", fake::createContext},
       {"drop", [] { fake::dropRecords(12); }},
       {"start", [] { fake::callProfilerApi(true); }},
       {"stop", [] { fake::callProfilerApi(false); }},

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <map>
 #include <mutex>
 #include <set>
 #include <utility>
@@ -23,7 +24,7 @@ struct State {
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   CUpti_CallbackFunc callback = nullptr;
   std::set<CUpti_ActivityKind> kinds;
-  std::set<CUpti_CallbackId> filtered;
+  std::map<CUpti_CallbackId, bool> switchedCalls;
   std::uint8_t* buffer = nullptr;
   std::size_t size = 0;
   std::size_t used = 0;
@@ -41,7 +42,6 @@ void handOver() {
 
 template <class Record>
 void write(CUpti_ActivityKind kind, Record record) {
-  if (!state.kinds.contains(kind)) return;
   if (state.used + sizeof record > state.size) handOver();
   if (std::size_t most = 0; state.buffer == nullptr) state.request(&state.buffer, &state.size, &most);
   auto* place = new (state.buffer + state.used) Record(record);
@@ -52,7 +52,8 @@ void write(CUpti_ActivityKind kind, Record record) {
 void writeCall(CUpti_CallbackId id) {
   const auto start = static_cast<std::uint64_t>(now());
   ++state.correlation;
-  if (state.filtered.contains(id)) return;
+  if (!(state.switchedCalls.contains(id) ? state.switchedCalls[id] : state.kinds.contains(CUPTI_ACTIVITY_KIND_RUNTIME)))
+    return;
   write(CUPTI_ACTIVITY_KIND_RUNTIME, CUpti_ActivityAPI{.cbid = id,
                                                        .start = start,
                                                        .end = static_cast<std::uint64_t>(now()),
@@ -73,6 +74,7 @@ void callBack(CUpti_CallbackId id, const char* name, const void* parameters) {
 void fake::launch(const char* kernel, bool hangs) {
   const std::scoped_lock lock(state.mutex);
   writeCall(CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000);
+  if (!state.kinds.contains(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)) return;
   const std::uint64_t start = hangs ? 0 : now();
   write(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUpti_ActivityKernel9{.registersPerThread = 16,
                                                                      .start = start,
@@ -101,6 +103,11 @@ void fake::getDevice() {
   writeCall(CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020);
 }
 
+void fake::createContext() {
+  const CUpti_ResourceData data{};
+  state.callback(nullptr, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &data);
+}
+
 void fake::dropRecords(std::size_t count) { state.dropped = count; }
 
 void fake::callProfilerApi(bool start) {
@@ -111,6 +118,7 @@ void fake::takeOver() {
   const std::scoped_lock lock(state.mutex);
   handOver();
   state.kinds.clear();
+  state.switchedCalls.clear();
 }
 
 CUptiResult cuptiGetVersion(std::uint32_t* version) {
@@ -145,7 +153,8 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
 }
 
 CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, std::uint8_t enable) {
-  if (enable == 0) state.filtered.insert(id);
+  const std::scoped_lock lock(state.mutex);
+  state.switchedCalls[id] = enable != 0;
   return CUPTI_SUCCESS;
 }
 
@@ -195,4 +204,7 @@ CUptiResult cuptiEnableCallback(std::uint32_t, CUpti_SubscriberHandle, CUpti_Cal
   return CUPTI_SUCCESS;
 }
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType) { return CUPTI_SUCCESS; }
-CUptiResult cuptiGetDeviceId(CUcontext, std::uint32_t*) { return CUPTI_ERROR_NOT_SUPPORTED; }
+CUptiResult cuptiGetDeviceId(CUcontext, std::uint32_t* device) {
+  *device = 0;
+  return CUPTI_SUCCESS;
+}

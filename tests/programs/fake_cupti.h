@@ -14,5 +14,6 @@ void callProfilerApi(bool start);
 void takeOver();
 /// A call that only asks a question.
 void getDevice();
+void createContext();
 
 }  // namespace fake

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::pair<const char*, const char*> kFlags[] = {
     {"--cpu-sampling", "CPU hotspots"},
+    {"--gpu-sampling", "SM activity and DRAM throughput"},
     {"--unified-memory", "Unified-memory faults and migrations"},
     {"--power", "Power, clocks and temperature"},
     {"--api=all", "Every CUDA call, even those that only ask questions"},

@@ -1,10 +1,13 @@
-// Cases in which other profilers lose kernels. usage: corners cycles | idles | while | stopped
+// Cases that a profiler can get wrong. usage: corners cycles | beside | idles | while | phases | stopped
 #include <cuda_profiler_api.h>
+#include <nvtx3/nvToolsExt.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <string>
+#include <thread>
 
 __global__ void tick() {}
 
@@ -63,6 +66,53 @@ void runAWhileNode(cudaStream_t stream) {
   cudaGraphLaunch(instantiate(graph), stream);
 }
 
+__global__ void stream_through(float4* values) {
+  float4& value = values[blockIdx.x * blockDim.x + threadIdx.x];
+  value = {value.x + 1, value.y, value.z, value.w};
+}
+
+__global__ void spin(long long cycles) {
+  for (const long long start = clock64(); clock64() - start < cycles;) {
+  }
+}
+
+/// Twenty capture windows that open and close while another thread is in the middle of a call.
+void startAndStopBesideAThread(cudaStream_t stream) {
+  std::atomic<bool> done = false;
+  std::thread worker([&] {
+    while (!done) {
+      spin<<<1, 32, 0, stream>>>(1'000'000);
+      cudaStreamSynchronize(stream);
+    }
+  });
+  for (int i = 0; i < 20; ++i) {
+    usleep(20'000);
+    cudaProfilerStart();
+    nvtxRangePushA("window");
+    usleep(20'000);
+    nvtxRangePop();
+    cudaProfilerStop();
+  }
+  done = true;
+  worker.join();
+}
+
+/// Three stretches whose load is known: all of DRAM, one SM, and nothing.
+void loadInPhases(cudaStream_t stream) {
+  constexpr int kValues = 1 << 26;
+  float4* values = nullptr;
+  cudaMalloc(&values, kValues * sizeof(float4));
+  const auto phase = [&](const char* name, auto work) {
+    nvtxRangePushA(name);
+    for (int i = 0; i < 200; ++i) work();
+    cudaStreamSynchronize(stream);
+    nvtxRangePop();
+  };
+  phase("memory", [&] { stream_through<<<kValues / 256, 256, 0, stream>>>(values); });
+  phase("one SM", [&] { spin<<<1, 32, 0, stream>>>(1'000'000); });
+  phase("idle", [] { usleep(500); });
+}
+
 void timeLaunchesAfterAWindow(cudaStream_t stream) {
   constexpr int kLaunches = 200'000;
   cudaProfilerStart();
@@ -80,8 +130,10 @@ int main(int argc, char** argv) {
   cudaStream_t stream = nullptr;
   cudaStreamCreate(&stream);
   if (mode == "cycles") startAndStopOverAGraph(stream);
+  if (mode == "beside") startAndStopBesideAThread(stream);
   if (mode == "idles") launchAfterIdles(stream);
   if (mode == "while") runAWhileNode(stream);
+  if (mode == "phases") loadInPhases(stream);
   if (mode == "stopped") timeLaunchesAfterAWindow(stream);
   cudaStreamSynchronize(stream);
   std::puts(cudaGetErrorName(cudaGetLastError()));

@@ -47,7 +47,7 @@ def train():
         for thread in os.listdir(f"/proc/{pid}/task"):
             os.sched_setaffinity(int(thread), cores)
     times = {tool: [] for tool in TOOLS}
-    for tool, link in ROUNDS * links:
+    for tool, link in 5 * ROUNDS * links:
         link.sendall(b"!")
         times[tool].append(float(link.recv(64)))
     show("train.py, ms a step", times)

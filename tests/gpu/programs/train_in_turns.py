@@ -10,4 +10,4 @@ import train
 with socket.socket(socket.AF_UNIX) as link:
     link.connect(address)
     while link.recv(1):
-        link.sendall(str(1e3 * statistics.median(train.step() for _ in range(30))).encode())
+        link.sendall(str(1e3 * statistics.median(train.step() for _ in range(5))).encode())

@@ -249,7 +249,8 @@ RecordResult record(const RecordOptions& options) {
   int status = exitStatusFor(waitStatus);
   if (!file.failure().empty()) run.warn(fmt::format("Part of the trace could not be written: {}.", file.failure()));
   if (status == 0 && (recording.failed || !file.failure().empty())) status = kOwnFailure;
-  return {status, program.pid(), path, recording.events, run.ending, run.warnings};
+  const std::int64_t events = recording.events == 0 ? 0 : recording.events + recording.otherEvents;
+  return {status, program.pid(), path, events, run.ending, run.warnings};
 }
 
 }  // namespace kernlane::recorder

@@ -13,7 +13,7 @@ class Recording {
 
   void add(TrackId track, const Event& event) {
     const TrackKind kind = catalog.tracks[track].kind;
-    if (kind != TrackKind::Joins && kind != TrackKind::Overhead) ++events;
+    ++(kind == TrackKind::Joins || kind == TrackKind::Overhead ? otherEvents : events);
     writer.add(track, event);
     recent.cover(event.span());
   }
@@ -29,6 +29,7 @@ class Recording {
   TraceWriter writer;
 
   std::int64_t events = 0;  ///< Of the program's own: calls, GPU work and ranges.
+  std::int64_t otherEvents = 0;
   std::int64_t dropped = 0;
   std::map<int, ProcessId> processesByPid;  ///< The latest image of each.
   /// By kernel and counter: the sum over its launches, and their number.

@@ -44,7 +44,11 @@ class TreeBuilder {
     CallTree::Node& own = tree.nodes[node];
     own.total += time;
     own.self += time;
-    (own.parent == 0 ? tree.nodes[0].total += time : tree.nodes[own.parent].self -= time);
+    if (own.parent == 0) {
+      tree.nodes[0].total += time;
+    } else {
+      tree.nodes[own.parent].self -= time;
+    }
     if (time > longest_[node]) std::tie(longest_[node], own.place) = std::pair(time, place);
   }
 

@@ -157,8 +157,8 @@ class DependencyGraph::Builder {
   void awaitOwnCopies(const Step& step, std::span<const std::uint32_t> issued) {
     for (const std::uint32_t operation : issued) {
       const Descriptor& copy = trace_.catalog.descriptors[work_[operation].descriptor];
-      const bool isPageable = copy.source == MemoryKind::Pageable || copy.destination == MemoryKind::Pageable;
-      const bool mayBlock = step.role == Role::BlockingCopy ? copy.copy != CopyKind::DeviceToDevice : isPageable;
+      const bool mayBlock =
+          step.role == Role::BlockingCopy ? copy.copy != CopyKind::DeviceToDevice : copy.touchesPageableMemory();
       // A copy to the device may return once the driver has staged its data.
       const bool didBlock = copy.copy == CopyKind::DeviceToHost || work_[operation].start < step.end;
       if (mayBlock && didBlock) graph_.awaited_.push_back(operation);

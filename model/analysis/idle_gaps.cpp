@@ -89,8 +89,7 @@ class GapExplainer {
 
   bool isPageable(const Step& step) const {
     return std::ranges::any_of(graph_.workload.issuedBy(step.call), [&](std::uint32_t operation) {
-      const Descriptor& copy = trace_.catalog.descriptors[graph_.workload.operations[operation].descriptor];
-      return copy.source == MemoryKind::Pageable || copy.destination == MemoryKind::Pageable;
+      return trace_.catalog.descriptors[graph_.workload.operations[operation].descriptor].touchesPageableMemory();
     });
   }
 

@@ -9,12 +9,9 @@ namespace {
 
 Duration coveredBy(std::vector<TimeRange>& spans) {
   std::ranges::sort(spans, {}, &TimeRange::begin);
-  Duration covered = 0;
-  for (Time until = kNoTime; const TimeRange span : spans) {
-    covered += TimeRange{std::max(span.begin, until), span.end}.length();
-    until = std::max(until, span.end);
-  }
-  return covered;
+  Coverage covered;
+  for (const TimeRange span : spans) covered.add(span);
+  return covered.total();
 }
 
 struct Work {

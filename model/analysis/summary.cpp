@@ -7,8 +7,6 @@
 namespace kernlane {
 namespace {
 
-constexpr TrackKind kSummarised[] = {TrackKind::Stream, TrackKind::UnifiedMemory, TrackKind::Calls};
-
 /// Totals by descriptor for one track at a time, at no cost for the descriptors that the track does not use.
 class TallySheet {
  public:

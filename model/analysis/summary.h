@@ -35,6 +35,8 @@ std::vector<TrackTally> tallyInScope(const Analysis& analysis, TrackKind kind);
 /// The longest of the events that were tallied over `range`.
 std::optional<EventRef> findLongest(const Trace& trace, const TrackTally& tallied, TimeRange range);
 
+constexpr TrackKind kSummarised[] = {TrackKind::Stream, TrackKind::UnifiedMemory, TrackKind::Calls};
+
 struct SummaryRow {
   EventKind kind{};
   NameId name{};

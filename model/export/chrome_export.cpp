@@ -57,6 +57,7 @@ class ChromeWriter {
       nameRow("process_name", fmt::format(R"("pid":{})", gpuPid(gpu.device)), gpu.label);
     for (const TrackId track : trace_.tracks.ids()) rows_.push_back(openRow(track));
     for (const TrackId track : trace_.tracks.ids()) writeEvents(track);
+    for (const TrackId track : trace_.tracksOf(TrackKind::Counter)) writeReadings(track);
     writeArrows();
     out_ << "\n],\"deviceProperties\":[";
     separator_ = "\n";
@@ -124,6 +125,18 @@ class ChromeWriter {
       put(R"({},{},"ts":{},"dur":{},"args":{{"correlation":{}{}{}}})", text, rows_[track], at(event.start),
           microseconds(event.duration), event.correlation, place, argumentsOf(descriptor));
     });
+  }
+
+  void writeReadings(TrackId track) {
+    const TrackKey& key = trace_.key(track);
+    if (indexOf(trace_.gpuIds[key.device]) >= trace_.gpus.size()) return;  // a GPU that the program did not use
+    const std::string name = jsonString(catalog_.strings[key.name]);
+    for (const Sample& sample : trace_.tracks[track].samples) {
+      if (!analysis_.scope().range.contains(sample.time) || sample.time < trace_.span.begin) continue;
+      // The format cannot leave a stretch without a reading.
+      put(R"("ph":"C","name":{},"pid":{},"ts":{},"args":{{"value":{}}})", name, gpuPid(key.device), at(sample.time),
+          sample.value == kNoReading ? 0 : sample.value);
+    }
   }
 
   void writeArrows() {

@@ -6,7 +6,9 @@ namespace {
 
 RunInfo mergedRun(const Trace& trace) {
   RunInfo run = trace.sources.front().run;
+  run.measurements = trace.measurements();
   for (const Source& source : trace.sources) {
+    for (const Loss& loss : source.run.losses) run.markLoss(loss.span, loss.what);
     run.complete &= source.run.complete;
     for (const std::string& warning : source.run.warnings) run.warn(warning);
     if (source.format != "klane") run.properties["Imported from"] = source.format;

@@ -88,10 +88,13 @@ void CuptiTables::readCopies(const std::string& from) {
                 [&](Cell start, Cell end, Cell pid, Cell device, Cell context, Cell number, Cell id, Cell runtimeId,
                     Cell bytes, Cell kind, Cell source, Cell destination, Cell node) {
                   const auto size = static_cast<std::uint64_t>(*bytes);
-                  if (*kind >= 11 && *kind <= 13) {  // Nsight Systems lists migrations as copies
+                  // Nsight Systems lists migrations as copies, of kinds 11 to 13.
+                  constexpr std::array kMigrations{cupti::kMigrationToDevice, cupti::kMigrationToHost,
+                                                   cupti::kMigrationBetweenDevices};
+                  if (*kind >= 11 && *kind <= 13) {
                     const auto [track, migration] = cupti::placeUnifiedMemory(
                         catalog_, dialect_.process(pid),
-                        {*kind == 13 ? 8 : *kind - 10, size, time(start), time(end), device.u32(), device.u32()});
+                        {kMigrations[*kind - 11], size, time(start), time(end), device.u32(), device.u32()});
                     return builder_.add(track, migration);
                   }
                   const DescriptorId copy = catalog_.describeTransfer({.kind = EventKind::Memcpy,

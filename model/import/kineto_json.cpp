@@ -47,6 +47,7 @@ class KinetoReader {
       builder_.run().complete = false;
       builder_.run().warn(*fault + " The events before that point are shown.");
     }
+    closeOpenEvents();
     applyNames();
     for (const ProcessId id : catalog_.processes.ids()) {
       if (lateBase_ != 0 && id >= main_) builder_.shiftProcess(id, [this](Time) { return lateBase_; });
@@ -111,6 +112,7 @@ class KinetoReader {
                       record.number("dur", false, 3).value_or(0),
                       {},
                       argument(record, "correlation")};
+    if (isValidTime(event.start)) latest_ = std::max(latest_, event.start);
     if (category == "kernel" || category.ends_with("memcpy") || category.ends_with("memset") ||
         category == "migration" || category == "page_fault") {
       readGpuWork(record, category, event);
@@ -213,6 +215,21 @@ class KinetoReader {
     builder_.add(wait);
   }
 
+  /// What began and never ended was still running when the trace stopped.
+  void closeOpenEvents() {
+    std::int64_t count = 0;
+    for (const auto& [owner, open] : open_) {
+      for (auto [track, event] : open) {
+        Descriptor descriptor = catalog_.descriptors[event.descriptor];
+        descriptor.flags |= kUnfinished;
+        builder_.add(track, {event.start, TimeRange{event.start, latest_}.length(), catalog_.describe(descriptor),
+                             event.correlation});
+        ++count;
+      }
+    }
+    if (count > 0) builder_.run().warn(fmt::format("{} never ended.", countOf(count, "event")));
+  }
+
   void readName(const JsonRecord& record) {
     const std::string pid(record.text("pid"));
     if (record.text("name") == "process_name") processNames_[pid] = record.text("name", true);
@@ -240,6 +257,7 @@ class KinetoReader {
   std::map<ThreadKey, std::string> threadNames_;
   std::map<ThreadId, std::vector<std::pair<TrackId, Event>>> open_;
   std::int64_t events_ = 0;
+  Time latest_ = kNoTime;
   Time base_ = 0;
   Time lateBase_ = 0;
 };

@@ -21,6 +21,8 @@ namespace {
 constexpr std::array kImporters{&kKlaneImporter,  &kNvprofImporter,      &kNsysImporter,      &kNsysReportImporter,
                                 &kKinetoImporter, &kNvvpSessionImporter, &kLegacyLogImporter, &kNvprofCsvImporter};
 
+constexpr std::size_t kHeadSize = 64 << 10;
+
 /// What a file that no importer takes is, and what to do about it.
 const char* describeUnreadable(std::string_view head) {
   using namespace std::string_view_literals;
@@ -37,18 +39,29 @@ const char* describeUnreadable(std::string_view head) {
   if (head.starts_with("PK\3\4"))
     return "it is a zip archive or a spreadsheet: unpack it, or open the profiler's own file";
   if (head.starts_with("\x89KLANE")) return "it is a zipped Kernlane trace: gunzip it first";
-  return "it is not a trace that Kernlane knows: it opens .klane files, nvprof and Visual Profiler files, Nsight "
-         "Systems "
-         "exports, PyTorch JSON and CUDA_PROFILE logs";
+  return "it is not a trace that Kernlane knows: it opens .klane files, nvprof and Visual Profiler files, "
+         "Nsight Systems exports, PyTorch JSON and CUDA_PROFILE logs";
 }
 
 const Importer& importerFor(const std::filesystem::path& path) {
-  const std::string head = InputFile(path).read(64 << 10);
+  const std::string head = InputFile(path).read(kHeadSize);
   if (head.empty()) throw Error("it is empty");
   for (const Importer* importer : kImporters) {
     if (importer->recognises(path, head)) return *importer;
   }
   throw Error("{}", describeUnreadable(head));
+}
+
+/// A job's logs lie beside its traces. A damaged database counts, so that no rank goes missing without a word.
+bool looksLikeATrace(const std::filesystem::path& path) {
+  std::string head;
+  try {
+    head = InputFile(path).read(kHeadSize);
+    return !head.empty() &&
+           std::ranges::any_of(kImporters, [&](const Importer* importer) { return importer->recognises(path, head); });
+  } catch (const Error&) {
+    return head.starts_with(SqliteFile::kSignature);
+  }
 }
 
 }  // namespace
@@ -59,11 +72,7 @@ std::vector<std::filesystem::path> expandFolders(const std::vector<std::filesyst
     std::vector<std::filesystem::path> inside;
     std::error_code notAFolder;
     for (const auto& entry : std::filesystem::directory_iterator(path, notAFolder)) {
-      try {
-        importerFor(entry.path());
-        inside.push_back(entry.path());
-      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a job's logs lie beside its traces
-      }
+      if (looksLikeATrace(entry.path())) inside.push_back(entry.path());
     }
     if (!notAFolder && inside.empty()) throw Error("cannot open {}: the folder holds no trace", path.string());
     std::ranges::sort(inside, {}, [](const auto& file) { return std::pair(file.native().size(), file.native()); });

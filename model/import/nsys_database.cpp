@@ -126,11 +126,12 @@ class NsysReader {
                   [&](Cell start, Cell end, Cell pid, Cell device, Cell count) {
                     const auto [track, event] = cupti::placeUnifiedMemory(
                         catalog_, process(pidOf(pid)),
-                        {4, count.u32(), tables_.time(start), tables_.time(end), device.u32()});
+                        {cupti::kGpuFaults, count.u32(), tables_.time(start), tables_.time(end), device.u32()});
                     builder_.add(track, event);
                   });
     file_.forEach("CUDA_UM_CPU_PAGE_FAULT_EVENTS", {"start", "globalPid"}, [&](Cell time, Cell pid) {
-      const auto [track, event] = cupti::placeUnifiedMemory(catalog_, process(pidOf(pid)), {3, 1, tables_.time(time)});
+      const auto [track, event] =
+          cupti::placeUnifiedMemory(catalog_, process(pidOf(pid)), {cupti::kCpuFault, 1, tables_.time(time)});
       builder_.add(track, event);
     });
   }

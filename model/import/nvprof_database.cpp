@@ -29,6 +29,11 @@ constexpr std::int64_t kProcess = 1;
 constexpr std::int64_t kThread = 2;
 constexpr std::int64_t kStream = 5;
 
+// CUpti_ActivityFlag
+constexpr std::int64_t kInstant = 1;
+constexpr std::int64_t kRangeStart = 2;
+constexpr std::int64_t kRangeEnd = 4;
+
 /// An object's id is three words: pid and thread, or device, context and stream.
 std::array<std::uint32_t, 3> wordsOf(Cell objectId) {
   std::array<std::uint32_t, 3> words{};
@@ -130,14 +135,14 @@ class NvprofReader {
                     const Time time = tables_.time(timestamp);
                     latest = std::max(latest, time);
                     Half& range = open[*id];
-                    if ((*flags & 4) == 0) {
+                    if ((*flags & kRangeEnd) == 0) {
                       range = {
                           catalog_.threadTrack(TrackKind::Ranges, thread(wordsOf(object)[1]), tables_.text(domain)),
                           tables_.string(name), time, range.end};
                     }
-                    if ((*flags & 2) == 0) range.end = time;
+                    if ((*flags & kRangeStart) == 0) range.end = time;
                     if (range.start == kNoTime || range.end == kNoTime) return;
-                    add(range, (*flags & 1) != 0 ? EventKind::Mark : EventKind::Range, 0);
+                    add(range, (*flags & kInstant) != 0 ? EventKind::Mark : EventKind::Range, 0);
                     open.erase(*id);
                   });
     std::erase_if(open, [](const auto& entry) { return entry.second.start == kNoTime; });

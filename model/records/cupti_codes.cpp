@@ -80,18 +80,18 @@ PlacedEvent placeUnifiedMemory(CatalogBuilder& catalog, ProcessId process, const
         {.kind = EventKind::PageFault, .name = catalog.intern(name), .faults = static_cast<std::uint32_t>(count)});
   };
   switch (record.counterKind) {
-    case 1: return migration(CopyKind::HostToDevice, record.destinationDevice);
-    case 2: return migration(CopyKind::DeviceToHost, record.sourceDevice);
-    case 8: return migration(CopyKind::DeviceToDevice, record.destinationDevice);
-    case 3: {
+    case kMigrationToDevice: return migration(CopyKind::HostToDevice, record.destinationDevice);
+    case kMigrationToHost: return migration(CopyKind::DeviceToHost, record.sourceDevice);
+    case kMigrationBetweenDevices: return migration(CopyKind::DeviceToDevice, record.destinationDevice);
+    case kCpuFault: {
       // The value of a CPU fault is the faulting address, and it has no end.
       const StringId row = catalog.intern("CPU page faults");
       return {catalog.track({.kind = TrackKind::UnifiedMemory, .process = process, .name = row}),
               {record.start, 0, fault("CPU page faults", 1)}};
     }
-    case 4: return place(record.sourceDevice, fault("GPU page faults", record.value));
-    case 5: return place(0, fault("Memory thrashing", 0));
-    case 6: return place(0, fault("Page throttling", 0));
+    case kGpuFaults: return place(record.sourceDevice, fault("GPU page faults", record.value));
+    case kThrashing: return place(0, fault("Memory thrashing", 0));
+    case kThrottling: return place(0, fault("Page throttling", 0));
     default: return place(0, fault("Remote mapping", 0));
   }
 }

@@ -20,6 +20,18 @@ std::string uuidText(std::string_view sixteenBytes);
 
 DescriptorId describeOverhead(CatalogBuilder& catalog, std::int64_t overheadKind);
 
+/// CUpti_ActivityUnifiedMemoryCounterKind.
+enum UnifiedMemoryCounter : std::uint8_t {
+  kMigrationToDevice = 1,
+  kMigrationToHost,
+  kCpuFault,
+  kGpuFaults,
+  kThrashing,
+  kThrottling,
+  kRemoteMapping,
+  kMigrationBetweenDevices,
+};
+
 struct UnifiedMemoryRecord {
   std::int64_t counterKind = 0;
   std::uint64_t value = 0;

@@ -78,6 +78,7 @@ struct Descriptor {
   Duration loggedCpuTime = 0;
 
   bool has(EventFlag flag) const { return (flags & flag) != 0; }
+  bool touchesPageableMemory() const { return source == MemoryKind::Pageable || destination == MemoryKind::Pageable; }
   bool operator==(const Descriptor&) const = default;
 };
 

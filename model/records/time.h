@@ -46,4 +46,18 @@ struct TimeRange {
   bool operator==(const TimeRange&) const = default;
 };
 
+/// The time that spans cover between them, however they overlap. They must be added in order of their beginnings.
+class Coverage {
+ public:
+  void add(TimeRange span) {
+    total_ += TimeRange{std::max(span.begin, until_), span.end}.length();
+    until_ = std::max(until_, span.end);
+  }
+  Duration total() const { return total_; }
+
+ private:
+  Duration total_ = 0;
+  Time until_ = kNoTime;
+};
+
 }  // namespace kernlane

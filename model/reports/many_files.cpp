@@ -64,7 +64,7 @@ Table mergeSummaries(const EachFile& eachFile) {
       row.bytes += part.bytes;
     }
     counts.resize(rows.size());
-    for (const TrackKind kind : {TrackKind::Stream, TrackKind::UnifiedMemory, TrackKind::Calls}) {
+    for (const TrackKind kind : kSummarised) {
       forEachInScope(analysis, kind, [&](EventRef, const Event& event) {
         const auto row = rowOf.find({trace.descriptor(event).kind, trace.nameIds[event.descriptor]});
         if (row != rowOf.end() && !trace.descriptor(event).has(kUntimed))

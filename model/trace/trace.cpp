@@ -24,6 +24,12 @@ std::int64_t Trace::eventCount() const {
   return count;
 }
 
+std::vector<Measurement> Trace::measurements() const {
+  std::vector<Measurement> all;
+  for (const Source& source : sources) std::ranges::copy(source.run.measurements, std::back_inserter(all));
+  return all;
+}
+
 std::vector<TrackId> Trace::tracksOf(TrackKind kind) const {
   std::vector<TrackId> found;
   for (const TrackId id : tracks.ids()) {

@@ -71,6 +71,8 @@ struct Trace {
   const TrackKey& key(TrackId id) const { return catalog.tracks[id]; }
 
   std::int64_t eventCount() const;
+  /// Every file's hardware counters.
+  std::vector<Measurement> measurements() const;
   std::vector<TrackId> tracksOf(TrackKind kind) const;
   /// Threads that called CUDA, marked a range or were sampled, by process and then by when they began.
   std::vector<ThreadId> activeThreads() const;

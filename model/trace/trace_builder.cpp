@@ -74,7 +74,9 @@ void TraceBuilder::add(TrackId track, const Event& event) {
 
 void TraceBuilder::add(TrackId track, const Sample& sample) {
   if (indexOf(track) >= tracks_.size()) growTracks();
-  if (isValidTime(sample.time)) tracks_[track].samples.push_back(sample);
+  constexpr std::int64_t kLargestValue = std::int64_t{1} << 53;  // far past any real one, and safe to add up
+  if (isValidTime(sample.time) && sample.value > -kLargestValue && sample.value < kLargestValue)
+    tracks_[track].samples.push_back(sample);
 }
 
 void TraceBuilder::shiftDevice(DeviceId device, Duration offset, const std::string& warning) {

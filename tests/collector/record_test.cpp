@@ -1,6 +1,7 @@
 // The real injected library and the real recorder, against a double of libcupti.
 #include <fmt/format.h>
 
+#include "model/records/units.h"
 #include "tests/support/files.h"
 #include "tests/support/scenario.h"
 
@@ -30,6 +31,7 @@ TEST_F(Recording, LeavesTheFileWhereItWasStartedThoughTheProgramMoves) {
   EXPECT_EQ(std::pair(outcome.status, outcome.out), std::pair(0, std::string()));
   EXPECT_EQ(std::pair(calls("tick(float*)"), calls("cudaLaunchKernel")), std::pair(5000L, 5000L));
   EXPECT_EQ(report("gpu-trace", trace()).at(0).at("thread"), "cuda_program");
+  EXPECT_THAT(outcome.errors, HasSubstr(countOf(trace()->eventCount(), "event")));
   EXPECT_EQ(warningsOf(*trace()), "");
 }
 

@@ -2,6 +2,7 @@
 
 #include "model/export/export_trace.h"
 #include "model/export/table_output.h"
+#include "model/import/load_trace.h"
 #include "model/import/sqlite_file.h"
 #include "model/records/error.h"
 #include "tests/support/files.h"
@@ -52,6 +53,32 @@ TEST_F(Exporting, ChromeJsonHasThreadNamesAndArrows) {
   EXPECT_THAT(
       readFile(write(load(kSample), "t.json")),
       testing::AllOf(HasSubstr(R"("args":{"name":"loader"})"), HasSubstr(R"("ph":"s")"), HasSubstr(R"("ph":"f")")));
+}
+
+TEST_F(Exporting, ChromeJsonHasCounterRows) {
+  Scenario scenario;
+  scenario.thread("main").launch("work", kSecond);
+  CatalogBuilder& catalog = scenario.builder.catalog();
+  scenario.builder.add(catalog.deviceTrack(TrackKind::Counter, DeviceId{}, "Power (W)"),
+                       Sample{Scenario::kStart + ms, 350});
+  const fs::path file = write(scenario.trace(), "t.json");
+  EXPECT_THAT(readFile(file),
+              testing::ContainsRegex(R"re("ph":"C","name":"Power \(W\)",.*"ts":1000.000,"args":."value":350)re"));
+  EXPECT_EQ(load(file)->eventCount(), 2);
+}
+
+TEST_F(Exporting, SeveralFilesKeepEachOnesCountersAndLosses) {
+  std::vector<fs::path> files;
+  for (const char* name : {"a.klane", "b.klane"}) {
+    Scenario scenario;
+    scenario.thread("main").launch(name, kSecond);
+    scenario.builder.run().measurements.push_back({name, 1, {{"dram__bytes.sum", 64}}});
+    scenario.builder.run().markLoss({Scenario::kStart, Scenario::kStart + ms}, name);
+    files.push_back(write(scenario.trace(), name));
+  }
+  const TracePtr merged = load(write(loadTrace(files), "both.klane"));
+  EXPECT_EQ(report("roofline", merged).size(), 2);
+  EXPECT_EQ(merged->sources.at(0).run.losses.size(), 2);
 }
 
 TEST_F(Exporting, NamesStayText) {

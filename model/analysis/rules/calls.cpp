@@ -18,10 +18,6 @@ Change without(Gone gone) {
   return {.cost = [gone](const Step& step, Duration part) { return gone(step) ? 0 : part; }, .dropsWait = gone};
 }
 
-std::string exampleName(const Evidence& evidence, const Cases& cases) {
-  return evidence.trace.name(evidence.trace.event(*cases.example).descriptor).full;
-}
-
 }  // namespace
 
 std::vector<Suspect> deviceSyncInLoop(const Evidence& evidence) {
@@ -49,7 +45,7 @@ std::vector<Suspect> deviceSyncInLoop(const Evidence& evidence) {
         {waits.support(
              {.rule = "device-sync-in-loop",
               .thread = thread,
-              .subject = exampleName(evidence, waits),
+              .subject = waits.exampleName(evidence.trace).full,
               .title = fmt::format("{} waits for the whole GPU every round", evidence.label(thread)),
               .detail = fmt::format("It waits {} times, for {} in all, and cannot queue the next work meanwhile.",
                                     formatCount(waits.tally.count), formatDuration(waits.tally.total)),
@@ -88,7 +84,7 @@ std::vector<Suspect> allocationInLoop(const Evidence& evidence) {
         {loop.calls.support(
              {.rule = "allocation-in-loop",
               .thread = thread,
-              .subject = exampleName(evidence, loop.calls),
+              .subject = loop.calls.exampleName(evidence.trace).full,
               .title = fmt::format("{} allocates and frees every round", evidence.label(thread)),
               .detail = fmt::format("{} to allocate or free take {}, and each free waits for the whole GPU.",
                                     countOf(loop.calls.tally.count, "call"), formatDuration(loop.calls.tally.total)),
@@ -172,7 +168,7 @@ std::vector<Suspect> apiContention(const Evidence& evidence) {
     suspects.push_back(
         {cases.support({.rule = "api-contention",
                         .thread = thread,
-                        .subject = exampleName(evidence, cases),
+                        .subject = cases.exampleName(evidence.trace).full,
                         .title = fmt::format("Other threads slow the launches of {}", evidence.label(thread)),
                         .detail = fmt::format(
                             "A launch takes {} alone, but {} took over twice that while another thread "

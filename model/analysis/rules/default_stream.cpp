@@ -51,7 +51,7 @@ std::vector<Suspect> defaultStreamSerialisation(const Evidence& evidence) {
         {cases.support(
              {.rule = "default-stream-serialisation",
               .thread = thread,
-              .subject = trace.name(trace.event(*cases.example).descriptor).brief,
+              .subject = cases.exampleName(trace).brief,
               .title = fmt::format("{} uses the default stream, so other work waits", evidence.label(thread)),
               .detail = fmt::format("{} waited {} for work that they were ordered behind only by the default stream.",
                                     countOf(cases.tally.count, "operation"), formatDuration(cases.tally.total)),

@@ -57,7 +57,7 @@ std::vector<Diagnosis> diagnose(const Device& device, const Descriptor& kernel) 
                                  formatShare(occupancy->laneUse)),
                      "Make the block size a multiple of 32, such as 128 or 256."});
   }
-  if (blocks > 0 && blocks * 2 <= device.multiprocessors) {
+  if (blocks > 0 && blocks <= device.multiprocessors / 2) {
     found.push_back({"small-grid", shareOf(blocks, device.multiprocessors),
                      fmt::format("It has {} for {} SMs.", countOf(blocks, "block"), device.multiprocessors),
                      "Split the work into more blocks, or run several such kernels at once in different streams."});
@@ -112,12 +112,14 @@ std::vector<Suspect> poorLaunchShapes(const Evidence& evidence) {
         fault.timeFactors[id] = diagnosis.timeFactor;
         fault.cases.tally.add(tally);
         if (tally.total < fault.describedTime) continue;
-        fault = {{fault.cases.tally, use.cases.longest, use.cases.example},
-                 std::move(fault.timeFactors),
-                 std::move(diagnosis.detail),
-                 std::move(diagnosis.advice),
-                 tally.total,
-                 std::string_view(diagnosis.rule) != "low-occupancy" || kernel.launch.registers < kManyRegisters};
+        // The shape that takes the most time speaks for the rest.
+        fault.describedTime = tally.total;
+        fault.cases.longest = use.cases.longest;
+        fault.cases.example = use.cases.example;
+        fault.detail = std::move(diagnosis.detail);
+        fault.advice = std::move(diagnosis.advice);
+        fault.estimable =
+            std::string_view(diagnosis.rule) != "low-occupancy" || kernel.launch.registers < kManyRegisters;
       }
     }
   }

@@ -69,6 +69,7 @@ struct Cases {
     add(item, item.duration());
   }
 
+  const Name& exampleName(const Trace& trace) const { return trace.name(trace.event(*example).descriptor); }
   /// Completes a finding with the cost and the example.
   Finding support(Finding finding) const {
     finding.cost = tally.total;

@@ -18,6 +18,9 @@ bool crossesTheBus(const Descriptor& copy) {
   return copy.kind == EventKind::Memcpy && (copy.copy == CopyKind::HostToDevice || copy.copy == CopyKind::DeviceToHost);
 }
 
+/// By a hash, since a plain remainder would fall in step with the program's loop.
+bool isOneInTen(std::uint32_t call) { return (call * 2654435761U >> 16) % 10 == 0; }
+
 /// At the rate of the PCIe generation that GPUs of this age came with.
 Duration pinnedTimeFor(std::uint64_t bytes, const Device& device) {
   const std::uint64_t bytesPerNanosecond = device.computeMajor >= 9   ? 50
@@ -33,8 +36,7 @@ std::vector<Suspect> pageableCopies(const Evidence& evidence) {
   const auto isPageable = [&evidence](const Operation* operation) {
     if (operation == nullptr) return false;
     const Descriptor& copy = evidence.descriptor(*operation);
-    return crossesTheBus(copy) && copy.bytes >= kTinyCopy &&
-           (copy.source == MemoryKind::Pageable || copy.destination == MemoryKind::Pageable);
+    return crossesTheBus(copy) && copy.bytes >= kTinyCopy && copy.touchesPageableMemory();
   };
   std::map<ThreadId, std::pair<Cases, std::uint64_t>> byThread;
   for (const Operation& operation : evidence.workload.operations) {
@@ -54,7 +56,7 @@ std::vector<Suspect> pageableCopies(const Evidence& evidence) {
         {cases.support(
              {.rule = "pageable-copy",
               .thread = thread,
-              .subject = evidence.trace.name(evidence.trace.event(*cases.example).descriptor).full,
+              .subject = cases.exampleName(evidence.trace).full,
               .title = fmt::format("{} copies through pageable memory", evidence.label(thread)),
               .detail =
                   fmt::format("{} of {} in all take {}, at {:.1f} GB/s, and hold the thread meanwhile.",
@@ -99,12 +101,12 @@ std::vector<Suspect> tinyCopies(const Evidence& evidence) {
     // Copies that come in runs merge into each run's last. Scattered ones are taken to be batched ten at a time.
     const auto isMerged = [isTiny, calls, inRuns = followed * 2 >= cases.tally.count](std::uint32_t call) {
       if (call < calls.first || call + std::size_t{1} >= calls.last || !isTiny(call)) return false;
-      return inRuns ? isTiny(call + 1) : (call * 2654435761U >> 16) % 10 != 0;
+      return inRuns ? isTiny(call + 1) : !isOneInTen(call);
     };
     suspects.push_back(
         {cases.support({.rule = "tiny-copies",
                         .thread = thread,
-                        .subject = evidence.trace.name(evidence.trace.event(*cases.example).descriptor).full,
+                        .subject = cases.exampleName(evidence.trace).full,
                         .title = fmt::format("{} makes many tiny copies", evidence.label(thread)),
                         .detail = fmt::format("{} of under 64 KiB each keep it in CUDA for {}.",
                                               countOf(cases.tally.count, "copy"), formatDuration(cases.tally.total)),
@@ -127,21 +129,21 @@ std::vector<Suspect> noCopyOverlap(const Evidence& evidence) {
   for (const GpuId gpu : evidence.trace.gpus.ids()) {
     Cases copies;
     TimeRange active = TimeRange::none();
-    Duration busy[3] = {};  // copying, computing, either
-    Time busyUntil[3] = {kNoTime, kNoTime, kNoTime};
+    Coverage copying;
+    Coverage computing;
+    Coverage either;
     evidence.workload.forEachInOrder(evidence.trace.gpus[gpu].streams, [&](std::uint32_t position) {
       const Operation& operation = evidence.workload.operations[position];
       const bool isCopy = crossesTheBus(evidence.descriptor(operation));
       if (!isCopy && evidence.descriptor(operation).kind != EventKind::Kernel) return;
       if (isCopy) copies.add(operation);
-      active.cover({operation.start, operation.end});
-      for (const int which : {isCopy ? 0 : 1, 2}) {
-        busy[which] += TimeRange{std::max(operation.start, busyUntil[which]), operation.end}.length();
-        busyUntil[which] = std::max(busyUntil[which], operation.end);
-      }
+      const TimeRange span{operation.start, operation.end};
+      active.cover(span);
+      (isCopy ? copying : computing).add(span);
+      either.add(span);
     });
-    const Duration lesser = std::min(busy[0], busy[1]);
-    const Duration overlap = busy[0] + busy[1] - busy[2];
+    const Duration lesser = std::min(copying.total(), computing.total());
+    const Duration overlap = copying.total() + computing.total() - either.total();
     if (copies.tally.count < kLeastCopies || shareOf(lesser, active.length()) < kLeastShare ||
         shareOf(overlap, lesser) >= kLeastShare) {
       continue;
@@ -153,12 +155,13 @@ std::vector<Suspect> noCopyOverlap(const Evidence& evidence) {
               .thread = evidence.workload.threadOf(*example),
               .subject = evidence.trace.gpus[gpu].label,
               .title = "Copies and kernels take turns",
-              .detail = fmt::format(
-                  "Copies take {} and kernels {}, but they {}.", formatDuration(busy[0]), formatDuration(busy[1]),
-                  overlap == 0 ? "never run together" : "run together for only " + formatDuration(overlap)),
+              .detail =
+                  fmt::format("Copies take {} and kernels {}, but they {}.", formatDuration(copying.total()),
+                              formatDuration(computing.total()),
+                              overlap == 0 ? "never run together" : "run together for only " + formatDuration(overlap)),
               .advice = "Copy the next piece in a second stream, from pinned memory, while this one is computed."}),
          Change{.operation = [&evidence, gpu,
-                              exposed = 1 - shareOf(lesser - overlap, busy[0])](const Operation& operation) {
+                              exposed = 1 - shareOf(lesser - overlap, copying.total())](const Operation& operation) {
            const bool isHidden = crossesTheBus(evidence.descriptor(operation)) &&
                                  evidence.trace.gpuIds[evidence.trace.key(operation.ref.track).device] == gpu;
            return isHidden ? static_cast<Duration>(static_cast<double>(operation.duration()) * exposed)

@@ -42,31 +42,4 @@ void printCpuProfile(const Analysis& analysis, const Style& style, const CpuStyl
   }
 }
 
-void printMetrics(const Analysis& analysis, const Style& style, std::ostream& out) {
-  std::vector<Row> rows;
-  for (const Source& source : analysis.trace().sources) {
-    for (const Measurement& measured : source.run.measurements) {
-      const auto add = [&](const std::string& name, const char* meaning, double value) {
-        rows.push_back({static_cast<double>(measured.launches), name, meaning,
-                        fmt::format("{:.{}f}", value, value >= 1e4 ? 0 : 6),
-                        style.demangle ? demangle(measured.kernel) : measured.kernel});
-      };
-      for (const Metric& metric : allMetrics()) {
-        if (const std::optional<double> value = metric.valueFor(measured)) add(metric.name, metric.meaning, *value);
-      }
-      for (const auto& [counter, value] : measured.counters) {
-        if (source.run.properties.contains("Metrics") &&
-            source.run.properties.at("Metrics").find(counter) != std::string::npos)
-          add(counter, "", value);
-      }
-    }
-  }
-  if (rows.empty()) return;
-  out << '\n' << style.prefix << " Metric result:\n";
-  print(
-      {.csv = style.csv},
-      {{"Invocations", 11, Quantity::Count}, {"Metric Name", 26}, {"Metric Description", 58}, {"Avg", 14}, {"Kernel"}},
-      rows.size(), [&](std::size_t i) { return rows[i]; }, out);
-}
-
 }  // namespace kernlane::nvprof

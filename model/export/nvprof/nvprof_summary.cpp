@@ -4,7 +4,6 @@
 #include "model/analysis/range_work.h"
 #include "model/analysis/summary.h"
 #include "model/export/nvprof/nvprof_reports.h"
-#include "model/export/table_output.h"
 #include "model/records/names.h"
 #include "model/records/units.h"
 
@@ -12,8 +11,6 @@ namespace kernlane::nvprof {
 namespace {
 
 using Tallies = std::map<DescriptorId, Tally>;
-
-Cell number(std::int64_t value) { return static_cast<double>(value); }
 
 class SummaryTable {
  public:
@@ -107,47 +104,6 @@ void printRangesOf(const Analysis& analysis, const Style& style, TrackId track, 
   }
 }
 
-struct Traffic {
-  Tally time;
-  Tally size;
-};
-
-void printTraffic(const Style& style, const std::string& device,
-                  const std::map<std::pair<int, std::string>, Traffic>& kinds, std::ostream& out) {
-  std::vector<Row> rows;
-  for (const auto& [kind, traffic] : kinds) {
-    const Tally& size = traffic.size;
-    rows.push_back(size.total == 0
-                       ? Row{number(traffic.time.count), {}, {}, {}, {}, number(traffic.time.total), kind.second}
-                       : Row{number(size.count), number(size.total / size.count), number(size.shortest),
-                             number(size.longest), number(size.total), number(traffic.time.total), kind.second});
-  }
-  if (!style.csv) {
-    using enum Quantity;
-    out << "Device \"" << printable(device) << "\"\n";
-    return print(
-        {},
-        {{"Count", 8, Count},
-         {"Avg Size", 8, Size},
-         {"Min Size", 8, Size},
-         {"Max Size", 8, Size},
-         {"Total Size", 10, Size},
-         {"Total Time", 10, Time},
-         {"Name"}},
-        rows.size(), [&](std::size_t i) { return rows[i]; }, out);
-  }
-  // Here alone nvprof's CSV has a unit on each value, and it gives a count of faults as a size.
-  for (Row& row : rows) {
-    if (row[4] == Cell()) std::swap(row[0], row[4]);
-    std::string line = csvString(device);
-    for (std::size_t i = 0; i < 6; ++i) {
-      const Column column{"", 0, i == 0 ? Quantity::Count : i == 5 ? Quantity::Time : Quantity::Size, true};
-      line += ',' + (row[i] == Cell() ? "" : withOwnUnit(column, std::get<double>(row[i])));
-    }
-    out << line << ',' << csvString(std::get<std::string>(row[6])) << '\n';
-  }
-}
-
 }  // namespace
 
 std::string nameOf(const Trace& trace, const Style& style, DescriptorId id) {
@@ -190,34 +146,6 @@ void printRanges(const Analysis& analysis, const Style& style, std::ostream& out
                        nameOrUnnamed(trace.catalog.threads[thread.second].name), thread.first);
     for (const TrackId track : tracks) printRangesOf(analysis, style, track, out);
   }
-}
-
-void printUnifiedMemory(const Analysis& analysis, const Style& style, std::ostream& out) {
-  const Trace& trace = analysis.trace();
-  std::map<DeviceId, std::map<std::pair<int, std::string>, Traffic>> devices;
-  std::int64_t cpuFaults = 0;
-  for (const TrackTally& part : tallyInScope(analysis, TrackKind::UnifiedMemory)) {
-    const Descriptor& descriptor = trace.catalog.descriptors[part.descriptor];
-    const DeviceId device = trace.key(part.track).device;
-    if (device == DeviceId::None) {
-      cpuFaults += part.tally.count;
-      continue;
-    }
-    constexpr std::array kDirections{"", "Host To Device", "Device To Host", "Device To Device", "", ""};
-    const bool isMigration = descriptor.kind == EventKind::Migration;
-    const std::string name = isMigration             ? kDirections[indexOf(descriptor.copy)]
-                             : descriptor.faults > 0 ? "Gpu page fault groups"
-                                                     : trace.name(part.descriptor).full;
-    Traffic& traffic = devices[device][{isMigration ? static_cast<int>(descriptor.copy) : 10, name}];
-    const auto bytes = static_cast<std::int64_t>(descriptor.bytes);
-    traffic.time.add(part.tally);
-    traffic.size.add({part.tally.count, bytes * part.tally.count, bytes, bytes});
-  }
-  if (devices.empty() && cpuFaults == 0) return;
-  out << '\n' << style.prefix << " Unified Memory profiling result:\n";
-  if (style.csv) out << R"("Device","Count","Avg Size","Min Size","Max Size","Total Size","Total Time","")" << '\n';
-  for (const auto& [device, kinds] : devices) printTraffic(style, nameOf(trace.catalog.devices[device]), kinds, out);
-  if (cpuFaults > 0) out << "Total CPU Page faults: " << cpuFaults << '\n';
 }
 
 void printDependencies(const Analysis& analysis, const Style& style, std::ostream& out) {

@@ -31,6 +31,8 @@ struct Column {
 using Cell = std::variant<std::monostate, double, std::string>;
 using Row = std::vector<Cell>;
 
+inline Cell number(std::int64_t value) { return static_cast<double>(value); }
+
 /// Such as "3.7051ms" or "4.0000KB".
 std::string withOwnUnit(const Column& column, double value);
 

@@ -34,7 +34,8 @@ lay_out_headless() {
     "$toolchain/bin/patchelf" --remove-rpath "$bundle/lib/kernlane/$(basename "$library")"
   done
   install -m 755 "$built/lib/kernlane/libcupti.so" "$bundle/lib/kernlane"
-  install -D -m 644 -t "$bundle/share/doc/kernlane" README.md docs/*.md packaging/THIRD-PARTY.md
+  install -D -m 644 -t "$bundle/share/doc/kernlane" README.md packaging/THIRD-PARTY.md
+  cp -R docs "$bundle/share/doc/kernlane"
   install -D -m 644 -t "$bundle/share/man/man1" packaging/kernlane.1
   install -D -m 644 packaging/completion.bash "$bundle/share/bash-completion/completions/kernlane"
 }

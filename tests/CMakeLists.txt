@@ -72,6 +72,7 @@ endif()
 if(KERNLANE_GUI)
   kernlane_tests(views kernlane_views Qt6::Test)
   target_compile_definitions(views_tests PRIVATE KERNLANE_COLLECTOR=$<BOOL:${KERNLANE_COLLECTOR}>)
+  add_dependencies(views_tests kernlane-gui)
   add_executable(window_bench bench/window_bench.cpp)
   target_link_libraries(window_bench PRIVATE kernlane_views Qt6::Test)
   # The window finds kernlane and the sample from its own place.

@@ -55,10 +55,14 @@ int run(const QStringList& words) {
     std::cerr << "kernlane: --screenshot would replace " << picture.toStdString() << ": give it a PNG's name\n";
     return 2;
   }
+  const QSize size(parser.value("size").section('x', 0, 0).toInt(), parser.value("size").section('x', 1).toInt());
+  if (size.isEmpty()) {
+    std::cerr << "kernlane: --size takes a width and a height, such as 1920x1080\n";
+    return 2;
+  }
   MainWindow window;
   // A picture's size must not depend on the screen, of which there may be none.
-  if (parser.isSet("size") || parser.isSet("screenshot"))
-    window.resize(parser.value("size").section('x', 0, 0).toInt(), parser.value("size").section('x', 1).toInt());
+  if (parser.isSet("size") || parser.isSet("screenshot")) window.resize(size);
   window.show();
   if (!parser.positionalArguments().isEmpty()) window.open(parser.positionalArguments());
   if (dashes >= 0 && dashes + 1 < words.size())

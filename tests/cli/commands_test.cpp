@@ -65,6 +65,7 @@ TEST_F(Commands, Occupancy) {
   EXPECT_THAT(run("occupancy --cc 9.0 --block 256 --registers 32 --shared 0 --format json").out,
               testing::AllOf(HasSubstr("\"blocks_per_sm\": 8"), HasSubstr("\"limiter\": \"warps\"")));
   EXPECT_THAT(run("occupancy --cc 1.0 --block 4x4").out, HasSubstr("0.33"));
+  EXPECT_THAT(run("occupancy --cc 9.0 --block 64 --shared 48K").out, HasSubstr("at 48 KiB of shared memory a block"));
 }
 
 TEST_F(Commands, WhatIf) {
@@ -79,6 +80,8 @@ TEST_F(Commands, DiffIsAGate) {
   const Outcome grown = run("diff half.klane t.klane --fail-above 10");
   EXPECT_EQ(grown.status, 1);
   EXPECT_THAT(grown.errors, HasSubstr("saxpy<256> grew"));
+  EXPECT_EQ(run("diff half.klane t.klane --fail-above 10%").errors, grown.errors);
+  EXPECT_EQ(run("diff half.klane t.klane --fail-above 1%0").status, 2);
 }
 
 TEST_F(Commands, ADecimalCommaLocaleChangesNothing) {

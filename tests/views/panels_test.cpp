@@ -1,18 +1,23 @@
+#include <qwt_scale_draw.h>
+#include <qwt_text.h>
+
 #include <QApplication>
 #include <QCheckBox>
 #include <QDialog>
 #include <QDropEvent>
 #include <QHeaderView>
 #include <QMenuBar>
+#include <QMessageBox>
 #include <QMimeData>
 #include <QSpinBox>
 #include <QToolButton>
+#include <QToolTip>
 #include <QTreeWidget>
 
 #include "tests/bench/synthetic_trace.h"
 #include "tests/support/scenario.h"
 #include "tests/views/window_fixture.h"
-#include "views/charts/chart.h"
+#include "views/charts/charts.h"
 
 namespace kernlane::test {
 namespace {
@@ -97,6 +102,73 @@ TEST_F(Window, WhatIfAndCompareAnswer) {
   EXPECT_NE(textOf("What If"), twiceAsFast);
   tab().compareWith(QString::fromStdString(kSample));
   EXPECT_THAT(textOf("Compare"), HasSubstr("No change stands out"));
+}
+
+TEST_F(Window, CompareOffersTheNeighbouringTab) {
+  open(scratch.write("earlier.klane", readFile(kSample)));
+  open();
+  onNextDialog([](QWidget& dialog) { QTest::keyClick(dialog.findChild<QLineEdit*>(), Qt::Key_Return); });
+  press("Ctrl+D");
+  EXPECT_THAT(textOf("Compare"), HasSubstr("against earlier.klane"));
+}
+
+TEST_F(Window, ASavedTableTakesItsEndingAndNoTableIsSaidSo) {
+  open();
+  textOf("Summary");
+  onNextDialog([this](QWidget& dialog) {
+    dialog.findChild<QLineEdit*>()->setText(QString::fromStdString(scratch / "totals"));
+    QTest::keyClick(dialog.findChild<QLineEdit*>(), Qt::Key_Return);
+  });
+  press("Ctrl+Shift+T");
+  EXPECT_THAT(readFile(scratch / "totals.csv"), HasSubstr("shared_hog"));
+
+  textOf("Console");
+  tab().setFocus();
+  QString said;
+  onNextDialog([&](QWidget& dialog) {
+    said = static_cast<QMessageBox&>(dialog).text();
+    dialog.close();
+  });
+  press("Ctrl+Shift+T");
+  EXPECT_THAT(said.toStdString(), HasSubstr("No table"));
+}
+
+TEST_F(Window, SampledCountersHaveARowAndFollowTheRange) {
+  Scenario scenario;
+  scenario.thread("main").launch("work", 3 * ms);
+  const TrackId track = scenario.builder.catalog().deviceTrack(TrackKind::Counter, DeviceId{}, "SM activity (%)");
+  for (Time time = Scenario::kStart; const std::int64_t value : {20L, 80L, kNoReading})
+    scenario.builder.add(track, Sample{std::exchange(time, time + ms), value});
+  exportTrace(Analysis(scenario.trace()), exporterFor("klane", ""), scratch / "t.klane", false);
+  open(scratch / "t.klane");
+  EXPECT_THAT(textOf("Counters"), HasSubstr("50.00"));
+  session().setRange({Scenario::kStart + ms, Scenario::kStart + 3 * ms});
+  EXPECT_THAT(textOf("Counters"), HasSubstr("80.00"));
+
+  const QPoint unsampled(static_cast<int>(tab().timeline().scene().axis().x(Scenario::kStart + 2500 * us)),
+                         labelOf("SM activity (%)").y());
+  QHelpEvent help(QEvent::ToolTip, unsampled, unsampled);
+  QApplication::sendEvent(canvas(), &help);
+  EXPECT_THAT(QToolTip::text().toStdString(), HasSubstr("Not sampled"));
+}
+
+TEST_F(Window, AHistogramOfCloseDurationsHasDistinctLabels) {
+  Chart chart;
+  plotHistogram(chart, {.tally = {2, 2'040'000, 1'018'000, 1'022'000}});
+  std::set<QString> labels;
+  const QList<double> ticks = chart.axisScaleDiv(QwtPlot::xBottom).ticks(QwtScaleDiv::MajorTick);
+  for (const double tick : ticks) labels.insert(chart.axisScaleDraw(QwtPlot::xBottom)->label(tick).text());
+  EXPECT_GE(ticks.size(), 2);
+  EXPECT_EQ(std::ssize(labels), ticks.size());
+}
+
+TEST_F(Window, AScreenshotHasItsOwnSizeAndNeverReplacesATrace) {
+  scratch.write("t.klane", readFile(kSample));
+  EXPECT_EQ(scratch.shell("kernlane-gui --screenshot t.png t.klane").status, 0);
+  EXPECT_EQ(QImage(QString::fromStdString(scratch / "t.png")).size(), QSize(1366, 768));
+  EXPECT_EQ(scratch.shell("kernlane-gui --screenshot t.klane").status, 2);
+  EXPECT_EQ(readFile(scratch / "t.klane"), readFile(kSample));
+  EXPECT_THAT(scratch.shell("kernlane-gui --screenshot t.png --size large").errors, HasSubstr("such as 1920x1080"));
 }
 
 TEST_F(Window, ExportTakesTheSelectedRange) {

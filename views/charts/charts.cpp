@@ -83,7 +83,10 @@ void plotHistogram(Chart& chart, const Distribution& spread) {
   histogram->setBrush(theme().accent);
   histogram->setSamples(bins);
   histogram->attach(&chart);
-  chart.labelAxis(QwtPlot::xBottom, durationLabel);
+  // Durations that hardly differ need more than three digits to tell the ticks apart.
+  chart.labelAxis(QwtPlot::xBottom, [resolution = (spread.tally.longest - spread.tally.shortest) / 4](double time) {
+    return shown(formatTime(std::llround(time), resolution));
+  });
   chart.setAxisMaxMajor(QwtPlot::xBottom, 3);
   chart.setAxisScale(QwtPlot::xBottom, shortest, shortest + step * Distribution::kBins);
   chart.setCaption(QString("Durations of all %1").arg(shown(formatCount(spread.tally.count))));

@@ -24,6 +24,7 @@ CountersPanel::CountersPanel(Session& session, const std::function<void(const QS
   auto* tables = new QStackedWidget;
   for (const auto report : {rooflineReport, metricsReport})
     tables->addWidget(new ReportPanel(session, AnalysisPanel::Depth::Quick, report, whenEmpty));
+  auto* readings = new ReportPanel(session, AnalysisPanel::Depth::Quick, countersReport, "Nothing was sampled here.");
   auto* button = new QPushButton;
   auto* everything = new QCheckBox("Every counter");
   auto* controls = new QVBoxLayout;
@@ -35,6 +36,7 @@ CountersPanel::CountersPanel(Session& session, const std::function<void(const QS
   auto* layout = new QHBoxLayout(page);
   layout->setContentsMargins(6, 4, 6, 0);
   roofline->setFixedWidth(330);
+  layout->addWidget(readings, 1);
   layout->addWidget(roofline);
   layout->addWidget(tables, 1);
   layout->addLayout(controls);
@@ -45,15 +47,14 @@ CountersPanel::CountersPanel(Session& session, const std::function<void(const QS
     const Name* kernel = selectedKernel(session);
     measure(kernel != nullptr ? QString::fromStdString(kernel->full) : QString());
   });
-  connect(&session, &Session::selectionChanged, this, [&session, roofline, button, everything] {
+  connect(&session, &Session::selectionChanged, this, [&session, readings, roofline, button, everything] {
     const Name* kernel = selectedKernel(session);
     button->setText(kernel != nullptr ? "Measure This Kernel…" : "Measure All Kernels…");
-    const bool isMeasured =
-        !session.trace().sources.empty() && !session.trace().sources.front().run.measurements.empty();
-    roofline->setVisible(isMeasured);
-    everything->setVisible(isMeasured);
-    if (isMeasured)
-      plotRoofline(*roofline, session.trace().sources.front().run.measurements, kernel != nullptr ? kernel->full : "");
+    readings->setVisible(!session.trace().tracksOf(TrackKind::Counter).empty());
+    const std::vector<Measurement> measured = session.trace().measurements();
+    roofline->setVisible(!measured.empty());
+    everything->setVisible(!measured.empty());
+    if (!measured.empty()) plotRoofline(*roofline, measured, kernel != nullptr ? kernel->full : "");
   });
 }
 

@@ -5,7 +5,7 @@
 
 namespace kernlane {
 
-/// The roofline, each measured kernel's verdict and figures, and the way to measure one.
+/// What was sampled over time, the roofline, each measured kernel's verdict and figures, and the way to measure one.
 class CountersPanel : public QWidget {
  public:
   CountersPanel(Session& session, const std::function<void(const QString& kernel)>& measure);

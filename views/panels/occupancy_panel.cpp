@@ -92,12 +92,10 @@ void OccupancyPanel::recalculate() {
   if (isAsRecorded) block = recorded;
   subject_->setText(!launch_ ? whyNoLaunch_ : shown(launch_->name.brief) + (isAsRecorded ? "" : ", as edited"));
   QString achieved;
-  for (const Source& source : session_.trace().sources) {
-    for (const Measurement& measured : source.run.measurements) {
-      const std::optional<double> value = metricValue(measured, "achieved_occupancy");
-      if (isAsRecorded && value && demangle(measured.kernel) == launch_->name.full)
-        achieved = QString("The counters measured %1 on average. In theory:\n").arg(*value, 0, 'f', 2);
-    }
+  for (const Measurement& measured : session_.trace().measurements()) {
+    const std::optional<double> value = metricValue(measured, "achieved_occupancy");
+    if (isAsRecorded && value && demangle(measured.kernel) == launch_->name.full)
+      achieved = QString("The counters measured %1 on average. In theory:\n").arg(*value, 0, 'f', 2);
   }
   explanation_->setText(
       achieved + shown(fmt::to_string(fmt::join(explainOccupancy(sm, block, isAsRecorded ? launch_->shape.blocks() : 0,

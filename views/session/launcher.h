@@ -9,7 +9,7 @@ namespace kernlane {
 /// What New Session asks for. The keys of its map are stored: add, never rename.
 struct LaunchSettings {
   QString program;
-  QString arguments;  ///< Split at spaces, except within double quotes.
+  QString arguments;  ///< Quoted as in a shell.
   QString directory;
   QString environment;  ///< Lines of NAME=value.
   int timeoutSeconds = 0;

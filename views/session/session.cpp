@@ -48,10 +48,7 @@ void Session::setTrace(TracePtr trace, bool growing) {
   findMatches();
   Scope kept = scope();
   std::erase_if(kept.threads, [&](ThreadId thread) { return indexOf(thread) >= trace_->catalog.threads.size(); });
-  stopAnalysis_.request_stop();
-  stopAnalysis_ = {};
-  analysis_ = std::make_shared<Analysis>(trace_, kept, stopAnalysis_.get_token());
-  findIssuersIfNeeded();
+  replaceAnalysis(kept);
   emit traceChanged();
   emit analysisChanged();
   emit viewportChanged();
@@ -69,8 +66,8 @@ void Session::moveViewport(TimeRange range) {
 }
 
 void Session::setViewport(TimeRange range) {
-  if (!sinceMove_.isValid() || sinceMove_.elapsed() > kPauseBetweenSteps) history_[0].push_back(viewport());
-  history_[1].clear();
+  if (!sinceMove_.isValid() || sinceMove_.elapsed() > kPauseBetweenSteps) earlierViews_.push_back(viewport());
+  laterViews_.clear();
   sinceMove_.start();
   moveViewport(range);
 }
@@ -94,9 +91,9 @@ void Session::pan(double widths) {
 }
 
 void Session::stepHistory(bool forward) {
-  std::vector<TimeRange>& from = history_[forward ? 1 : 0];
+  std::vector<TimeRange>& from = forward ? laterViews_ : earlierViews_;
   if (from.empty()) return;
-  history_[forward ? 0 : 1].push_back(viewport());
+  (forward ? earlierViews_ : laterViews_).push_back(viewport());
   moveViewport(from.back());
   from.pop_back();
   sinceMove_.invalidate();
@@ -158,12 +155,16 @@ void Session::setFocus(ThreadId thread) {
 
 void Session::requestAnalysis() { renewAnalysis(scope(), true); }
 
-void Session::renewAnalysis(Scope scope, bool requested) {
+void Session::replaceAnalysis(Scope scope) {
   stopAnalysis_.request_stop();
   stopAnalysis_ = {};
   analysis_ = std::make_shared<Analysis>(trace_, std::move(scope), stopAnalysis_.get_token());
-  analysisRequested_ = requested;
   findIssuersIfNeeded();
+}
+
+void Session::renewAnalysis(Scope scope, bool requested) {
+  replaceAnalysis(std::move(scope));
+  analysisRequested_ = requested;
   emit analysisChanged();
 }
 

@@ -82,6 +82,7 @@ class Session : public QObject {
 
  private:
   void moveViewport(TimeRange range);
+  void replaceAnalysis(Scope scope);
   void renewAnalysis(Scope scope, bool requested = false);
   void findIssuersIfNeeded();
   void findMatches();
@@ -90,7 +91,8 @@ class Session : public QObject {
   bool growing_ = false;
   ViewState state_;
   bool userHasMoved_ = false;
-  std::array<std::vector<TimeRange>, 2> history_;  ///< Back, and forward.
+  std::vector<TimeRange> earlierViews_;
+  std::vector<TimeRange> laterViews_;
   QElapsedTimer sinceMove_;
   std::optional<EventRef> selection_;
   std::vector<EventRef> linked_;

@@ -91,12 +91,13 @@ void paintReadings(QPainter& painter, const TimeAxis& axis, const Row& row, cons
   for (int x = 0; x < room.width(); ++x) {
     const auto end =
         std::ranges::upper_bound(next, row.readings.end(), axis.time(room.left() + x + 1), {}, &Sample::time);
-    heights[x] = next == row.readings.begin() ? 0 : next[-1].value;
+    heights[x] = next == row.readings.begin() ? kNoReading : next[-1].value;
     for (const std::ptrdiff_t stride = 1 + (end - next) / kMostPerPixel; next != end;
          next += std::min(stride, end - next))
       heights[x] = std::max(heights[x], next->value);
   }
   const std::int64_t highest = heights.empty() ? 0 : std::ranges::max(heights);
+  if (highest < 0) return;
   for (int x = 0, from = 0; x < room.width(); from = ++x) {
     while (x + 1 < room.width() && heights[x + 1] == heights[from]) ++x;
     const int height = static_cast<int>(shareOf(heights[from], highest) * room.height());
@@ -104,9 +105,7 @@ void paintReadings(QPainter& painter, const TimeAxis& axis, const Row& row, cons
       painter.fillRect(room.left() + from, room.bottom() + 1 - height, x + 1 - from, height, faded(theme().accent, 70));
   }
   painter.setPen(theme().text);
-  painter.drawText(
-      room.adjusted(4, 0, 0, 0), Qt::AlignTop,
-      "up to " + shown(row.readingsAreBytes ? formatBytes(std::max<std::int64_t>(highest, 0)) : formatCount(highest)));
+  painter.drawText(room.adjusted(4, 0, 0, 0), Qt::AlignTop, "up to " + row.readingText(highest));
 }
 
 void paintContent(QPainter& painter, const Scene& scene, const PlacedRow& placed, StripePainter& stripes,

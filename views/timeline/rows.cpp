@@ -243,6 +243,11 @@ class RowMaker {
 RowTree::RowTree(TracePtr shownTrace, std::shared_ptr<const Overlays> shownOverlays, const QString& whyNoOverlays)
     : trace(std::move(shownTrace)), overlays(std::move(shownOverlays)), roots(RowMaker(*this, whyNoOverlays).make()) {}
 
+QString Row::readingText(std::int64_t value) const {
+  if (readingsAreBytes) return shown(formatBytes(std::max<std::int64_t>(value, 0)));
+  return value == kNoReading ? "Not sampled" : shown(formatCount(value));
+}
+
 bool Stripe::shows(const Trace& trace, EventRef event) const {
   return content == Content::Events && (!filter || (*filter)[trace.event(event).descriptor] != 0) &&
          std::ranges::find(parts, EventRef{event.track, event.lane}, &Part::origin) != parts.end();

@@ -52,6 +52,7 @@ struct Row {
   bool readingsAreBytes = false;
 
   bool isGroup() const { return !children.empty(); }
+  QString readingText(std::int64_t value) const;
 };
 
 /// The rows of a trace, with all that their stripes point into.

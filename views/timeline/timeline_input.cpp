@@ -45,8 +45,7 @@ QString Timeline::describe(QPointF point) const {
   if (point.x() < labelWidth_) return describeRow(row, overlays_.get());
   if (const auto after = std::ranges::upper_bound(row.readings, now.axis().time(point.x()), {}, &Sample::time);
       after != row.readings.begin()) {
-    return shown(row.readingsAreBytes ? formatBytes(std::max<std::int64_t>(after[-1].value, 0))
-                                      : formatCount(after[-1].value));
+    return row.readingText(after[-1].value);
   }
   const std::optional<Hit> hit = now.hitAt(point);
   if (!hit) return {};

@@ -43,7 +43,7 @@ MainWindow::MainWindow() {
   addFileMenu();
   addViewMenu();
   addGoMenu();
-  addMarksMenu();
+  addSelectMenu();
   addRowsMenu();
   addPanelsMenu();
   addHelpMenu();

@@ -38,7 +38,7 @@ class MainWindow : public QMainWindow {
   void addFileMenu();
   void addViewMenu();
   void addGoMenu();
-  void addMarksMenu();
+  void addSelectMenu();
   void addRowsMenu();
   void addPanelsMenu();
   void addHelpMenu();

@@ -53,7 +53,9 @@ void saveTable(TraceTab& tab) {
   for (TableView* other : tab.findChildren<TableView*>()) {
     if (table == nullptr && !other->visibleRegion().isEmpty()) table = other;
   }
-  if (table != nullptr) table->askToSaveCsv();
+  if (table != nullptr) return table->askToSaveCsv();
+  QMessageBox::information(&tab, "Save Table",
+                           "No table is on show. Bring a panel such as Summary to the front first.");
 }
 
 void savePicture(TraceTab& tab) {
@@ -184,7 +186,7 @@ void MainWindow::addGoMenu() {
   addTabAction(menu, "Next Boo&kmark", {"N"}, goToNextBookmark);
 }
 
-void MainWindow::addMarksMenu() {
+void MainWindow::addSelectMenu() {
   QMenu* menu = menuBar()->addMenu("&Select");
   contextActions_ << addTabAction(menu, "Focus on &Thread", {"T"}, toggleFocus);
   contextActions_ << addTabAction(menu, "Select Its Time &Range", {"R"}, [](TraceTab& tab) {

@@ -143,12 +143,16 @@ class Sampler {
   bool hasEnded_ = false;
 };
 
+/// The locks are apart so that the program's threads, which may hold the driver's, never wait for a decoding.
 struct Sampling {
-  std::mutex sampling;
+  std::mutex starting;
   std::set<std::size_t> devicesTried;
+  std::list<Sampler> justStarted;
+
+  std::mutex decoding;
   std::list<Sampler> samplers;
 
-  std::mutex switching;  ///< Apart, so that a range's start does not wait for samples to be decoded.
+  std::mutex switching;
   Switches switches;
 };
 
@@ -169,9 +173,12 @@ Switches recentSwitches() {
 
 void sendSamples(bool last) {
   if (!isWanted() || !cuptiIsRunning()) return;
-  const std::scoped_lock lock(sampling().sampling);
+  Sampling& state = sampling();
+  const std::scoped_lock lock(state.decoding);
+  if (const std::unique_lock idle(state.starting, std::try_to_lock); idle)
+    state.samplers.splice(state.samplers.end(), state.justStarted);
   const Switches switches = recentSwitches();
-  for (Sampler& sampler : sampling().samplers) sampler.sendSamples(switches, last);
+  for (Sampler& sampler : state.samplers) sampler.sendSamples(switches, last);
 }
 
 }  // namespace
@@ -180,9 +187,9 @@ void sampleGpuOf(CUcontext context) try {
   if (!isWanted()) return;
   const std::int64_t began = wire::now();
   const std::size_t device = deviceOf(context);
-  const std::scoped_lock lock(sampling().sampling);
+  const std::scoped_lock lock(sampling().starting);
   if (!sampling().devicesTried.insert(device).second) return;
-  sampling().samplers.emplace_back(device, startProfiler(device));
+  sampling().justStarted.emplace_back(device, startProfiler(device));
   // Only now, so that it runs before the destructors of the libraries just loaded. After those, decoding hangs.
   std::atexit([] { sendSamples(true); });
   if (isCaptured(recentSwitches(), began, began))

@@ -9,6 +9,7 @@
 #include <array>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "collector/inject/capture.h"
@@ -32,7 +33,7 @@ struct Registry {
   std::mutex mutex;
   Domain defaultDomain;
   std::map<std::string, Domain> domains;
-  std::map<std::string, bool> strings;
+  std::set<std::string> strings;
 };
 
 constinit std::atomic<pid_t> generation = 1;
@@ -165,7 +166,7 @@ nvtxDomainHandle_t createDomain(const Char* name) {
 template <class Char>
 nvtxStringHandle_t registerString(nvtxDomainHandle_t /*handle*/, const Char* text) {
   const std::scoped_lock lock(registry().mutex);
-  const std::string& kept = registry().strings.try_emplace(std::string(textOf(text))).first->first;
+  const std::string& kept = *registry().strings.emplace(textOf(text)).first;
   return reinterpret_cast<nvtxStringHandle_t>(const_cast<std::string*>(&kept));
 }
 

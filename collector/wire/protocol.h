@@ -72,7 +72,7 @@ enum class MessageType : std::uint16_t {
   Dropped,       // a: count
   Overhead,      // a: start; text: name
   Property,      // text: name, NUL, value
-  Hello,         //
+  Hello,         // only makes the process known
   Counter,       // a: a double's bits; text: kernel, NUL, counter
   Warning,       // text: a sentence
   Failure,       // text: a sentence on why CUDA is not being traced

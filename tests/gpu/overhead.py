@@ -1,6 +1,6 @@
 """What recording costs the program, beside Nsight Systems. Tools take turns, so that the machine's drift falls on all alike.
 
-usage: KERNLANE_BIN=bin python3 overhead.py [ROUNDS [storm|train|stopped...]]
+usage: KERNLANE_BIN=bin python3 overhead.py [ROUNDS [storm|train|sampling|stopped...]]
 """
 import os
 import re
@@ -31,14 +31,14 @@ def launches(program, tools):
     show(f"{' '.join(program)}, ns a launch", times)
 
 
-def train():
+def train(tools):
     """Separate runs of PyTorch differ by more than a profiler adds, so three of each stay alive, and step on the same cores."""
     waiting = []
-    for number, tool in enumerate(3 * list(TOOLS)):
+    for number, tool in enumerate(3 * list(tools)):
         address = WORK / f"turn-{os.getpid()}-{number}"
         listener = socket.create_server(str(address), family=socket.AF_UNIX)
         listener.settimeout(120)
-        command = [*TOOLS[tool], sys.executable, PROGRAMS / "train_in_turns.py", address]
+        command = [*tools[tool], sys.executable, PROGRAMS / "train_in_turns.py", address]
         waiting.append((tool, listener, subprocess.Popen(command, cwd=WORK, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)))
     links = [(tool, listener.accept()[0]) for tool, listener, _ in waiting]
     cores = sorted(os.sched_getaffinity(0))[-4:]
@@ -46,7 +46,7 @@ def train():
         pid = int.from_bytes(link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)[:4], sys.byteorder)
         for thread in os.listdir(f"/proc/{pid}/task"):
             os.sched_setaffinity(int(thread), cores)
-    times = {tool: [] for tool in TOOLS}
+    times = {tool: [] for tool in tools}
     for tool, link in 5 * ROUNDS * links:
         link.sendall(b"!")
         times[tool].append(float(link.recv(64)))
@@ -59,7 +59,8 @@ def train():
 
 CASES = {
     "storm": lambda: [launches(["./storm", "200000", threads], TOOLS) for threads in "14"],
-    "train": train,
+    "train": lambda: train({**TOOLS, "kernlane in a window": [*KERNLANE, "--duration", "3600s"]}),
+    "sampling": lambda: launches(["./storm", "200000", "1"], {"kernlane": KERNLANE, "--gpu-sampling": [*KERNLANE, "--gpu-sampling"]}),
     "stopped": lambda: launches(["./corners", "stopped"], {"alone": [], "kernlane": [*KERNLANE, "--capture-profiler-api"]}),
 }
 for name in sys.argv[2:] or CASES:

@@ -25,9 +25,10 @@ std::string listOfReports() {
 
 constexpr std::size_t kMostInOneTimeline = 8;
 
-void reportOnMany(const Report& report, const std::vector<std::filesystem::path>& files, const ReportOptions& options) {
+void reportOnMany(const Report& report, const FoundTraces& found, const ReportOptions& options) {
+  for (const std::string& warning : found.warnings) say(warning);
   options.format.print(reportFileByFile(report, [&](const std::function<void(const Analysis&)>& visit) {
-    for (const std::filesystem::path& file : files) {
+    for (const std::filesystem::path& file : found.files) {
       const TracePtr trace = openTraces({file.string()});
       sayWarnings(*trace, true);
       visit(Analysis(trace, options.scope.resolve(*trace)));
@@ -48,9 +49,9 @@ void runReport(const ReportOptions& options) {
     throw CLI::ValidationError("the overview is for reading; for CSV or JSON, name a report. " + listOfReports());
   }
 
-  const std::vector<std::filesystem::path> paths = expandFolders({files.begin(), files.end()});
-  if (paths.size() > kMostInOneTimeline && !options.scope.thread)
-    return reportOnMany(report != nullptr ? *report : *findReport("ranks"), paths, options);
+  const FoundTraces found = expandFolders({files.begin(), files.end()});
+  if (found.files.size() > kMostInOneTimeline && !options.scope.thread)
+    return reportOnMany(report != nullptr ? *report : *findReport("ranks"), found, options);
   const TracePtr trace = openTraces(files);
   const Analysis analysis(trace, options.scope.resolve(*trace));
   if (first != "info") sayWarnings(*trace);

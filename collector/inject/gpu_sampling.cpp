@@ -95,8 +95,7 @@ class Sampler {
     clearData();
     // CUPTI discards what did not fit.
     if (decoded.overflow != 0 || decoded.decodeStopReason == CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL)
-      wire::send({MessageType::Warning},
-                 "Some GPU samples came faster than they could be read: lower --gpu-frequency.");
+      wire::send({MessageType::Warning}, "Some GPU samples were lost, since they were not read in time.");
   }
 
   /// Keeps the last reading from being drawn over time that was not sampled.
@@ -147,12 +146,12 @@ class Sampler {
 struct Sampling {
   std::mutex starting;
   std::set<std::size_t> devicesTried;
-  std::list<Sampler> justStarted;
 
   std::mutex decoding;
   std::list<Sampler> samplers;
 
-  std::mutex switching;
+  std::mutex handingOver;
+  std::list<Sampler> justStarted;
   Switches switches;
 };
 
@@ -165,7 +164,7 @@ Sampling& sampling() {
 Switches recentSwitches() {
   constexpr std::int64_t kLatestSample = 10 * kSecond;
   Sampling& state = sampling();
-  const std::scoped_lock lock(state.switching);
+  const std::scoped_lock lock(state.handingOver);
   const auto old = std::ranges::lower_bound(state.switches, wire::now() - kLatestSample) - state.switches.begin();
   state.switches.erase(state.switches.begin(), state.switches.begin() + old / 2 * 2);
   return state.switches;
@@ -175,8 +174,10 @@ void sendSamples(bool last) {
   if (!isWanted() || !cuptiIsRunning()) return;
   Sampling& state = sampling();
   const std::scoped_lock lock(state.decoding);
-  if (const std::unique_lock idle(state.starting, std::try_to_lock); idle)
+  {
+    const std::scoped_lock briefly(state.handingOver);
     state.samplers.splice(state.samplers.end(), state.justStarted);
+  }
   const Switches switches = recentSwitches();
   for (Sampler& sampler : state.samplers) sampler.sendSamples(switches, last);
 }
@@ -189,7 +190,12 @@ void sampleGpuOf(CUcontext context) try {
   const std::size_t device = deviceOf(context);
   const std::scoped_lock lock(sampling().starting);
   if (!sampling().devicesTried.insert(device).second) return;
-  sampling().justStarted.emplace_back(device, startProfiler(device));
+  std::list<Sampler> started;
+  started.emplace_back(device, startProfiler(device));
+  {
+    const std::scoped_lock briefly(sampling().handingOver);
+    sampling().justStarted.splice(sampling().justStarted.end(), started);
+  }
   // Only now, so that it runs before the destructors of the libraries just loaded. After those, decoding hangs.
   std::atexit([] { sendSamples(true); });
   if (isCaptured(recentSwitches(), began, began))
@@ -200,7 +206,7 @@ void sampleGpuOf(CUcontext context) try {
 
 void noteCaptureSwitch() {
   if (!isWanted()) return;
-  const std::scoped_lock lock(sampling().switching);
+  const std::scoped_lock lock(sampling().handingOver);
   sampling().switches.push_back(wire::now());
 }
 

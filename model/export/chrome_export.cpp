@@ -131,11 +131,10 @@ class ChromeWriter {
     const TrackKey& key = trace_.key(track);
     if (indexOf(trace_.gpuIds[key.device]) >= trace_.gpus.size()) return;  // a GPU that the program did not use
     const std::string name = jsonString(catalog_.strings[key.name]);
-    for (const Sample& sample : trace_.tracks[track].samples) {
-      if (!analysis_.scope().range.contains(sample.time) || sample.time < trace_.span.begin) continue;
+    for (const Sample& sample : trace_.tracks[track].readingsIn(analysis_.window())) {
       // The format cannot leave a stretch without a reading.
-      put(R"("ph":"C","name":{},"pid":{},"ts":{},"args":{{"value":{}}})", name, gpuPid(key.device), at(sample.time),
-          sample.value == kNoReading ? 0 : sample.value);
+      put(R"("ph":"C","name":{},"pid":{},"ts":{},"args":{{"value":{}}})", name, gpuPid(key.device),
+          at(std::max(sample.time, analysis_.window().begin)), sample.value == kNoReading ? 0 : sample.value);
     }
   }
 

@@ -29,11 +29,9 @@ void writeKlane(const Analysis& analysis, const std::filesystem::path& path) {
   });
   for (const TrackId track : trace.tracks.ids()) {
     trace.forEach(track, range, [&](EventRef, const Event& event) { writer.add(track, event); });
-    for (const Sample& sample : trace.tracks[track].samples) {
-      // What was allocated before the range is still in use within it.
-      const bool carriesOver = trace.key(track).kind == TrackKind::Allocations && sample.time < range.begin;
-      if (carriesOver || range.contains(sample.time)) writer.add(track, sample);
-    }
+    // What was allocated before the range is still in use within it.
+    const Time from = trace.key(track).kind == TrackKind::Allocations ? -kTimeLimit : range.begin;
+    for (const Sample& sample : trace.tracks[track].readingsIn({from, range.end})) writer.add(track, sample);
   }
   for (const SyncRecord& record : trace.syncs) writer.add(record);
   writer.finish();

@@ -112,7 +112,7 @@ class KinetoReader {
                       record.number("dur", false, 3).value_or(0),
                       {},
                       argument(record, "correlation")};
-    if (isValidTime(event.start)) latest_ = std::max(latest_, event.start);
+    if (isValidTime(event.start) && isValidTime(event.duration)) latest_ = std::clamp(event.end(), latest_, kTimeLimit);
     if (category == "kernel" || category.ends_with("memcpy") || category.ends_with("memset") ||
         category == "migration" || category == "page_fault") {
       readGpuWork(record, category, event);
@@ -257,7 +257,7 @@ class KinetoReader {
   std::map<ThreadKey, std::string> threadNames_;
   std::map<ThreadId, std::vector<std::pair<TrackId, Event>>> open_;
   std::int64_t events_ = 0;
-  Time latest_ = kNoTime;
+  Time latest_ = -kTimeLimit;
   Time base_ = 0;
   Time lateBase_ = 0;
 };

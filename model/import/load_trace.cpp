@@ -52,40 +52,43 @@ const Importer& importerFor(const std::filesystem::path& path) {
   throw Error("{}", describeUnreadable(head));
 }
 
-/// A job's logs lie beside its traces. A damaged database counts, so that no rank goes missing without a word.
-bool looksLikeATrace(const std::filesystem::path& path) {
+/// A job's logs lie beside its traces, and are passed over. A database that will not open could be a rank's.
+bool isTrace(const std::filesystem::path& path, std::vector<std::string>& warnings) {
   std::string head;
   try {
     head = InputFile(path).read(kHeadSize);
     return !head.empty() &&
            std::ranges::any_of(kImporters, [&](const Importer* importer) { return importer->recognises(path, head); });
-  } catch (const Error&) {
-    return head.starts_with(SqliteFile::kSignature);
+  } catch (const Error& error) {
+    if (head.starts_with(SqliteFile::kSignature))
+      warnings.push_back(fmt::format("{} was left out: {}.", path.string(), error.what()));
+    return false;
   }
 }
 
 }  // namespace
 
-std::vector<std::filesystem::path> expandFolders(const std::vector<std::filesystem::path>& paths) {
-  std::vector<std::filesystem::path> files;
+FoundTraces expandFolders(const std::vector<std::filesystem::path>& paths) {
+  FoundTraces found;
   for (const std::filesystem::path& path : paths) {
     std::vector<std::filesystem::path> inside;
     std::error_code notAFolder;
     for (const auto& entry : std::filesystem::directory_iterator(path, notAFolder)) {
-      if (looksLikeATrace(entry.path())) inside.push_back(entry.path());
+      if (isTrace(entry.path(), found.warnings)) inside.push_back(entry.path());
     }
     if (!notAFolder && inside.empty()) throw Error("cannot open {}: the folder holds no trace", path.string());
     std::ranges::sort(inside, {}, [](const auto& file) { return std::pair(file.native().size(), file.native()); });
     if (notAFolder) inside = {path};
-    files.insert(files.end(), inside.begin(), inside.end());
+    found.files.insert(found.files.end(), inside.begin(), inside.end());
   }
-  return files;
+  return found;
 }
 
 TracePtr loadTrace(const std::vector<std::filesystem::path>& paths, const LoadOptions& options) {
   using Clock = std::chrono::steady_clock;
   using std::chrono_literals::operator""ms;
-  const std::vector<std::filesystem::path> files = expandFolders(paths);
+  const FoundTraces found = expandFolders(paths);
+  const std::vector<std::filesystem::path>& files = found.files;
   TraceBuilder builder(options.wanted, options.eventLimit);
   Clock::time_point nextPreview = Clock::now() + 300ms;
   for (std::size_t i = 0; i < files.size(); ++i) {
@@ -110,6 +113,7 @@ TracePtr loadTrace(const std::vector<std::filesystem::path>& paths, const LoadOp
       throw Error("cannot open {}: {}", files[i].string(), error.what());
     }
   }
+  for (const std::string& warning : found.warnings) builder.run().warn(warning);
   return alignHostClocks(builder, correctGpuClocks(builder));
 }
 

@@ -18,8 +18,13 @@ struct LoadOptions {
   std::int64_t eventLimit = INT64_MAX;
 };
 
+struct FoundTraces {
+  std::vector<std::filesystem::path> files;
+  std::vector<std::string> warnings;  ///< On what was left out of a folder, though it may be a trace.
+};
+
 /// With each folder replaced by the traces in it.
-std::vector<std::filesystem::path> expandFolders(const std::vector<std::filesystem::path>& paths);
+FoundTraces expandFolders(const std::vector<std::filesystem::path>& paths);
 
 /// Reads files of any supported formats into one timeline, and never modifies them.
 /// Throws an Error that names the file, says what it is, and says what to do.

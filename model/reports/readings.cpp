@@ -53,8 +53,8 @@ Table countersReport(const Analysis& analysis) {
   std::vector<CounterRow> rows;
   for (const TrackId track : trace.tracksOf(TrackKind::Counter)) {
     CounterRow row{&trace.key(track)};
-    for (const Sample& sample : trace.tracks[track].samples) {
-      if (sample.value != kNoReading && analysis.scope().range.contains(sample.time)) row.readings.add(sample.value);
+    for (const Sample& sample : trace.tracks[track].readingsIn(analysis.scope().range)) {
+      if (sample.value != kNoReading) row.readings.add(sample.value);
     }
     if (row.readings.count > 0) rows.push_back(row);
   }
@@ -64,7 +64,9 @@ Table countersReport(const Analysis& analysis) {
       .column("samples", "Samples", Unit::Count, [](Row row) { return row.readings.count; })
       .column("min", "Min", Unit::Count, [](Row row) { return row.readings.shortest; })
       .column("mean", "Mean", Unit::Ratio, [](Row row) { return shareOf(row.readings.total, row.readings.count); })
-      .column("max", "Max", Unit::Count, [](Row row) { return row.readings.longest; });
+      .column("max", "Max", Unit::Count, [](Row row) { return row.readings.longest; })
+      .column("pid", trace.catalog.processes.size() > 1 ? "Pid" : "", Unit::Id,
+              [&trace](Row row) { return trace.catalog.processes[row.key->process].pid; });
 }
 
 }  // namespace kernlane

@@ -18,6 +18,13 @@ TimeRange Track::span() const {
   return span;
 }
 
+std::span<const Sample> Track::readingsIn(TimeRange range) const {
+  if (range.empty()) return {};
+  const auto after = std::ranges::upper_bound(samples, range.begin, {}, &Sample::time);
+  return {after == samples.begin() ? after : after - 1,
+          std::ranges::lower_bound(samples, range.end, {}, &Sample::time)};
+}
+
 std::int64_t Trace::eventCount() const {
   std::int64_t count = 0;
   for (const Source& source : sources) count += source.events;

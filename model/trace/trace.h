@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,8 @@ struct Track {
   std::size_t eventCount() const;
   /// From its first event's start to its last one's end; TimeRange::none() without events.
   TimeRange span() const;
+  /// The samples in `range`, beginning with the one in force at its start.
+  std::span<const Sample> readingsIn(TimeRange range) const;
 };
 
 /// A physical GPU, which several processes may share.

@@ -125,6 +125,7 @@ TEST_F(Recording, AFullDiskNeverHarmsTheProgram) {
 TEST_F(Recording, DroppedRecordsAreCountedAndMarked) {
   EXPECT_THAT(record("cuda_program drop 5").errors, HasSubstr("12 records dropped"));
   EXPECT_EQ(trace()->sources[0].run.losses.at(0).what, "Records dropped");
+  EXPECT_THAT(record("env DROPS_ARE_UNKNOWN=1 cuda_program 5").errors, HasSubstr("could not say whether it dropped"));
 }
 
 TEST_F(Recording, AnotherProfilerInTheProgramIsNamed) {
@@ -175,6 +176,8 @@ TEST_F(Recording, NeverOverwritesUnasked) {
   EXPECT_EQ(record("./absent").status, 127);
   EXPECT_EQ(readFile(scratch / "t.klane"), "mine");
   EXPECT_EQ(scratch.shell("JOB=x kernlane record -o '%q{JOB}-100%%.klane' true; test -e x-100%.klane").status, 0);
+  EXPECT_EQ(scratch.shell("pid=$(kernlane record -o %h-%p.klane sh -c 'echo $$'); test -e $HOSTNAME-$pid.klane").status,
+            0);
 }
 
 TEST_F(Recording, NvtxAloneMakesATimeline) {

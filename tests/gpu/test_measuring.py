@@ -78,3 +78,5 @@ class Readings(unittest.TestCase):
 
     def test_a_graphs_kernels_count_towards_their_range(self):
         self.assertEqual(next(row["gpu_operations"] for row in planted().report("ranges") if row["name"] == "graph"), 41)  # and one memset
+        replayed_later = Recording("captured", "./faults", "tiny-launches", "fixed").report("ranges")
+        self.assertEqual(next(row["gpu_operations"] for row in replayed_later if row["name"] == "captured"), 200 * 200)

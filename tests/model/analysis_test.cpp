@@ -78,6 +78,29 @@ TEST(IdleGaps, NameTheThreadAndItsRange) {
             std::tuple("own_work", "main", "prepare"));
 }
 
+TEST(IdleGaps, NameWhatTheThreadDidInstead) {
+  Scenario scenario;
+  Thread& main = scenario.thread("main");
+  const auto flush = [&] {
+    CatalogBuilder& catalog = scenario.builder.catalog();
+    scenario.builder.add(catalog.threadTrack(TrackKind::Overhead, ThreadId{}),
+                         {main.now, 30 * ms, catalog.describe({.kind = EventKind::Overhead})});
+    main.compute(30 * ms);
+  };
+  const std::map<std::string, std::function<void()>> delays{
+      {"blocked", [&] { main.sleep(30 * ms); }},
+      {"allocation", [&] { main.call("cudaMalloc", 30 * ms); }},
+      {"module_loading", [&] { main.call("cuModuleLoad", 30 * ms); }},
+      {"overhead", flush}};
+  main.launch("first", 10 * us);
+  for (const auto& [cause, delay] : delays) {
+    delay();
+    main.launch("next", 10 * us);
+  }
+  const Rows rows = report("gaps", scenario.trace());
+  for (const auto& [cause, delay] : delays) EXPECT_NEAR(sum(rows, "idle_ns", "cause", cause), 30 * ms, 3 * ms) << cause;
+}
+
 TEST(CriticalPath, PassesOverAThreadThatOnlyJoins) {
   const Rows rows = report("critical-path", load(kSample));
   EXPECT_EQ(std::pair(rows.at(0).at("name"), rows[0].at("thread")),

@@ -95,6 +95,16 @@ TEST_F(Exporting, NamesStayText) {
   EXPECT_EQ(found, 1);
 }
 
+TEST_F(Exporting, BytesThatAreNotUtf8AreReplaced) {
+  const TracePtr trace = loop(1, [](Scenario::Thread& main) { main.launch("caf\xe9 au lait", kSecond); });
+  std::ostringstream csv;
+  std::ostringstream json;
+  writeCsv(summaryReport(Analysis(trace)), csv);
+  writeJson(summaryReport(Analysis(trace)), json);
+  for (const std::string& text : {csv.str(), json.str(), readFile(write(trace, "t.json"))})
+    EXPECT_THAT(text, testing::AllOf(HasSubstr("caf\uFFFD au lait"), Not(HasSubstr("\xe9"))));
+}
+
 TEST_F(Exporting, SqliteHasEveryEvent) {
   const TracePtr trace = load(kSample);
   std::int64_t rows = 0;

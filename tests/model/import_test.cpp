@@ -175,14 +175,16 @@ TEST_F(Importing, ADamagedDatabaseInAFolderIsNamed) {
   const std::string whole = readFile(scratch.writeDatabase("other.db", "CREATE TABLE results (score)"));
   EXPECT_EQ(load(scratch.path())->eventCount(), 3);
   scratch.write("rank1.nvprof", whole.substr(0, 120));
-  EXPECT_THAT(refusalOf(scratch.path()), HasSubstr("rank1.nvprof: its SQLite database is damaged"));
+  const TracePtr rest = load(scratch.path());
+  EXPECT_EQ(rest->eventCount(), 3);
+  EXPECT_THAT(warningsOf(*rest), HasSubstr("rank1.nvprof was left out: its SQLite database is damaged"));
 }
 
 TEST_F(Importing, JsonEventsThatNeverEndAreKept) {
   const TracePtr trace =
       load(scratch.write("t.json", R"([{"ph":"B","cat":"user_annotation","name":"epoch","pid":1,"tid":1,"ts":10},
-      {"ph":"X","cat":"cpu_op","name":"add","pid":1,"tid":1,"ts":40,"dur":0}])"));
-  EXPECT_EQ(sum(report("ranges", trace), "total_ns", "name", "epoch"), 30'000);
+      {"ph":"X","cat":"cpu_op","name":"add","pid":1,"tid":1,"ts":40,"dur":5}])"));
+  EXPECT_EQ(sum(report("ranges", trace), "total_ns", "name", "epoch"), 35'000);
   EXPECT_THAT(warningsOf(*trace), HasSubstr("1 event never ended"));
 }
 

@@ -176,6 +176,7 @@ CUptiResult cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t size, C
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, std::uint32_t, std::size_t* dropped) {
+  if (std::getenv("DROPS_ARE_UNKNOWN") != nullptr) return CUPTI_ERROR_UNKNOWN;
   *dropped = std::exchange(state.dropped, 0);
   return CUPTI_SUCCESS;
 }

@@ -142,7 +142,7 @@ TEST_F(Window, SampledCountersHaveARowAndFollowTheRange) {
   exportTrace(Analysis(scenario.trace()), exporterFor("klane", ""), scratch / "t.klane", false);
   open(scratch / "t.klane");
   EXPECT_THAT(textOf("Counters"), HasSubstr("50.00"));
-  session().setRange({Scenario::kStart + ms, Scenario::kStart + 3 * ms});
+  session().setRange({Scenario::kStart + 1200 * us, Scenario::kStart + 1400 * us});
   EXPECT_THAT(textOf("Counters"), HasSubstr("80.00"));
 
   const QPoint unsampled(static_cast<int>(tab().timeline().scene().axis().x(Scenario::kStart + 2500 * us)),

@@ -8,7 +8,6 @@
 #include "collector/inject/cupti_library.h"
 #include "collector/inject/gpu_sampling.h"
 #include "collector/inject/kernel_counters.h"
-
 #include "collector/wire/channel.h"
 #include "model/records/event.h"
 
@@ -141,7 +140,6 @@ void start() {
                         CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED}) {
     cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
   }
-
   for (const auto id : kWatchedCalls) cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
   beginTracing();
   if (isCapturing()) {

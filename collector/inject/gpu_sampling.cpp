@@ -17,7 +17,7 @@ namespace {
 
 using wire::MessageType;
 
-// Every chip from Turing on has both, and reads them in one pass.
+// Sampling takes only what one pass can read. dram__bytes is not split, since its halves' names differ between chips.
 constexpr const char* kCounters = "sm__cycles_active.avg.pct_of_peak_sustained_elapsed,dram__bytes.sum";
 constexpr std::size_t kHardwareBufferSize = 64 << 20;
 constexpr Duration kLongestBatch = 500 * kMillisecond;
@@ -48,7 +48,7 @@ CounterSet chooseCounters(std::size_t device, const std::string& chip) {
   return {CUPTI_PROFILER_TYPE_PM_SAMPLING, chip, available, kCounters};
 }
 
-/// CUPTI's PM sampling on one GPU. It is never disabled, since that would end tracing too.
+/// CUPTI's PM sampling on one GPU. It is never disabled: on some CUPTI versions that is reported to end tracing too.
 class Sampler {
  public:
   Sampler(std::size_t device, const std::string& chip) : device_(device), counters_(chooseCounters(device, chip)) {
@@ -102,6 +102,7 @@ class Sampler {
   void endRows() {
     if (sentUntil_ != 0) sendReadings(std::exchange(sentUntil_, 0), kNoReading, kNoReading);
   }
+
   void clearData() {
     KERNLANE_CALL(cuptiPmSamplingCounterDataImageInitialize, CUpti_PmSampling_CounterDataImage_Initialize,
                   .pPmSamplingObject = sampler_, .counterDataSize = data_.size(), .pCounterData = data_.data());
@@ -117,7 +118,6 @@ class Sampler {
     // The first sample counts from before sampling began.
     if (std::exchange(isFirst_, false) || end <= start || !isCaptured(switches, start, end)) return endRows();
     const std::vector<double> values = counters_.evaluate(data_, index);
-
     if (!std::isfinite(values[0] + values[1])) return endRows();
     if (start - sentUntil_ > (end - start) / 2) endRows();
     sendReadings(start, std::llround(values[0]), std::llround(values[1] / static_cast<double>(end - start)));

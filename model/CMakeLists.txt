@@ -19,7 +19,8 @@ target_precompile_headers(kernlane_format PRIVATE ${KERNLANE_COMMON_HEADERS})
 add_custom_target(generated_sources DEPENDS ${PROJECT_BINARY_DIR}/model/format/trace.pb.h)
 
 add_library(kernlane_model STATIC)
-kernlane_sources(kernlane_model trace import export export/nvprof analysis analysis/rules reports)
+kernlane_sources(kernlane_model trace import import/repairs export export/nvprof analysis analysis/threads
+                 analysis/inference analysis/graph analysis/sweep analysis/answers analysis/rules analysis/totals reports)
 target_link_libraries(kernlane_model PUBLIC kernlane_format Threads::Threads ${SQLITE_LIBRARY} ZLIB::ZLIB
                       PRIVATE pugixml::pugixml)
 target_precompile_headers(kernlane_model PRIVATE ${KERNLANE_COMMON_HEADERS})

@@ -14,7 +14,7 @@ add_executable(model_bench bench/model_bench.cpp)
 target_link_libraries(model_bench PRIVATE kernlane_model benchmark::benchmark)
 
 add_library(test_support STATIC)
-kernlane_sources(test_support support)
+kernlane_sources(test_support support simulator)
 target_link_libraries(test_support PUBLIC kernlane_synthetic GTest::gtest GTest::gmock)
 target_compile_definitions(test_support PUBLIC SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
 # Tests spend their time in the product, and compile three times faster like this.

@@ -90,8 +90,9 @@ QRgb colourFor(Activity activity) {
 QRgb colourFor(IdleCause cause) {
   using enum Activity;
   constexpr std::array<Activity, kIdleCauseCount> kLike{
-      OwnWork,   OutsideCuda, Blocked,   WaitingForGpu, Copying,          Copying,  Allocating,       OtherCuda,
-      OtherCuda, OtherCuda,   Launching, WaitingForGpu, WaitingForThread, Overhead, WaitingForThread, WaitingForThread};
+      OwnWork,    OutsideCuda,      Blocked,   WaitingForGpu,    Copying,         Copying,
+      Allocating, OtherCuda,        OtherCuda, OtherCuda,        Launching,       WaitingForGpu,
+      OwnWork,    WaitingForThread, Overhead,  WaitingForThread, WaitingForThread};
   return colourFor(kLike[indexOf(cause)]);
 }
 

@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "app/cli/commands.h"
-#include "model/analysis/comparison.h"
+#include "model/analysis/totals/comparison.h"
 #include "model/records/units.h"
 #include "model/reports/reports.h"
 

@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "app/cli/commands.h"
-#include "model/analysis/occupancy.h"
+#include "model/analysis/totals/occupancy.h"
 
 namespace kernlane::cli {
 namespace {

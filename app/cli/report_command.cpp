@@ -3,9 +3,11 @@
 #include <iostream>
 
 #include "app/cli/commands.h"
+#include "model/analysis/answers/verdict.h"
 #include "model/export/overview.h"
 #include "model/export/table_output.h"
 #include "model/import/load_trace.h"
+#include "model/records/names.h"
 #include "model/reports/many_files.h"
 
 namespace kernlane::cli {
@@ -61,6 +63,8 @@ void runReport(const ReportOptions& options) {
     writeRecords(report->make(analysis), std::cout);
   } else if (options.format.isForPeople() && first == "findings") {
     writeFindings(analysis, std::cout);
+  } else if (options.format.isForPeople() && first == "verdict") {
+    std::cout << printable(analysis.get<Verdict>().text) << '\n';
   } else {
     options.format.print(report->make(analysis));
   }

@@ -1,7 +1,8 @@
 #include <iostream>
 
 #include "app/cli/commands.h"
-#include "model/analysis/what_if.h"
+#include "model/analysis/answers/what_if.h"
+#include "model/reports/estimate_columns.h"
 
 namespace kernlane::cli {
 namespace {
@@ -23,9 +24,10 @@ void runWhatIf(const WhatIfOptions& options) {
     std::cout << describe(prediction) << '\n';
     return;
   }
-  options.format.print(TableOf<Prediction>(nullptr, {prediction})
-                           .column("before_ns", "", Unit::Duration, &Prediction::before)
-                           .column("after_ns", "", Unit::Duration, &Prediction::after));
+  TableOf<Prediction> table(nullptr, {prediction});
+  table.column("before_ns", "", Unit::Duration, &Prediction::before)
+      .column("after_ns", "", Unit::Duration, &Prediction::after);
+  options.format.print(addEstimateColumns(table, &Prediction::saving));
 }
 
 }  // namespace

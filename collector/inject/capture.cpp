@@ -127,7 +127,7 @@ void follow() {
     }
   }
   if (open && state.filter != Filter::None) filterCalls(state.filter);
-  if (open) wire::send({MessageType::CaptureBegin});
+  wire::send({open ? MessageType::CaptureBegin : MessageType::CaptureEnd});
 }
 
 }  // namespace

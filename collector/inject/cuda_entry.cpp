@@ -28,6 +28,10 @@ constexpr std::array kWatchedCalls{
     CUPTI_DRIVER_TRACE_CBID_cuEventSynchronize,
     CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize,
     CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuLaunchHostFunc,
+    CUPTI_DRIVER_TRACE_CBID_cuLaunchHostFunc_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuStreamAddCallback,
+    CUPTI_DRIVER_TRACE_CBID_cuStreamAddCallback_ptsz,
     CUPTI_DRIVER_TRACE_CBID_cuProfilerStart,
     CUPTI_DRIVER_TRACE_CBID_cuProfilerStop,
     CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2,
@@ -76,6 +80,11 @@ void onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& call) {
     case CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize:
     case CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize_ptsz:
       return sendSync(SyncKind::StreamWait, call, parametersOf<cuStreamSynchronize_params>(call).hStream, nullptr);
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchHostFunc:
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchHostFunc_ptsz:
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamAddCallback:
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamAddCallback_ptsz:  // all four begin with the stream
+      return sendSync(SyncKind::HostFunction, call, parametersOf<cuLaunchHostFunc_params>(call).hStream, nullptr);
     case CUPTI_DRIVER_TRACE_CBID_cuProfilerStart: return onProfilerCall(true);
     case CUPTI_DRIVER_TRACE_CBID_cuProfilerStop: return onProfilerCall(false);
     default: return flushCompleteRecords();  // a context is about to go, and CUPTI's timings with it

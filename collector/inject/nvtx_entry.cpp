@@ -1,6 +1,8 @@
 // NVTX loads this library on each module's first NVTX call, with or without CUDA, and lets it fill the module's
 // function tables. We handle NVTX ourselves because CUPTI cannot without a driver.
 
+#include "collector/inject/nvtx_entry.h"
+
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
@@ -264,6 +266,13 @@ void install(const NvtxExportTableCallbacks& callbacks) {
 }
 
 }  // namespace
+
+void markUnnamed(void* domain) { mark(static_cast<nvtxDomainHandle_t>(domain), ""); }
+int pushUnnamed(void* domain) { return push(static_cast<nvtxDomainHandle_t>(domain), ""); }
+int popRange(void* domain) { return pop(static_cast<nvtxDomainHandle_t>(domain)); }
+std::uint64_t startUnnamed(void* domain) { return start(static_cast<nvtxDomainHandle_t>(domain), ""); }
+void endRange(void* domain, std::uint64_t id) { end(static_cast<nvtxDomainHandle_t>(domain), id); }
+
 }  // namespace kernlane::inject
 
 /// Called by NVTX 3 once for each module, and by libnvToolsExt once for the process. Must not call NVTX.

@@ -1,8 +1,10 @@
-// NVTX's extensions have an entry point of their own. We serve one function there: under NVTX 3.2.0 and 3.2.1,
-// a program that asks nvtxDomainIsEnabled marks nothing unless the tool answers.
+// NVTX's extensions have an entry point of their own. A range that the core began may end through the payload
+// extension, as NCCL's do, so its ranges are served. The payloads themselves are not read.
 
 #include <cstddef>
 #include <cstdint>
+
+#include "collector/inject/nvtx_entry.h"
 
 namespace {
 
@@ -23,17 +25,31 @@ struct Extension {
 };
 
 constexpr std::uint16_t kPayloadExtension = 2;
-constexpr std::size_t kDomainIsEnabledSlot = 7;
 
+/// NVTX3EXT_CBID_* in nvToolsExtPayload.h.
+enum Slot : std::uint8_t { kMark = 2, kPush, kPop, kStart, kEnd, kDomainIsEnabled };
+
+/// Under NVTX 3.2.0 and 3.2.1, a program that asks this marks nothing unless the tool answers.
 std::uint8_t domainIsEnabled(const void* /*domain*/) { return 1; }
+
+template <class Function>
+void serve(const Segment& segment, Slot slot, Function* handler) {
+  if (slot < segment.slotCount) segment.slots[slot] = reinterpret_cast<std::intptr_t>(handler);
+}
 
 }  // namespace
 
 extern "C" int InitializeInjectionNvtxExtension(void* description) {
+  using namespace kernlane::inject;
   const auto& extension = *static_cast<const Extension*>(description);
-  if (extension.id == kPayloadExtension && extension.segmentCount > 0 &&
-      extension.segments->slotCount > kDomainIsEnabledSlot) {
-    extension.segments->slots[kDomainIsEnabledSlot] = reinterpret_cast<std::intptr_t>(&domainIsEnabled);
-  }
+  if (extension.id != kPayloadExtension || extension.segmentCount == 0) return 1;
+  const Segment& segment = *extension.segments;
+  using Payloads = const void*;
+  serve(segment, kMark, +[](void* domain, Payloads, std::size_t) { markUnnamed(domain); });
+  serve(segment, kPush, +[](void* domain, Payloads, std::size_t) { return pushUnnamed(domain); });
+  serve(segment, kPop, +[](void* domain, Payloads, std::size_t) { return popRange(domain); });
+  serve(segment, kStart, +[](void* domain, Payloads, std::size_t) { return startUnnamed(domain); });
+  serve(segment, kEnd, +[](void* domain, std::uint64_t id, Payloads, std::size_t) { endRange(domain, id); });
+  serve(segment, kDomainIsEnabled, domainIsEnabled);
   return 1;
 }

@@ -86,7 +86,12 @@ void MessageDecoder::decode(const wire::Message& message, std::string_view text)
       recording_.writer.add(catalog.deviceTrack(TrackKind::Counter, catalog.device(process_, number), text),
                             Sample{message.time, static_cast<std::int64_t>(message.b)});
       break;
-    case MessageType::CaptureBegin: recording_.captureBegan = true; break;
+    case MessageType::CaptureBegin:
+      recording_.captureBegan = true;
+      if (captureEnded_ != kNoTime)
+        recording_.run.markLoss({std::exchange(captureEnded_, kNoTime), message.time}, "Between capture windows");
+      break;
+    case MessageType::CaptureEnd: captureEnded_ = message.time; break;
     case MessageType::OtherRange:
       if (recording_.otherRanges.size() < kMostOtherRanges) recording_.otherRanges.emplace(text);
       break;
@@ -160,7 +165,9 @@ void MessageDecoder::decodeThread(const wire::Message& message, std::string_view
     const auto [start, handle] = join.mapped();
     close({catalog.threadTrack(TrackKind::Joins, id),
            start,
-           {.kind = EventKind::Join, .name = catalog.intern("pthread_join"), .joinedTid = tidsByHandle_[handle]}},
+           {.kind = EventKind::Join,
+            .name = catalog.intern("pthread_join"),
+            .joinedTid = static_cast<std::uint32_t>(tidsByHandle_[handle])}},
           message.time);
   }
 }

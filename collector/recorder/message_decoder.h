@@ -56,6 +56,7 @@ class MessageDecoder {
   std::map<std::uint64_t, std::uint32_t> tidsByHandle_;
   std::set<ThreadId> namedByProgram_;
   std::int64_t strayEnds_ = 0;
+  Time captureEnded_ = kNoTime;
   bool sawNvtx_ = false;
   std::uint32_t lastWatchedCall_ = 0;
 };

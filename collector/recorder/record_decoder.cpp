@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "collector/recorder/procfs.h"
+#include "model/records/call_roles.h"
 #include "model/records/cupti_codes.h"
 #include "model/records/names.h"
 #include "model/records/units.h"
@@ -159,7 +160,7 @@ void RecordDecoder::decodeCall(std::uint32_t kind, std::span<const std::byte> re
     recording_.add(track, event);
     lastCall_ = std::max(lastCall_, {event.correlation, event.end()});
     recentCalls_[event.correlation % kRecentCalls] = {event.correlation, event.end()};
-    if (call.returnValue == 0 && catalog_.strings[name].ends_with("Synchronize")) {
+    if (call.returnValue == 0 && isWait(roleOf(catalog_.strings[name]))) {
       lastDeviceWait_ = std::max(lastDeviceWait_, event.start);
     }
   } else if (isBelievable(call.start, call.start) && untimed_.size() < kMaxUntimed) {
@@ -275,20 +276,14 @@ void RecordDecoder::decodeReadings(std::uint32_t kind, std::span<const std::byte
   }
 }
 
-DescriptorId RecordDecoder::flagged(DescriptorId id, EventFlag flag) {
-  Descriptor descriptor = catalog_.descriptors[id];
-  descriptor.flags |= flag;
-  return catalog_.describe(descriptor);
-}
-
 void RecordDecoder::finish(Time end) {
   std::ranges::stable_sort(untimed_, {}, &Untimed::correlation);
   std::set<TrackId> stalledStreams;
   std::int64_t lostTimes = 0;
   for (const Untimed& item : untimed_) {
     if (item.start == kNoTime) continue;
-    recording_.add(item.track, {item.start, TimeRange{item.start, end}.length(), flagged(item.descriptor, kUnfinished),
-                                item.correlation});
+    recording_.add(item.track, {item.start, TimeRange{item.start, end}.length(),
+                                catalog_.flagged(item.descriptor, kUnfinished), item.correlation});
     recentCalls_[item.correlation % kRecentCalls] = {item.correlation, item.start};
   }
   for (const Untimed& item : untimed_) {
@@ -300,8 +295,8 @@ void RecordDecoder::finish(Time end) {
     // In each stream, only the first piece of work that nothing is known to have outlasted can have been running.
     const bool isKnownToHaveEnded = issued <= lastDeviceWait_ || lastTimed.correlation > item.correlation;
     if (!isKnownToHaveEnded && stalledStreams.insert(item.track).second) {
-      recording_.add(item.track,
-                     {start, TimeRange{start, end}.length(), flagged(item.descriptor, kUnfinished), item.correlation});
+      recording_.add(item.track, {start, TimeRange{start, end}.length(), catalog_.flagged(item.descriptor, kUnfinished),
+                                  item.correlation});
       const std::string& name = catalog_.strings[catalog_.descriptors[item.descriptor].name];
       recording_.run.warn(fmt::format("{} was unfinished when the program ended.",
                                       name.empty() ? "A kernel" : shortenFunctionName(demangle(name))));
@@ -310,7 +305,7 @@ void RecordDecoder::finish(Time end) {
       const Time at = stalledStreams.contains(item.track)        ? end
                       : lastTimed.correlation > item.correlation ? issued
                                                                  : start;
-      recording_.add(item.track, {at, 0, flagged(item.descriptor, kUntimed), item.correlation});
+      recording_.add(item.track, {at, 0, catalog_.flagged(item.descriptor, kUntimed), item.correlation});
       ++lostTimes;
     }
   }

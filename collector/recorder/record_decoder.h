@@ -47,7 +47,6 @@ class RecordDecoder {
   void decodeFacts(std::uint32_t kind, std::span<const std::byte> record);
   void decodeReadings(std::uint32_t kind, std::span<const std::byte> record);
   bool isBelievable(std::uint64_t start, std::uint64_t end) const;
-  DescriptorId flagged(DescriptorId descriptor, EventFlag flag);
 
   Recording& recording_;
   CatalogBuilder& catalog_;

@@ -120,7 +120,7 @@ void AddressSpace::setModules(const std::vector<procfs::Module>& modules) {
   if (!attached_) attached_ = dwfl_attach_state(session_, nullptr, 1, &kSampleReaders, static_cast<void*>(&current_));
 }
 
-std::vector<StackFrame> AddressSpace::unwind(const wire::StackSample& sample) {
+std::vector<SampledFrame> AddressSpace::unwind(const wire::StackSample& sample) {
   current_ = &sample;
   std::vector<Dwarf_Addr> addresses;
   const auto note = [](Dwfl_Frame* frame, void* list) -> int {
@@ -132,10 +132,10 @@ std::vector<StackFrame> AddressSpace::unwind(const wire::StackSample& sample) {
     return DWARF_CB_OK;
   };
   if (attached_) dwfl_getthread_frames(session_, 1, note, &addresses);
-  std::vector<StackFrame> stack;
+  std::vector<SampledFrame> stack;
   for (const Dwarf_Addr address : std::views::reverse(addresses)) {
     if (dwfl_addrmodule(session_, address) == nullptr) continue;
-    for (const StackFrame& frame : framesAt(address)) {
+    for (const SampledFrame& frame : framesAt(address)) {
       const bool repeatsALibrary =
           frame.function.starts_with('[') && !stack.empty() && stack.back().function == frame.function;
       if (!repeatsALibrary && frame.place.find("libkernlane-preload") == std::string::npos) stack.push_back(frame);
@@ -145,8 +145,8 @@ std::vector<StackFrame> AddressSpace::unwind(const wire::StackSample& sample) {
   return stack;
 }
 
-const std::vector<StackFrame>& AddressSpace::framesAt(std::uint64_t address) {
-  std::vector<StackFrame>& frames = frames_[address];
+const std::vector<SampledFrame>& AddressSpace::framesAt(std::uint64_t address) {
+  std::vector<SampledFrame>& frames = frames_[address];
   if (!frames.empty()) return frames;
   Dwfl_Module* module = dwfl_addrmodule(session_, address);
   const std::string library = dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);

@@ -14,7 +14,7 @@ struct Dwfl_Module;
 
 namespace kernlane::recorder {
 
-struct StackFrame {
+struct SampledFrame {
   std::string function;  ///< Or "[libfoo.so]" where the library has no symbol for it.
   std::string place;     ///< "file:line", or else the library's path.
   bool isSystemCode = false;
@@ -30,7 +30,7 @@ class AddressSpace {
 
   void setModules(const std::vector<procfs::Module>& modules);
   /// Outermost first, with inlined functions spelled out. Stacks deeper than the sample's copy lose their outer part.
-  std::vector<StackFrame> unwind(const wire::StackSample& sample);
+  std::vector<SampledFrame> unwind(const wire::StackSample& sample);
 
  private:
   struct Symbol {
@@ -38,14 +38,14 @@ class AddressSpace {
     const char* name;
   };
 
-  const std::vector<StackFrame>& framesAt(std::uint64_t address);
+  const std::vector<SampledFrame>& framesAt(std::uint64_t address);
   const char* symbolAt(Dwfl_Module* module, std::uint64_t address);
 
   Dwfl* session_;
   bool attached_ = false;
   const wire::StackSample* current_ = nullptr;
   std::vector<procfs::Module> modules_;
-  std::unordered_map<std::uint64_t, std::vector<StackFrame>> frames_;
+  std::unordered_map<std::uint64_t, std::vector<SampledFrame>> frames_;
   std::map<Dwfl_Module*, std::map<std::uint64_t, Symbol>> symbols_;
 };
 

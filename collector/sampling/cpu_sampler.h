@@ -33,7 +33,7 @@ class CpuSampler {
     std::uint32_t tid = 0;
     Time time = 0;
     Duration weight = 0;
-    std::vector<StackFrame> stack;
+    std::vector<SampledFrame> stack;
   };
   struct KnownMaps {
     Modules modules;

@@ -7,7 +7,7 @@ StackWriter::StackWriter(Recording& recording, ThreadId thread)
       stacks_(recording.catalog.threadTrack(TrackKind::Stacks, thread)),
       hotspots_(recording.catalog.threadTrack(TrackKind::Hotspots, thread)) {}
 
-Event StackWriter::open(const StackFrame& frame, Time start) {
+Event StackWriter::open(const SampledFrame& frame, Time start) {
   CatalogBuilder& catalog = recording_.catalog;
   return {start, 0,
           catalog.describe({.kind = EventKind::Function,
@@ -15,7 +15,7 @@ Event StackWriter::open(const StackFrame& frame, Time start) {
                             .detail = catalog.intern(frame.place)})};
 }
 
-void StackWriter::add(Time time, Duration weight, const std::vector<StackFrame>& stack) {
+void StackWriter::add(Time time, Duration weight, const std::vector<SampledFrame>& stack) {
   constexpr Duration kLongestOpen = 250 * kMillisecond;  // what a killed recorder may lose
   // A sample stands for the CPU time before it. Where the thread also slept, a gap is left.
   const bool follows = time - end_ < weight + weight / 8;
@@ -29,7 +29,7 @@ void StackWriter::add(Time time, Duration weight, const std::vector<StackFrame>&
   closeFrom(same);
   for (std::size_t depth = same; depth < stack.size(); ++depth) open_.push_back(open(stack[depth], start));
 
-  const auto own = std::ranges::find(stack.rbegin(), stack.rend(), false, &StackFrame::isSystemCode);
+  const auto own = std::ranges::find(stack.rbegin(), stack.rend(), false, &SampledFrame::isSystemCode);
   const Event hotspot = open(own != stack.rend() ? *own : stack.back(), start);
   if (hotspot_ && hotspot_->descriptor != hotspot.descriptor) closeHotspot();
   if (!hotspot_) hotspot_ = hotspot;

@@ -11,14 +11,14 @@ class StackWriter {
  public:
   StackWriter(Recording& recording, ThreadId thread);
 
-  void add(Time time, Duration weight, const std::vector<StackFrame>& stack);
+  void add(Time time, Duration weight, const std::vector<SampledFrame>& stack);
   /// Writes all that is open.
   void flush();
 
  private:
   void closeFrom(std::size_t depth);
   void closeHotspot();
-  Event open(const StackFrame& frame, Time start);
+  Event open(const SampledFrame& frame, Time start);
 
   Recording& recording_;
   TrackId stacks_;

@@ -68,6 +68,7 @@ enum class MessageType : std::uint16_t {
   JoinBegin,     // b: pthread_t
   JoinEnd,       //
   CaptureBegin,  //
+  CaptureEnd,    //
   OtherRange,    // text: the name of a range that is not the one that capture waits for
   Dropped,       // a: count
   Overhead,      // a: start; text: name

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <stop_token>
 #include <typeindex>
 
 #include "model/analysis/scope.h"
-#include "model/analysis/workload.h"
 #include "model/trace/progress.h"
 
 namespace kernlane {
@@ -15,7 +15,10 @@ namespace kernlane {
 class Analysis {
  public:
   explicit Analysis(TracePtr trace, Scope scope = {}, std::stop_token stop = {})
-      : trace_(std::move(trace)), scope_(std::move(scope)), stop_(std::move(stop)) {}
+      : trace_(std::move(trace)), scope_(std::move(scope)), stop_(std::move(stop)), facts_(std::make_shared<Memo>()) {}
+  /// Another view of the same facts.
+  Analysis(const Analysis& other, Scope scope, std::stop_token stop = {})
+      : trace_(other.trace_), scope_(std::move(scope)), stop_(std::move(stop)), facts_(other.facts_) {}
 
   const Trace& trace() const { return *trace_; }
   const TracePtr& sharedTrace() const { return trace_; }
@@ -24,41 +27,46 @@ class Analysis {
   TimeRange window() const { return scope_.range.clippedTo(trace_->span); }
   void stopIfAsked() const { kernlane::stopIfAsked(stop_); }
 
-  const Workload& workload() const {
-    return memo<Workload>([this] { return std::make_shared<Workload>(*trace_, scope_.range); });
-  }
-
   /// A `Result(*this)`, made when it is first asked for. Safe from any thread.
   template <class Result>
   const Result& get() const {
-    return memo<Result>([this] { return std::make_shared<Result>(*this); });
+    return memo<Result>(results_);
+  }
+  /// The same for what holds of the whole trace. It must ignore the scope, and may outlive this analysis.
+  template <class Fact>
+  const Fact& fact() const {
+    return memo<Fact>(*facts_);
   }
 
  private:
-  template <class Result, class Make>
-  const Result& memo(Make make) const {
-    std::unique_lock listLock(mutex_);
-    Slot& slot = results_[typeid(Result)];
+  struct Memo {
+    struct Slot {
+      std::mutex mutex;
+      std::shared_ptr<const void> result;
+    };
+    std::mutex mutex;
+    std::map<std::type_index, Slot> slots;
+  };
+
+  template <class Result>
+  const Result& memo(Memo& memo) const {
+    std::unique_lock listLock(memo.mutex);
+    Memo::Slot& slot = memo.slots[typeid(Result)];
     listLock.unlock();
     // Each result has its own lock, so that the threads that are making one can ask for others.
     const std::scoped_lock lock(slot.mutex);
     if (!slot.result) {
       stopIfAsked();
-      slot.result = make();
+      slot.result = std::make_shared<Result>(*this);
     }
     return *static_cast<const Result*>(slot.result.get());
   }
 
-  struct Slot {
-    std::mutex mutex;
-    std::shared_ptr<const void> result;
-  };
-
   TracePtr trace_;
   Scope scope_;
   std::stop_token stop_;
-  mutable std::mutex mutex_;
-  mutable std::map<std::type_index, Slot> results_;
+  std::shared_ptr<Memo> facts_;
+  mutable Memo results_;
 };
 
 }  // namespace kernlane

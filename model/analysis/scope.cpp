@@ -23,12 +23,4 @@ std::vector<ThreadId> findThreads(const Trace& trace, std::string_view idOrName)
   throw Error("there is no thread '{}': the trace has {}", idOrName, fmt::join(others, ", "));
 }
 
-std::int64_t countEvents(const Trace& trace, TimeRange range) {
-  std::size_t count = 0;
-  for (const Track& track : trace.tracks) {
-    for (const Lane& lane : track.lanes) count += lane.within(range).size();
-  }
-  return static_cast<std::int64_t>(count);
-}
-
 }  // namespace kernlane

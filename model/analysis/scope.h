@@ -23,7 +23,4 @@ struct Scope {
 /// The threads with this id or name. Throws an Error that lists the threads if there is none.
 std::vector<ThreadId> findThreads(const Trace& trace, std::string_view idOrName);
 
-/// The number of events that `range` shows. O(lanes × log n).
-std::int64_t countEvents(const Trace& trace, TimeRange range);
-
 }  // namespace kernlane

@@ -5,6 +5,7 @@
 
 #include "model/export/export_trace.h"
 #include "model/export/table_output.h"
+#include "model/trace/correlation.h"
 
 namespace kernlane {
 namespace {
@@ -139,16 +140,16 @@ class ChromeWriter {
   }
 
   void writeArrows() {
-    const Workload& workload = analysis_.workload();
     std::size_t id = 0;
-    for (const Operation& operation : workload.operations) {
-      if (operation.call == kNone) continue;
-      const Call& call = workload.calls[operation.call];
-      if (!analysis_.scope().range.shows({call.start, call.end})) continue;
-      put(R"("ph":"s","cat":"ac2g","name":"launch","id":{},{},"ts":{})", ++id, rows_[call.ref.track], at(call.start));
+    forEachOperation(trace_, analysis_.scope().range, [&](const Operation& operation) {
+      if (!operation.call) return;
+      const TimeRange call = trace_.event(*operation.call).span();
+      if (!analysis_.scope().range.shows(call)) return;
+      put(R"("ph":"s","cat":"ac2g","name":"launch","id":{},{},"ts":{})", ++id, rows_[operation.call->track],
+          at(call.begin));
       put(R"("ph":"f","bp":"e","cat":"ac2g","name":"launch","id":{},{},"ts":{})", id, rows_[operation.ref.track],
           at(operation.start));
-    }
+    });
   }
 
   const Analysis& analysis_;

@@ -28,12 +28,19 @@ void writeKlane(const Analysis& analysis, const std::filesystem::path& path) {
     file << bytes;
   });
   for (const TrackId track : trace.tracks.ids()) {
-    trace.forEach(track, range, [&](EventRef, const Event& event) { writer.add(track, event); });
+    trace.forEach(track, range, [&](EventRef ref, const Event& event) {
+      writer.add(track, event);
+      if (trace.tracks[track].arguments.empty()) return;
+      for (const Argument& argument : trace.argumentsOf(ref)) writer.add(track, argument);
+    });
     // What was allocated before the range is still in use within it.
     const Time from = trace.key(track).kind == TrackKind::Allocations ? -kTimeLimit : range.begin;
     for (const Sample& sample : trace.tracks[track].readingsIn({from, range.end})) writer.add(track, sample);
   }
   for (const SyncRecord& record : trace.syncs) writer.add(record);
+  for (const Edge& edge : trace.edges) {
+    if (range.contains(edge.to.time)) writer.add(edge);
+  }
   writer.finish();
   file.close();
 }

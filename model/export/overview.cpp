@@ -2,7 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "model/analysis/findings.h"
+#include "model/analysis/answers/findings.h"
+#include "model/analysis/answers/verdict.h"
 #include "model/export/table_output.h"
 #include "model/records/names.h"
 #include "model/records/units.h"
@@ -11,15 +12,14 @@
 namespace kernlane {
 
 void writeFindings(const Analysis& analysis, std::ostream& out, std::size_t limit) {
-  const std::vector<Finding>& findings = analysis.get<Findings>().ranked;
+  const std::vector<Finding> findings = analysis.get<Findings>().shown();
   if (findings.empty()) out << "No rule found anything to change.\n";
   for (std::size_t i = 0; i < std::min(limit, findings.size()); ++i) {
     const Finding& finding = findings[i];
     const std::string thread = plainText(threadCell(analysis.trace(), finding.thread));
     out << fmt::format("{}{:>2}. {}  [{}{}]\n", i == 0 ? "" : "\n", i + 1, printable(finding.title), finding.rule,
                        thread.empty() ? "" : ", thread " + printable(thread));
-    for (const std::string& line :
-         {describeSaving(finding, analysis.window().length()), finding.detail, finding.advice}) {
+    for (const std::string& line : {finding.worth, finding.detail, finding.advice}) {
       out << "    " << printable(line) << '\n';
     }
   }
@@ -30,6 +30,7 @@ void writeOverview(const Analysis& analysis, std::ostream& out) {
   constexpr std::size_t kFindings = 3;
   constexpr std::size_t kRows = 16;
   const Trace& trace = analysis.trace();
+  if (trace.eventCount() > 0) out << printable(analysis.get<Verdict>().text) << "\n\n";
   for (const Source& source : trace.sources) {
     const std::string title =
         source.run.command.empty() ? source.path : fmt::to_string(fmt::join(source.run.command, " "));

@@ -182,7 +182,7 @@ std::optional<Descriptor> decode(const Shape& message) {
                         .faults = message.faults(),
                         .bytes = message.bytes(),
                         .graphNode = message.graph_node(),
-                        .joinedTid = message.joined_tid(),
+                        .joinedTid = static_cast<std::uint32_t>(message.joined_tid()),
                         .loggedCpuTime = message.logged_cpu_time()};
   std::copy_n(message.grid().begin(), std::min(message.grid_size(), 3), descriptor.launch.grid.begin());
   std::copy_n(message.block().begin(), std::min(message.block_size(), 3), descriptor.launch.block.begin());

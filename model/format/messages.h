@@ -25,7 +25,7 @@ void decode(const Thread& message, kernlane::Thread& thread);
 void encode(const kernlane::Device& device, Device& message);
 void decode(const Device& message, kernlane::Device& device);
 
-/// Leaves the strings alone, since their numbers belong to the frame.
+/// Leaves the strings and the stack alone, since their numbers belong to the frame.
 void encode(const Descriptor& descriptor, Shape& message);
 /// Nothing for a kind of event that this release does not know.
 std::optional<Descriptor> decode(const Shape& message);

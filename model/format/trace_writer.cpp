@@ -19,7 +19,7 @@ class FrameEncoder {
 
   void addEvents(TrackId track, std::vector<Event>& events) {
     if (!std::ranges::is_sorted(events, startsBefore)) std::ranges::stable_sort(events, startsBefore);
-    format::Batch& batch = openBatch(catalog_.tracks[track]);
+    format::Batch& batch = *frame_.mutable_batches(batchNumber(track));
     Event previous;
     for (const Event& event : events) {
       batch.add_start_deltas(event.start - previous.start);
@@ -32,13 +32,42 @@ class FrameEncoder {
   }
 
   void addSamples(TrackId track, const std::vector<Sample>& samples) {
-    format::Batch& batch = openBatch(catalog_.tracks[track]);
+    format::Batch& batch = *frame_.mutable_batches(batchNumber(track));
     Sample previous;
     for (const Sample& sample : samples) {
       batch.add_start_deltas(sample.time - previous.time);
       batch.add_value_deltas(static_cast<std::int64_t>(static_cast<std::uint64_t>(sample.value) - previous.value));
       span_.cover({sample.time, sample.time});
       previous = sample;
+    }
+  }
+
+  void addArguments(TrackId track, const std::vector<Argument>& arguments) {
+    format::Batch& batch = *frame_.mutable_batches(batchNumber(track));
+    Time previous = 0;
+    for (const Argument& argument : arguments) {
+      format::Argument& message = *batch.add_arguments();
+      message.set_start_delta(argument.start - std::exchange(previous, argument.start));
+      message.set_shape(shapeNumber(argument.descriptor));
+      message.set_key(stringNumber(argument.key));
+      if (const auto* integer = std::get_if<std::int64_t>(&argument.value)) message.set_integer(*integer);
+      if (const auto* real = std::get_if<double>(&argument.value)) message.set_real(*real);
+      if (const auto* text = std::get_if<StringId>(&argument.value)) message.set_text(stringNumber(*text));
+      span_.cover({argument.start, argument.start});
+    }
+  }
+
+  void addEdges(const std::vector<Edge>& edges) {
+    format::EdgeBatch& batch = *frame_.add_edges();
+    Time previous = 0;
+    for (const Edge& edge : edges) {
+      batch.add_kinds(static_cast<format::EdgeBatch::Kind>(edge.kind));
+      batch.add_bases(static_cast<format::EdgeBatch::Basis>(edge.basis));
+      batch.add_from_batches(batchNumber(edge.from.track));
+      batch.add_to_batches(batchNumber(edge.to.track));
+      batch.add_to_deltas(edge.to.time - std::exchange(previous, edge.to.time));
+      batch.add_lags(edge.to.time - edge.from.time);
+      span_.cover({edge.to.time, edge.to.time});
     }
   }
 
@@ -75,7 +104,10 @@ class FrameEncoder {
   }
 
  private:
-  format::Batch& openBatch(const TrackKey& key) {
+  int batchNumber(TrackId track) {
+    const auto [entry, added] = batchNumbers_.try_emplace(track, frame_.batches_size());
+    if (!added) return entry->second;
+    const TrackKey& key = catalog_.tracks[track];
     format::Batch& batch = *frame_.add_batches();
     batch.set_track(static_cast<format::Batch::Track>(key.kind));
     batch.set_process(indexOf(key.process));
@@ -91,7 +123,7 @@ class FrameEncoder {
       batch.set_device(catalog_.devices[key.device].ordinal);
       devices_.insert(key.device);
     }
-    return batch;
+    return entry->second;
   }
 
   void describeProcess(ProcessId id, const std::set<std::uint32_t>& streams) {
@@ -115,6 +147,21 @@ class FrameEncoder {
     return entry->second;
   }
 
+  std::uint32_t stackNumber(StackId innermost) {
+    std::vector<StackId> unwritten;
+    for (StackId id = innermost; !stackNumbers_.contains(id); id = catalog_.stacks[id].caller) unwritten.push_back(id);
+    for (const StackId id : std::views::reverse(unwritten)) {
+      const StackFrame& frame = catalog_.stacks[id];
+      format::StackFrame& message = *frame_.add_stacks();
+      message.set_caller(stackNumbers_[frame.caller]);
+      message.set_function(stringNumber(frame.function));
+      message.set_file(stringNumber(frame.file));
+      message.set_line(frame.line);
+      stackNumbers_[id] = frame_.stacks_size();
+    }
+    return stackNumbers_[innermost];
+  }
+
   std::uint32_t shapeNumber(DescriptorId id) {
     const auto [entry, added] = shapeNumbers_.try_emplace(id, frame_.shapes_size());
     if (added) {
@@ -123,6 +170,7 @@ class FrameEncoder {
       format::encode(descriptor, shape);
       shape.set_name(stringNumber(descriptor.name));
       shape.set_detail(stringNumber(descriptor.detail));
+      shape.set_stack(stackNumber(descriptor.stack));
     }
     return entry->second;
   }
@@ -132,6 +180,8 @@ class FrameEncoder {
   TimeRange span_ = TimeRange::none();
   std::unordered_map<StringId, std::uint32_t> stringNumbers_;
   std::unordered_map<DescriptorId, std::uint32_t> shapeNumbers_;
+  std::unordered_map<StackId, std::uint32_t> stackNumbers_{{StackId::None, 0}};
+  std::unordered_map<TrackId, int> batchNumbers_;
   std::map<ProcessId, std::set<std::uint32_t>> streams_;
   std::set<ThreadId> threads_;
   std::set<DeviceId> devices_;
@@ -164,6 +214,17 @@ void TraceWriter::add(const SyncRecord& record) {
   notePending();
 }
 
+void TraceWriter::add(TrackId track, const Argument& argument) {
+  arguments_[track].push_back(argument);
+  if (const auto* text = std::get_if<StringId>(&argument.value)) pendingCount_ += catalog_.strings[*text].size() >> 10;
+  notePending();
+}
+
+void TraceWriter::add(const Edge& edge) {
+  edges_.push_back(edge);
+  notePending();
+}
+
 void TraceWriter::notePending() {
   if (++pendingCount_ >= kRecordsPerFrame) flush();
 }
@@ -180,10 +241,14 @@ void TraceWriter::writeFrame(bool last) {
   }
   for (const auto& [track, samples] : samples_) encoder.addSamples(track, samples);
   for (const auto& [process, records] : syncs_) encoder.addSyncs(process, records);
+  for (const auto& [track, arguments] : arguments_) encoder.addArguments(track, arguments);
+  if (!edges_.empty()) encoder.addEdges(edges_);
   if (last) encoder.mentionEverything();
   tracksWithEvents_.clear();
   samples_.clear();
   syncs_.clear();
+  arguments_.clear();
+  edges_.clear();
   pendingCount_ = 0;
   output_(encoder.pack(run_, last));
 }

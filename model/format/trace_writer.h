@@ -5,7 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "model/records/argument.h"
 #include "model/records/catalog.h"
+#include "model/records/edge.h"
 
 namespace kernlane {
 
@@ -20,7 +22,9 @@ class TraceWriter {
 
   void add(TrackId track, const Event& event);
   void add(TrackId track, const Sample& sample);
+  void add(TrackId track, const Argument& argument);
   void add(const SyncRecord& record);
+  void add(const Edge& edge);
 
   bool hasPending() const { return pendingCount_ > 0; }
   /// Closes the frame, which leaves all that was added in the output. A reader sees the run as not yet complete.
@@ -39,6 +43,8 @@ class TraceWriter {
   std::vector<TrackId> tracksWithEvents_;
   std::map<TrackId, std::vector<Sample>> samples_;
   std::map<ProcessId, std::vector<SyncRecord>> syncs_;
+  std::map<TrackId, std::vector<Argument>> arguments_;
+  std::vector<Edge> edges_;
   std::size_t pendingCount_ = 0;
 };
 

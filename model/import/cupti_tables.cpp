@@ -113,12 +113,16 @@ void CuptiTables::readSynchronisation() {
                 [&](Cell pid, Cell id, Cell stream, Cell event) {
                   builder_.add({SyncKind::EventRecord, dialect_.process(pid), id.u32(), stream.u32(), event.u32()});
                 });
-  file_.forEach(table("SYNCHRONIZATION"),
-                {"globalPid", "correlationId", "streamId", "eventId|cudaEventId", "syncType|type"},
-                [&](Cell pid, Cell id, Cell stream, Cell event, Cell type) {
-                  constexpr std::array kKinds{SyncKind::EventWait, SyncKind::StreamWaitEvent, SyncKind::StreamWait};
-                  if (*type < 1 || *type > 3) return;
-                  builder_.add({kKinds[*type - 1], dialect_.process(pid), id.u32(), stream.u32(), event.u32()});
+  // Real exports do not keep to their own numbers for the kinds of wait, so the kind comes from what the row names.
+  file_.forEach(table("SYNCHRONIZATION"), {"globalPid", "correlationId", "streamId", "eventId|cudaEventId"},
+                [&](Cell pid, Cell id, Cell stream, Cell event) {
+                  const auto isNamed = [](Cell cell) { return !cell.isNull() && cell.u32() != UINT32_MAX; };
+                  const bool namesEvent = isNamed(event) && *event != 0;
+                  if (!isNamed(stream) && !namesEvent) return;
+                  const SyncKind kind = !namesEvent       ? SyncKind::StreamWait
+                                        : isNamed(stream) ? SyncKind::StreamWaitEvent
+                                                          : SyncKind::EventWait;
+                  builder_.add({kind, dialect_.process(pid), id.u32(), stream.u32(), event.u32()});
                 });
 }
 

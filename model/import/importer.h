@@ -13,6 +13,8 @@ struct Import {
   std::filesystem::path path;
   TraceBuilder& builder;
   Progress progress;
+  /// For a file that may still be growing: waits a while, and says whether to read on.
+  std::function<bool(bool hasGrown)> awaitMore = [](bool) { return false; };
 };
 
 /// One file format. To add one, write a file that defines this, and list it in load_trace.cpp.

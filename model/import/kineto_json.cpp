@@ -8,6 +8,7 @@
 #include "model/records/cupti_codes.h"
 #include "model/records/error.h"
 #include "model/records/units.h"
+#include "model/trace/correlation.h"
 
 namespace kernlane {
 namespace {
@@ -48,6 +49,7 @@ class KinetoReader {
       builder_.run().warn(*fault + " The events before that point are shown.");
     }
     closeOpenEvents();
+    placeEventsAtZero();
     applyNames();
     for (const ProcessId id : catalog_.processes.ids()) {
       if (lateBase_ != 0 && id >= main_) builder_.shiftProcess(id, [this](Time) { return lateBase_; });
@@ -118,10 +120,47 @@ class KinetoReader {
       readGpuWork(record, category, event);
     } else if (category == "cuda_sync") {
       readWait(record);
+    } else if (category == "overhead" && record.text("pid") == "-1") {
+      readOverhead(record, event);
     } else if (category != "trace" && category != "gpu_user_annotation" && category != "cuda_profiler_range" &&
                record.text("pid") != "-1") {
       readCpuWork(record, category, event);
     }
+  }
+
+  /// PyTorch writes a time of 0 where it lost the real one. In other files 0 is a time like any other.
+  void add(TrackId track, const Event& event) {
+    if (event.start == base_) return atZero_.push_back({track, event});
+    if (isValidTime(event.start)) earliest_ = std::min(earliest_, event.start);
+    builder_.add(track, event);
+  }
+
+  void placeEventsAtZero() {
+    // A real trace does not stand still after its first instant for longer than it then runs, and for this long.
+    constexpr Duration kLongestSilence = 60 * kSecond;
+    const bool areLost = earliest_ != kTimeLimit && earliest_ - base_ > std::max(kLongestSilence, latest_ - earliest_);
+    if (!areLost) {
+      for (const auto& [track, event] : atZero_) builder_.add(track, event);
+    }
+    if (!areLost || atZero_.empty()) return;
+    const TracePtr sofar = builder_.snapshot();
+    Correlation correlation(*sofar);
+    for (const auto& [track, event] : atZero_) {
+      const TrackKey& key = sofar->key(track);
+      const auto call = key.kind == TrackKind::Stream ? correlation.callWith(key.process, event.correlation, earliest_)
+                                                      : std::nullopt;
+      builder_.add(track, {call ? sofar->event(*call).end() : earliest_, 0,
+                           catalog_.flagged(event.descriptor, kUntimed), event.correlation});
+    }
+    builder_.run().warn(fmt::format("The file has lost the times of {}: they are counted by name, with no duration.",
+                                    countOf(std::ssize(atZero_), "event")));
+  }
+
+  /// Kineto does not say on which thread it was.
+  void readOverhead(const JsonRecord& record, Event event) {
+    const std::string_view name = record.text("name");
+    event.descriptor = catalog_.describe({.kind = cupti::kindOfOverhead(name), .name = catalog_.intern(name)});
+    add(catalog_.track({TrackKind::Overhead, main_}), event);
   }
 
   void readCpuWork(const JsonRecord& record, const std::string& category, Event event) {
@@ -147,6 +186,10 @@ class KinetoReader {
       descriptor.kind = EventKind::Function;
       track = TrackKind::Stacks;
       row = {};
+    } else if (category == "system_call") {
+      descriptor.kind = EventKind::SystemCall;
+      track = TrackKind::SystemCalls;
+      row = {};
     } else if (category == "join") {
       descriptor = {.kind = EventKind::Join, .joinedTid = argument(record, "joined tid")};
       track = TrackKind::Joins;
@@ -162,7 +205,7 @@ class KinetoReader {
     descriptor.name = catalog_.intern(name);
     event.descriptor = catalog_.describe(descriptor);
     if (record.text("ph") == "B") return open.push_back({catalog_.threadTrack(track, id, row), event});
-    builder_.add(catalog_.threadTrack(track, id, row), event);
+    add(catalog_.threadTrack(track, id, row), event);
   }
 
   void readGpuWork(const JsonRecord& record, const std::string& category, Event event) {
@@ -198,7 +241,7 @@ class KinetoReader {
                           event);
     }
     const std::int64_t stream = record.number("stream", true).value_or(record.number("tid").value_or(0));
-    builder_.add(catalog_.streamTrack(catalog_.device(owner, ordinal), argument(record, "context"), stream), event);
+    add(catalog_.streamTrack(catalog_.device(owner, ordinal), argument(record, "context"), stream), event);
   }
 
   void readWait(const JsonRecord& record) {
@@ -207,12 +250,13 @@ class KinetoReader {
     if (kind == "Stream Sync") return builder_.add(wait);
     // The call that recorded the event stands for the event.
     const std::int64_t recordedBy = record.number("wait_on_cuda_event_record_corr_id", true).value_or(-1);
-    if (recordedBy < 0) return;
+    if (kind != "Event Sync" && kind != "Stream Wait Event") return;
     wait.kind = kind == "Event Sync" ? SyncKind::EventWait : SyncKind::StreamWaitEvent;
     wait.event = recordedBy;
+    builder_.add(wait);
+    if (recordedBy < 0) return;
     builder_.add({SyncKind::EventRecord, main_, static_cast<std::uint32_t>(recordedBy),
                   argument(record, "wait_on_stream"), wait.event});
-    builder_.add(wait);
   }
 
   /// What began and never ended was still running when the trace stopped.
@@ -220,10 +264,8 @@ class KinetoReader {
     std::int64_t count = 0;
     for (const auto& [owner, open] : open_) {
       for (auto [track, event] : open) {
-        Descriptor descriptor = catalog_.descriptors[event.descriptor];
-        descriptor.flags |= kUnfinished;
-        builder_.add(track, {event.start, TimeRange{event.start, latest_}.length(), catalog_.describe(descriptor),
-                             event.correlation});
+        builder_.add(track, {event.start, TimeRange{event.start, latest_}.length(),
+                             catalog_.flagged(event.descriptor, kUnfinished), event.correlation});
         ++count;
       }
     }
@@ -256,7 +298,9 @@ class KinetoReader {
   std::map<std::string, std::string> processNames_;
   std::map<ThreadKey, std::string> threadNames_;
   std::map<ThreadId, std::vector<std::pair<TrackId, Event>>> open_;
+  std::vector<cupti::PlacedEvent> atZero_;
   std::int64_t events_ = 0;
+  Time earliest_ = kTimeLimit;
   Time latest_ = -kTimeLimit;
   Time base_ = 0;
   Time lateBase_ = 0;

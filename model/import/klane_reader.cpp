@@ -1,10 +1,11 @@
-#include "model/import/klane_reader.h"
-
 #include <fmt/format.h>
 
+#include <fstream>
 #include <future>
 
+#include "model/format/frames.h"
 #include "model/format/messages.h"
+#include "model/import/importer.h"
 #include "model/records/units.h"
 
 namespace kernlane {
@@ -21,6 +22,7 @@ bool hasItsOwner(const TrackKey& key) {
     case TrackKind::Calls:
     case TrackKind::Ranges:
     case TrackKind::Joins:
+    case TrackKind::SystemCalls:
     case TrackKind::Stacks:
     case TrackKind::Hotspots:
     case TrackKind::CpuTime: return key.thread != ThreadId::None;
@@ -31,7 +33,47 @@ bool hasItsOwner(const TrackKey& key) {
   }
 }
 
-}  // namespace
+template <class T>
+std::optional<T> lookUp(const std::vector<std::optional<T>>& list, std::uint32_t number) {
+  return number < list.size() ? list[number] : std::nullopt;
+}
+
+/// Reads a .klane file, which may still be growing.
+class KlaneReader {
+ public:
+  explicit KlaneReader(Import import);
+
+  /// Reads the whole frames that have appeared since the last call, and says whether there were any.
+  bool readAvailable();
+  /// Adds the warnings about what was cut off, damaged or unknown.
+  void finish();
+
+ private:
+  void read(const format::Frame& frame);
+  void readNames(const format::Frame& frame);
+  std::optional<TrackId> trackOf(const format::Batch& batch);
+  void readEvents(const format::Batch& batch, TrackId track);
+  void readArguments(const format::Batch& batch, TrackId track);
+  void read(const format::EdgeBatch& batch);
+  void read(const format::SyncBatch& batch);
+  std::optional<format::PackedFrame> nextWantedFrame(std::int64_t fileSize);
+  void markDamageBefore(TimeRange frame);
+  ProcessId process(std::uint32_t serial);
+  StringId string(std::uint32_t number) const { return number < strings_.size() ? strings_[number] : StringId::Empty; }
+
+  Import import_;
+  std::ifstream file_;
+  format::FrameScanner scanner_;
+  std::map<std::uint32_t, ProcessId> processes_;
+  /// What the numbers in the current frame stand for.
+  std::vector<StringId> strings_;
+  std::vector<std::optional<DescriptorId>> shapes_;
+  std::vector<std::optional<TrackId>> tracks_;
+  std::int64_t unknownRecords_ = 0;
+  std::uint64_t unreadableBytes_ = 0;
+  std::uint64_t damageMarked_ = 0;
+  Time readUpTo_ = kNoTime;
+};
 
 KlaneReader::KlaneReader(Import import)
     : import_(std::move(import)), file_(import_.path, std::ios::binary), scanner_(file_) {
@@ -102,27 +144,44 @@ void KlaneReader::read(const format::Frame& frame) {
   for (const format::Device& message : frame.devices()) {
     format::decode(message, catalog.devices[catalog.device(process(message.process()), message.ordinal())]);
   }
+  readNames(frame);
+  tracks_.clear();
+  for (const format::Batch& batch : frame.batches()) {
+    if (const std::optional<TrackId> track = tracks_.emplace_back(trackOf(batch))) {
+      readEvents(batch, *track);
+      readArguments(batch, *track);
+    } else {
+      unknownRecords_ += batch.start_deltas_size();
+    }
+  }
+  for (const format::SyncBatch& batch : frame.syncs()) read(batch);
+  for (const format::EdgeBatch& batch : frame.edges()) read(batch);
+}
 
-  std::vector<StringId> strings{StringId::Empty};
-  for (const std::string& text : frame.strings()) strings.push_back(catalog.intern(text));
-  const auto string = [&](std::uint32_t number) { return number < strings.size() ? strings[number] : StringId::Empty; };
-  std::vector<std::optional<DescriptorId>> shapes;
+void KlaneReader::readNames(const format::Frame& frame) {
+  CatalogBuilder& catalog = import_.builder.catalog();
+  strings_.assign(1, StringId::Empty);
+  for (const std::string& text : frame.strings()) strings_.push_back(catalog.intern(text));
+  std::vector stacks{StackId::None};
+  const auto stack = [&](std::uint32_t number) { return number < stacks.size() ? stacks[number] : StackId::None; };
+  for (const format::StackFrame& message : frame.stacks()) {
+    stacks.push_back(
+        catalog.stack({stack(message.caller()), string(message.function()), string(message.file()), message.line()}));
+  }
+  shapes_.clear();
   for (const format::Shape& shape : frame.shapes()) {
-    shapes.emplace_back();
+    shapes_.emplace_back();
     if (std::optional<Descriptor> descriptor = format::decode(shape)) {
       descriptor->name = string(shape.name());
       descriptor->detail = string(shape.detail());
-      shapes.back() = catalog.describe(*descriptor);
+      descriptor->stack = stack(shape.stack());
+      shapes_.back() = catalog.describe(*descriptor);
     }
   }
-  for (const format::Batch& batch : frame.batches()) read(batch, string(batch.name()), shapes);
-  for (const format::SyncBatch& batch : frame.syncs()) read(batch);
 }
 
-void KlaneReader::read(const format::Batch& batch, StringId name,
-                       const std::vector<std::optional<DescriptorId>>& shapes) {
-  TraceBuilder& builder = import_.builder;
-  CatalogBuilder& catalog = builder.catalog();
+std::optional<TrackId> KlaneReader::trackOf(const format::Batch& batch) {
+  CatalogBuilder& catalog = import_.builder.catalog();
   const int count = batch.start_deltas_size();
   const std::optional<TrackKind> kind = format::known<TrackKind>(batch.track());
   const ProcessId owner = process(batch.process());
@@ -132,17 +191,17 @@ void KlaneReader::read(const format::Batch& batch, StringId name,
                      batch.has_device() ? catalog.device(owner, batch.device()) : DeviceId::None,
                      batch.context(),
                      batch.stream(),
-                     name};
+                     string(batch.name())};
   const bool columnsAgree = key.holdsSamples() ? batch.value_deltas_size() == count
                                                : batch.durations_size() == count && batch.shapes_size() == count &&
                                                      batch.correlation_deltas_size() == count;
-  if (!kind || !columnsAgree || !hasItsOwner(key)) {
-    unknownRecords_ += count;
-    return;
-  }
+  return kind && columnsAgree && hasItsOwner(key) ? std::optional(catalog.track(key)) : std::nullopt;
+}
 
-  const TrackId track = catalog.track(key);
-  if (key.holdsSamples()) {
+void KlaneReader::readEvents(const format::Batch& batch, TrackId track) {
+  TraceBuilder& builder = import_.builder;
+  const int count = batch.start_deltas_size();
+  if (builder.catalog().tracks[track].holdsSamples()) {
     Sample sample;
     for (int i = 0; i < count; ++i) {
       sample = {plus(sample.time, batch.start_deltas(i)), plus(sample.value, batch.value_deltas(i))};
@@ -159,12 +218,47 @@ void KlaneReader::read(const format::Batch& batch, StringId name,
     event.start = plus(event.start, startDeltas[i]);
     event.duration = static_cast<Duration>(durations[i]);
     event.correlation += static_cast<std::uint32_t>(correlationDeltas[i]);
-    if (shapeNumbers[i] >= shapes.size() || !shapes[shapeNumbers[i]]) {
+    const std::optional<DescriptorId> shape = lookUp(shapes_, shapeNumbers[i]);
+    if (!shape) {
       ++unknownRecords_;
       continue;
     }
-    event.descriptor = *shapes[shapeNumbers[i]];
+    event.descriptor = *shape;
     builder.add(track, event);
+  }
+}
+
+void KlaneReader::readArguments(const format::Batch& batch, TrackId track) {
+  Time start = 0;
+  for (const format::Argument& message : batch.arguments()) {
+    start = plus(start, message.start_delta());
+    const std::optional<DescriptorId> shape = lookUp(shapes_, message.shape());
+    if (!shape || message.value_case() == format::Argument::VALUE_NOT_SET) {
+      ++unknownRecords_;
+      continue;
+    }
+    const Argument::Value value = message.has_integer() ? Argument::Value(message.integer())
+                                  : message.has_real()  ? Argument::Value(message.real())
+                                                        : Argument::Value(string(message.text()));
+    import_.builder.add(track, Argument{start, *shape, string(message.key()), value});
+  }
+}
+
+void KlaneReader::read(const format::EdgeBatch& batch) {
+  const int count = std::min({batch.kinds_size(), batch.bases_size(), batch.from_batches_size(),
+                              batch.to_batches_size(), batch.to_deltas_size(), batch.lags_size()});
+  Time time = 0;
+  for (int i = 0; i < count; ++i) {
+    time = plus(time, batch.to_deltas(i));
+    const auto kind = format::known<EdgeKind>(batch.kinds(i));
+    const auto basis = format::known<Basis>(batch.bases(i));
+    const auto from = lookUp(tracks_, batch.from_batches(i));
+    const auto to = lookUp(tracks_, batch.to_batches(i));
+    if (kind && basis && from && to && isValidTime(batch.lags(i))) {
+      import_.builder.add(Edge{{*from, plus(time, -batch.lags(i))}, {*to, time}, *kind, *basis});
+    } else {
+      ++unknownRecords_;
+    }
   }
 }
 
@@ -207,19 +301,21 @@ void KlaneReader::finish() {
   }
 }
 
-extern const Importer kKlaneImporter{"klane",
-                                     [](const std::filesystem::path& path, std::string_view head) {
-                                       // A file cut within its signature, or damaged there, is still ours. A zipped one
-                                       // cannot be read in place.
-                                       const bool isOurs =
-                                           format::kSignature.starts_with(head.substr(0, format::kSignature.size())) ||
-                                           head.find("KLFR") == format::kFileHeaderSize;
-                                       return isOurs && std::ifstream(path, std::ios::binary).get() != 0x1f;
-                                     },
-                                     [](const Import& import) {
-                                       KlaneReader reader(import);
-                                       reader.readAvailable();
-                                       reader.finish();
-                                     }};
+bool recognise(const std::filesystem::path& path, std::string_view head) {
+  // A file cut within its signature, or damaged there, is still ours. A zipped one cannot be read in place.
+  const bool isOurs = format::kSignature.starts_with(head.substr(0, format::kSignature.size())) ||
+                      head.find("KLFR") == format::kFileHeaderSize;
+  return isOurs && std::ifstream(path, std::ios::binary).get() != 0x1f;
+}
+
+void read(const Import& import) {
+  KlaneReader reader(import);
+  for (bool hasGrown = reader.readAvailable(); import.awaitMore(hasGrown);) hasGrown = reader.readAvailable();
+  reader.finish();
+}
+
+}  // namespace
+
+extern const Importer kKlaneImporter{"klane", recognise, read};
 
 }  // namespace kernlane

@@ -2,10 +2,9 @@
 
 #include <chrono>
 
-#include "model/import/gpu_clock.h"
-#include "model/import/host_clocks.h"
 #include "model/import/importer.h"
 #include "model/import/input_file.h"
+#include "model/import/repairs/repairs.h"
 #include "model/import/sqlite_file.h"
 #include "model/records/error.h"
 #include "model/system/ssh.h"
@@ -108,13 +107,20 @@ TracePtr loadTrace(const std::vector<std::filesystem::path>& paths, const LoadOp
               : files[i];
       const Importer& importer = importerFor(file);
       builder.beginSource(files[i].string(), importer.format);
-      importer.read({file, builder, progress});
+      importer.read({file, builder, progress, [&](bool hasGrown) {
+                       if (options.follow && options.preview && hasGrown) options.preview(builder.snapshot());
+                       return options.follow && options.follow(builder.run());
+                     }});
     } catch (const std::runtime_error& error) {
       throw Error("cannot open {}: {}", files[i].string(), error.what());
     }
   }
   for (const std::string& warning : found.warnings) builder.run().warn(warning);
-  return alignHostClocks(builder, correctGpuClocks(builder));
+  TracePtr trace = builder.snapshot();
+  for (Repair* repair : {correctGpuClocks, cutOverlongWork, warnOfMissingWork, alignHostClocks}) {
+    if (repair(builder, *trace)) trace = builder.snapshot();
+  }
+  return trace;
 }
 
 }  // namespace kernlane

@@ -16,6 +16,9 @@ struct LoadOptions {
   TimeRange wanted = TimeRange::all();
   /// Past this many events, loading throws TooManyEvents.
   std::int64_t eventLimit = INT64_MAX;
+  /// If set, a .klane file is followed as it grows. Each time that all of it has been read, this waits a while and says
+  /// whether to look again.
+  std::function<bool(const RunInfo& soFar)> follow;
 };
 
 struct FoundTraces {

@@ -35,6 +35,7 @@ class NsysReader {
     readNvtx();
     readOverhead();
     readMemory();
+    readSystemCalls();
     readNames();
     readDevices();
   }
@@ -84,18 +85,23 @@ class NsysReader {
                     if (*type == kThreadName) catalog_.threads[thread(tid)].name = textOf(text, textId);
                     latest = std::max({latest, tables_.time(start), tables_.time(end)});
                   });
-    file_.forEach("NVTX_EVENTS", {"eventType", "globalTid", "domainId", "text", "textId", "start", "end"},
-                  [&](Cell type, Cell tid, Cell domain, Cell text, Cell textId, Cell start, Cell end) {
-                    if (*type != kMark && *type != kPushPop && *type != kStartEnd) return;
-                    const bool isOpen = *type != kMark && end.isNull();
-                    const Descriptor range{.kind = *type == kMark ? EventKind::Mark : EventKind::Range,
-                                           .flags = static_cast<std::uint16_t>(isOpen ? kUnfinished : 0),
-                                           .name = catalog_.intern(textOf(text, textId))};
-                    Event event = tables_.event(start, end.isNull() ? start : end, catalog_.describe(range));
-                    if (isOpen) event.duration = latest - event.start;
-                    builder_.add(catalog_.threadTrack(TrackKind::Ranges, thread(tid), domains[{pidOf(tid), *domain}]),
-                                 event);
-                  });
+    file_.forEach(
+        "NVTX_EVENTS",
+        {"eventType", "globalTid", "domainId", "text", "textId", "start", "end", "int64Value", "uint64Value"},
+        [&](Cell type, Cell tid, Cell domain, Cell text, Cell textId, Cell start, Cell end, Cell signedValue,
+            Cell unsignedValue) {
+          if (*type != kMark && *type != kPushPop && *type != kStartEnd) return;
+          const bool isOpen = *type != kMark && end.isNull();
+          const Descriptor range{.kind = *type == kMark ? EventKind::Mark : EventKind::Range,
+                                 .flags = static_cast<std::uint16_t>(isOpen ? kUnfinished : 0),
+                                 .name = catalog_.intern(textOf(text, textId))};
+          Event event = tables_.event(start, end.isNull() ? start : end, catalog_.describe(range));
+          if (isOpen) event.duration = latest - event.start;
+          const TrackId track = catalog_.threadTrack(TrackKind::Ranges, thread(tid), domains[{pidOf(tid), *domain}]);
+          builder_.add(track, event);
+          if (const Cell payload = signedValue.isNull() ? unsignedValue : signedValue; !payload.isNull())
+            builder_.add(track, Argument{event.start, event.descriptor, catalog_.intern("Payload"), *payload});
+        });
   }
 
   void readOverhead() {
@@ -103,15 +109,31 @@ class NsysReader {
       file_.forEach(table, {"start", "end", "globalTid", "nameId"}, [&](Cell start, Cell end, Cell tid, Cell nameId) {
         if (known(pidOf(tid)) == nullptr) return;
         const std::string& name = tables_.text(nameId);
-        const bool isDriver =
-            std::ranges::any_of(std::array{"Loading", "Command Buffer", "Compiler"},
-                                [&](const char* part) { return name.find(part) != std::string::npos; });
-        const Descriptor overhead{.kind = isDriver ? EventKind::DriverWork : EventKind::Overhead,
-                                  .name = catalog_.intern(name)};
+        const Descriptor overhead{.kind = cupti::kindOfOverhead(name), .name = catalog_.intern(name)};
         builder_.add(catalog_.threadTrack(TrackKind::Overhead, thread(tid)),
                      tables_.event(start, end, catalog_.describe(overhead)));
       });
     }
+  }
+
+  /// Only those of threads that used CUDA or NVTX, and cut to the trace: the rest explain nothing that it shows.
+  void readSystemCalls() {
+    if (file_.rowsIn("OSRT_API") == 0) return;
+    const TracePtr sofar = builder_.snapshot();
+    std::map<std::pair<std::uint32_t, std::uint64_t>, ThreadId> active;
+    for (const ThreadId id : sofar->activeThreads()) {
+      const Thread& thread = catalog_.threads[id];
+      if (known(catalog_.processes[thread.process].pid) == &catalog_.processes[thread.process])
+        active[{catalog_.processes[thread.process].pid, thread.tid}] = id;
+    }
+    file_.forEach("OSRT_API", {"start", "end", "globalTid", "nameId"}, [&](Cell start, Cell end, Cell tid, Cell name) {
+      const auto owner = active.find({pidOf(tid), tidOf(tid)});
+      const TimeRange span = TimeRange{tables_.time(start), tables_.time(end)}.clippedTo(sofar->sources.back().span);
+      if (owner == active.end() || span.empty()) return;
+      builder_.add(catalog_.threadTrack(TrackKind::SystemCalls, owner->second),
+                   {span.begin, span.length(),
+                    catalog_.describe({.kind = EventKind::SystemCall, .name = tables_.string(name)})});
+    });
   }
 
   void readMemory() {

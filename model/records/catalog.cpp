@@ -63,6 +63,16 @@ DescriptorId CatalogBuilder::describeTransfer(Descriptor descriptor) {
   return describe(descriptor);
 }
 
+DescriptorId CatalogBuilder::flagged(DescriptorId id, EventFlag flag) {
+  Descriptor descriptor = descriptors[id];
+  descriptor.flags |= flag;
+  return describe(descriptor);
+}
+
+StackId CatalogBuilder::stack(const StackFrame& frame) {
+  return findOrAdd(stackIds_, frame, [&] { return stacks.add(frame); });
+}
+
 ThreadId CatalogBuilder::thread(ProcessId process, std::uint64_t tid) {
   return findOrAdd(threadIds_, std::pair(process, tid), [&] { return threads.add({process, tid}); });
 }

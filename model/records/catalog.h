@@ -97,7 +97,8 @@ enum class TrackKind : std::uint8_t {
   Counter,      ///< Samples: a reading, with its unit in the track's name.
   Stacks,       ///< Sampled functions, each within its caller.
   Hotspots,     ///< Of those, the innermost that is the program's own.
-  Last = Hotspots
+  SystemCalls,
+  Last = SystemCalls
 };
 
 /// What a track belongs to. It has a thread, or a device, or neither.
@@ -114,6 +115,15 @@ struct TrackKey {
   auto operator<=>(const TrackKey&) const = default;
 };
 
+/// One frame of a call stack, and through its caller the whole stack. A caller is always added before its callees.
+struct StackFrame {
+  StackId caller = StackId::None;
+  StringId function = StringId::Empty;
+  StringId file = StringId::Empty;  ///< A source file or, without a line, a library.
+  std::uint32_t line = 0;
+  auto operator<=>(const StackFrame&) const = default;
+};
+
 /// Everything that events refer to.
 struct Catalog {
   IdVector<StringId, std::string> strings{std::string()};
@@ -122,6 +132,7 @@ struct Catalog {
   IdVector<ThreadId, Thread> threads;
   IdVector<DeviceId, Device> devices;
   IdVector<TrackId, TrackKey> tracks;
+  IdVector<StackId, StackFrame> stacks{StackFrame()};
 };
 
 /// Grows a catalog. Each lookup adds its entry when it is not there yet.
@@ -134,6 +145,9 @@ class CatalogBuilder : public Catalog {
   DescriptorId describe(const Descriptor& descriptor);
   /// Names a copy, memset or migration after its direction.
   DescriptorId describeTransfer(Descriptor descriptor);
+  /// The same descriptor with one more flag.
+  DescriptorId flagged(DescriptorId id, EventFlag flag);
+  StackId stack(const StackFrame& frame);
   ThreadId thread(ProcessId process, std::uint64_t tid);
   DeviceId device(ProcessId process, std::uint32_t ordinal);
   TrackId track(const TrackKey& key);
@@ -154,6 +168,7 @@ class CatalogBuilder : public Catalog {
   std::map<std::pair<ProcessId, std::uint64_t>, ThreadId> threadIds_;
   std::map<std::pair<ProcessId, std::uint32_t>, DeviceId> deviceIds_;
   std::map<TrackKey, TrackId> trackIds_;
+  std::map<StackFrame, StackId> stackIds_;
   std::map<std::pair<EventKind, CopyKind>, StringId> transferNames_;
 };
 

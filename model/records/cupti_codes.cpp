@@ -1,5 +1,6 @@
 #include "model/records/cupti_codes.h"
 
+#include <absl/strings/match.h>
 #include <fmt/format.h>
 
 namespace kernlane::cupti {
@@ -63,6 +64,16 @@ DescriptorId describeOverhead(CatalogBuilder& catalog, std::int64_t overheadKind
   const auto [kind, name] =
       overheadKind == 1 ? Entry{EventKind::DriverWork, "JIT compilation"} : lookUp(kByHighHalf, overheadKind >> 16);
   return catalog.describe({.kind = kind, .name = catalog.intern(name)});
+}
+
+EventKind kindOfOverhead(std::string_view name) {
+  constexpr std::string_view kDriversOwn[] = {"Loading", "Command Buffer", "Compiler", "JIT"};
+  const auto isNamed = [&](std::string_view words) { return absl::StrContainsIgnoreCase(name, words); };
+  return std::ranges::any_of(kDriversOwn, isNamed) ? EventKind::DriverWork : EventKind::Overhead;
+}
+
+bool isWaitForQueueRoom(std::string_view driverWork) {
+  return absl::StrContainsIgnoreCase(driverWork, "Command Buffer");
 }
 
 PlacedEvent placeUnifiedMemory(CatalogBuilder& catalog, ProcessId process, const UnifiedMemoryRecord& record) {

@@ -19,6 +19,10 @@ std::string_view plainCallName(std::string_view name);
 std::string uuidText(std::string_view sixteenBytes);
 
 DescriptorId describeOverhead(CatalogBuilder& catalog, std::int64_t overheadKind);
+/// Whether what another tool lists as overhead was the profiler's or the driver's.
+EventKind kindOfOverhead(std::string_view name);
+/// Whether the driver's work of this name is a launch standing still before a full queue.
+bool isWaitForQueueRoom(std::string_view driverWork);
 
 /// CUpti_ActivityUnifiedMemoryCounterKind.
 enum UnifiedMemoryCounter : std::uint8_t {

@@ -24,8 +24,9 @@ enum class EventKind : std::uint8_t {
   Overhead,    ///< Time that the profiler took.
   DriverWork,  ///< Module loading, compiling and stalls inside the driver.
   Join,
-  Function,  ///< On a CPU thread's stack, as far as samples show.
-  Last = Function
+  Function,    ///< On a CPU thread's stack, as far as samples show.
+  SystemCall,  ///< A call to the operating system in which the thread may have been blocked.
+  Last = SystemCall
 };
 
 enum class CopyKind : std::uint8_t {
@@ -74,11 +75,15 @@ struct Descriptor {
   std::uint32_t faults = 0;  ///< Page faults in the group.
   std::uint64_t bytes = 0;
   std::uint64_t graphNode = 0;
-  std::uint64_t joinedTid = 0;
+  std::uint32_t joinedTid = 0;
+  StackId stack = StackId::None;  ///< Where in the program it came from.
   Duration loggedCpuTime = 0;
 
   bool has(EventFlag flag) const { return (flags & flag) != 0; }
   bool touchesPageableMemory() const { return source == MemoryKind::Pageable || destination == MemoryKind::Pageable; }
+  bool crossesTheBus() const {
+    return kind == EventKind::Memcpy && (copy == CopyKind::HostToDevice || copy == CopyKind::DeviceToHost);
+  }
   bool operator==(const Descriptor&) const = default;
 };
 
@@ -110,7 +115,14 @@ struct Sample {
 /// On a counter's track, begins a stretch that was not sampled.
 constexpr std::int64_t kNoReading = -1;
 
-enum class SyncKind : std::uint8_t { EventRecord, StreamWaitEvent, EventWait, StreamWait, Last = StreamWait };
+enum class SyncKind : std::uint8_t {
+  EventRecord,
+  StreamWaitEvent,
+  EventWait,
+  StreamWait,
+  HostFunction,
+  Last = HostFunction
+};
 
 /// The stream and event that a synchronising call named. The call itself has the times.
 struct SyncRecord {

@@ -15,6 +15,7 @@ enum class ProcessId : std::uint32_t {};
 enum class ThreadId : std::uint32_t { None = UINT32_MAX };
 enum class DeviceId : std::uint32_t { None = UINT32_MAX };
 enum class TrackId : std::uint32_t {};
+enum class StackId : std::uint32_t { None = 0 };
 
 template <class Id>
 constexpr std::size_t indexOf(Id id) {

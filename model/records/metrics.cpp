@@ -128,17 +128,17 @@ std::optional<double> metricValue(const Measurement& measurement, std::string_vi
   return std::ranges::find(allMetrics(), name, &Metric::name)->valueFor(measurement);
 }
 
-std::optional<Bound> boundOf(const Measurement& measurement) {
+std::optional<KernelLimit> limitOf(const Measurement& measurement) {
   constexpr double kBusy = 0.6;
   const std::optional<double> compute = metricValue(measurement, "compute_utilization");
   const std::optional<double> memory = metricValue(measurement, "memory_utilization");
   if (!compute || !memory) return std::nullopt;
   if (std::max(*compute, *memory) < kBusy)
-    return Bound{"latency",
+    return KernelLimit{"latency",
                  "Neither arithmetic nor memory is near its peak: give the GPU more blocks or more independent work, "
                  "and see the stalls."};
-  if (*compute >= *memory) return Bound{"compute", "Do less arithmetic, use a lower precision, or use tensor cores."};
-  return Bound{"memory", "Move fewer bytes: fuse kernels, reuse data in shared memory, or use a narrower type."};
+  if (*compute >= *memory) return KernelLimit{"compute", "Do less arithmetic, use a lower precision, or use tensor cores."};
+  return KernelLimit{"memory", "Move fewer bytes: fuse kernels, reuse data in shared memory, or use a narrower type."};
 }
 
 std::optional<std::pair<double, double>> ceilingsOf(const Measurement& measurement) {

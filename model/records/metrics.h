@@ -38,12 +38,12 @@ std::vector<std::string> countersFor(std::string_view list);
 std::optional<double> metricValue(const Measurement& measurement, std::string_view name);
 
 /// What holds a kernel back.
-struct Bound {
+struct KernelLimit {
   const char* name;  ///< compute, memory or latency.
   const char* advice;
 };
 
-std::optional<Bound> boundOf(const Measurement& measurement);
+std::optional<KernelLimit> limitOf(const Measurement& measurement);
 
 /// The GPU's own limits while it ran this kernel: single-precision GFLOP/s, and GB/s to and from DRAM.
 std::optional<std::pair<double, double>> ceilingsOf(const Measurement& measurement);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <vector>
 
 namespace kernlane {
 
@@ -59,5 +60,17 @@ class Coverage {
   Duration total_ = 0;
   Time until_ = kNoTime;
 };
+
+/// Reorders `values`, which must not be empty.
+inline Duration medianOf(std::vector<Duration>& values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return values.size() % 2 == 1 ? *middle : (*middle + *std::max_element(values.begin(), middle)) / 2;
+}
+
+/// `time` times `factor`.
+inline Duration scaled(Duration time, double factor) {
+  return static_cast<Duration>(static_cast<double>(time) * factor);
+}
 
 }  // namespace kernlane

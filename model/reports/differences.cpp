@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "model/analysis/comparison.h"
+#include "model/analysis/totals/comparison.h"
 #include "model/records/units.h"
 #include "model/reports/reports.h"
 
@@ -19,7 +19,7 @@ Table differencesReport(std::vector<Difference> differences) {
   return TableOf(nullptr, std::move(differences))
       .column("kind", "Kind", Unit::Text, [](Row row) { return kindName(row.kind); })
       .column("name", "Name", Unit::Text, [](Row row) { return &row.name; })
-      .column("verdict", "Verdict", Unit::Text, [](Row row) { return verdictName(row.verdict); })
+      .column("verdict", "Judgement", Unit::Text, [](Row row) { return verdictName(row.verdict); })
       .column("real", "", Unit::Text, &Difference::isReal)
       .column("change", "Change", Unit::Share, &Difference::change)
       .column("before_ns", "Total before", Unit::Duration, [](Row row) { return row.before.total; })

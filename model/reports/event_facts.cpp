@@ -4,7 +4,7 @@
 
 #include <fmt/ranges.h>
 
-#include "model/analysis/occupancy.h"
+#include "model/analysis/totals/occupancy.h"
 #include "model/records/units.h"
 #include "model/reports/reports.h"
 #include "model/trace/correlation.h"
@@ -29,7 +29,7 @@ void addKernelFacts(const Device& device, const Descriptor& kernel, Facts& facts
 }
 
 void addLinks(const Trace& trace, EventRef ref, Facts& facts) {
-  const std::vector<EventRef> links = linkedTo(trace, ref);
+  const std::vector<EventRef> links = Correlation(trace).linkedTo(ref);
   if (links.empty()) return;
   const Event first = trace.event(links.front());
   const std::string& name = trace.name(first.descriptor).brief;
@@ -40,6 +40,27 @@ void addLinks(const Trace& trace, EventRef ref, Facts& facts) {
                                                 trace.catalog.threads[trace.key(links.front().track).thread].label()));
   }
   facts.emplace_back("Launch to start", formatDuration(std::abs(first.start - trace.event(ref).start)));
+}
+
+void addArguments(const Trace& trace, EventRef ref, Facts& facts) {
+  const auto text = [&]<class Held>(Held value) {
+    if constexpr (std::is_same_v<Held, StringId>) {
+      return trace.catalog.strings[value];
+    } else {
+      return fmt::to_string(value);
+    }
+  };
+  for (const Argument& argument : trace.argumentsOf(ref))
+    facts.emplace_back(trace.catalog.strings[argument.key], std::visit(text, argument.value));
+}
+
+void addStack(const Catalog& catalog, StackId innermost, Facts& facts) {
+  for (StackId id = innermost; id != StackId::None; id = catalog.stacks[id].caller) {
+    const StackFrame& frame = catalog.stacks[id];
+    facts.emplace_back(id == innermost ? "In" : "Called by",
+                       fmt::format("{} ({}{})", catalog.strings[frame.function], catalog.strings[frame.file],
+                                   frame.line != 0 ? fmt::format(":{}", frame.line) : ""));
+  }
 }
 
 void dropEmpty(Facts& facts) {
@@ -75,6 +96,8 @@ Facts factsAbout(const Trace& trace, EventRef ref) {
                                                            {"Graph node", descriptor.graphNode},
                                                            {"Correlation", event.correlation}};
   for (const auto& [title, value] : numbers) facts.emplace_back(title, value != 0 ? std::to_string(value) : "");
+  addArguments(trace, ref, facts);
+  addStack(trace.catalog, descriptor.stack, facts);
   dropEmpty(facts);
   return facts;
 }

@@ -53,7 +53,7 @@ EventList::EventList(const Analysis& analysis, const Query& query)
     const TrackKey& key = trace.key(track);
     trace.forEach(track, scope.range, [&](EventRef ref, const Event& event) {
       if (query.only && (*query.only)[event.descriptor] == 0) return;
-      if (!scope.threads.empty() && !scope.includes(query.issuers->of(key, event))) return;
+      if (!scope.threads.empty() && !scope.includes(query.issuers->of(key, ref))) return;
       ++matching_;
       const std::int64_t value = query.order == Order::Start      ? event.start
                                  : query.order == Order::Duration ? event.duration

@@ -1,4 +1,4 @@
-#include "model/analysis/summary.h"
+#include "model/analysis/totals/summary.h"
 #include "model/reports/reports.h"
 
 namespace kernlane {
@@ -56,13 +56,12 @@ Table apiTraceReport(const Analysis& analysis) {
 
 Table gpuTraceReport(const Analysis& analysis) {
   const Trace& trace = analysis.trace();
-  const Workload& workload = analysis.workload();
   std::vector<Listed> rows;
-  for (const Operation& operation : workload.operations) {
-    if (!analysis.scope().includes(workload.threadOf(operation))) continue;
-    rows.push_back({trace.event(operation.ref), operation.ref, workload.threadOf(operation)});
-    if (operation.call != kNone) rows.back().latency = operation.start - workload.calls[operation.call].start;
-  }
+  forEachOperation(trace, analysis.scope().range, [&](const Operation& operation) {
+    if (!analysis.scope().includes(operation.thread)) return;
+    rows.push_back({operation, operation.ref, operation.thread});
+    if (operation.call) rows.back().latency = operation.start - trace.event(*operation.call).start;
+  });
   forEachInScope(analysis, TrackKind::UnifiedMemory, [&](EventRef ref, const Event& event) {
     if (trace.descriptor(event).kind == EventKind::Migration && trace.key(ref.track).device != DeviceId::None) {
       rows.push_back({event, ref});

@@ -1,5 +1,4 @@
-#include "model/analysis/cpu_profile.h"
-#include "model/analysis/idle_gaps.h"
+#include "model/analysis/answers/idle_gaps.h"
 #include "model/records/units.h"
 #include "model/reports/reports.h"
 
@@ -23,18 +22,9 @@ Table gapsReport(const Analysis& analysis) {
     GapRow& row = merged[{total.reason.gpu, total.reason.cause, total.reason.thread}];
     row.idle += total.idle;
     if (total.idle > row.largest.idle) row.largest = total;
+    if (total.functions) row.functions ? row.functions->add(*total.functions) : void(row.functions = total.functions);
   }
-  const auto& gaps = analysis.get<IdleGaps>();
   const bool isSampled = !trace.tracksOf(TrackKind::Hotspots).empty();
-  for (const Lane& lane : gaps.lanes) {
-    lane.forEach(isSampled ? lane.whole() : IndexRange(), [&](std::size_t, const Event& gap) {
-      const IdleGaps::Reason& reason = gaps.totals[indexOf(gap.descriptor)].reason;
-      const auto row = merged.find({reason.gpu, reason.cause, reason.thread});
-      if (reason.cause > IdleCause::OutsideCuda || row == merged.end()) return;
-      if (!row->second.functions) row->second.functions.emplace(trace, reason.thread);
-      row->second.functions->add(gap.span());
-    });
-  }
   const auto unsorted = merged | std::views::values;
   std::vector rows(unsorted.begin(), unsorted.end());
   std::ranges::stable_sort(rows, {}, [](Row row) { return std::pair(row.largest.reason.gpu, -row.idle); });
@@ -55,12 +45,12 @@ Table gapsReport(const Analysis& analysis) {
       .column("range", "Mostly in", Unit::Text,
               [&trace](Row row) {
                 const NameId range = row.largest.reason.range;
-                return range != kNoName && row.largest.idle >= row.idle / 2 ? trace.names[range].full : "";
+                return range != NameId::None && row.largest.idle >= row.idle / 2 ? trace.names[range].full : "";
               })
       .column("function", isSampled ? "Running" : "", Unit::Text,
               [&trace](Row row) {
-                return row.functions && row.functions->hottest() ? Value(&trace.names[*row.functions->hottest()])
-                                                                 : Value();
+                const auto hottest = row.functions ? row.functions->hottest() : std::nullopt;
+                return hottest ? Value(&trace.name(*hottest)) : Value();
               })
       .column("longest_ns", "Longest", Unit::Duration, [](Row row) { return row.largest.longest.length(); })
       .column("start_ns", "", Unit::Time, [&trace](Row row) { return row.largest.longest.begin - trace.span.begin; })

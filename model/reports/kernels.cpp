@@ -1,4 +1,4 @@
-#include "model/analysis/distribution.h"
+#include "model/analysis/totals/distribution.h"
 #include "model/reports/reports.h"
 
 namespace kernlane {

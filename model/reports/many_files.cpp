@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "model/analysis/ranks.h"
-#include "model/analysis/summary.h"
+#include "model/analysis/totals/ranks.h"
+#include "model/analysis/totals/summary.h"
 #include "model/records/units.h"
 
 namespace kernlane {

@@ -50,19 +50,19 @@ Table metricsReport(const Analysis& analysis) {
 Table rooflineReport(const Analysis& analysis) {
   using Row = const Measured&;
   const auto metric = [](const char* name) { return [name](Row row) { return metricValue(*row.measurement, name); }; };
-  const auto bound = [](const char* Bound::* field) {
+  const auto bound = [](const char* KernelLimit::* field) {
     return
-        [field](Row row) { return boundOf(*row.measurement) ? toValue(*boundOf(*row.measurement).*field) : Value(); };
+        [field](Row row) { return limitOf(*row.measurement) ? toValue(*limitOf(*row.measurement).*field) : Value(); };
   };
   return TableOf(analysis.sharedTrace(), measuredKernels(analysis.trace()))
       .column("name", "Kernel", Unit::Text, [](Row row) { return &row.kernel; })
-      .column("bound", "Bound by", Unit::Text, bound(&Bound::name))
+      .column("bound", "Bound by", Unit::Text, bound(&KernelLimit::name))
       .column("gflops", "GFLOP/s", Unit::Ratio, metric("gflops"))
       .column("dram_throughput", "DRAM GB/s", Unit::Ratio, metric("dram_throughput"))
       .column("compute_utilization", "Compute", Unit::Share, metric("compute_utilization"))
       .column("memory_utilization", "Memory", Unit::Share, metric("memory_utilization"))
       .column("achieved_occupancy", "Occupancy", Unit::Ratio, metric("achieved_occupancy"))
-      .column("advice", "Advice", Unit::Text, bound(&Bound::advice));
+      .column("advice", "Advice", Unit::Text, bound(&KernelLimit::advice));
 }
 
 }  // namespace kernlane

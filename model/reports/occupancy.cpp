@@ -1,6 +1,6 @@
-#include "model/analysis/occupancy.h"
+#include "model/analysis/totals/occupancy.h"
 
-#include "model/analysis/summary.h"
+#include "model/analysis/totals/summary.h"
 #include "model/reports/reports.h"
 
 namespace kernlane {

@@ -1,4 +1,4 @@
-#include "model/analysis/range_work.h"
+#include "model/analysis/totals/range_work.h"
 #include "model/reports/reports.h"
 
 namespace kernlane {
@@ -10,6 +10,30 @@ struct RangeRow {
   RangeWork work;
   EventRef longest;
 };
+
+/// A graph's kernels also count towards the range in which they were captured.
+void addCapturedWork(const Analysis& analysis, std::map<NameId, RangeRow>& byName) {
+  const Trace& trace = analysis.trace();
+  const auto wasCaptured = [](const Descriptor& work) {
+    return work.graphNode != 0 && work.kind == EventKind::Kernel && work.detail != StringId::Empty;
+  };
+  if (std::ranges::none_of(trace.catalog.descriptors, wasCaptured)) return;
+  std::map<std::string_view, RangeRow*> byText;
+  for (auto& [name, row] : byName) byText[trace.names[name].full] = &row;
+  forEachOperation(trace, analysis.scope().range, [&](const Operation& operation) {
+    if (!wasCaptured(trace.descriptor(operation)) || !operation.call) return;
+    const auto captured = byText.find(trace.catalog.strings[trace.descriptor(operation).detail]);
+    if (captured == byText.end() || !analysis.scope().includes(operation.thread)) return;
+    const Time launched = trace.event(*operation.call).start;
+    bool countedAlready = false;
+    trace.forEach(captured->second->longest.track, {launched, launched + 1}, [&](EventRef, const Event& open) {
+      countedAlready |= trace.nameIds[open.descriptor] == captured->second->name;
+    });
+    if (countedAlready) return;
+    ++captured->second->work.operations;
+    captured->second->work.busy += operation.duration;
+  });
+}
 
 }  // namespace
 
@@ -26,23 +50,7 @@ Table rangesReport(const Analysis& analysis) {
     row.work.busy += work.busy;
   });
 
-  // A graph's kernels also count towards the range in which they were captured.
-  std::map<std::string_view, RangeRow*> byText;
-  for (auto& [name, row] : byName) byText[trace.names[name].full] = &row;
-  for (const Operation& operation : analysis.workload().operations) {
-    const Descriptor& descriptor = trace.catalog.descriptors[operation.descriptor];
-    if (descriptor.graphNode == 0 || descriptor.kind != EventKind::Kernel || operation.call == kNone) continue;
-    const auto captured = byText.find(trace.catalog.strings[descriptor.detail]);
-    const Call& launch = analysis.workload().calls[operation.call];
-    if (captured == byText.end() || !analysis.scope().includes(launch.thread)) continue;
-    bool countedAlready = false;
-    trace.forEach(captured->second->longest.track, {launch.start, launch.start + 1}, [&](EventRef, const Event& open) {
-      countedAlready |= trace.nameIds[open.descriptor] == captured->second->name;
-    });
-    if (countedAlready) continue;
-    ++captured->second->work.operations;
-    captured->second->work.busy += operation.duration();
-  }
+  addCapturedWork(analysis, byName);
 
   std::vector<RangeRow> rows;
   rows.reserve(byName.size());

@@ -1,4 +1,4 @@
-#include "model/analysis/ranks.h"
+#include "model/analysis/totals/ranks.h"
 
 #include "model/reports/reports.h"
 

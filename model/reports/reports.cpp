@@ -23,6 +23,8 @@ std::span<const Report> allReports() {
       {"metrics", "hardware counters by kernel", metricsReport},
       {"roofline", "measured kernels, and what bounds each", rooflineReport},
       {"ranks", "each rank's compute, communication and idle time, and the straggler", ranksReport},
+      {"verdict", "what bounds the run, and the best next move", verdictReport},
+      {"steps", "each round of the program's loop, with the cause of the slow ones", stepsReport},
       {"findings", "what to change, with the greatest saving first", findingsReport},
   };
   return kReports;

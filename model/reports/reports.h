@@ -28,6 +28,8 @@ Table gpuTraceReport(const Analysis& analysis);
 Table threadsReport(const Analysis& analysis);
 Table rangesReport(const Analysis& analysis);
 Table occupancyReport(const Analysis& analysis);
+Table verdictReport(const Analysis& analysis);
+Table stepsReport(const Analysis& analysis);
 Table findingsReport(const Analysis& analysis);
 Table kernelsReport(const Analysis& analysis);
 Table gapsReport(const Analysis& analysis);

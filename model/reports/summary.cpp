@@ -1,4 +1,4 @@
-#include "model/analysis/summary.h"
+#include "model/analysis/totals/summary.h"
 
 #include "model/reports/reports.h"
 

@@ -1,27 +1,24 @@
 #include <numeric>
 
-#include "model/analysis/summary.h"
-#include "model/analysis/thread_time.h"
+#include "model/analysis/answers/thread_time.h"
+#include "model/analysis/totals/summary.h"
 #include "model/reports/reports.h"
 
 namespace kernlane {
 namespace {
 
-struct ThreadRow {
+struct ThreadRow : ThreadTimes::OfThread {
   ThreadId id{};
   Tally calls;
-  std::int64_t kernels = 0;
-  Duration gpuTime = 0;
-  ThreadTimes::Parts parts{};
 };
 
 }  // namespace
 
 std::vector<ThreadId> reportedThreads(const Analysis& analysis) {
-  const auto& parts = analysis.get<ThreadTimes>().parts;
+  const auto& times = analysis.get<ThreadTimes>().threads;
   std::vector<ThreadId> threads = analysis.trace().activeThreads();
-  std::erase_if(threads, [&](ThreadId id) { return !parts.contains(id); });
-  for (const auto& entry : parts) {
+  std::erase_if(threads, [&](ThreadId id) { return !times.contains(id); });
+  for (const auto& entry : times) {
     if (std::ranges::find(threads, entry.first) == threads.end()) threads.push_back(entry.first);
   }
   std::erase_if(threads, [&](ThreadId id) { return !analysis.scope().includes(id); });
@@ -31,21 +28,13 @@ std::vector<ThreadId> reportedThreads(const Analysis& analysis) {
 Table threadsReport(const Analysis& analysis) {
   using Row = const ThreadRow&;
   const Trace& trace = analysis.trace();
-  IdVector<ThreadId, ThreadRow> byThread(trace.catalog.threads.size());
+  IdVector<ThreadId, Tally> calls(trace.catalog.threads.size());
   for (const TrackTally& part : tallyInScope(analysis, TrackKind::Calls))
-    byThread[trace.key(part.track).thread].calls.add(part.tally);
-  for (const Operation& operation : analysis.workload().operations) {
-    if (operation.call == kNone) continue;
-    ThreadRow& row = byThread[analysis.workload().threadOf(operation)];
-    row.kernels += trace.catalog.descriptors[operation.descriptor].kind == EventKind::Kernel ? 1 : 0;
-    row.gpuTime += operation.duration();
-  }
+    calls[trace.key(part.track).thread].add(part.tally);
   std::vector<ThreadRow> rows;
   ThreadTimes::Parts used{};
   for (const ThreadId id : reportedThreads(analysis)) {
-    ThreadRow& row = rows.emplace_back(byThread[id]);
-    row.id = id;
-    row.parts = analysis.get<ThreadTimes>().parts.at(id);
+    const ThreadRow& row = rows.emplace_back(analysis.get<ThreadTimes>().threads.at(id), id, calls[id]);
     std::ranges::transform(used, row.parts, used.begin(), std::plus());
   }
 

@@ -38,7 +38,15 @@ Chunk::Chunk(std::span<const Event> events)
     if (event.correlation != 0) lowestCorrelation_ = std::min(lowestCorrelation_, event.correlation);
     highestCorrelation_ = std::max(highestCorrelation_, event.correlation);
   }
+  correlationsAscend_ = std::ranges::is_sorted(correlations_);
   tally(events);
+}
+
+IndexRange Chunk::mayHaveCorrelationsIn(std::uint32_t low, std::uint32_t high) const {
+  if (low > highestCorrelation_ || high < lowestCorrelation_) return {};
+  if (!correlationsAscend_) return {0, size()};
+  return {static_cast<std::size_t>(std::ranges::lower_bound(correlations_, low) - correlations_.begin()),
+          static_cast<std::size_t>(std::ranges::upper_bound(correlations_, high) - correlations_.begin())};
 }
 
 void Chunk::tally(std::span<const Event> events) {

@@ -7,6 +7,15 @@
 
 namespace kernlane {
 
+/// Positions [first, last) within a lane or a chunk.
+struct IndexRange {
+  std::size_t first = 0;
+  std::size_t last = 0;
+
+  std::size_t size() const { return last - first; }
+  bool empty() const { return last == first; }
+};
+
 /// How often something happened and how long it took.
 struct Tally {
   std::int64_t count = 0;
@@ -46,9 +55,12 @@ class Chunk {
   std::size_t longestIn(std::size_t first, std::size_t last) const;
 
   std::span<const std::uint32_t> correlations() const { return correlations_; }
-  bool mayHaveCorrelationIn(std::uint32_t low, std::uint32_t high) const {
-    return low <= highestCorrelation_ && high >= lowestCorrelation_;
+  /// The lowest and highest ids other than 0. The first is the greater if there are none.
+  std::pair<std::uint32_t, std::uint32_t> correlationBounds() const {
+    return {lowestCorrelation_, highestCorrelation_};
   }
+  /// No event outside these positions has an id from `low` to `high`.
+  IndexRange mayHaveCorrelationsIn(std::uint32_t low, std::uint32_t high) const;
 
   /// Totals by descriptor. Empty when so many differ that the list would be no quicker than the events.
   std::span<const std::pair<DescriptorId, Tally>> tallies() const { return tallies_; }
@@ -79,6 +91,7 @@ class Chunk {
   Duration busy_ = 0;
   std::uint32_t lowestCorrelation_ = UINT32_MAX;
   std::uint32_t highestCorrelation_ = 0;
+  bool correlationsAscend_ = false;
 };
 
 }  // namespace kernlane

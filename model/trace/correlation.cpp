@@ -1,61 +1,176 @@
 #include "model/trace/correlation.h"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "model/trace/lane_merge.h"
 
 namespace kernlane {
 namespace {
 
-std::vector<EventRef> sharingCorrelation(const Trace& trace, EventRef with, TrackKind kind) {
-  const std::uint32_t wanted = trace.event(with).correlation;
-  std::vector<EventRef> found;
-  if (wanted == 0) return found;
-  for (const TrackId track : trace.tracksOf(kind)) {
-    if (trace.key(track).process != trace.key(with.track).process) continue;
-    std::uint32_t number = 0;
-    for (const Lane& lane : trace.tracks[track].lanes) {
-      lane.forEachChunk(lane.whole(), [&](const Chunk& chunk, std::size_t base, IndexRange) {
-        if (!chunk.mayHaveCorrelationIn(wanted, wanted)) return;
-        const auto ids = chunk.correlations();
-        for (auto at = ids.begin(); (at = std::find(at, ids.end(), wanted)) != ids.end(); ++at) {
-          found.push_back({track, number, static_cast<std::uint32_t>(base + (at - ids.begin()))});
-        }
-      });
-      ++number;
-    }
-  }
-  return found;
-}
-
-EventRef nearest(const Trace& trace, const std::vector<EventRef>& calls, Time time) {
-  return std::ranges::min(calls, {}, [&](EventRef call) {
-    return std::pair(call.lane, std::abs(trace.event(call).start - time));  // an outer call before those within it
-  });
-}
+constexpr std::uint32_t kNoEntry = UINT32_MAX;
+constexpr int kPageBits = 12;
+/// Chunks are listed by the shelves of ids that they reach, so that a page need not look through all of them.
+constexpr int kShelfBits = 22;
+/// Enough for the ids of several processes, and for work that runs long after its launch.
+constexpr std::size_t kPagesKept = 61;
 
 }  // namespace
 
-std::optional<EventRef> issuerOf(const Trace& trace, EventRef operation) {
-  const std::vector<EventRef> calls = sharingCorrelation(trace, operation, TrackKind::Calls);
-  if (calls.empty()) return std::nullopt;
-  return nearest(trace, calls, trace.event(operation).start);
+Correlation::Correlation(const Trace& trace) : trace_(trace), ids_(trace.catalog.processes.size()), pages_(kPagesKept) {
+  struct Use {
+    std::uint64_t events = 0;
+    std::uint32_t lowest = UINT32_MAX;
+    std::uint32_t highest = 0;
+  };
+  IdVector<ProcessId, Use> uses(ids_.size());
+  for (const TrackKind kind : {TrackKind::Stream, TrackKind::Calls}) {
+    for (const TrackId track : trace.tracksOf(kind)) {
+      Ids& ids = ids_[trace.key(track).process];
+      Use& use = uses[trace.key(track).process];
+      ids.hasNestedCalls |= kind == TrackKind::Calls && trace.tracks[track].lanes.size() > 1;
+      for (std::uint32_t number = 0; const Lane& lane : trace.tracks[track].lanes) {
+        lane.forEachChunk(lane.whole(), [&](const Chunk& chunk, std::size_t base, IndexRange) {
+          const auto [lowest, highest] = chunk.correlationBounds();
+          if (lowest > highest) return;
+          use = {use.events + chunk.size(), std::min(use.lowest, lowest), std::max(use.highest, highest)};
+          const Part part{&chunk, {track, number, static_cast<std::uint32_t>(base)}, kind == TrackKind::Calls};
+          for (std::uint32_t shelf = lowest >> kShelfBits; shelf <= highest >> kShelfBits; ++shelf)
+            ids.partsByShelf[shelf].push_back(part);
+        });
+        ++number;
+      }
+    }
+  }
+  for (const ProcessId process : ids_.ids()) {
+    const auto [events, lowest, highest] = uses[process];
+    const auto spacing = static_cast<int>(events == 0 ? 0 : std::bit_width((highest - lowest) / events / 2));
+    ids_[process].bucketShift = std::min(spacing, kShelfBits - kPageBits);
+  }
 }
 
-std::vector<EventRef> issuedBy(const Trace& trace, EventRef call) {
-  std::vector<EventRef> work = sharingCorrelation(trace, call, TrackKind::Stream);
-  if (work.empty()) return work;
-  std::vector<EventRef> rivals = sharingCorrelation(trace, call, TrackKind::Calls);
-  std::erase_if(rivals, [&](EventRef other) { return other.lane != call.lane; });
-  std::erase_if(work, [&](EventRef item) { return nearest(trace, rivals, trace.event(item).start) != call; });
-  std::ranges::sort(work, {}, [&](EventRef item) { return trace.event(item).start; });
-  return work;
+const Correlation::Page& Correlation::pageOf(ProcessId process, std::uint32_t id) {
+  Ids& ids = ids_[process];
+  const int shift = ids.bucketShift + kPageBits;
+  const std::uint64_t key = indexOf(process) << 32 | id >> shift;
+  Page& page = pages_[key % kPagesKept];
+  if (page.key == key) return page;
+  page.key = key;
+  page.buckets.assign(1 << kPageBits, kNoEntry);
+  page.entries.clear();
+  const std::uint32_t base = id >> shift << shift;
+  const std::uint32_t top = base + ((1U << shift) - 1);
+  for (const auto& [chunk, first, holdsCalls] : ids.partsByShelf[id >> kShelfBits]) {
+    const std::span<const std::uint32_t> all = chunk->correlations();
+    for (auto [i, last] = chunk->mayHaveCorrelationsIn(base, top); i < last; ++i) {
+      if (all[i] < base || all[i] > top) continue;
+      std::uint32_t& bucket = page.buckets[(all[i] - base) >> ids.bucketShift];
+      page.entries.push_back(
+          {{first.track, first.lane, first.index + static_cast<std::uint32_t>(i)}, all[i], bucket, holdsCalls});
+      bucket = static_cast<std::uint32_t>(page.entries.size() - 1);
+    }
+  }
+  return page;
 }
 
-std::vector<EventRef> linkedTo(const Trace& trace, EventRef event) {
-  const TrackKind kind = trace.key(event.track).kind;
-  if (kind == TrackKind::Calls) return issuedBy(trace, event);
-  if (kind != TrackKind::Stream) return {};
-  const std::optional<EventRef> call = issuerOf(trace, event);
+/// Calls come before work, since they were added after it. Stops when `visit` returns false.
+template <class Visit>
+void Correlation::forEachWith(ProcessId process, std::uint32_t id, Visit visit) {
+  if (id == 0) return;
+  const Page& page = pageOf(process, id);
+  std::uint32_t at = page.buckets[id >> ids_[process].bucketShift & ((1 << kPageBits) - 1)];
+  for (; at != kNoEntry; at = page.entries[at].next) {
+    if (page.entries[at].id == id && !visit(page.entries[at])) return;
+  }
+}
+
+std::optional<EventRef> Correlation::callWith(ProcessId process, std::uint32_t id, Time time) {
+  std::optional<EventRef> nearest;
+  const auto distance = [&](EventRef call) { return std::abs(trace_.event(call).start - time); };
+  forEachWith(process, id, [&](const Entry& entry) {
+    if (entry.isCall && (!nearest || distance(entry.ref) < distance(*nearest))) nearest = entry.ref;
+    return entry.isCall;
+  });
+  if (!nearest || nearest->lane == 0) return nearest;
+  const std::size_t upToIt = trace_.tracks[nearest->track].lanes[0].countBefore(trace_.event(*nearest).start + 1);
+  return EventRef{nearest->track, 0, static_cast<std::uint32_t>(upToIt - 1)};
+}
+
+std::optional<EventRef> Correlation::issuerOf(EventRef operation) {
+  const Event event = trace_.event(operation);
+  return callWith(trace_.key(operation.track).process, event.correlation, event.start);
+}
+
+void Correlation::addIssued(EventRef outerCall, ProcessId process, std::uint32_t id) {
+  const auto before = std::ssize(issued_);
+  int calls = 0;
+  forEachWith(process, id, [&](const Entry& entry) {
+    entry.isCall ? void(++calls) : issued_.push_back(entry.ref);
+    return true;
+  });
+  if (calls < 2) return;
+  const auto isAnothers = [&](EventRef work) { return issuerOf(work) != outerCall; };
+  issued_.erase(std::remove_if(issued_.begin() + before, issued_.end(), isAnothers), issued_.end());
+}
+
+std::span<const EventRef> Correlation::issuedBy(EventRef call) {
+  const ProcessId process = trace_.key(call.track).process;
+  const Event event = trace_.event(call);
+  issued_.clear();
+  if (call.lane != 0) {
+    if (const auto outer = callWith(process, event.correlation, event.start))
+      addIssued(*outer, process, event.correlation);
+  } else {
+    addIssued(call, process, event.correlation);
+  }
+  if (call.lane == 0 && ids_[process].hasNestedCalls) {
+    for (const Lane& lane : std::views::drop(trace_.tracks[call.track].lanes, 1)) {
+      lane.forEach({lane.countBefore(event.start), lane.countBefore(event.end())},
+                   [&](std::size_t, const Event& inner) { addIssued(call, process, inner.correlation); });
+    }
+  }
+  if (issued_.size() > 1) {
+    std::ranges::sort(issued_, {}, [&](EventRef work) { return std::pair(trace_.event(work).start, work); });
+    issued_.erase(std::unique(issued_.begin(), issued_.end()), issued_.end());
+  }
+  return issued_;
+}
+
+std::vector<EventRef> Correlation::linkedTo(EventRef event) {
+  const TrackKind kind = trace_.key(event.track).kind;
+  if (kind == TrackKind::Calls) {
+    const std::span<const EventRef> work = issuedBy(event);
+    return {work.begin(), work.end()};
+  }
+  const std::optional<EventRef> call = kind == TrackKind::Stream ? issuerOf(event) : std::nullopt;
   return call ? std::vector{*call} : std::vector<EventRef>();
+}
+
+void forEachOperation(const Trace& trace, TimeRange range, const std::function<void(const Operation&)>& visit) {
+  Correlation correlation(trace);
+  for (LaneMerge work(trace, trace.tracksOf(TrackKind::Stream), range); !work.done(); work.advance()) {
+    Operation operation{{work.event(), work.ref()}, correlation.issuerOf(work.ref())};
+    if (operation.call) operation.thread = trace.key(operation.call->track).thread;
+    visit(operation);
+  }
+}
+
+SyncRecords::SyncRecords(const Trace& trace) : records_(trace.syncs), byId_(records_.size()), taken_(records_.size()) {
+  std::iota(byId_.begin(), byId_.end(), 0);
+  std::ranges::stable_sort(byId_, {},
+                           [&](std::uint32_t i) { return std::pair(records_[i].process, records_[i].correlation); });
+}
+
+const SyncRecord* SyncRecords::take(ProcessId process, std::uint32_t id) {
+  const auto keyOf = [&](std::uint32_t i) { return std::pair(records_[i].process, records_[i].correlation); };
+  const std::pair wanted(process, id);
+  for (auto at = std::ranges::lower_bound(byId_, wanted, {}, keyOf); at != byId_.end() && keyOf(*at) == wanted; ++at) {
+    if (taken_[*at]) continue;
+    taken_[*at] = true;
+    return &records_[*at];
+  }
+  return nullptr;
 }
 
 }  // namespace kernlane

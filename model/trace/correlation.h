@@ -1,21 +1,92 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "model/trace/trace.h"
 
-/// Follows one event's correlation id, with no index beyond each chunk's range of ids: about a millisecond at any
-/// size. Analyses, which need every link, use `Workload` instead.
 namespace kernlane {
 
-/// The call that issued a GPU operation. Where ids have wrapped, the one nearest in time.
-std::optional<EventRef> issuerOf(const Trace& trace, EventRef operation);
+/// An event, with where it is.
+struct Placed : Event {
+  EventRef ref;
+};
 
-/// The GPU work that a call issued, in order of time. A graph launch has many.
-std::vector<EventRef> issuedBy(const Trace& trace, EventRef call);
+/// The one place where correlation ids tie calls to their GPU work. It reads a page of neighbouring ids at a time and
+/// keeps a few pages, so one question takes under a millisecond at any size, and a pass in order of time is linear.
+/// A call inside another stands for the outer one. Where ids have wrapped, the call nearest in time is the issuer.
+/// Not safe to share between threads.
+class Correlation {
+ public:
+  explicit Correlation(const Trace& trace);
 
-/// Whichever of the two applies to `event`.
-std::vector<EventRef> linkedTo(const Trace& trace, EventRef event);
+  /// The call with this id that is nearest to `time`.
+  std::optional<EventRef> callWith(ProcessId process, std::uint32_t id, Time time);
+  std::optional<EventRef> issuerOf(EventRef operation);
+  /// In order of start; a graph launch has many. Valid until the next question.
+  std::span<const EventRef> issuedBy(EventRef call);
+  /// Whichever of the two applies to `event`.
+  std::vector<EventRef> linkedTo(EventRef event);
+
+ private:
+  /// Where ids lie.
+  struct Part {
+    const Chunk* chunk;
+    EventRef first;
+    bool holdsCalls;
+  };
+  struct Entry {
+    EventRef ref;
+    std::uint32_t id;
+    std::uint32_t next;  ///< In its bucket.
+    bool isCall;
+  };
+  struct Page {
+    std::uint64_t key = UINT64_MAX;
+    std::vector<std::uint32_t> buckets;
+    std::vector<Entry> entries;
+  };
+  struct Ids {
+    int bucketShift = 0;  ///< Sparse ids share buckets, so that pages are about equally full.
+    bool hasNestedCalls = false;
+    std::unordered_map<std::uint32_t, std::vector<Part>> partsByShelf;
+  };
+
+  const Page& pageOf(ProcessId process, std::uint32_t id);
+  template <class Visit>
+  void forEachWith(ProcessId process, std::uint32_t id, Visit visit);
+  void addIssued(EventRef outerCall, ProcessId process, std::uint32_t id);
+
+  const Trace& trace_;
+  IdVector<ProcessId, Ids> ids_;
+  std::vector<Page> pages_;
+  std::vector<EventRef> issued_;
+};
+
+/// A kernel, copy or memset, and the call that issued it.
+struct Operation : Placed {
+  std::optional<EventRef> call;
+  ThreadId thread = ThreadId::None;
+};
+
+/// Calls `visit` for the GPU work that `range` shows, in order of start.
+void forEachOperation(const Trace& trace, TimeRange range, const std::function<void(const Operation&)>& visit);
+
+/// Gives calls the streams and events that they named. They must ask in order of time, in case ids have wrapped.
+class SyncRecords {
+ public:
+  explicit SyncRecords(const Trace& trace);
+
+  /// Null if the call has none.
+  const SyncRecord* take(ProcessId process, std::uint32_t id);
+
+ private:
+  const std::vector<SyncRecord>& records_;
+  std::vector<std::uint32_t> byId_;
+  std::vector<bool> taken_;
+};
 
 }  // namespace kernlane

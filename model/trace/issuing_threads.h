@@ -6,19 +6,17 @@
 
 namespace kernlane {
 
-/// The thread behind any event, in constant time and a few bytes a call: enough to colour a hundred million.
+/// The thread behind any event, in constant time and four bytes a GPU operation: enough to colour a hundred million.
 class IssuingThreads {
  public:
   explicit IssuingThreads(const Trace& trace);
 
-  ThreadId of(const TrackKey& key, const Event& event) const {
-    if (key.kind != TrackKind::Stream) return key.thread;
-    const std::vector<ThreadId>& threads = byCorrelation_[key.process];
-    return event.correlation == 0 ? ThreadId::None : threads[event.correlation & (threads.size() - 1)];
+  ThreadId of(const TrackKey& key, EventRef event) const {
+    return key.kind == TrackKind::Stream ? threads_[event.track][event.lane][event.index] : key.thread;
   }
 
  private:
-  IdVector<ProcessId, std::vector<ThreadId>> byCorrelation_;
+  IdVector<TrackId, std::vector<std::vector<ThreadId>>> threads_;
 };
 
 }  // namespace kernlane

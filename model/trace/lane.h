@@ -7,15 +7,6 @@
 
 namespace kernlane {
 
-/// Positions [first, last) within a lane.
-struct IndexRange {
-  std::size_t first = 0;
-  std::size_t last = 0;
-
-  std::size_t size() const { return last - first; }
-  bool empty() const { return last == first; }
-};
-
 /// Events in order that never overlap, so that their ends are sorted as well as their starts.
 /// Copies share the chunks.
 class Lane {

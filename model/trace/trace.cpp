@@ -25,6 +25,26 @@ std::span<const Sample> Track::readingsIn(TimeRange range) const {
           std::ranges::lower_bound(samples, range.end, {}, &Sample::time)};
 }
 
+StreamKind Trace::streamKind(TrackId track) const {
+  const auto& streams = catalog.processes[key(track).process].streams;
+  const auto found = streams.find(key(track).stream);
+  return found != streams.end() ? found->second.kind : StreamKind::Unknown;
+}
+
+bool Trace::isMain(ThreadId thread) const {
+  return catalog.threads[thread].tid == catalog.processes[catalog.threads[thread].process].pid;
+}
+
+std::vector<Argument> Trace::argumentsOf(EventRef ref) const {
+  const Event owner = event(ref);
+  std::vector<Argument> found;
+  for (const Argument& argument :
+       std::ranges::equal_range(tracks[ref.track].arguments, owner.start, {}, &Argument::start)) {
+    if (argument.descriptor == owner.descriptor) found.push_back(argument);
+  }
+  return found;
+}
+
 std::int64_t Trace::eventCount() const {
   std::int64_t count = 0;
   for (const Source& source : sources) count += source.events;
@@ -85,6 +105,7 @@ std::string Trace::trackLabel(TrackId track) const {
     case TrackKind::Stacks: return "Call stacks";
     case TrackKind::Hotspots: return "CPU samples";
     case TrackKind::Joins: return "Thread joins";
+    case TrackKind::SystemCalls: return "System calls";
     case TrackKind::Allocations: return "Memory in use";
     default: return name;
   }

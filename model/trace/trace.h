@@ -6,12 +6,15 @@
 #include <string>
 #include <vector>
 
+#include "model/records/argument.h"
+#include "model/records/call_roles.h"
 #include "model/records/catalog.h"
+#include "model/records/edge.h"
 #include "model/trace/lane.h"
 
 namespace kernlane {
 
-enum class NameId : std::uint32_t {};
+enum class NameId : std::uint32_t { None = UINT32_MAX };
 enum class GpuId : std::uint32_t {};
 
 /// The one way that a selection, a table row or a finding names an event. Valid for the snapshot that gave it.
@@ -31,6 +34,7 @@ struct Name {
 struct Track {
   std::vector<Lane> lanes;
   std::vector<Sample> samples;
+  std::vector<Argument> arguments;  ///< In order of their events' starts.
 
   std::size_t eventCount() const;
   /// From its first event's start to its last one's end; TimeRange::none() without events.
@@ -60,9 +64,11 @@ struct Trace {
   Catalog catalog;
   IdVector<TrackId, Track> tracks;
   std::vector<SyncRecord> syncs;
+  std::vector<Edge> edges;  ///< Those that were recorded. The analysis works out the rest.
   std::vector<Source> sources;
   IdVector<NameId, Name> names;
   IdVector<DescriptorId, NameId> nameIds;
+  IdVector<DescriptorId, Role> roles;  ///< OtherCall for what is not a call.
   IdVector<GpuId, Gpu> gpus;
   IdVector<DeviceId, GpuId> gpuIds;
   /// Covers every event. Times are shown to users as counted from its beginning.
@@ -72,6 +78,12 @@ struct Trace {
   const Descriptor& descriptor(const Event& event) const { return catalog.descriptors[event.descriptor]; }
   const Name& name(DescriptorId id) const { return names[nameIds[id]]; }
   const TrackKey& key(TrackId id) const { return catalog.tracks[id]; }
+
+  GpuId gpuOf(TrackId track) const { return gpuIds[key(track).device]; }
+  /// Of the stream on this track.
+  StreamKind streamKind(TrackId track) const;
+  bool isMain(ThreadId thread) const;
+  std::vector<Argument> argumentsOf(EventRef ref) const;
 
   std::int64_t eventCount() const;
   /// Every file's hardware counters.

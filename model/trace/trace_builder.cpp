@@ -79,15 +79,44 @@ void TraceBuilder::add(TrackId track, const Sample& sample) {
     tracks_[track].samples.push_back(sample);
 }
 
-void TraceBuilder::shiftDevice(DeviceId device, Duration offset, const std::string& warning) {
-  for (const TrackId id : tracks_.ids()) {
-    if (catalog_.tracks[id].device != device) continue;
-    tracks_[id].events.shift([offset](Time) { return offset; });
-    sources_[tracks_[id].source].run.warn(warning);
+void TraceBuilder::add(TrackId track, const Argument& argument) {
+  if (indexOf(track) >= tracks_.size()) growTracks();
+  if (isValidTime(argument.start) && argument.start < wanted_.end) tracks_[track].arguments.push_back(argument);
+}
+
+void TraceBuilder::add(const Edge& edge) {
+  if (!isValidTime(edge.from.time) || !isValidTime(edge.to.time)) {
+    ++impossibleTimes_.back();
+  } else if (wanted_.contains(edge.to.time)) {
+    edges_.push_back(edge);
   }
 }
 
-void TraceBuilder::shiftProcess(ProcessId process, const Offset& offset, const std::string& warning) {
+void TraceBuilder::shiftTracks(const std::function<bool(const TrackKey&)>& isMoved, const Offset& offset) {
+  const auto moved = [&](Time time) { return std::clamp(time + offset(time), 1 - kTimeLimit, kTimeLimit - 1); };
+  for (const TrackId id : tracks_.ids()) {
+    if (!isMoved(catalog_.tracks[id])) continue;
+    tracks_[id].events.rewrite([&](Event& event) {
+      event.duration = TimeRange{moved(event.start), moved(event.end())}.length();
+      event.start = moved(event.start);
+    });
+    for (Sample& sample : tracks_[id].samples) sample.time = moved(sample.time);
+    for (Argument& argument : tracks_[id].arguments) argument.start = moved(argument.start);
+  }
+  for (Edge& edge : edges_) {
+    for (Point* end : {&edge.from, &edge.to}) {
+      if (isMoved(catalog_.tracks[end->track])) end->time = moved(end->time);
+    }
+  }
+}
+
+void TraceBuilder::shiftDevice(DeviceId device, Duration offset) {
+  // A device's samples, such as its allocations, are timed on the CPU.
+  shiftTracks([=](const TrackKey& key) { return key.device == device && !key.holdsSamples(); },
+              [=](Time) { return offset; });
+}
+
+void TraceBuilder::shiftProcess(ProcessId process, const Offset& offset) {
   const auto move = [&](Time& time) { time = time == kNoTime ? time : time + offset(time); };
   move(catalog_.processes[process].start);
   move(catalog_.processes[process].end);
@@ -96,12 +125,21 @@ void TraceBuilder::shiftProcess(ProcessId process, const Offset& offset, const s
     move(thread.start);
     move(thread.end);
   }
-  for (const TrackId id : tracks_.ids()) {
-    if (catalog_.tracks[id].process != process) continue;
-    tracks_[id].events.shift(offset);
-    for (Sample& sample : tracks_[id].samples) move(sample.time);
-    if (!warning.empty()) sources_[tracks_[id].source].run.warn(warning);
-  }
+  shiftTracks([=](const TrackKey& key) { return key.process == process; }, offset);
+}
+
+void TraceBuilder::resize(TrackId track, const std::map<std::pair<Time, std::uint32_t>, Duration>& lengths) {
+  tracks_[track].events.rewrite([&](Event& event) {
+    if (const auto found = lengths.find({event.start, event.correlation}); found != lengths.end())
+      event.duration = found->second;
+  });
+}
+
+void TraceBuilder::warnAbout(ProcessId process, std::string warning) {
+  const auto track = std::ranges::find(catalog_.tracks, process, &TrackKey::process);
+  if (track == catalog_.tracks.end()) return run().warn(std::move(warning));
+  growTracks();
+  sources_[tracks_[static_cast<TrackId>(track - catalog_.tracks.begin())].source].run.warn(std::move(warning));
 }
 
 void TraceBuilder::nameNewDescriptors() {
@@ -117,6 +155,7 @@ void TraceBuilder::nameNewDescriptors() {
       byString->second = byText->second;
     }
     nameIds_.push_back(byString->second);
+    roles_.push_back(descriptor.kind == EventKind::Call ? roleOf(catalog_.strings[descriptor.name]) : Role::OtherCall);
   }
 }
 
@@ -126,16 +165,19 @@ TracePtr TraceBuilder::snapshot() {
   auto trace = std::make_shared<Trace>();
   trace->catalog = static_cast<const Catalog&>(catalog_);
   trace->syncs = syncs_;
+  trace->edges = edges_;
   trace->sources = sources_;
   trace->names = names_;
   trace->nameIds = nameIds_;
+  trace->roles = roles_;
 
   TimeRange span = TimeRange::none();
   for (PendingTrack& pending : tracks_) {
     if (!std::ranges::is_sorted(pending.samples, {}, &Sample::time)) {
       std::ranges::stable_sort(pending.samples, {}, &Sample::time);
     }
-    const Track& track = trace->tracks.emplace_back(pending.events.snapshot(), pending.samples);
+    std::ranges::stable_sort(pending.arguments, {}, &Argument::start);
+    const Track& track = trace->tracks.emplace_back(pending.events.snapshot(), pending.samples, pending.arguments);
     Source& source = trace->sources[pending.source];
     source.events += static_cast<std::int64_t>(track.eventCount());
     source.span.cover(track.span());

@@ -32,13 +32,18 @@ class TraceBuilder {
   /// Counts an event that ends before it starts, or lies out of all range, and leaves it out.
   void add(TrackId track, const Event& event);
   void add(TrackId track, const Sample& sample);
+  void add(TrackId track, const Argument& argument);
   void add(const SyncRecord& record) { syncs_.push_back(record); }
+  void add(const Edge& edge);
 
   /// How far to move what happened at a time.
   using Offset = std::function<Duration(Time)>;
-  /// Each of these adds `warning`, if there is one, to the warnings of the file that the events came from.
-  void shiftDevice(DeviceId device, Duration offset, const std::string& warning);
-  void shiftProcess(ProcessId process, const Offset& offset, const std::string& warning = {});
+  void shiftDevice(DeviceId device, Duration offset);
+  void shiftProcess(ProcessId process, const Offset& offset);
+  /// Gives new lengths to the events of a track that `lengths` lists by their starts and ids.
+  void resize(TrackId track, const std::map<std::pair<Time, std::uint32_t>, Duration>& lengths);
+  /// Adds a warning to the file that a process came from.
+  void warnAbout(ProcessId process, std::string warning);
 
   /// Costs little however many events there are, so it may be called while a file is still being read.
   TracePtr snapshot();
@@ -47,10 +52,12 @@ class TraceBuilder {
   struct PendingTrack {
     TrackBuilder events;
     std::vector<Sample> samples;
+    std::vector<Argument> arguments;
     std::size_t source = 0;
   };
 
   void growTracks();
+  void shiftTracks(const std::function<bool(const TrackKey&)>& isMoved, const Offset& offset);
   void nameNewDescriptors();
 
   TimeRange wanted_;
@@ -58,10 +65,12 @@ class TraceBuilder {
   CatalogBuilder catalog_;
   IdVector<TrackId, PendingTrack> tracks_;
   std::vector<SyncRecord> syncs_;
+  std::vector<Edge> edges_;
   std::vector<Source> sources_;
   std::vector<std::int64_t> impossibleTimes_;
   IdVector<NameId, Name> names_;
   IdVector<DescriptorId, NameId> nameIds_;
+  IdVector<DescriptorId, Role> roles_;
   std::unordered_map<std::string, NameId> namesByText_;
   std::map<std::pair<StringId, bool>, NameId> namesByString_;
 };

@@ -61,12 +61,9 @@ void TrackBuilder::settle() {
   earliestWaiting_ = kTimeLimit;
 }
 
-void TrackBuilder::shift(const std::function<Duration(Time)>& offset) {
+void TrackBuilder::rewrite(const std::function<void(Event&)>& change) {
   takeBackFrom(kNoTime, waiting_);
-  const auto moved = [&](Time time) { return std::clamp(time + offset(time), 1 - kTimeLimit, kTimeLimit - 1); };
-  for (Event& event : waiting_)
-    event = {moved(event.start), TimeRange{moved(event.start), moved(event.end())}.length(), event.descriptor,
-             event.correlation};
+  std::ranges::for_each(waiting_, change);
   settle();
 }
 

@@ -22,8 +22,8 @@ class TrackBuilder {
     }
   }
 
-  /// Moves both ends of each event.
-  void shift(const std::function<Duration(Time)>& offset);
+  /// Lets `change` alter each event, and lays them out again.
+  void rewrite(const std::function<void(Event&)>& change);
   std::vector<Lane> snapshot();
 
   /// Events left out because kMaxLanes others were in progress.

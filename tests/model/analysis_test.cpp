@@ -1,10 +1,10 @@
 #include <numeric>
 #include <random>
 
-#include "model/analysis/comparison.h"
-#include "model/analysis/idle_gaps.h"
-#include "model/analysis/replay.h"
-#include "model/analysis/what_if.h"
+#include "model/analysis/answers/idle_gaps.h"
+#include "model/analysis/answers/what_if.h"
+#include "model/analysis/sweep/replay.h"
+#include "model/analysis/totals/comparison.h"
 #include "model/import/host_clocks.h"
 #include "model/import/load_trace.h"
 #include "model/records/error.h"
@@ -182,7 +182,7 @@ TEST(Kernels, HaveAMedianAndALaunchLatency) {
             std::pair(std::to_string(ms), std::to_string(6 * us)));
 }
 
-Verdict verdictOn(double slowdown, int rounds) {
+Judgement verdictOn(double slowdown, int rounds) {
   const auto jittered = [rounds](unsigned seed, double factor) {
     std::mt19937 random(seed);
     return loop(rounds, [&](Thread& main) {
@@ -194,10 +194,10 @@ Verdict verdictOn(double slowdown, int rounds) {
 }
 
 TEST(Comparison, MarksOnlyWhatStandsOutFromTheSpread) {
-  EXPECT_EQ(verdictOn(1, 200), Verdict::Same);
-  EXPECT_EQ(verdictOn(1.1, 200), Verdict::Slower);
-  EXPECT_EQ(verdictOn(0.9, 200), Verdict::Faster);
-  EXPECT_EQ(verdictOn(1.1, 3), Verdict::TooFew);
+  EXPECT_EQ(verdictOn(1, 200), Judgement::Same);
+  EXPECT_EQ(verdictOn(1.1, 200), Judgement::Slower);
+  EXPECT_EQ(verdictOn(0.9, 200), Judgement::Faster);
+  EXPECT_EQ(verdictOn(1.1, 3), Judgement::TooFew);
 }
 
 TEST(Metrics, AreWorkedOutFromTheirCounters) {
@@ -214,7 +214,7 @@ TEST(Metrics, AreWorkedOutFromTheirCounters) {
   EXPECT_EQ(metricValue(measured, "flop_count_sp"), 1000);
   EXPECT_EQ(metricValue(measured, "dram_throughput"), 2000);
   EXPECT_EQ(metricValue(measured, "flop_count_dp"), std::nullopt);
-  EXPECT_STREQ(boundOf(measured)->name, "memory");
+  EXPECT_STREQ(limitOf(measured)->name, "memory");
   EXPECT_THROW(countersFor("flops"), Error);
 }
 

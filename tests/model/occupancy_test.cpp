@@ -1,4 +1,4 @@
-#include "model/analysis/occupancy.h"
+#include "model/analysis/totals/occupancy.h"
 
 #include <fmt/ranges.h>
 

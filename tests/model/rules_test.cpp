@@ -1,4 +1,4 @@
-#include "model/analysis/findings.h"
+#include "model/analysis/answers/findings.h"
 #include "tests/support/files.h"
 #include "tests/support/scenario.h"
 

@@ -69,6 +69,40 @@ void plotThreadTimes(Chart& chart, const NamedTimes& threads) {
   chart.replot();
 }
 
+void plotSteps(Chart& chart, std::span<const Step> steps, std::size_t first) {
+  constexpr std::size_t kMostBars = 500;
+  begin(chart, true);
+  const auto lengthOf = [](const Step& step) { return static_cast<double>(step.span.length()); };
+  const std::size_t inEach = (steps.size() - 1) / kMostBars + 1;
+  std::map<Step::Pace, QVector<QwtIntervalSample>> bars;
+  double highest = 0;
+  for (std::size_t i = 0; i < steps.size(); i += inEach) {
+    const Step longest = std::ranges::max(steps.subspan(i, std::min(inEach, steps.size() - i)), {}, lengthOf);
+    const double left = static_cast<double>(first + i) - 0.4;
+    bars[longest.pace].append({lengthOf(longest), left, left + static_cast<double>(inEach) - 0.2});
+    if (longest.pace != Step::Pace::WarmUp) highest = std::max(highest, lengthOf(longest));
+  }
+  for (const auto& [pace, samples] : bars) {
+    const QColor colour = std::array{theme().accent, theme().quiet, theme().warning}[indexOf(pace)];
+    auto* histogram = new QwtPlotHistogram;
+    histogram->setPen(colour, 0);
+    histogram->setBrush(colour);
+    histogram->setSamples(samples);
+    histogram->attach(&chart);
+  }
+  if (highest == 0) highest = lengthOf(std::ranges::max(steps, {}, lengthOf));
+  chart.labelAxis(QwtPlot::yLeft, durationLabel);
+  chart.labelAxis(QwtPlot::xBottom, [](double step) {
+    return step == std::floor(step) ? QString::number(std::llround(step)) : QString();
+  });
+  chart.setAxisMaxMajor(QwtPlot::xBottom, 8);
+  chart.setAxisScale(QwtPlot::yLeft, 0, 1.15 * highest);
+  chart.setAxisScale(QwtPlot::xBottom, static_cast<double>(first) - 0.6,
+                     static_cast<double>(first + steps.size()) - 0.4);
+  chart.setAccessibleName("The length of each step");
+  chart.replot();
+}
+
 void plotHistogram(Chart& chart, const Distribution& spread) {
   begin(chart, true);
   const auto shortest = static_cast<double>(spread.tally.shortest);

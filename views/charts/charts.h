@@ -1,8 +1,9 @@
 #pragma once
 
-#include "model/analysis/distribution.h"
-#include "model/analysis/occupancy.h"
-#include "model/analysis/thread_time.h"
+#include "model/analysis/answers/steps.h"
+#include "model/analysis/answers/thread_time.h"
+#include "model/analysis/totals/distribution.h"
+#include "model/analysis/totals/occupancy.h"
 #include "views/charts/chart.h"
 
 /// Each of these replaces what a chart shows.
@@ -13,6 +14,8 @@ using NamedTimes = std::vector<std::pair<QString, ThreadTimes::Parts>>;
 /// One stacked bar for each thread.
 void plotThreadTimes(Chart& chart, const NamedTimes& threads);
 
+/// A bar for each step, numbered from `first`. Warm-up is cut off at the height of the longest other step.
+void plotSteps(Chart& chart, std::span<const Step> steps, std::size_t first);
 void plotHistogram(Chart& chart, const Distribution& spread);
 
 /// A dot for each kernel in its timeline colour, under the GPU's limits.

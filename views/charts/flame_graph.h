@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "model/analysis/cpu_profile.h"
+#include "model/analysis/totals/cpu_profile.h"
 
 namespace kernlane {
 

@@ -40,9 +40,9 @@ void AnalysisPanel::invalidate() {
     say("Working…");
     return refresh();
   }
-  constexpr std::int64_t kBytesPerEvent = 130;
-  const std::int64_t events = countEvents(session_.trace(), session_.scope().range);
-  say(QString("Drag out a time range with Shift to analyse it. All %1 would take about %2 of memory.")
+  constexpr std::int64_t kBytesPerEvent = 15;
+  const std::int64_t events = session_.trace().eventCount();
+  say(QString("Analysing %1 takes a while, and about %2 of memory.")
           .arg(shown(countOf(events, "event")), shown(formatBytes(events * kBytesPerEvent))));
   analyse_->show();
 }

@@ -44,7 +44,7 @@ class AnalysisPanel : public QStackedWidget {
   Depth depth_;
   bool stale_ = true;
   QLabel* message_;
-  QPushButton* analyse_ = new QPushButton("Analyse All of It");
+  QPushButton* analyse_ = new QPushButton("Analyse");
   Job job_;
 };
 

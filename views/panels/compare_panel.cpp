@@ -3,7 +3,7 @@
 #include <QBoxLayout>
 #include <QFileInfo>
 
-#include "model/analysis/comparison.h"
+#include "model/analysis/totals/comparison.h"
 #include "model/import/load_trace.h"
 #include "model/reports/reports.h"
 #include "views/text.h"

@@ -1,5 +1,6 @@
 #include "views/panels/findings_panel.h"
 
+#include "model/analysis/answers/verdict.h"
 #include "views/panels/scrolling_page.h"
 #include "views/text.h"
 
@@ -10,19 +11,20 @@ FindingsPanel::FindingsPanel(Session& session) : AnalysisPanel(session, Depth::F
 }
 
 void FindingsPanel::refresh() {
-  compute([](const Analysis& analysis) { return analysis.get<Findings>().ranked; },
-          [this](const std::vector<Finding>& findings) {
-            QVBoxLayout* layout = newPage(*list_, 0);
-            layout->setSpacing(0);
-            for (const Finding& finding : findings) layout->addWidget(cardFor(finding));
-            layout->addStretch();
-            if (findings.empty()) say("No rule found anything to change here.");
-          });
+  compute(
+      [](const Analysis& analysis) {
+        return std::pair(analysis.get<Verdict>().text, analysis.get<Findings>().shown());
+      },
+      [this](const std::pair<std::string, std::vector<Finding>>& answers) {
+        QVBoxLayout* layout = newPage(*list_, 0);
+        layout->setSpacing(0);
+        layout->addWidget(plainLabel(shown(answers.first), "verdict"));
+        for (const Finding& finding : answers.second) layout->addWidget(cardFor(finding));
+        layout->addStretch();
+      });
 }
 
 QWidget* FindingsPanel::cardFor(const Finding& finding) {
-  const Duration runLength = session_.analysis()->window().length();
-  const bool matters = finding.saving.value_or(0) > runLength / 500;
   auto* card = new QFrame;
   card->setProperty("role", "card");
   card->setToolTip(tooltipOf("Rule: " + shown(finding.rule)));
@@ -38,7 +40,7 @@ QWidget* FindingsPanel::cardFor(const Finding& finding) {
   layout->setContentsMargins(10, 8, 10, 9);
   layout->setSpacing(3);
   layout->addLayout(heading);
-  layout->addWidget(plainLabel(shown(describeSaving(finding, runLength)), matters ? "accent" : "quiet"));
+  layout->addWidget(plainLabel(shown(finding.worth), finding.isWorthFixing ? "accent" : "quiet"));
   layout->addWidget(plainLabel(shown(finding.detail)));
   layout->addWidget(plainLabel(shown(finding.advice), "quiet"));
   return card;

@@ -2,12 +2,12 @@
 
 #include <QScrollArea>
 
-#include "model/analysis/findings.h"
+#include "model/analysis/answers/findings.h"
 #include "views/panels/analysis_panel.h"
 
 namespace kernlane {
 
-/// What to change, best first, each with a way to its evidence.
+/// The verdict, and then what to change, best first, each with a way to its evidence.
 class FindingsPanel : public AnalysisPanel {
  public:
   explicit FindingsPanel(Session& session);

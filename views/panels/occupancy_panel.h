@@ -5,7 +5,7 @@
 #include <QScrollArea>
 #include <QSpinBox>
 
-#include "model/analysis/occupancy.h"
+#include "model/analysis/totals/occupancy.h"
 #include "views/charts/chart.h"
 #include "views/session/session.h"
 

@@ -22,15 +22,17 @@ struct Result {
 
 Result describeThreads(const Analysis& analysis) {
   Result result{threadsReport(analysis), reportedThreads(analysis)};
-  const auto& parts = analysis.get<ThreadTimes>().parts;
+  const auto& times = analysis.get<ThreadTimes>().threads;
   std::vector<ThreadId> charted = result.threads;
   if (charted.size() > kMostBars) {
-    std::ranges::stable_sort(charted, std::greater(),
-                             [&](ThreadId id) { return analysis.workload().callsOf(id).size(); });
+    std::ranges::stable_sort(charted, std::greater(), [&](ThreadId id) {
+      const Lane* calls = analysis.fact<ThreadLives>()[id].calls;
+      return calls != nullptr ? calls->within(analysis.scope().range).size() : 0;
+    });
     charted.resize(kMostBars);
   }
   for (const ThreadId id : charted)
-    result.bars.emplace_back(shown(analysis.trace().catalog.threads[id].label()), parts.at(id));
+    result.bars.emplace_back(shown(analysis.trace().catalog.threads[id].label()), times.at(id).parts);
   return result;
 }
 

@@ -2,7 +2,7 @@
 
 #include <QBoxLayout>
 
-#include "model/analysis/what_if.h"
+#include "model/analysis/answers/what_if.h"
 #include "views/text.h"
 
 namespace kernlane {

@@ -41,7 +41,7 @@ void Session::setTrace(TracePtr trace, bool growing) {
   selection_ = selection_ ? findAgain(*trace, selection_->track, trace_->event(*selection_)) : std::nullopt;
   trace_ = std::move(trace);
   growing_ = growing;
-  linked_ = selection_ ? linkedTo(*trace_, *selection_) : std::vector<EventRef>();
+  linked_ = selection_ ? Correlation(*trace_).linkedTo(*selection_) : std::vector<EventRef>();
   issuers_.reset();
   if (!growing && !state_.viewport.shows(trace_->span)) userHasMoved_ = false;
   if (!userHasMoved_) state_.viewport = withMargin(growing ? trace_->span : busiestStretch(*trace_));
@@ -101,7 +101,7 @@ void Session::stepHistory(bool forward) {
 
 void Session::select(std::optional<EventRef> event) {
   selection_ = event;
-  linked_ = event ? linkedTo(*trace_, *event) : std::vector<EventRef>();
+  linked_ = event ? Correlation(*trace_).linkedTo(*event) : std::vector<EventRef>();
   emit selectionChanged();
 }
 
@@ -153,23 +153,27 @@ void Session::setFocus(ThreadId thread) {
   if (wanted != scope()) renewAnalysis(wanted);
 }
 
-void Session::requestAnalysis() { renewAnalysis(scope(), true); }
+void Session::requestAnalysis() {
+  analysisRequested_ = true;
+  renewAnalysis(scope());
+}
 
 void Session::replaceAnalysis(Scope scope) {
   stopAnalysis_.request_stop();
   stopAnalysis_ = {};
-  analysis_ = std::make_shared<Analysis>(trace_, std::move(scope), stopAnalysis_.get_token());
+  analysis_ = analysis_->sharedTrace() == trace_
+                  ? std::make_shared<Analysis>(*analysis_, std::move(scope), stopAnalysis_.get_token())
+                  : std::make_shared<Analysis>(trace_, std::move(scope), stopAnalysis_.get_token());
   findIssuersIfNeeded();
 }
 
-void Session::renewAnalysis(Scope scope, bool requested) {
+void Session::renewAnalysis(Scope scope) {
   replaceAnalysis(std::move(scope));
-  analysisRequested_ = requested;
   emit analysisChanged();
 }
 
 bool Session::analysesInDepth() const {
-  return !growing_ && (analysisRequested_ || countEvents(*trace_, scope().range) <= kAnalysedUnasked);
+  return !growing_ && (analysisRequested_ || trace_->eventCount() <= kAnalysedUnasked);
 }
 
 void Session::findIssuersIfNeeded() {

@@ -16,8 +16,8 @@ class Session : public QObject {
   Q_OBJECT
 
  public:
-  /// Past this many events in scope, analyses that follow every dependency wait to be asked for.
-  static constexpr std::int64_t kAnalysedUnasked = 12'000'000;
+  /// Past this many events, analyses that follow every dependency wait to be asked for.
+  static constexpr std::int64_t kAnalysedUnasked = 50'000'000;
 
   Session();
   ~Session() override { stopAnalysis_.request_stop(); }
@@ -83,7 +83,7 @@ class Session : public QObject {
  private:
   void moveViewport(TimeRange range);
   void replaceAnalysis(Scope scope);
-  void renewAnalysis(Scope scope, bool requested = false);
+  void renewAnalysis(Scope scope);
   void findIssuersIfNeeded();
   void findMatches();
 

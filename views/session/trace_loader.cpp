@@ -5,9 +5,8 @@
 #include <QFileInfo>
 #include <QThread>
 
-#include "model/format/frames.h"
-#include "model/import/klane_reader.h"
 #include "model/import/load_trace.h"
+#include "model/trace/trace_builder.h"
 #include "views/text.h"
 
 namespace kernlane {
@@ -46,6 +45,10 @@ void TraceLoader::start(const std::function<TracePtr(const std::stop_token&)>& r
       });
 }
 
+std::function<void(TracePtr)> TraceLoader::previewFor(const std::stop_token& stop) {
+  return [this, stop](const TracePtr& trace) { Job::deliver(stop, [this, trace] { session_.setTrace(trace, true); }); };
+}
+
 void TraceLoader::load(const QStringList& files, TimeRange wanted) {
   std::vector<std::filesystem::path> paths;
   for (const QString& file : files) paths.push_back(pathOf(file));
@@ -58,10 +61,7 @@ void TraceLoader::load(const QStringList& files, TimeRange wanted) {
       if (const int percent = static_cast<int>(done * 100); std::exchange(reported, percent) != percent)
         Job::deliver(stop, [this, done] { emit progressed(done); });
     };
-    const auto preview = [&](const TracePtr& trace) {
-      Job::deliver(stop, [this, trace] { session_.setTrace(trace, true); });
-    };
-    return loadTrace(paths, {progress, preview, wanted, limit});
+    return loadTrace(paths, {progress, previewFor(stop), wanted, limit});
   });
 }
 
@@ -70,21 +70,23 @@ void TraceLoader::follow(const QString& file, bool stopsAtItsEnd) {
   session_.setTrace(session_.sharedTrace(), true);
   start([this, path = pathOf(file), stopsAtItsEnd, isGone = writerIsGone_,
          limit = eventLimit_](const std::stop_token& stop) -> TracePtr {
-    TraceBuilder builder(TimeRange::all(), limit);
-    builder.beginSource(path.string(), "klane");
-    std::optional<KlaneReader> reader;
-    for (bool isLastLook = false; !isLastLook && (!stopsAtItsEnd || builder.run().ending.empty());) {
+    // The look that follows the writer's going is the last.
+    bool wasGone = false;
+    const auto looksAgain = [&] {
+      if (wasGone) return false;
       QThread::msleep(kFollowInterval);
       stopIfAsked(stop);
-      isLastLook = *isGone;
-      if (!reader && QFileInfo(path).size() > 0)
-        reader.emplace(Import{path, builder, [&](double) { stopIfAsked(stop); }});
-      if (reader && reader->readAvailable())
-        Job::deliver(stop, [this, trace = builder.snapshot()] { session_.setTrace(trace, true); });
+      wasGone = *isGone;
+      return true;
+    };
+    while (QFileInfo(path).size() == 0) {
+      if (!looksAgain()) return std::make_shared<Trace>();
     }
-    if (!reader) return std::make_shared<Trace>();
-    reader->finish();
-    return builder.snapshot();
+    return loadTrace(
+        {path}, {.progress = [&](double) { stopIfAsked(stop); },
+                 .preview = previewFor(stop),
+                 .eventLimit = limit,
+                 .follow = [&](const RunInfo& run) { return (!stopsAtItsEnd || run.ending.empty()) && looksAgain(); }});
   });
 }
 

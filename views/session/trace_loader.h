@@ -33,6 +33,7 @@ class TraceLoader : public QObject {
 
  private:
   void start(const std::function<TracePtr(const std::stop_token&)>& read);
+  std::function<void(TracePtr)> previewFor(const std::stop_token& stop);
 
   Session& session_;
   Job job_;

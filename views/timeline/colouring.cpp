@@ -9,15 +9,16 @@ namespace {
 constexpr QRgb kUnfinishedColour = 0xffff5d5d;
 
 /// Calls take the colour of what the thread is doing in them, as in the charts.
-QRgb colourByName(const Descriptor& descriptor, const Name& name) {
+QRgb colourByName(const Descriptor& descriptor, const Name& name, Role role) {
   if (descriptor.has(kUnfinished) && descriptor.kind != EventKind::Range) return kUnfinishedColour;
   switch (descriptor.kind) {
-    case EventKind::Call: return colourFor(activityOf(roleOf(name.full)));
+    case EventKind::Call: return colourFor(activityOf(role));
     case EventKind::Memcpy:
     case EventKind::Migration:
       return descriptor.copy == CopyKind::DeviceToHost ? 0xff8fd3e8 : colourFor(Activity::Copying);
     case EventKind::Overhead: return colourFor(Activity::Overhead);
     case EventKind::DriverWork: return colourFor(Activity::OtherCuda);
+    case EventKind::SystemCall: return colourFor(Activity::Blocked);
     case EventKind::Join: return colourFor(Activity::WaitingForThread);
     default: return colourFor(name.brief);
   }
@@ -34,28 +35,28 @@ Colouring::Colouring(std::shared_ptr<const RowTree> rows, const Session& session
       pathColour_(theme().path.rgb()) {
   const Trace& trace = *rows_->trace;
   for (const DescriptorId id : trace.nameIds.ids())
-    byName_.push_back(colourByName(trace.catalog.descriptors[id], trace.name(id)));
+    byName_.push_back(colourByName(trace.catalog.descriptors[id], trace.name(id), trace.roles[id]));
 }
 
-ThreadId Colouring::threadOf(const Stripe::Part& part, const Event& event) const {
-  const TrackKey& key = rows_->trace->key(part.origin.track);
-  return issuers_ ? issuers_->of(key, event) : key.thread;
+ThreadId Colouring::threadOf(EventRef place) const {
+  const TrackKey& key = rows_->trace->key(place.track);
+  return issuers_ ? issuers_->of(key, place) : key.thread;
 }
 
-QRgb Colouring::colourOf(const Stripe& stripe, const Stripe::Part& part, const Event& event) const {
+QRgb Colouring::colourOf(const Stripe& stripe, EventRef place, const Event& event) const {
   if (stripe.content == Stripe::Content::CriticalPath) return pathColour_;
   if (stripe.content == Stripe::Content::Gaps)
     return colourFor(rows_->overlays->gapTotals[indexOf(event.descriptor)].reason.cause);
   if (stripe.content != Stripe::Content::Events || by_ == ColourBy::Name) return byName_[event.descriptor];
-  const TrackKey& key = rows_->trace->key(part.origin.track);
+  const TrackKey& key = rows_->trace->key(place.track);
   if (by_ == ColourBy::Process) return colourFor(indexOf(key.process));
   if (by_ == ColourBy::Stream)
     return key.kind == TrackKind::Stream ? colourFor(std::size_t{key.stream}) : colourFor(Activity::WaitingForThread);
-  const ThreadId thread = threadOf(part, event);
+  const ThreadId thread = threadOf(place);
   return thread == ThreadId::None ? colourFor(Activity::WaitingForThread) : colourFor(indexOf(thread));
 }
 
-bool Colouring::isBright(const Stripe& stripe, const Stripe::Part& part, const Event& event) const {
+bool Colouring::isBright(const Stripe& stripe, EventRef place, const Event& event) const {
   switch (stripe.content) {
     case Stripe::Content::CriticalPath: return true;
     case Stripe::Content::Gaps:
@@ -63,7 +64,7 @@ bool Colouring::isBright(const Stripe& stripe, const Stripe::Part& part, const E
                            rows_->overlays->gapTotals[indexOf(event.descriptor)].reason.thread == focus_);
     default:
       return (!matches_ || (*matches_)[event.descriptor] != 0) &&
-             (focus_ == ThreadId::None || stripe.content != Stripe::Content::Events || threadOf(part, event) == focus_);
+             (focus_ == ThreadId::None || stripe.content != Stripe::Content::Events || threadOf(place) == focus_);
   }
 }
 
@@ -74,9 +75,9 @@ QString Colouring::labelOf(const Stripe& stripe, DescriptorId descriptor) const 
            (trace.catalog.descriptors[descriptor].has(kUnfinished) ? " (unfinished)" : "");
   }
   const IdleGaps::Reason& reason = rows_->overlays->gapTotals[indexOf(descriptor)].reason;
-  QString label = reason.range != kNoName ? shown(trace.names[reason.range].brief) + ", " +
-                                                QString(nameOf(reason.cause).title).replace("Own", "own")
-                                          : nameOf(reason.cause).title;
+  QString label = reason.range != NameId::None ? shown(trace.names[reason.range].brief) + ", " +
+                                                     QString(nameOf(reason.cause).title).replace("Own", "own")
+                                               : nameOf(reason.cause).title;
   if (reason.thread == ThreadId::None || reason.cause == IdleCause::Unknown) return label;
   const Thread& thread = trace.catalog.threads[reason.thread];
   return label + (thread.name.empty() ? " on thread " : " on ") + shown(thread.label());

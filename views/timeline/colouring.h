@@ -12,9 +12,9 @@ class Colouring {
  public:
   Colouring(std::shared_ptr<const RowTree> rows, const Session& session);
 
-  QRgb colourOf(const Stripe& stripe, const Stripe::Part& part, const Event& event) const;
+  QRgb colourOf(const Stripe& stripe, EventRef place, const Event& event) const;
   /// False for what a search or the focus on one thread leaves out.
-  bool isBright(const Stripe& stripe, const Stripe::Part& part, const Event& event) const;
+  bool isBright(const Stripe& stripe, EventRef place, const Event& event) const;
   bool dimsAnything() const { return matches_ || focus_ != ThreadId::None; }
   QString labelOf(const Stripe& stripe, DescriptorId descriptor) const;
 
@@ -22,7 +22,7 @@ class Colouring {
   bool operator==(const Colouring&) const = default;
 
  private:
-  ThreadId threadOf(const Stripe::Part& part, const Event& event) const;
+  ThreadId threadOf(EventRef place) const;
 
   std::shared_ptr<const RowTree> rows_;
   ColourBy by_;

@@ -67,7 +67,7 @@ void paintLabel(QPainter& painter, const Scene& scene, const PlacedRow& placed) 
   room.setLeft(room.left() + kIndent);
   if (const Overlays* overlays = scene.tree.overlays.get();
       row.isGroup() && placed.depth == 1 && overlays != nullptr && overlays->threadTimes.contains(row.thread)) {
-    paintTimeBar(painter, overlays->threadTimes.at(row.thread),
+    paintTimeBar(painter, overlays->threadTimes.at(row.thread).parts,
                  QRectF(room.right() - kBarWidth, room.center().y() - 3, 0, 8));
     room.setRight(room.right() - kBarWidth - 4);
   }

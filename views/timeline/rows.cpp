@@ -1,6 +1,6 @@
 #include "views/timeline/rows.h"
 
-#include "model/analysis/summary.h"
+#include "model/analysis/totals/summary.h"
 #include "model/records/units.h"
 #include "views/text.h"
 
@@ -17,9 +17,9 @@ class RowMaker {
         overlays_(tree.overlays.get()),
         whyNoOverlays_(std::move(whyNoOverlays)),
         work_(tallyInScope(Analysis(tree.trace), TrackKind::Stream)) {
-    for (const TrackKind kind :
-         {TrackKind::Ranges, TrackKind::Calls, TrackKind::Hotspots, TrackKind::Stacks, TrackKind::Joins,
-          TrackKind::Overhead, TrackKind::UnifiedMemory, TrackKind::Allocations, TrackKind::Counter}) {
+    for (const TrackKind kind : {TrackKind::Ranges, TrackKind::Calls, TrackKind::Hotspots, TrackKind::Stacks,
+                                 TrackKind::Joins, TrackKind::SystemCalls, TrackKind::Overhead,
+                                 TrackKind::UnifiedMemory, TrackKind::Allocations, TrackKind::Counter}) {
       for (const TrackId track : trace_.tracksOf(kind)) {
         const TrackKey& key = trace_.key(track);
         if (kind == TrackKind::Overhead) {

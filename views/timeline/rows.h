@@ -2,8 +2,9 @@
 
 #include <QString>
 
-#include "model/analysis/idle_gaps.h"
-#include "model/analysis/range_work.h"
+#include "model/analysis/answers/idle_gaps.h"
+#include "model/analysis/answers/thread_time.h"
+#include "model/analysis/totals/range_work.h"
 #include "model/trace/event_search.h"
 
 namespace kernlane {
@@ -16,7 +17,7 @@ struct Overlays {
   IdVector<GpuId, Lane> gaps;
   IdVector<GpuId, std::vector<Lane>> projectedRanges;
   std::map<TrackId, Lane> criticalPath;
-  std::map<ThreadId, ThreadTimes::Parts> threadTimes;
+  std::map<ThreadId, ThreadTimes::OfThread> threadTimes;
 };
 
 /// One line of boxes: one lane, or several drawn over each other.
@@ -26,6 +27,8 @@ struct Stripe {
   struct Part {
     const Lane* lane = nullptr;
     EventRef origin;  ///< Its track and lane, for Events.
+
+    EventRef placeOf(std::size_t index) const { return {origin.track, origin.lane, static_cast<std::uint32_t>(index)}; }
   };
 
   Content content = Content::Events;

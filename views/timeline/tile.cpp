@@ -28,16 +28,16 @@ void forEachShown(const Stripe& stripe, const Lane& lane, IndexRange positions, 
 struct Bucket {
   Duration busy = 0;
   Event longest{.duration = -1};
-  const Stripe::Part* part = nullptr;
+  EventRef place;
   bool bright = false;
 
-  void add(const Stripe::Part& from, const Event& event, Duration time, bool isBright) {
+  void add(EventRef from, const Event& event, Duration time, bool isBright) {
     if (isBright && !bright) *this = {.bright = true};
     if (isBright != bright) return;
     busy += time;
     if (event.duration <= longest.duration) return;
     longest = event;
-    part = &from;
+    place = from;
   }
 };
 
@@ -47,13 +47,13 @@ void fillByVisiting(Buckets& buckets, const Stripe& stripe, const Stripe::Part& 
                     const Colouring& colouring) {
   const TimeRange span = key.span();
   const bool dims = colouring.dimsAnything();
-  forEachShown(stripe, *part.lane, part.lane->within(span), [&](std::size_t, const Event& event) {
-    const bool bright = !dims || colouring.isBright(stripe, part, event);
+  forEachShown(stripe, *part.lane, part.lane->within(span), [&](std::size_t index, const Event& event) {
+    const bool bright = !dims || colouring.isBright(stripe, part.placeOf(index), event);
     Time from = std::max(event.start, span.begin) - span.begin;
     const Time to = std::min(event.end(), span.end) - span.begin;
     do {
       const Time next = std::min(to, ((from >> key.level) + 1) << key.level);
-      buckets[from >> key.level].add(part, event, next - from, bright);
+      buckets[from >> key.level].add(part.placeOf(index), event, next - from, bright);
       from = next;
     } while (from < to);
   });
@@ -64,7 +64,9 @@ void fillByIndex(Buckets& buckets, const Stripe::Part& part, Tile::Key key) {
   for (int i = 0; i < Tile::kBuckets; ++i) {
     const TimeRange range{key.span().begin + (Time{i} << key.level), key.span().begin + (Time{i + 1} << key.level)};
     const IndexRange shown = lane.within(range);
-    if (!shown.empty()) buckets[i].add(part, lane[lane.longestIn(shown)], lane.busyTime(range, shown), true);
+    if (shown.empty()) continue;
+    const std::size_t longest = lane.longestIn(shown);
+    buckets[i].add(part.placeOf(longest), lane[longest], lane.busyTime(range, shown), true);
   }
 }
 
@@ -82,10 +84,10 @@ Tile::Tile(const Stripe& stripe, Key key, const Colouring& colouring) {
   const Duration width = Duration{1} << key.level;
   for (int i = 0; i < kBuckets; ++i) {
     const Bucket& bucket = buckets[i];
-    if (bucket.part == nullptr) continue;
+    if (bucket.longest.duration < 0) continue;
     const double share = std::min(1.0, shareOf(bucket.busy, width));
     const auto alpha = static_cast<QRgb>(bucket.bright ? kFaintestAlpha + share * (255 - kFaintestAlpha) : kDimAlpha);
-    pixels[i] = qPremultiply((colouring.colourOf(stripe, *bucket.part, bucket.longest) & RGB_MASK) | alpha << 24);
+    pixels[i] = qPremultiply((colouring.colourOf(stripe, bucket.place, bucket.longest) & RGB_MASK) | alpha << 24);
     const bool isWide = bucket.longest.duration / kNarrowestBox >= width || key.level == 0;
     if (isWide && (boxes.empty() || boxes.back().event != bucket.longest))
       boxes.push_back({bucket.longest, bucket.bright});

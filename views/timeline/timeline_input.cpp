@@ -25,7 +25,7 @@ Timeline::Tool toolFor(Qt::KeyboardModifiers keys, Timeline::Tool chosen) {
 QString describeRow(const Row& row, const Overlays* overlays) {
   QString text = row.label;
   if (overlays == nullptr || !row.isGroup() || !overlays->threadTimes.contains(row.thread)) return text;
-  const ThreadTimes::Parts& parts = overlays->threadTimes.at(row.thread);
+  const ThreadTimes::Parts& parts = overlays->threadTimes.at(row.thread).parts;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (parts[i] > 0)
       text += QString("\n%1: %2")

@@ -11,6 +11,7 @@
 #include "views/panels/occupancy_panel.h"
 #include "views/panels/properties_panel.h"
 #include "views/panels/report_panel.h"
+#include "views/panels/steps_panel.h"
 #include "views/panels/threads_panel.h"
 #include "views/panels/what_if_panel.h"
 #include "views/window/trace_tab.h"
@@ -67,6 +68,7 @@ void TraceTab::addPanels() {
   const auto addBelow = [&](const char* title, QWidget* panel) {
     addPanel(title, panel, Qt::BottomDockWidgetArea, threads);
   };
+  addBelow("Steps", new StepsPanel(session_));
   addBelow("Summary", new ReportPanel(session_, Depth::Quick, quickSummaryReport, "No CUDA call or GPU work is here."));
   addBelow("Events", new EventsPanel(session_));
   for (const ReportEntry& report : kReports)
@@ -95,7 +97,7 @@ std::span<const std::pair<const char*, char>> TraceTab::panelKeys() {
       {"Findings", 'F'}, {"What If", 'W'}, {"Properties", 'P'}, {"Occupancy", 'O'},     {"Threads", 'H'},
       {"Summary", 'S'},  {"Events", 'E'},  {"Idle GPU", 'I'},   {"Critical Path", 'C'}, {"Kernels", 'K'},
       {"Ranges", 'R'},   {"Memory", 'M'},  {"Ranks", 'A'},      {"CPU", 'U'},           {"Counters", 'G'},
-      {"Compare", 'X'},  {"Console", 'N'}};
+      {"Compare", 'X'},  {"Console", 'N'}, {"Steps", 'B'}};
   return kKeys;
 }
 

@@ -3,183 +3,244 @@
 #include <fmt/format.h>
 
 #include "model/analysis/rules/rule.h"
-#include "model/analysis/summary.h"
+#include "model/analysis/totals/summary.h"
 #include "model/records/units.h"
 
 namespace kernlane::rules {
 namespace {
 
-constexpr std::int64_t kLeastRounds = 10;
+/// Launches vary by themselves, so it takes many that are at least twice as slow.
 constexpr std::int64_t kLeastContendedCalls = 100;
+constexpr Duration kContendedFactor = 2;
+constexpr std::size_t kEnoughSamples = 100'000;
 
-/// A change in which the calls that are `gone` neither cost nor wait.
+/// A change in which a thread's calls that are `gone` neither cost nor wait.
 template <class Gone>
-Change without(Gone gone) {
-  return {.cost = [gone](const Step& step, Duration part) { return gone(step) ? 0 : part; }, .dropsWait = gone};
+Change without(ThreadId thread, Gone gone) {
+  return {.effect =
+              [gone](const Node& node, Outlook) {
+                return !node.isWork() && gone(node) ? Effect{.kept = 0, .dropsWait = true} : Effect();
+              },
+          .threads = {thread}};
 }
 
-}  // namespace
+class DeviceSyncInLoop : public Watcher {
+ public:
+  explicit DeviceSyncInLoop(const Evidence& evidence) : evidence_(evidence), loops_(evidence.lives.size()) {}
 
-std::vector<Suspect> deviceSyncInLoop(const Evidence& evidence) {
-  struct Loop {
-    Cases waits;
-    const Step* unanswered = nullptr;  ///< Counts once the thread goes on to issue more work.
-    Time lastCounted = kNoTime;
-  };
-  IdVector<ThreadId, Loop> loops(evidence.steps.byThread.size());
-  for (const Step& step : evidence.steps.all) {
-    if (step.call == kNone || step.end < evidence.window.begin) continue;
-    Loop& loop = loops[step.thread];
-    if (step.role == Role::DeviceWait) {
-      loop.unanswered = &step;
-    } else if (loop.unanswered != nullptr && !evidence.workload.issuedBy(step.call).empty()) {
-      loop.waits.add(evidence.call(*loop.unanswered));
-      loop.lastCounted = std::exchange(loop.unanswered, nullptr)->start;
+  void see(std::span<const Node* const> calls, std::span<const Node* const>) override {
+    for (const Node* call : calls) {
+      Loop& loop = loops_[call->thread];
+      if (call->role == Role::DeviceWait) {
+        loop.unanswered = *call;
+      } else if (call->issues && loop.unanswered) {
+        loop.waits.add(evidence_.tape, *loop.unanswered);
+        loop.lastCounted = std::exchange(loop.unanswered, std::nullopt)->start;
+      }
     }
   }
-  std::vector<Suspect> suspects;
-  for (const ThreadId thread : loops.ids()) {
-    const Cases& waits = loops[thread].waits;
-    if (waits.tally.count < kLeastRounds) continue;
-    suspects.push_back(
-        {waits.support(
-             {.rule = "device-sync-in-loop",
-              .thread = thread,
-              .subject = waits.exampleName(evidence.trace).full,
-              .title = fmt::format("{} waits for the whole GPU every round", evidence.label(thread)),
-              .detail = fmt::format("It waits {} times, for {} in all, and cannot queue the next work meanwhile.",
-                                    formatCount(waits.tally.count), formatDuration(waits.tally.total)),
-              .advice = "Wait only where the CPU needs a result, and then on that stream or an event."}),
-         without([thread, until = loops[thread].lastCounted](const Step& step) {
-           return step.thread == thread && step.role == Role::DeviceWait && step.start <= until;
-         })});
-  }
-  return suspects;
-}
 
-std::vector<Suspect> allocationInLoop(const Evidence& evidence) {
+  std::vector<Suspect> conclude() override {
+    const Trace& trace = evidence_.trace;
+    std::vector<Suspect> suspects;
+    for (const ThreadId thread : loops_.ids()) {
+      const Cases& waits = loops_[thread].waits;
+      if (waits.tally.count < kLeastRounds) continue;
+      suspects.push_back(
+          {waits.support(
+               trace,
+               {.rule = "device-sync-in-loop",
+                .thread = thread,
+                .subject = waits.exampleName(trace).full,
+                .title = fmt::format("{} waits for the whole GPU every round", subjectOf(trace, thread)),
+                .detail = fmt::format("It waits {} times, for {} in all, and cannot queue the next work meanwhile.",
+                                      formatCount(waits.tally.count), formatDuration(waits.tally.total)),
+                .advice = "Wait only where the CPU needs a result, and then on that stream or an event.",
+                .move = fmt::format("take {} out of the loop", waits.exampleName(trace).full)}),
+           without(thread, [until = loops_[thread].lastCounted](const Node& call) {
+             return call.role == Role::DeviceWait && call.start <= until;
+           })});
+    }
+    return suspects;
+  }
+
+ private:
+  struct Loop {
+    Cases waits;
+    std::optional<Node> unanswered;  ///< Counts once the thread goes on to issue more work.
+    Time lastCounted = kNoTime;
+  };
+  const Evidence& evidence_;
+  IdVector<ThreadId, Loop> loops_;
+};
+
+class AllocationInLoop : public Watcher {
+ public:
+  explicit AllocationInLoop(const Evidence& evidence) : evidence_(evidence), loops_(evidence.lives.size()) {}
+
+  void see(std::span<const Node* const> calls, std::span<const Node* const>) override {
+    for (const Node* call : calls) {
+      Loop& loop = loops_[call->thread];
+      loop.hasIssued |= call->issues;
+      if (!managesMemory(call->role)) continue;
+      if (call->role != Role::Allocate) {
+        loop.hasFreed = true;
+        loop.from = std::min(loop.from, call->start);
+      } else if (std::exchange(loop.hasFreed, false) && std::exchange(loop.hasIssued, false)) {
+        ++loop.rounds;
+      }
+      if (call->start >= loop.from) loop.calls.add(evidence_.tape, *call);
+    }
+  }
+
+  std::vector<Suspect> conclude() override {
+    const Trace& trace = evidence_.trace;
+    std::vector<Suspect> suspects;
+    for (const ThreadId thread : loops_.ids()) {
+      const Loop& loop = loops_[thread];
+      if (loop.rounds < kLeastRounds) continue;
+      suspects.push_back(
+          {loop.calls.support(
+               trace,
+               {.rule = "allocation-in-loop",
+                .thread = thread,
+                .subject = loop.calls.exampleName(trace).full,
+                .title = fmt::format("{} allocates and frees every round", subjectOf(trace, thread)),
+                .detail = fmt::format("{} to allocate or free take {}, and a free can wait for the whole GPU.",
+                                      countOf(loop.calls.tally.count, "call"), formatDuration(loop.calls.tally.total)),
+                .advice = "Allocate once and reuse the memory, or use cudaMallocAsync and its pool.",
+                .move = "allocate once, outside the loop"}),
+           without(thread,
+                   [from = loop.from](const Node& call) { return managesMemory(call.role) && call.start >= from; })});
+    }
+    return suspects;
+  }
+
+ private:
   struct Loop {
     Cases calls;
     std::int64_t rounds = 0;
     bool hasFreed = false;
+    bool hasIssued = false;
     Time from = kTimeLimit;  ///< The first free: what came before it is needed even after the fix.
   };
-  IdVector<ThreadId, Loop> loops(evidence.steps.byThread.size());
-  for (const Step& step : evidence.steps.all) {
-    if ((step.role != Role::Allocate && step.role != Role::Free) || step.end < evidence.window.begin) continue;
-    Loop& loop = loops[step.thread];
-    if (step.role == Role::Free && step.start >= evidence.steps.firstIssue[evidence.process(step)]) {
-      loop.hasFreed = true;
-      loop.from = std::min(loop.from, step.start);
-    } else if (step.role == Role::Allocate && std::exchange(loop.hasFreed, false)) {
-      ++loop.rounds;
-    }
-    if (step.start >= loop.from) loop.calls.add(evidence.call(step));
-  }
-  std::vector<Suspect> suspects;
-  for (const ThreadId thread : loops.ids()) {
-    const Loop& loop = loops[thread];
-    if (loop.rounds < kLeastRounds) continue;
-    suspects.push_back(
-        {loop.calls.support(
-             {.rule = "allocation-in-loop",
-              .thread = thread,
-              .subject = loop.calls.exampleName(evidence.trace).full,
-              .title = fmt::format("{} allocates and frees every round", evidence.label(thread)),
-              .detail = fmt::format("{} to allocate or free take {}, and each free waits for the whole GPU.",
-                                    countOf(loop.calls.tally.count, "call"), formatDuration(loop.calls.tally.total)),
-              .advice = "Allocate once and reuse the memory, or use cudaMallocAsync and its pool."}),
-         without([thread, from = loop.from](const Step& step) {
-           return step.thread == thread && (step.role == Role::Allocate || step.role == Role::Free) &&
-                  step.start >= from;
-         })});
-  }
-  return suspects;
-}
+  const Evidence& evidence_;
+  IdVector<ThreadId, Loop> loops_;
+};
 
-std::vector<Suspect> failedCalls(const Evidence& evidence) {
-  const Trace& trace = evidence.trace;
-  IdVector<DescriptorId, char> failed;
-  for (const Descriptor& descriptor : trace.catalog.descriptors) {
-    // Queries and look-ups answer "no" through their result.
-    const std::string& name = trace.catalog.strings[descriptor.name];
-    failed.push_back(descriptor.result != 0 && name.find("Query") == std::string::npos &&
-                     name.find("Get") == std::string::npos && name.find("Peek") == std::string::npos);
-  }
-  std::map<std::pair<ThreadId, DescriptorId>, Cases> failures;
-  for (const Call& call : evidence.workload.calls) {
-    if (failed[call.descriptor] != 0 && call.end >= evidence.window.begin)
-      failures[{call.thread, call.descriptor}].add(call);
-  }
-  std::vector<Suspect> suspects;
-  for (const auto& [key, cases] : failures) {
-    const std::string& name = trace.name(key.second).full;
-    suspects.push_back({cases.support({.rule = "failed-calls",
-                                       .thread = key.first,
-                                       .subject = name,
-                                       .title = fmt::format("{} fails", name),
-                                       .detail = fmt::format("On {}, {} returned error {}.", evidence.label(key.first),
-                                                             countOf(cases.tally.count, "call"),
-                                                             trace.catalog.descriptors[key.second].result),
-                                       .advice = "Check the result: the work that was asked for did not happen."}),
-                        without([&evidence, key](const Step& step) {
-                          return step.thread == key.first && step.role != Role::StartUp &&
-                                 evidence.call(step).descriptor == key.second;
-                        })});
-  }
-  return suspects;
-}
+class ApiContention : public Watcher {
+ public:
+  explicit ApiContention(const Evidence& evidence)
+      : evidence_(evidence), threads_(evidence.lives.size()), inDriver_(evidence.trace.catalog.processes.size()) {}
 
-std::vector<Suspect> apiContention(const Evidence& evidence) {
-  constexpr std::size_t kEnoughSamples = 100'000;
-  const std::vector<Step>& steps = evidence.steps.all;
-  const auto contended = std::make_shared<std::vector<bool>>(steps.size());
-  IdVector<ProcessId, const Step*> inDriver(evidence.trace.catalog.processes.size(), nullptr);
-  std::vector<Duration> alone;
-  for (std::uint32_t i = 0; i < steps.size(); ++i) {
-    const Step& step = steps[i];
-    if (step.call == kNone || isWait(step.role) || !evidence.graph.awaitedBy(i).empty()) continue;
-    const Step*& other = inDriver[evidence.process(step)];
-    if (other != nullptr && other->thread != step.thread && other->end > step.start) {
-      (*contended)[i] = (*contended)[other - steps.data()] = true;
+  void see(std::span<const Node* const> calls, std::span<const Node* const>) override {
+    for (const Node* call : calls) {
+      if (!call->enters || isWait(call->role)) continue;
+      Latest& latest = inDriver_[evidence_.process(*call)];
+      const bool overlaps = latest.thread != call->thread && latest.span.end > call->start;
+      if (overlaps && latest.isLaunch) threads_[latest.thread].mark(latest.index);
+      const bool isLaunch = call->role == Role::Launch && call->issues;
+      if (overlaps && isLaunch) threads_[call->thread].mark(call->index);
+      if (call->end <= latest.span.end) continue;
+      if (latest.isLaunch && !latest.isContended && !overlaps && alone_.size() < kEnoughSamples)
+        alone_.push_back(latest.span.length());
+      latest = {call->span(), call->thread, call->index, isLaunch, overlaps};
     }
-    if (other == nullptr || step.end > other->end) other = &step;
   }
-  const auto isPlainLaunch = [&](std::uint32_t i) {
-    return steps[i].role == Role::Launch && evidence.graph.awaitedBy(i).empty() &&
-           evidence.soleOperation(steps[i]) != nullptr;
+
+  std::vector<Suspect> conclude() override {
+    if (std::ssize(alone_) < kLeastRounds) return {};
+    const Trace& trace = evidence_.trace;
+    const Duration usual = medianOf(alone_);
+    std::vector<Suspect> suspects;
+    for (const ThreadId thread : threads_.ids()) {
+      const auto contended = std::make_shared<const std::vector<bool>>(std::move(threads_[thread].calls));
+      const Tape::Row& row = evidence_.tape.rows[indexOf(thread)];
+      Cases cases;
+      for (std::uint32_t i = 0; i < contended->size(); ++i) {
+        if (!(*contended)[i]) continue;
+        if (const Event call = (*row.lane)[i]; call.duration > kContendedFactor * usual)
+          cases.add(call.span(), EventRef{row.track, 0, i}, call.duration - usual);
+      }
+      if (cases.tally.count < kLeastContendedCalls) continue;
+      suspects.push_back(
+          {cases.support(trace,
+                         {.rule = "api-contention",
+                          .thread = thread,
+                          .subject = cases.exampleName(trace).full,
+                          .title = fmt::format("Other threads slow the launches of {}", labelOf(trace, thread)),
+                          .detail = fmt::format(
+                              "A launch takes {} alone, but {} took over twice that while another thread "
+                              "was in CUDA, which cost {}.",
+                              formatDuration(usual), formatCount(cases.tally.count), formatDuration(cases.tally.total)),
+                          .advice = "Threads share the driver's locks: launch from one thread, or launch graphs.",
+                          .move = "launch from one thread"}),
+           Change{.effect =
+                      [contended, usual](const Node& node, Outlook) {
+                        const bool isSlowed =
+                            node.isCall() && node.index < contended->size() && (*contended)[node.index];
+                        return isSlowed ? Effect{.kept = std::min(1.0, shareOf(usual, node.duration()))} : Effect();
+                      },
+                  .threads = {thread}}});
+    }
+    return suspects;
+  }
+
+ private:
+  struct Contended {
+    std::vector<bool> calls;
+    void mark(std::uint32_t index) {
+      if (index >= calls.size()) calls.resize(2 * std::size_t{index} + 1);
+      calls[index] = true;
+    }
   };
-  for (std::uint32_t i = 0; i < steps.size() && alone.size() < kEnoughSamples; ++i) {
-    if (!(*contended)[i] && isPlainLaunch(i)) alone.push_back(steps[i].duration());
-  }
-  if (std::ssize(alone) < kLeastRounds) return {};
-  const Duration usual = medianOf(alone);
+  /// Of a process's calls so far, the one that ends last.
+  struct Latest {
+    TimeRange span = TimeRange::none();
+    ThreadId thread = ThreadId::None;
+    std::uint32_t index = 0;
+    bool isLaunch = false;
+    bool isContended = false;
+  };
+  const Evidence& evidence_;
+  IdVector<ThreadId, Contended> threads_;
+  IdVector<ProcessId, Latest> inDriver_;
+  std::vector<Duration> alone_;
+};
 
-  IdVector<ThreadId, Cases> delays(evidence.steps.byThread.size());
-  for (std::uint32_t i = 0; i < steps.size(); ++i) {
-    if ((*contended)[i] && isPlainLaunch(i) && steps[i].duration() / 2 > usual) {
-      delays[steps[i].thread].add(evidence.call(steps[i]), steps[i].duration() - usual);
-    }
-  }
+}  // namespace
+
+std::unique_ptr<Watcher> deviceSyncInLoop(const Evidence& evidence) {
+  return std::make_unique<DeviceSyncInLoop>(evidence);
+}
+std::unique_ptr<Watcher> allocationInLoop(const Evidence& evidence) {
+  return std::make_unique<AllocationInLoop>(evidence);
+}
+std::unique_ptr<Watcher> apiContention(const Evidence& evidence) { return std::make_unique<ApiContention>(evidence); }
+
+std::vector<Suspect> failedCalls(const Analysis& analysis) {
+  const Trace& trace = analysis.trace();
   std::vector<Suspect> suspects;
-  for (const ThreadId thread : delays.ids()) {
-    const Cases& cases = delays[thread];
-    if (cases.tally.count < kLeastContendedCalls) continue;
-    suspects.push_back(
-        {cases.support({.rule = "api-contention",
-                        .thread = thread,
-                        .subject = cases.exampleName(evidence.trace).full,
-                        .title = fmt::format("Other threads slow the launches of {}", evidence.label(thread)),
-                        .detail = fmt::format(
-                            "A launch takes {} alone, but {} took over twice that while another thread "
-                            "was in CUDA, which cost {}.",
-                            formatDuration(usual), formatCount(cases.tally.count), formatDuration(cases.tally.total)),
-                        .advice = "Threads share the driver's locks: launch from one thread, or launch graphs."}),
-         Change{.cost = [&steps, contended, thread, usual](const Step& step, Duration part) {
-           const bool isSlowed =
-               step.thread == thread && step.role == Role::Launch && (*contended)[&step - steps.data()];
-           return isSlowed ? std::min(part, usual) : part;
-         }}});
+  for (const TrackTally& calls : tallyInScope(analysis, TrackKind::Calls)) {
+    const std::uint32_t result = trace.catalog.descriptors[calls.descriptor].result;
+    const std::string& name = trace.name(calls.descriptor).full;
+    if (result == 0 || answersThroughResult(name)) continue;
+    const EventRef example = *findLongest(trace, calls, analysis.scope().range);
+    // A failure within another call is that call's own business.
+    if (example.lane != 0) continue;
+    const ThreadId thread = trace.key(calls.track).thread;
+    Change fix = without(thread, [id = calls.descriptor](const Node& call) { return call.descriptor == id; });
+    fix.during = {analysis.window()};
+    suspects.push_back({Cases{calls.tally, trace.event(example).span(), example}.support(
+                            trace, {.rule = "failed-calls",
+                                    .thread = thread,
+                                    .subject = name,
+                                    .title = fmt::format("{} fails", name),
+                                    .detail = fmt::format("On {}, {} returned error {}.", labelOf(trace, thread),
+                                                          countOf(calls.tally.count, "call"), result),
+                                    .advice = "Check the result: the work that was asked for did not happen.",
+                                    .move = fmt::format("find out why {} fails", name)}),
+                        std::move(fix)});
   }
   return suspects;
 }

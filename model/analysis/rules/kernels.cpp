@@ -1,32 +1,28 @@
-// Rules about kernels: tiny-launches, low-occupancy, partial-warps and small-grid.
+// Rules about kernels: low-occupancy, partial-warps and small-grid.
 
 #include <fmt/format.h>
 
-#include "model/analysis/occupancy.h"
 #include "model/analysis/rules/rule.h"
+#include "model/analysis/totals/occupancy.h"
+#include "model/records/frameworks.h"
 #include "model/records/units.h"
 
 namespace kernlane::rules {
 namespace {
 
-constexpr Duration kTinyKernel = 10 * kMicrosecond;
-constexpr std::int64_t kLeastTinyLaunches = 500;
-constexpr Duration kCostPerGraphNode = 300;
+/// No kernel runs for less, however it is shaped.
 constexpr Duration kShortestKernel = 2 * kMicrosecond;
-
+/// A kernel with less of the GPU's time is not worth reshaping.
 constexpr double kLeastShareOfKernelTime = 0.01;
+/// Past half, more warps rarely hide more latency.
 constexpr double kEnoughOccupancy = 0.5;
+/// Any block of 100 threads or more uses more of its lanes than this.
 constexpr double kEnoughLaneUse = 0.75;
 /// A kernel with this many registers trades occupancy for work per thread, often rightly.
 constexpr std::uint32_t kManyRegisters = 96;
-
-/// NVIDIA's libraries choose their shapes on purpose, and their users cannot change them.
-bool isFromLibrary(std::string_view name) {
-  constexpr std::string_view kMarks[] = {"cutlass", "cublas",   "cudnn", "nvjet",    "xmma",    "nccl",
-                                         "flash",   "fmha",     "cufft", "cusparse", "ampere_", "volta_",
-                                         "turing_", "maxwell_", "gemv2", "sgemm_"};
-  return std::ranges::any_of(kMarks, [&](std::string_view mark) { return name.find(mark) != std::string_view::npos; });
-}
+/// More SMs or more warps never scale perfectly, and a kernel that is bound by latency gains only half as much.
+constexpr double kBestScaling = 0.95;
+constexpr double kWorstScaling = kBestScaling / 2;
 
 /// The launches of one kernel on one thread that share a fault, whatever their shapes.
 struct ShapeFault {
@@ -80,117 +76,100 @@ std::string titleFor(std::string_view rule, const std::string& kernel) {
                                            : " has low occupancy");
 }
 
-}  // namespace
+class PoorLaunchShapes : public Watcher {
+ public:
+  explicit PoorLaunchShapes(const Evidence& evidence)
+      : evidence_(evidence), runs_(evidence.trace.catalog.descriptors.size()) {}
 
-std::vector<Suspect> poorLaunchShapes(const Evidence& evidence) {
-  struct Use {
+  void see(std::span<const Node* const>, std::span<const Node* const> work) override {
+    for (const Node* node : work) {
+      const Descriptor& kernel = evidence_.descriptor(node->descriptor);
+      if (kernel.kind != EventKind::Kernel || kernel.has(kUnfinished)) continue;
+      std::vector<Runs>& known = runs_[node->descriptor];
+      auto runs = std::ranges::find(known, node->thread, &Runs::thread);
+      if (runs == known.end()) runs = known.insert(runs, {node->thread, &evidence_.device(*node)});
+      runs->cases.add(evidence_.tape, *node);
+      kernelTime_ += node->duration();
+    }
+  }
+
+  std::vector<Suspect> conclude() override {
+    const Trace& trace = evidence_.trace;
+    std::vector<Suspect> suspects;
+    for (const auto& [key, fault] : findFaults()) {
+      const auto& [rule, name, thread] = key;
+      if (shareOf(fault.cases.tally.total, kernelTime_) < kLeastShareOfKernelTime) continue;
+      Suspect& suspect = suspects.emplace_back(fault.cases.support(
+          trace, {.rule = rule,
+                  .thread = thread,
+                  .subject = trace.names[name].brief,
+                  .title = titleFor(rule, trace.names[name].brief),
+                  .detail = fmt::format("{} It takes {} in {}.", fault.detail, formatDuration(fault.cases.tally.total),
+                                        countOf(fault.cases.tally.count, "launch")),
+                  .advice = fault.advice,
+                  .move = fmt::format("change the launch shape of {}", trace.names[name].brief)}));
+      if (fault.estimable) suspect.fix = reshaped(fault, thread, rule != "partial-warps");
+    }
+    return suspects;
+  }
+
+ private:
+  struct Runs {
     ThreadId thread;
     const Device* device;
     Cases cases;
   };
-  const Trace& trace = evidence.trace;
-  IdVector<DescriptorId, std::vector<Use>> uses(trace.catalog.descriptors.size());
-  Duration kernelTime = 0;
-  for (const Operation& operation : evidence.workload.operations) {
-    if (evidence.descriptor(operation).kind != EventKind::Kernel) continue;
-    std::vector<Use>& known = uses[operation.descriptor];
-    auto use = std::ranges::find(known, evidence.workload.threadOf(operation), &Use::thread);
-    if (use == known.end())
-      use = known.insert(use, {evidence.workload.threadOf(operation), &evidence.device(operation)});
-    use->cases.add(operation);
-    kernelTime += operation.duration();
+  using Faults = std::map<std::tuple<std::string, NameId, ThreadId>, ShapeFault>;
+
+  static Change reshaped(const ShapeFault& fault, ThreadId thread, bool mustScale) {
+    return {.effect =
+                [factors = fault.timeFactors, mustScale](const Node& node, Outlook outlook) {
+                  const auto factor = node.isWork() ? factors.find(node.descriptor) : factors.end();
+                  if (factor == factors.end()) return Effect();
+                  const double scaling = !mustScale ? 1 : outlook == Outlook::Best ? kBestScaling : kWorstScaling;
+                  return Effect{.kept = std::min(1.0, std::max(factor->second / scaling,
+                                                               shareOf(kShortestKernel, node.duration())))};
+                },
+            .threads = only(thread),
+            .dependsOnOutlook = mustScale};
   }
 
-  std::map<std::tuple<std::string, NameId, ThreadId>, ShapeFault> faults;
-  for (const DescriptorId id : uses.ids()) {
-    const Descriptor& kernel = trace.catalog.descriptors[id];
-    for (const Use& use : uses[id]) {
-      const Tally& tally = use.cases.tally;
-      if (tally.total < tally.count * kTinyKernel || isFromLibrary(trace.name(id).full)) continue;
-      for (Diagnosis& diagnosis : diagnose(*use.device, kernel)) {
-        ShapeFault& fault = faults[{diagnosis.rule, trace.nameIds[id], use.thread}];
-        fault.timeFactors[id] = diagnosis.timeFactor;
-        fault.cases.tally.add(tally);
-        if (tally.total < fault.describedTime) continue;
-        // The shape that takes the most time speaks for the rest.
-        fault.describedTime = tally.total;
-        fault.cases.longest = use.cases.longest;
-        fault.cases.example = use.cases.example;
-        fault.detail = std::move(diagnosis.detail);
-        fault.advice = std::move(diagnosis.advice);
-        fault.estimable =
-            std::string_view(diagnosis.rule) != "low-occupancy" || kernel.launch.registers < kManyRegisters;
+  Faults findFaults() const {
+    const Trace& trace = evidence_.trace;
+    Faults faults;
+    for (const DescriptorId id : runs_.ids()) {
+      const Descriptor& kernel = trace.catalog.descriptors[id];
+      for (const Runs& runs : runs_[id]) {
+        const Tally& tally = runs.cases.tally;
+        if (tally.total < tally.count * kTinyKernel || hasTrait(trace.name(id).full, Trait::LibraryKernel)) continue;
+        for (Diagnosis& diagnosis : diagnose(*runs.device, kernel)) {
+          ShapeFault& fault = faults[{diagnosis.rule, trace.nameIds[id], runs.thread}];
+          fault.timeFactors[id] = diagnosis.timeFactor;
+          fault.cases.tally.add(tally);
+          if (tally.total < fault.describedTime) continue;
+          // The shape that takes the most time speaks for the rest.
+          fault.describedTime = tally.total;
+          fault.cases.longest = runs.cases.longest;
+          fault.cases.example = runs.cases.example;
+          fault.detail = std::move(diagnosis.detail);
+          fault.advice = std::move(diagnosis.advice);
+          fault.estimable =
+              std::string_view(diagnosis.rule) != "low-occupancy" || kernel.launch.registers < kManyRegisters;
+        }
       }
     }
+    return faults;
   }
 
-  std::vector<Suspect> suspects;
-  for (const auto& [key, fault] : faults) {
-    const auto& [rule, name, thread] = key;
-    if (shareOf(fault.cases.tally.total, kernelTime) < kLeastShareOfKernelTime) continue;
-    Suspect& suspect = suspects.emplace_back(fault.cases.support(
-        {.rule = rule,
-         .thread = thread,
-         .subject = trace.names[name].brief,
-         .title = titleFor(rule, trace.names[name].brief),
-         .detail = fmt::format("{} It takes {} in {}.", fault.detail, formatDuration(fault.cases.tally.total),
-                               countOf(fault.cases.tally.count, "launch")),
-         .advice = fault.advice}));
-    if (!fault.estimable) continue;
-    suspect.fix =
-        Change{.operation = [&evidence, factors = fault.timeFactors, owner = thread](const Operation& operation) {
-          const auto factor = factors.find(operation.descriptor);
-          if (factor == factors.end() || evidence.workload.threadOf(operation) != owner) return operation.duration();
-          const auto scaled = static_cast<Duration>(static_cast<double>(operation.duration()) * factor->second);
-          return std::max(scaled, std::min(operation.duration(), kShortestKernel));
-        }};
-  }
-  return suspects;
-}
+  const Evidence& evidence_;
+  IdVector<DescriptorId, std::vector<Runs>> runs_;
+  Duration kernelTime_ = 0;
+};
 
-std::vector<Suspect> tinyLaunches(const Evidence& evidence) {
-  const auto launchesTinyKernel = [&evidence](const Step& step) {
-    const Operation* kernel = step.role == Role::Launch ? evidence.soleOperation(step) : nullptr;
-    return kernel != nullptr && kernel->duration() < kTinyKernel &&
-           evidence.descriptor(*kernel).kind == EventKind::Kernel && !evidence.descriptor(*kernel).has(kUntimed);
-  };
-  struct Launches {
-    Cases tiny;
-    Duration onGpu = 0;
-    std::int64_t all = 0;
-    std::map<NameId, std::int64_t> counts;
-  };
-  IdVector<ThreadId, Launches> byThread(evidence.steps.byThread.size());
-  for (const Step& step : evidence.steps.all) {
-    Launches& launches = byThread[step.thread];
-    launches.all += step.role == Role::Launch ? 1 : 0;
-    if (!launchesTinyKernel(step)) continue;
-    const Operation& kernel = *evidence.soleOperation(step);
-    launches.tiny.add(kernel, step.duration());
-    launches.onGpu += kernel.duration();
-    if (launches.tiny.tally.count % 16 == 1) ++launches.counts[evidence.trace.nameIds[kernel.descriptor]];
-  }
-  std::vector<Suspect> suspects;
-  for (const ThreadId thread : byThread.ids()) {
-    const Launches& launches = byThread[thread];
-    const Tally& tiny = launches.tiny.tally;
-    if (tiny.count < kLeastTinyLaunches || tiny.count * 2 < launches.all) continue;
-    const NameId commonest =
-        std::ranges::max_element(launches.counts, {}, [](const auto& entry) { return entry.second; })->first;
-    suspects.push_back(
-        {launches.tiny.support({.rule = "tiny-launches",
-                                .thread = thread,
-                                .subject = evidence.trace.names[commonest].brief,
-                                .title = fmt::format("{} launches many tiny kernels", evidence.label(thread)),
-                                .detail = fmt::format("{} of under 10 µs each run for {}, and take {} to launch.",
-                                                      countOf(tiny.count, "kernel"), formatDuration(launches.onGpu),
-                                                      formatDuration(tiny.total)),
-                                .advice = "Fuse them into fewer kernels, or capture them in a CUDA graph."}),
-         Change{.cost = [launchesTinyKernel, thread](const Step& step, Duration part) {
-           return step.thread == thread && launchesTinyKernel(step) ? std::min(part, kCostPerGraphNode) : part;
-         }}});
-  }
-  return suspects;
+}  // namespace
+
+std::unique_ptr<Watcher> poorLaunchShapes(const Evidence& evidence) {
+  return std::make_unique<PoorLaunchShapes>(evidence);
 }
 
 }  // namespace kernlane::rules

@@ -1,54 +1,61 @@
 #pragma once
 
-#include "model/analysis/critical_path.h"
-#include "model/analysis/findings.h"
-#include "model/analysis/replay.h"
-#include "model/analysis/thread_context.h"
+#include "model/analysis/answers/findings.h"
+#include "model/analysis/answers/path_account.h"
+#include "model/analysis/answers/slow_steps.h"
+#include "model/analysis/answers/steps.h"
+#include "model/analysis/threads/thread_lives.h"
 
 /// A rule looks for one kind of fault, and says what the program would be like without it. The replay then prices
-/// that. To add one, declare it here, list it in findings.cpp, and give its threshold in docs/analyses.md.
+/// that. To add one, declare and list it at the end of this file, and give its threshold in docs/analyses.md.
 namespace kernlane::rules {
 
-/// What the rules work from.
+struct Suspect {
+  Finding finding;
+  std::optional<Change> fix;  ///< May refer to the evidence, but not to the watcher.
+  /// Its title says that something holds the run back, so it is dropped if the replay shows otherwise.
+  bool claimsToHoldBack = false;
+  bool holdsForEachStep = false;
+};
+
+/// A rule that reads nodes.
+class Watcher {
+ public:
+  virtual ~Watcher() = default;
+  /// In the tape's order: the calls, once each, and the work.
+  virtual void see(std::span<const Node* const> calls, std::span<const Node* const> work) = 0;
+  virtual std::vector<Suspect> conclude() = 0;
+};
+
+/// What rules work from: some phases of the window. Each is run on the steady state, and again on what lies apart.
 struct Evidence {
-  explicit Evidence(const Analysis& source)
-      : analysis(source),
-        trace(source.trace()),
-        workload(source.workload()),
-        graph(source.get<DependencyGraph>()),
-        steps(graph.steps),
-        path(source.get<CriticalPath>()),
-        context(source.get<ThreadContext>()),
-        window(source.window()) {}
+  Evidence(const Analysis& source, std::initializer_list<Phase> phases);
 
   const Analysis& analysis;
   const Trace& trace;
-  const Workload& workload;
-  const DependencyGraph& graph;
-  const Steps& steps;
-  const CriticalPath& path;
-  const ThreadContext& context;
-  TimeRange window;
+  const Tape& tape;
+  const ThreadLives& lives;
+  Stretches stretches;
+  Duration length = 0;
+  std::vector<const PathAccount::Entry*> path;
 
-  const Descriptor& descriptor(const Operation& operation) const {
-    return trace.catalog.descriptors[operation.descriptor];
+  void show(std::span<const std::unique_ptr<Watcher>> watchers) const;
+
+  const Descriptor& descriptor(DescriptorId id) const { return trace.catalog.descriptors[id]; }
+  const Device& device(const Node& work) const {
+    return trace.catalog.devices[trace.key(tape.rows[work.row].track).device];
   }
-  const Device& device(const Operation& operation) const {
-    return trace.catalog.devices[trace.key(operation.ref.track).device];
-  }
-  const Call& call(const Step& step) const { return workload.calls[step.call]; }
-  ProcessId process(const Step& step) const { return trace.catalog.threads[step.thread].process; }
-  /// The one operation that a step issued; null if it issued none, or a graph.
-  const Operation* soleOperation(const Step& step) const {
-    const auto issued = step.call == kNone ? std::span<const std::uint32_t>() : workload.issuedBy(step.call);
-    return issued.size() == 1 ? &workload.operations[issued[0]] : nullptr;
-  }
-  std::string label(ThreadId thread) const {
-    if (thread == ThreadId::None) return "The program";
-    const Thread& known = trace.catalog.threads[thread];
-    return known.name.empty() ? "Thread " + known.label() : known.name;
-  }
+  ProcessId process(const Node& call) const { return trace.catalog.threads[call.thread].process; }
+  /// The thread and its helpers. Empty, which stands for all, if it is None.
+  std::vector<ThreadId> teamOf(ThreadId thread) const;
 };
+
+/// A thread's label, to begin a sentence with.
+std::string subjectOf(const Trace& trace, ThreadId thread);
+/// For Change::threads.
+inline std::vector<ThreadId> only(ThreadId thread) {
+  return thread == ThreadId::None ? std::vector<ThreadId>() : std::vector{thread};
+}
 
 /// The occurrences of one fault, and the longest as its example.
 struct Cases {
@@ -56,40 +63,50 @@ struct Cases {
   TimeRange longest;
   std::optional<EventRef> example;
 
-  template <class Item>
-  void add(const Item& item, Duration cost) {
-    if (cost >= tally.longest) {
-      longest = {item.start, item.end};
-      example = item.ref;
-    }
+  void add(TimeRange span, std::optional<EventRef> ref, Duration cost) {
+    if (cost >= tally.longest) std::tie(longest, example) = std::pair(span, ref);
     tally.add(cost);
   }
-  template <class Item>
-  void add(const Item& item) {
-    add(item, item.duration());
+  void add(const Tape& tape, const Node& node) { add(node.span(), tape.refOf(node), node.duration()); }
+  void add(const PathAccount::Entry& entry) {
+    if (entry.longest.length() >= longest.length())
+      std::tie(longest, example) = std::pair(entry.longest, entry.example);
+    tally.add({entry.count, entry.time});
   }
 
   const Name& exampleName(const Trace& trace) const { return trace.name(trace.event(*example).descriptor); }
-  /// Completes a finding with the cost and the example.
-  Finding support(Finding finding) const {
-    finding.cost = tally.total;
-    finding.evidence = longest;
-    finding.example = example;
-    return finding;
-  }
+  /// Completes a finding with the cost, the example, and the example's place in the program.
+  Finding support(const Trace& trace, Finding finding) const;
 };
 
-struct Suspect {
-  Finding finding;
-  std::optional<Change> fix;  ///< May refer to the evidence.
-};
+/// Gives a finding the place of a sampled function.
+void locate(const Trace& trace, DescriptorId function, Finding& finding);
 
-using Rule = std::vector<Suspect>(const Evidence& evidence);
+/// Fewer rounds may be setting up, and not a loop.
+constexpr std::int64_t kLeastRounds = 10;
+/// A kernel shorter than this takes about as long to launch as to run.
+constexpr Duration kTinyKernel = 10 * kMicrosecond;
+/// A cause that has less of the critical path is not what holds a run back.
+constexpr double kLeastShareOfPath = 0.05;
 
-Rule slowThreads, startUpCost;
-Rule deviceSyncInLoop, allocationInLoop, failedCalls, apiContention;
-Rule tinyLaunches, poorLaunchShapes;
-Rule pageableCopies, tinyCopies, noCopyOverlap, pageFaultStorm;
-Rule defaultStreamSerialisation;
+using MakeWatcher = std::unique_ptr<Watcher>(const Evidence& evidence);
+MakeWatcher deviceSyncInLoop, allocationInLoop, apiContention, tinyLaunches, poorLaunchShapes, pageableCopies,
+    tinyCopies, noCopyOverlap, pageFaultStorm, exposedCommunication, defaultStreamSerialisation;
+constexpr MakeWatcher* kWatchers[] = {
+    deviceSyncInLoop, allocationInLoop, apiContention,  tinyLaunches,         poorLaunchShapes,          pageableCopies,
+    tinyCopies,       noCopyOverlap,    pageFaultStorm, exposedCommunication, defaultStreamSerialisation};
+
+/// These read the critical path's account.
+using PathRule = std::vector<Suspect>(const Evidence& evidence);
+PathRule slowThreads, launchBound, copyBound, hostFunctions;
+constexpr PathRule* kPathRules[] = {slowThreads, launchBound, copyBound, hostFunctions};
+
+/// These choose their own phases, and say themselves whether a finding is a one-off and when its fix applies.
+using RunRule = std::vector<Suspect>(const Analysis& analysis);
+RunRule startUpCost, compilation, slowSteps, hang, failedCalls;
+constexpr RunRule* kRunRules[] = {startUpCost, compilation, slowSteps, hang, failedCalls};
+
+/// Whether launching takes enough of the path for `launch-bound`, which then answers for the thread's brief pauses.
+bool isLaunchBound(const Evidence& evidence, ThreadId owner);
 
 }  // namespace kernlane::rules

@@ -1,224 +1,288 @@
-// Rules about moving data: pageable-copy, tiny-copies, no-copy-compute-overlap and page-fault-storm.
+// Rules about moving data: pageable-copy, tiny-copies, copy-bound and page-fault-storm.
 
 #include <fmt/format.h>
 
+#include "model/analysis/graph/latencies.h"
 #include "model/analysis/rules/rule.h"
 #include "model/records/units.h"
 
 namespace kernlane::rules {
 namespace {
 
-constexpr std::uint64_t kTinyCopy = 64 << 10;
+/// Fewer, or less, cannot add up to anything.
 constexpr std::int64_t kLeastTinyCopies = 100;
 constexpr Duration kLeastPageableTime = kMillisecond;
-constexpr Duration kCostOfAsyncCall = 5 * kMicrosecond;
 constexpr std::int64_t kLeastFaults = 100;
-
-bool crossesTheBus(const Descriptor& copy) {
-  return copy.kind == EventKind::Memcpy && (copy.copy == CopyKind::HostToDevice || copy.copy == CopyKind::DeviceToHost);
-}
+constexpr double kLeastShareStalled = 0.05;
+/// Copies bound a run that is mostly copying.
+constexpr double kLeastCopyShare = 0.5;
+/// What a copy from pinned memory costs its thread.
+constexpr Duration kCostOfAsyncCall = 5 * kMicrosecond;
+/// Buses and hosts differ, so pinned copies reach between this share of the bus's usual rate and a tenth more than it.
+constexpr double kWorstRate = 0.7;
+constexpr double kBestRate = 1.1;
+/// Tiny copies that do not come in runs are taken to be batched so many at a time.
+constexpr std::uint32_t kBatch = 10;
 
 /// By a hash, since a plain remainder would fall in step with the program's loop.
-bool isOneInTen(std::uint32_t call) { return (call * 2654435761U >> 16) % 10 == 0; }
+bool endsABatch(std::uint32_t call) { return (call * 2654435761U >> 16) % kBatch == 0; }
 
-/// At the rate of the PCIe generation that GPUs of this age came with.
-Duration pinnedTimeFor(std::uint64_t bytes, const Device& device) {
+/// At the usual rate of the PCIe generation that GPUs of this age came with.
+Duration pinnedTimeFor(std::uint64_t bytes, const Device& device, Outlook outlook) {
   const std::uint64_t bytesPerNanosecond = device.computeMajor >= 9   ? 50
                                            : device.computeMajor == 8 ? 24
                                            : device.computeMajor >= 3 ? 12
                                                                       : 6;
-  return static_cast<Duration>(bytes / bytesPerNanosecond);
+  return scaled(static_cast<Duration>(bytes / bytesPerNanosecond),
+                1 / (outlook == Outlook::Best ? kBestRate : kWorstRate));
 }
+
+/// The copy that a node is, or issues; null for any other node.
+const Descriptor* copyOf(const Trace& trace, const Node& node) {
+  if (!node.isWork() && !(node.issues && isCopy(node.role))) return nullptr;
+  const Descriptor& copy = trace.catalog.descriptors[node.isWork() ? node.descriptor : node.partner];
+  return copy.crossesTheBus() ? &copy : nullptr;
+}
+
+bool isPageable(const Descriptor* copy) {
+  return copy != nullptr && copy->bytes >= kTinyCopy && copy->touchesPageableMemory();
+}
+bool isTiny(const Descriptor* copy) { return copy != nullptr && copy->bytes > 0 && copy->bytes < kTinyCopy; }
+
+class PageableCopies : public Watcher {
+ public:
+  explicit PageableCopies(const Evidence& evidence) : evidence_(evidence) {}
+
+  void see(std::span<const Node* const>, std::span<const Node* const> work) override {
+    for (const Node* node : work) {
+      const Descriptor* copy = copyOf(evidence_.trace, *node);
+      if (!isPageable(copy)) continue;
+      auto& [cases, bytes] = byThread_[node->thread];
+      cases.add(evidence_.tape, *node);
+      bytes += copy->bytes;
+    }
+  }
+
+  std::vector<Suspect> conclude() override {
+    const Trace& trace = evidence_.trace;
+    const auto pinned = [&evidence = evidence_](const Node& node, Outlook outlook) {
+      const Descriptor* copy = copyOf(evidence.trace, node);
+      if (!isPageable(copy)) return Effect();
+      const Duration time =
+          node.isWork() ? pinnedTimeFor(copy->bytes, evidence.device(node), outlook) : kCostOfAsyncCall;
+      return Effect{.kept = std::min(1.0, shareOf(time, node.end - (node.isWork() ? node.start : node.ready))),
+                    .dropsWait = node.role == Role::AsyncCopy};
+    };
+    std::vector<Suspect> suspects;
+    for (const auto& [thread, found] : byThread_) {
+      const auto& [cases, bytes] = found;
+      if (cases.tally.total < kLeastPageableTime) continue;
+      suspects.push_back(
+          {cases.support(
+               trace,
+               {.rule = "pageable-copy",
+                .thread = thread,
+                .subject = cases.exampleName(trace).full,
+                .title = fmt::format("{} copies through pageable memory", subjectOf(trace, thread)),
+                .detail = fmt::format("{} of {} in all take {}, at {:.1f} GB/s, and hold the thread meanwhile.",
+                                      countOf(cases.tally.count, "copy"), formatBytes(bytes),
+                                      formatDuration(cases.tally.total),
+                                      shareOf(static_cast<std::int64_t>(bytes), cases.tally.total)),
+                .advice = "Keep the host buffer in pinned memory: cudaMallocHost, or pin_memory=True in PyTorch.",
+                .move = "copy through pinned memory"}),
+           Change{.effect = pinned, .threads = only(thread), .dependsOnOutlook = true}});
+    }
+    return suspects;
+  }
+
+ private:
+  const Evidence& evidence_;
+  std::map<ThreadId, std::pair<Cases, std::uint64_t>> byThread_;
+};
+
+class TinyCopies : public Watcher {
+ public:
+  explicit TinyCopies(const Evidence& evidence) : evidence_(evidence), threads_(evidence.lives.size()) {}
+
+  void see(std::span<const Node* const> calls, std::span<const Node* const>) override {
+    for (const Node* call : calls) {
+      if (!call->issues) continue;
+      Copies& own = threads_[call->thread];
+      const Time previous = std::exchange(own.lastEnd, isTiny(copyOf(evidence_.trace, *call)) ? call->end : kNoTime);
+      if (own.lastEnd == kNoTime) continue;
+      own.cases.add(evidence_.tape, *call);
+      if (previous == kNoTime) continue;
+      ++own.inRuns;
+      extend(own.runs, {previous, call->end});
+    }
+  }
+
+  std::vector<Suspect> conclude() override {
+    const Trace& trace = evidence_.trace;
+    std::vector<Suspect> suspects;
+    for (const ThreadId thread : threads_.ids()) {
+      Copies& own = threads_[thread];
+      const Tally& tally = own.cases.tally;
+      if (tally.count < kLeastTinyCopies) continue;
+      suspects.push_back(
+          {own.cases.support(trace, {.rule = "tiny-copies",
+                                     .thread = thread,
+                                     .subject = own.cases.exampleName(trace).full,
+                                     .title = fmt::format("{} makes many tiny copies", subjectOf(trace, thread)),
+                                     .detail = fmt::format("{} of under {} each keep it in CUDA for {}.",
+                                                           countOf(tally.count, "copy"), formatBytes(kTinyCopy),
+                                                           formatDuration(tally.total)),
+                                     .advice = "Gather the values and copy them once, or keep them on the GPU.",
+                                     .move = "gather the tiny copies into few"}),
+           merged(thread, own.inRuns * 2 >= tally.count ? std::move(own.runs) : Stretches())});
+    }
+    return suspects;
+  }
+
+ private:
+  struct Copies {
+    Cases cases;
+    Time lastEnd = kNoTime;  ///< Of its last issuing call, if that was a tiny copy.
+    std::int64_t inRuns = 0;
+    Stretches runs;  ///< Each without its first copy.
+  };
+
+  /// The copies of each run merge into its first, and the waits for them go too. Without runs they are batched.
+  Change merged(ThreadId thread, Stretches stretches) const {
+    const auto runs = std::make_shared<const Stretches>(std::move(stretches));
+    const BriefPauses brief(evidence_.analysis);
+    return {
+        .effect =
+            [&trace = evidence_.trace, runs, within = StretchCursor(*runs)](const Node& node, Outlook) mutable {
+              const bool isCopied = isTiny(copyOf(trace, node));
+              const bool isGone = runs->empty() ? isCopied && !endsABatch(node.isWork() ? node.call : node.index)
+                                                : (isCopied || isWait(node.role)) &&
+                                                      within.contains(node.isWork() ? node.issue.begin : node.start);
+              if (!isGone) return Effect();
+              return node.isWork() ? Effect{.kept = 0, .saved = kQueueLatency} : Effect{.kept = 0, .dropsWait = true};
+            },
+        .pauseSaved = [runs, brief, within = StretchCursor(*runs)](
+                          const Node& node, TimeRange part,
+                          Outlook) mutable { return brief.comesBefore(node) ? within.timeIn(part) : 0; },
+        .threads = {thread}};
+  }
+
+  const Evidence& evidence_;
+  IdVector<ThreadId, Copies> threads_;
+};
+
+class PageFaultStorm : public Watcher {
+ public:
+  explicit PageFaultStorm(const Evidence& evidence) : evidence_(evidence) {
+    const Trace& trace = evidence.trace;
+    StretchCursor during(evidence.stretches);
+    std::int64_t faults = 0;
+    for (const TrackId track : trace.tracksOf(TrackKind::UnifiedMemory)) {
+      if (trace.key(track).device == DeviceId::None) continue;
+      lanes_[&trace.catalog.devices[trace.key(track).device]].push_back(&trace.tracks[track].lanes.front());
+      trace.forEach(track, evidence.analysis.window(), [&](EventRef, const Event& event) {
+        if (!during.contains(event.start)) return;
+        faults += trace.descriptor(event).faults;
+        migrations_ += trace.descriptor(event).kind == EventKind::Migration ? 1 : 0;
+        bytes_ += trace.descriptor(event).bytes;
+      });
+    }
+    if (std::max(faults, migrations_) < kLeastFaults) lanes_.clear();
+  }
+
+  void see(std::span<const Node* const>, std::span<const Node* const> work) override {
+    for (const Node* node : lanes_.empty() ? work.first(0) : work) {
+      if (evidence_.descriptor(node->descriptor).kind == EventKind::Kernel) kernelTime_ += node->duration();
+      const Duration stalled = stalledTime(evidence_, lanes_, *node);
+      if (stalled > stalls_.tally.longest) worst_ = *node;
+      if (stalled > 0) stalls_.add(node->span(), evidence_.tape.refOf(*node), stalled);
+    }
+  }
+
+  std::vector<Suspect> conclude() override {
+    const Duration stalled = stalls_.tally.total;
+    if (shareOf(stalled, kernelTime_) < kLeastShareStalled) return {};
+    const Trace& trace = evidence_.trace;
+    // The data has to move even when it is prefetched.
+    const auto avoidable = [&](Outlook outlook) {
+      return std::max(0.0, 1 - shareOf(pinnedTimeFor(bytes_, evidence_.device(worst_), outlook), stalled));
+    };
+    return {{stalls_.support(trace, {.rule = "page-fault-storm",
+                                     .thread = worst_.thread,
+                                     .subject = trace.name(worst_.descriptor).brief,
+                                     .title = "Kernels stall on unified-memory page faults",
+                                     .detail = fmt::format("{} moves in {}, and kernels spend {} waiting for it.",
+                                                           formatBytes(bytes_), countOf(migrations_, "migration"),
+                                                           formatDuration(stalled)),
+                                     .advice = "Call cudaMemPrefetchAsync before the kernel, or use explicit copies.",
+                                     .move = "prefetch the managed memory"}),
+             Change{.effect =
+                        [&evidence = evidence_, lanes = lanes_, best = avoidable(Outlook::Best),
+                         worst = avoidable(Outlook::Worst)](const Node& node, Outlook outlook) {
+                          return Effect{.saved = node.isWork() ? scaled(stalledTime(evidence, lanes, node),
+                                                                        outlook == Outlook::Best ? best : worst)
+                                                               : 0};
+                        },
+                    .dependsOnOutlook = true}}};
+  }
+
+ private:
+  using Lanes = std::map<const Device*, std::vector<const Lane*>>;
+
+  static Duration stalledTime(const Evidence& evidence, const Lanes& lanes, const Node& work) {
+    Duration stalled = 0;
+    const auto found = lanes.find(&evidence.device(work));
+    if (found == lanes.end() || evidence.descriptor(work.descriptor).kind != EventKind::Kernel) return stalled;
+    for (const Lane* lane : found->second) stalled = std::max(stalled, lane->busyTime(work.span()));
+    return stalled;
+  }
+
+  const Evidence& evidence_;
+  Lanes lanes_;
+  std::int64_t migrations_ = 0;
+  std::uint64_t bytes_ = 0;
+  Duration kernelTime_ = 0;
+  Cases stalls_;
+  Node worst_;
+};
 
 }  // namespace
 
-std::vector<Suspect> pageableCopies(const Evidence& evidence) {
-  const auto isPageable = [&evidence](const Operation* operation) {
-    if (operation == nullptr) return false;
-    const Descriptor& copy = evidence.descriptor(*operation);
-    return crossesTheBus(copy) && copy.bytes >= kTinyCopy && copy.touchesPageableMemory();
-  };
-  std::map<ThreadId, std::pair<Cases, std::uint64_t>> byThread;
-  for (const Operation& operation : evidence.workload.operations) {
-    if (!isPageable(&operation)) continue;
-    auto& [cases, bytes] = byThread[evidence.workload.threadOf(operation)];
-    cases.add(operation);
-    bytes += evidence.descriptor(operation).bytes;
-  }
-  std::vector<Suspect> suspects;
-  for (const auto& [thread, found] : byThread) {
-    const auto& [cases, bytes] = found;
-    if (cases.tally.total < kLeastPageableTime) continue;
-    const auto issuesOne = [&evidence, isPageable, owner = thread](const Step& step) {
-      return step.thread == owner && isCopy(step.role) && isPageable(evidence.soleOperation(step));
-    };
-    suspects.push_back(
-        {cases.support(
-             {.rule = "pageable-copy",
-              .thread = thread,
-              .subject = cases.exampleName(evidence.trace).full,
-              .title = fmt::format("{} copies through pageable memory", evidence.label(thread)),
-              .detail =
-                  fmt::format("{} of {} in all take {}, at {:.1f} GB/s, and hold the thread meanwhile.",
-                              countOf(cases.tally.count, "copy"), formatBytes(bytes), formatDuration(cases.tally.total),
-                              shareOf(static_cast<std::int64_t>(bytes), cases.tally.total)),
-              .advice = "Keep the host buffer in pinned memory: cudaMallocHost, or pin_memory=True in PyTorch."}),
-         Change{
-             .operation =
-                 [&evidence, isPageable, owner = thread](const Operation& operation) {
-                   if (!isPageable(&operation) || evidence.workload.threadOf(operation) != owner)
-                     return operation.duration();
-                   return std::min(operation.duration(),
-                                   pinnedTimeFor(evidence.descriptor(operation).bytes, evidence.device(operation)));
-                 },
-             .cost = [issuesOne](const Step& step,
-                                 Duration part) { return issuesOne(step) ? std::min(part, kCostOfAsyncCall) : part; },
-             .dropsWait = [issuesOne](const Step& step) { return step.role == Role::AsyncCopy && issuesOne(step); }}});
-  }
-  return suspects;
-}
+std::unique_ptr<Watcher> pageableCopies(const Evidence& evidence) { return std::make_unique<PageableCopies>(evidence); }
+std::unique_ptr<Watcher> tinyCopies(const Evidence& evidence) { return std::make_unique<TinyCopies>(evidence); }
+std::unique_ptr<Watcher> pageFaultStorm(const Evidence& evidence) { return std::make_unique<PageFaultStorm>(evidence); }
 
-std::vector<Suspect> tinyCopies(const Evidence& evidence) {
-  const Workload& workload = evidence.workload;
-  const auto isTiny = [&evidence](std::size_t call) {
-    const std::span<const std::uint32_t> issued = evidence.workload.issuedBy(call);
-    if (issued.size() != 1) return false;
-    const Descriptor& copy = evidence.descriptor(evidence.workload.operations[issued[0]]);
-    return crossesTheBus(copy) && copy.bytes < kTinyCopy;
-  };
-  std::vector<Suspect> suspects;
-  for (const auto& entry : evidence.steps.lives) {
-    const ThreadId thread = entry.first;
-    const IndexRange calls = workload.callsOf(thread, evidence.window);
-    Cases cases;
-    std::int64_t followed = 0;
-    for (std::size_t call = calls.first; call < calls.last; ++call) {
-      if (!isTiny(call)) continue;
-      cases.add(workload.calls[call]);
-      followed += call + 1 < calls.last && isTiny(call + 1) ? 1 : 0;
-    }
-    if (cases.tally.count < kLeastTinyCopies) continue;
-    // Copies that come in runs merge into each run's last. Scattered ones are taken to be batched ten at a time.
-    const auto isMerged = [isTiny, calls, inRuns = followed * 2 >= cases.tally.count](std::uint32_t call) {
-      if (call < calls.first || call + std::size_t{1} >= calls.last || !isTiny(call)) return false;
-      return inRuns ? isTiny(call + 1) : !isOneInTen(call);
-    };
-    suspects.push_back(
-        {cases.support({.rule = "tiny-copies",
-                        .thread = thread,
-                        .subject = cases.exampleName(evidence.trace).full,
-                        .title = fmt::format("{} makes many tiny copies", evidence.label(thread)),
-                        .detail = fmt::format("{} of under 64 KiB each keep it in CUDA for {}.",
-                                              countOf(cases.tally.count, "copy"), formatDuration(cases.tally.total)),
-                        .advice = "Gather the values and copy them once, or keep them on the GPU."}),
-         Change{
-             .operation =
-                 [isMerged](const Operation& operation) { return isMerged(operation.call) ? 0 : operation.duration(); },
-             .cost = [isMerged](const Step& step, Duration part) { return isMerged(step.call) ? 0 : part; },
-             .dropsWait = [isMerged](const Step& step) { return isMerged(step.call); }}});
+std::vector<Suspect> copyBound(const Evidence& evidence) {
+  Cases copies;
+  ThreadId thread = ThreadId::None;
+  for (const PathAccount::Entry* entry : evidence.path) {
+    if (entry->use != Use::Copy || entry->isBrief) continue;
+    copies.add(*entry);
+    if (copies.example == entry->example) thread = entry->thread;
   }
-  return suspects;
-}
-
-std::vector<Suspect> noCopyOverlap(const Evidence& evidence) {
-  constexpr double kLeastShare = 0.1;
-  constexpr std::int64_t kLeastCopies = 4;
-  // The old command-line profiler's logs do not show what really ran together.
-  if (std::ranges::count(evidence.trace.sources, "cuda-profile-log", &Source::format) > 0) return {};
-  std::vector<Suspect> suspects;
-  for (const GpuId gpu : evidence.trace.gpus.ids()) {
-    Cases copies;
-    TimeRange active = TimeRange::none();
-    Coverage copying;
-    Coverage computing;
-    Coverage either;
-    evidence.workload.forEachInOrder(evidence.trace.gpus[gpu].streams, [&](std::uint32_t position) {
-      const Operation& operation = evidence.workload.operations[position];
-      const bool isCopy = crossesTheBus(evidence.descriptor(operation));
-      if (!isCopy && evidence.descriptor(operation).kind != EventKind::Kernel) return;
-      if (isCopy) copies.add(operation);
-      const TimeRange span{operation.start, operation.end};
-      active.cover(span);
-      (isCopy ? copying : computing).add(span);
-      either.add(span);
-    });
-    const Duration lesser = std::min(copying.total(), computing.total());
-    const Duration overlap = copying.total() + computing.total() - either.total();
-    if (copies.tally.count < kLeastCopies || shareOf(lesser, active.length()) < kLeastShare ||
-        shareOf(overlap, lesser) >= kLeastShare) {
-      continue;
-    }
-    const auto example = std::ranges::lower_bound(evidence.workload.operations, *copies.example, {}, &Operation::ref);
-    suspects.push_back(
-        {copies.support(
-             {.rule = "no-copy-compute-overlap",
-              .thread = evidence.workload.threadOf(*example),
-              .subject = evidence.trace.gpus[gpu].label,
-              .title = "Copies and kernels take turns",
-              .detail =
-                  fmt::format("Copies take {} and kernels {}, but they {}.", formatDuration(copying.total()),
-                              formatDuration(computing.total()),
-                              overlap == 0 ? "never run together" : "run together for only " + formatDuration(overlap)),
-              .advice = "Copy the next piece in a second stream, from pinned memory, while this one is computed."}),
-         Change{.operation = [&evidence, gpu,
-                              exposed = 1 - shareOf(lesser - overlap, copying.total())](const Operation& operation) {
-           const bool isHidden = crossesTheBus(evidence.descriptor(operation)) &&
-                                 evidence.trace.gpuIds[evidence.trace.key(operation.ref.track).device] == gpu;
-           return isHidden ? static_cast<Duration>(static_cast<double>(operation.duration()) * exposed)
-                           : operation.duration();
-         }}});
-  }
-  return suspects;
-}
-
-std::vector<Suspect> pageFaultStorm(const Evidence& evidence) {
+  if (shareOf(copies.tally.total, evidence.length) < kLeastCopyShare) return {};
   const Trace& trace = evidence.trace;
-  std::map<DeviceId, std::vector<const Lane*>> lanes;
-  std::int64_t faults = 0;
-  std::int64_t migrations = 0;
-  std::uint64_t bytes = 0;
-  for (const TrackId track : trace.tracksOf(TrackKind::UnifiedMemory)) {
-    if (trace.key(track).device == DeviceId::None) continue;
-    lanes[trace.key(track).device].push_back(&trace.tracks[track].lanes.front());
-    trace.forEach(track, evidence.window, [&](EventRef, const Event& event) {
-      faults += trace.descriptor(event).faults;
-      migrations += trace.descriptor(event).kind == EventKind::Migration ? 1 : 0;
-      bytes += trace.descriptor(event).bytes;
-    });
-  }
-  if (std::max(faults, migrations) < kLeastFaults) return {};
-
-  const auto stalledTime = [&evidence, lanes](const Operation& operation) {
-    Duration stalled = 0;
-    const auto found = lanes.find(evidence.trace.key(operation.ref.track).device);
-    if (found == lanes.end() || evidence.descriptor(operation).kind != EventKind::Kernel) return stalled;
-    for (const Lane* lane : found->second)
-      stalled = std::max(stalled, lane->busyTime({operation.start, operation.end}));
-    return stalled;
-  };
-  Cases stalls;
-  const Operation* worst = nullptr;
-  Duration kernelTime = 0;
-  for (const Operation& operation : evidence.workload.operations) {
-    if (evidence.descriptor(operation).kind == EventKind::Kernel) kernelTime += operation.duration();
-    if (const Duration stalled = stalledTime(operation); stalled > 0) stalls.add(operation, stalled);
-    if (stalls.example == operation.ref) worst = &operation;
-  }
-  if (worst == nullptr || shareOf(stalls.tally.total, kernelTime) < 0.05) return {};
-  // The data has to move even when it is prefetched.
-  const double avoidable =
-      std::max(0.0, 1 - shareOf(pinnedTimeFor(bytes, evidence.device(*worst)), stalls.tally.total));
-  return {
-      {stalls.support({.rule = "page-fault-storm",
-                       .thread = evidence.workload.threadOf(*worst),
-                       .subject = trace.name(worst->descriptor).brief,
-                       .title = "Kernels stall on unified-memory page faults",
-                       .detail = fmt::format("{} moves in {}, and kernels spend {} waiting for it.", formatBytes(bytes),
-                                             countOf(migrations, "migration"), formatDuration(stalls.tally.total)),
-                       .advice = "Call cudaMemPrefetchAsync before the kernel, or use explicit copies."}),
-       Change{.operation = [stalledTime, avoidable](const Operation& operation) {
-         return operation.duration() - static_cast<Duration>(static_cast<double>(stalledTime(operation)) * avoidable);
-       }}}};
+  return {{copies.support(trace, {.rule = "copy-bound",
+                                  .thread = thread,
+                                  .subject = copies.exampleName(trace).full,
+                                  .title = "The bus sets the pace",
+                                  .detail = fmt::format(
+                                      "Copies take {} of the critical path, and pinning cannot make them faster. "
+                                      "The saving is for moving half as much.",
+                                      formatDuration(copies.tally.total)),
+                                  .advice = "Move less: keep data on the GPU between steps, send a narrower type and "
+                                            "widen it there, or decode on the GPU.",
+                                  .move = "copy half as much"}),
+           Change{.effect =
+                      [&trace](const Node& node, Outlook) {
+                        if (!node.isWork()) return Effect();
+                        const Descriptor* copy = copyOf(trace, node);
+                        const bool isBulk = copy != nullptr
+                                                ? !copy->touchesPageableMemory() && !isTiny(copy)
+                                                : trace.catalog.descriptors[node.descriptor].copy == CopyKind::Peer;
+                        return Effect{.kept = isBulk ? 0.5 : 1};
+                      }},
+           true}};
 }
 
 }  // namespace kernlane::rules

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "model/analysis/path_totals.h"
-#include "model/analysis/range_work.h"
-#include "model/analysis/summary.h"
+#include "model/analysis/answers/path_account.h"
+#include "model/analysis/totals/range_work.h"
+#include "model/analysis/totals/summary.h"
 #include "model/export/nvprof/nvprof_reports.h"
 #include "model/records/names.h"
 #include "model/records/units.h"
@@ -76,18 +76,19 @@ void printRangesOf(const Analysis& analysis, const Style& style, TrackId track, 
     Tallies own, gpu, calls;
   };
   const Trace& trace = analysis.trace();
-  const Workload& workload = analysis.workload();
+  Correlation correlation(trace);
+  std::vector<TrackId> callers = trace.tracksOf(TrackKind::Calls);
+  std::erase_if(callers, [&](TrackId calls) { return trace.key(calls).thread != trace.key(track).thread; });
   std::map<std::string_view, Contents> ranges;
   trace.forEach(track, TimeRange::all(), [&](EventRef, const Event& range) {
     if (trace.descriptor(range).kind != EventKind::Range) return;
     Contents& contents = ranges[trace.name(range.descriptor).full];
     contents.own[range.descriptor].add(range.duration);
-    forEachIssuedWithin(workload, {trace.key(track).thread}, range.span(), [&](std::uint32_t position) {
-      const Operation& operation = workload.operations[position];
-      const Call& call = workload.calls[operation.call];
-      contents.gpu[operation.descriptor].add(operation.duration());
-      if (workload.issuedBy(operation.call).front() == position) contents.calls[call.descriptor].add(call.duration());
-    });
+    const auto add = [&](const Event& call, std::span<const EventRef> issued) {
+      contents.calls[call.descriptor].add(call.duration);
+      for (const EventRef work : issued) contents.gpu[trace.event(work).descriptor].add(trace.event(work).duration);
+    };
+    for (const TrackId calls : callers) forEachIssuedWithin(trace, correlation, calls, range.span(), add);
   });
   out << fmt::format("{}     Domain \"{}\"\n", style.prefix,
                      nameOrUnnamed(trace.catalog.strings[trace.key(track).name]));

@@ -1,6 +1,6 @@
 #include <fmt/ranges.h>
 
-#include "model/analysis/summary.h"
+#include "model/analysis/totals/summary.h"
 #include "model/export/nvprof/nvprof_reports.h"
 #include "model/records/units.h"
 
@@ -19,7 +19,7 @@ DstMemType: The type of destination memory accessed by memory operation/copy
 class TraceTable {
  public:
   TraceTable(const Analysis& analysis, const Style& style, Parts parts)
-      : trace_(analysis.trace()), workload_(analysis.workload()), style_(style), parts_(parts) {
+      : trace_(analysis.trace()), correlation_(trace_), style_(style), parts_(parts) {
     const auto list = [&](EventRef ref, const Event& event) {
       events_.emplace_back(event.start, ref);
       const EventKind kind = trace_.descriptor(event).kind;
@@ -30,7 +30,7 @@ class TraceTable {
     std::ranges::sort(events_);
   }
 
-  void print(std::ostream& out) const {
+  void print(std::ostream& out) {
     if (events_.empty()) {
       out << (parts_.gpu ? "No kernels were profiled.\n" : "")
           << (parts_.api ? "No API activities were profiled.\n" : "");
@@ -100,17 +100,17 @@ class TraceTable {
     return nameOf(trace_, style_, descriptor) + (isKernel && !style_.csv ? fmt::format(" [{}]", correlation) : "");
   }
 
-  Row row(EventRef ref, std::size_t size) const {
+  Row row(EventRef ref, std::size_t size) {
     const TrackKey& key = trace_.key(ref.track);
     const Event event = trace_.event(ref);
     Row cells{static_cast<double>(event.start - events_.front().first), static_cast<double>(event.duration)};
     std::string name = labelled(event.descriptor, event.correlation);
     if (key.kind == TrackKind::Stream) {
       addGpuCells(key, event, cells);
-    } else if (const std::uint32_t call = workload_.findCall(key.process, event.correlation, event.start);
-               call != kNone && !style_.csv) {
-      const auto issued = workload_.issuedBy(call);
-      const DescriptorId first = issued.size() == 1 ? workload_.operations[issued[0]].descriptor : event.descriptor;
+    } else if (const auto call = correlation_.callWith(key.process, event.correlation, event.start);
+               call && !style_.csv) {
+      const auto issued = correlation_.issuedBy(*call);
+      const DescriptorId first = issued.size() == 1 ? trace_.event(issued[0]).descriptor : event.descriptor;
       if (trace_.catalog.descriptors[first].kind == EventKind::Kernel)
         name += fmt::format(" ({})", labelled(first, event.correlation));
     }
@@ -122,7 +122,7 @@ class TraceTable {
   }
 
   const Trace& trace_;
-  const Workload& workload_;
+  Correlation correlation_;
   const Style& style_;
   Parts parts_;
   std::vector<std::pair<Time, EventRef>> events_;

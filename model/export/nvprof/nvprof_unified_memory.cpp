@@ -1,4 +1,4 @@
-#include "model/analysis/summary.h"
+#include "model/analysis/totals/summary.h"
 #include "model/export/nvprof/nvprof_reports.h"
 #include "model/export/table_output.h"
 #include "model/records/names.h"

@@ -1,0 +1,40 @@
+#include "model/analysis/answers/bound.h"
+
+namespace kernlane {
+namespace {
+
+/// A launch takes 2 to 30 µs, even under a profiler. Calls that average more than this are doing something else.
+constexpr Duration kLongestPlainCall = 100 * kMicrosecond;
+
+}  // namespace
+
+const char* nameOf(Bound bound) {
+  constexpr std::array kNames{"gpu", "copy", "communication", "launch", "cpu", "waiting", "unknown", "hang"};
+  return kNames[indexOf(bound)];
+}
+
+std::optional<Bound> boundOf(const PathAccount::Entry& entry) {
+  if (entry.isCompiling) return Bound::Cpu;
+  const bool isQuick = entry.time / entry.count <= kLongestPlainCall;
+  switch (entry.use) {
+    case Use::OwnWork:
+    case Use::OutsideCuda: return entry.isBrief ? Bound::Launch : Bound::Cpu;
+    case Use::Blocked: return entry.isBrief ? Bound::Launch : Bound::Waiting;
+    case Use::Call:
+      if (isPartOfLaunching(entry.role) && isQuick) return Bound::Launch;
+      if (isCopy(entry.role)) return Bound::Copy;
+      return !isWait(entry.role) ? Bound::Cpu : isQuick ? Bound::Waiting : Bound::Unknown;
+    case Use::Driver:
+    case Use::HostFunction: return Bound::Cpu;
+    case Use::Kernel: return Bound::Gpu;
+    case Use::Copy: return Bound::Copy;
+    case Use::Communication: return Bound::Communication;
+    case Use::Latency: return Bound::Launch;
+    case Use::Join: return Bound::Waiting;
+    case Use::Unknown: return Bound::Unknown;
+    case Use::Profiler: break;
+  }
+  return std::nullopt;
+}
+
+}  // namespace kernlane

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "model/analysis/analysis.h"
+#include "model/analysis/stretches.h"
+
+namespace kernlane {
+
+/// The chain of work and waits that sets the length of the run: nothing off it can shorten the run. It is a fact of
+/// the whole trace, found by walking back from the run's end along the edges that bind.
+struct CriticalPath {
+  explicit CriticalPath(const Analysis& analysis);
+
+  /// By the tape's rows: when the path runs there. Together they lie end to end.
+  std::vector<Stretches> rows;
+  /// The parts that it reaches only through an inferred edge, up to the next row, and delays that nothing explains.
+  Stretches inferred;
+  TimeRange span;
+
+  /// How much of the path within `stretches` is inferred.
+  double inferredShare(const Stretches& stretches) const;
+};
+
+}  // namespace kernlane

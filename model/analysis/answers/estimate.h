@@ -1,0 +1,27 @@
+#pragma once
+
+#include "model/analysis/sweep/replay.h"
+
+namespace kernlane {
+
+/// What a change is worth, and how sure that is.
+struct Estimate {
+  Duration likely = 0;
+  Duration low = 0;
+  Duration high = 0;
+  double inferredShare = 0;  ///< Of the critical path, where the change applies.
+  std::string doubt;         ///< Why it may well be wrong. Empty if there is no such reason.
+  std::string next;          ///< What would then set the pace. Empty if that is not known.
+
+  bool isUnsure() const { return !doubt.empty(); }
+  /// " Then the GPU sets the pace. 12 % of the path is inferred, not recorded.", and any doubt.
+  std::string caveats() const;
+};
+
+/// One for each change.
+std::vector<Estimate> estimate(const Analysis& analysis, std::span<const Change> changes);
+
+/// A gain of less than this share of a run is lost in the difference from one run to the next.
+constexpr double kLeastGain = 0.002;
+
+}  // namespace kernlane

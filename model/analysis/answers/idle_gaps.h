@@ -1,0 +1,62 @@
+#pragma once
+
+#include "model/analysis/threads/function_tally.h"
+#include "model/analysis/threads/pieces.h"
+
+namespace kernlane {
+
+/// Why a GPU had nothing to run: what the thread that issued its next work was doing instead.
+enum class IdleCause : std::uint8_t {
+  OwnWork,
+  OutsideCuda,
+  Blocked,
+  Synchronisation,
+  PageableCopy,
+  Copy,
+  Allocation,
+  ModuleLoading,
+  StartUp,
+  OtherCall,
+  LaunchLatency,
+  OtherStream,
+  HostFunction,
+  WaitingForThread,
+  Overhead,
+  NoMoreWork,
+  Unknown,
+};
+constexpr std::size_t kIdleCauseCount = indexOf(IdleCause::Unknown) + 1;
+ActivityName nameOf(IdleCause cause);
+
+/// A cause for every moment in the window at which a GPU ran nothing. The causes add up to the idle time.
+class IdleGaps {
+ public:
+  explicit IdleGaps(const Analysis& analysis, IdVector<GpuId, Lane>* lanes = nullptr);
+
+  struct Reason {
+    GpuId gpu{};
+    IdleCause cause{};
+    ThreadId thread = ThreadId::None;
+    NameId range = NameId::None;  ///< The innermost range, for a thread's own time.
+    auto operator<=>(const Reason&) const = default;
+  };
+  struct Total {
+    Reason reason;
+    Duration idle = 0;
+    TimeRange longest;
+    std::optional<FunctionTally> functions;  ///< For a thread's own time, where it was sampled.
+  };
+
+  std::vector<Total> totals;
+};
+
+/// The same with every gap, for drawing.
+struct DrawnGaps {
+  explicit DrawnGaps(const Analysis& analysis);
+
+  /// `Event::descriptor` holds a position in `gaps.totals`. A short gap is one event, with its largest cause.
+  IdVector<GpuId, Lane> lanes;
+  IdleGaps gaps;
+};
+
+}  // namespace kernlane

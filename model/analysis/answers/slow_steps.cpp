@@ -1,0 +1,84 @@
+#include "model/analysis/answers/slow_steps.h"
+
+#include <fmt/format.h>
+
+#include "model/analysis/answers/steps.h"
+
+namespace kernlane {
+namespace {
+
+using Entry = PathAccount::Entry;
+using Kind = std::pair<Use, ThreadId>;
+
+Kind kindOf(const Entry& entry) { return {entry.isCompiling ? Use::Driver : entry.use, entry.thread}; }
+
+struct Sums {
+  std::map<Kind, Duration> byKind;
+  std::map<std::pair<Kind, NameId>, Duration> byName;
+  std::vector<const Entry*> entries;
+
+  void add(const Entry& entry) {
+    byKind[kindOf(entry)] += entry.time;
+    byName[{kindOf(entry), entry.name}] += entry.time;
+    entries.push_back(&entry);
+  }
+};
+
+}  // namespace
+
+StepCauses::StepCauses(const Analysis& analysis) {
+  const auto steadySteps = std::ranges::count(analysis.fact<Steps>().all, Step::Pace::Steady, &Step::pace);
+  Sums steady;
+  std::map<std::uint32_t, Sums> odd;
+  for (const Entry& entry : wholePathAccount(analysis).entries) {
+    if (entry.phase == Phase::Steady) steady.add(entry);
+    if (entry.phase == Phase::SlowStep || entry.phase == Phase::WarmUp) odd[entry.step].add(entry);
+  }
+  for (auto& [step, sums] : odd) {
+    const auto excessOf = [&, &own = sums](const Entry* entry) {
+      const Kind kind = kindOf(*entry);
+      return std::tuple(own.byKind[kind] - steady.byKind[kind] / steadySteps,
+                        own.byName[{kind, entry->name}] - steady.byName[{kind, entry->name}] / steadySteps,
+                        entry->time);
+    };
+    const Entry* main = std::ranges::max(sums.entries, {}, excessOf);
+    StepCause& cause = (*this)[step] = {*main, std::get<0>(excessOf(main))};
+    // A name that has little of the excess would mislead.
+    if (main->isOwnTime() && std::get<1>(excessOf(main)) < cause.excess / 2) cause.main.name = NameId::None;
+  }
+}
+
+std::string labelOf(const Trace& trace, ThreadId thread) {
+  if (thread == ThreadId::None) return "the program";
+  const Thread& known = trace.catalog.threads[thread];
+  return known.name.empty() ? "thread " + known.label() : known.name;
+}
+
+std::string describe(const Trace& trace, const StepCause& cause) {
+  const Entry& entry = cause.main;
+  const std::string who = labelOf(trace, entry.thread);
+  const std::string name = entry.name == NameId::None ? "" : trace.names[entry.name].brief;
+  std::string where = name.empty() ? "" : fmt::format(" in '{}'", name);
+  if (const auto function = entry.functions ? entry.functions->hottest() : std::nullopt)
+    where += ", running " + trace.name(*function).brief;
+  switch (kindOf(entry).first) {
+    case Use::OwnWork: return fmt::format("{} did more CPU work{}", who, where);
+    case Use::OutsideCuda: return fmt::format("{} spent longer outside CUDA{}", who, where);
+    case Use::Blocked:
+      return fmt::format("{} was blocked{}{}", who,
+                         entry.systemCall == NameId::None ? "" : " in " + trace.names[entry.systemCall].brief, where);
+    case Use::Call: return fmt::format("{} spent longer in {}", who, name);
+    case Use::Driver: return fmt::format("{} loaded or compiled code", who);
+    case Use::Kernel:
+    case Use::Copy:
+    case Use::Communication: return fmt::format("the GPU spent longer on {}", name);
+    case Use::Latency: return "the GPU spent longer between operations";
+    case Use::HostFunction: return "a host function held its stream";
+    case Use::Join: return fmt::format("{} waited for another thread", who);
+    case Use::Profiler: return "the profiler held it up";
+    case Use::Unknown: break;
+  }
+  return "work started late, and the trace does not show why";
+}
+
+}  // namespace kernlane

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "model/analysis/answers/path_account.h"
+
+namespace kernlane {
+
+/// What a step had more of on the critical path than a steady step has.
+struct StepCause {
+  PathAccount::Entry main;  ///< Of the use and thread with most of the excess, the name with most.
+  Duration excess = 0;      ///< Of that use and thread.
+};
+
+/// The cause of each slow or warm-up step that the critical path runs through.
+struct StepCauses : std::map<std::uint32_t, StepCause> {
+  explicit StepCauses(const Analysis& analysis);
+};
+
+/// "loader was blocked in read", "the kernel sort ran longer".
+std::string describe(const Trace& trace, const StepCause& cause);
+
+/// "main", "thread 4711", or "the program" for none.
+std::string labelOf(const Trace& trace, ThreadId thread);
+
+}  // namespace kernlane

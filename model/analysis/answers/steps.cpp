@@ -1,0 +1,172 @@
+#include "model/analysis/answers/steps.h"
+
+#include "model/analysis/answers/critical_path.h"
+#include "model/analysis/inference/repetition.h"
+#include "model/analysis/inference/start_up.h"
+#include "model/analysis/inference/step_ranges.h"
+#include "model/analysis/sweep/graph.h"
+#include "model/records/units.h"
+
+namespace kernlane {
+namespace {
+
+/// A slow step takes half as long again as the median, and stands well clear of the spread of the others.
+constexpr double kSlowFactor = 1.5;
+constexpr double kSlowDeviations = 8;
+/// A shorter delay is the operating system's noise.
+constexpr Duration kLeastExcess = 500 * kMicrosecond;
+/// If more than this share of steps is slow, then that is how the loop runs, and its cause belongs to the steady state.
+constexpr double kMostSlowShare = 0.25;
+/// Warm-up goes on for as long as most steps since the start have been slow.
+constexpr double kSlowShareInWarmUp = 0.75;
+/// Ranges agree with the repetition of work if their numbers differ by no more than this share.
+constexpr double kCountTolerance = 0.1;
+
+ThreadId leadThread(const Analysis& analysis) {
+  const auto& graph = analysis.fact<Graph>();
+  const auto& lives = analysis.fact<ThreadLives>();
+  const auto& path = analysis.fact<CriticalPath>();
+  IdVector<ThreadId, Duration> onPath(lives.size());
+  for (std::size_t row = 0; row < path.rows.size(); ++row) {
+    const ThreadId thread = row < lives.size() ? static_cast<ThreadId>(row) : graph.lastIssuerOfRow[row];
+    if (thread == ThreadId::None || graph.issuers[thread].operations < kLeastSteps) continue;
+    const TimeRange active{graph.issuers[thread].span.begin,
+                           row < lives.size() ? graph.issuers[thread].span.end : kTimeLimit};
+    onPath[lives[thread].owner] += 1 + StretchCursor(path.rows[row]).timeIn(active);
+  }
+  const auto most = std::ranges::max_element(onPath);
+  return most != onPath.end() && *most > 0 ? static_cast<ThreadId>(most - onPath.begin()) : ThreadId::None;
+}
+
+class StepFinder {
+ public:
+  StepFinder(const Analysis& analysis, ThreadId thread)
+      : analysis_(analysis), trace_(analysis.trace()), lives_(analysis.fact<ThreadLives>()), thread_(thread) {}
+
+  /// Where the steps begin, and where the last ends.
+  std::vector<Time> boundaries() {
+    const std::vector<StepRanges> ranges =
+        thread_ != ThreadId::None ? findStepRanges(trace_, lives_, thread_) : std::vector<StepRanges>();
+    const auto isAsMany = [&](const StepRanges& some) { return some.spans.size() == ranges.front().spans.size(); };
+    if (!ranges.empty() && (ranges.front().isDeclared || std::ranges::all_of(ranges, isAsMany)))
+      return fromRanges(ranges.front().spans);
+    Repetition repetition(trace_);
+    forEachOwn([&](const Node& node) { repetition.see(node); });
+    const std::optional<Repetition::Marker> marker = repetition.marker();
+    if (ranges.empty()) return marker ? fromMarker(*marker) : std::vector<Time>();
+    const auto agreeing = std::ranges::find_if(ranges, [&](const StepRanges& some) {
+      return marker && shareOf(std::abs(std::ssize(some.spans) - marker->count), marker->count) <= kCountTolerance;
+    });
+    return fromRanges((agreeing != ranges.end() ? *agreeing : ranges.front()).spans);
+  }
+
+  std::int64_t issuingCalls = 0;
+
+ private:
+  /// Work whose launch is missing counts as the thread's own.
+  template <class Visit>
+  void forEachOwn(Visit visit) const {
+    const Tape& tape = analysis_.fact<Graph>().tape;
+    const auto isOwn = [&](const Node& node) {
+      if (node.thread != ThreadId::None) return lives_[node.thread].owner == thread_;
+      return thread_ == ThreadId::None
+                 ? indexOf(tape.gpuOf(node)) == 0
+                 : trace_.key(tape.rows[node.row].track).process == trace_.catalog.threads[thread_].process;
+    };
+    forEachBlock(analysis_, tape, TimeRange::all(), [&](std::span<const Node> nodes) {
+      for (const Node& node : nodes) {
+        if (isOwn(node)) visit(node);
+      }
+    });
+  }
+
+  std::vector<Time> fromRanges(const std::vector<TimeRange>& spans) {
+    std::vector<Time> ends{spans.front().begin};
+    for (const TimeRange span : spans) ends.push_back(span.end);
+    StretchCursor cursor(spans);
+    forEachOwn([&](const Node& node) {
+      issuingCalls +=
+          node.issues && node.enters && TimeRange{spans.front().begin, spans.back().end}.contains(node.start) ? 1 : 0;
+      if (!node.isWork() || node.call == Node::kNoCall || node.issue.begin >= spans.back().end) return;
+      Time& end = ends[node.issue.begin < spans.front().begin ? 0 : cursor.seek(node.issue.begin) + 1];
+      end = std::max(end, node.end);
+    });
+    return ends;
+  }
+
+  std::vector<Time> fromMarker(const Repetition::Marker& marker) {
+    std::vector<Time> starts;
+    Time reached = kNoTime;
+    std::int64_t sinceMarker = 0;
+    Time lastIssue = kNoTime;
+    forEachOwn([&](const Node& node) {
+      if (!node.isWork()) return;
+      if (marker.matches(trace_, node)) {
+        starts.push_back(reached != kNoTime ? reached : std::min(node.issue.begin, node.start));
+        sinceMarker = 0;
+      }
+      if (std::ssize(starts) == marker.count && sinceMarker++ >= marker.period) return;
+      issuingCalls += !starts.empty() && std::exchange(lastIssue, node.issue.begin) != node.issue.begin ? 1 : 0;
+      reached = std::max({reached, node.end, node.issue.end});
+    });
+    starts.push_back(reached);
+    return starts;
+  }
+
+  const Analysis& analysis_;
+  const Trace& trace_;
+  const ThreadLives& lives_;
+  ThreadId thread_;
+};
+
+std::vector<Duration> lengthsOf(std::span<const Step> steps) {
+  std::vector<Duration> lengths;
+  for (const Step& step : steps) {
+    if (step.pace == Step::Pace::Steady) lengths.push_back(step.span.length());
+  }
+  return lengths;
+}
+
+Duration slowFrom(std::span<const Step> steps) {
+  std::vector<Duration> lengths = lengthsOf(steps);
+  const Duration median = medianOf(lengths);
+  for (Duration& length : lengths) length = std::abs(length - median);
+  return std::max(
+      {scaled(median, kSlowFactor), median + scaled(medianOf(lengths), kSlowDeviations), median + kLeastExcess});
+}
+
+void judgePace(std::span<Step> steps) {
+  if (std::ssize(steps) < kLeastSteps) return;
+  Duration limit = slowFrom(steps.subspan(steps.size() / 2 - 1));
+  const auto isSlow = [&](const Step& step) { return step.span.length() > limit; };
+  std::size_t warmUp = 0;
+  for (std::int64_t i = 0, slow = 0; i < std::ssize(steps) / 2; ++i) {
+    if (isSlow(steps[i]) && shareOf(++slow, i + 1) >= kSlowShareInWarmUp) warmUp = i + 1;
+  }
+  for (Step& step : steps.first(warmUp)) step.pace = Step::Pace::WarmUp;
+  const std::span<Step> rest = steps.subspan(warmUp);
+  limit = slowFrom(rest);
+  if (shareOf(std::ranges::count_if(rest, isSlow), std::ssize(rest)) > kMostSlowShare) return;
+  for (Step& step : rest) step.pace = isSlow(step) ? Step::Pace::Slow : Step::Pace::Steady;
+}
+
+}  // namespace
+
+Steps::Steps(const Analysis& analysis) : thread(leadThread(analysis)) {
+  StepFinder finder(analysis, thread);
+  const std::vector<Time> boundaries = finder.boundaries();
+  Time from = boundaries.empty() ? kNoTime : boundaries.front();
+  if (thread != ThreadId::None)
+    from = std::max(from, analysis.fact<StartUp>().processes[analysis.trace().catalog.threads[thread].process].done);
+  for (const Time end : std::views::drop(boundaries, 1)) {
+    all.push_back({{from, std::max(from, end)}});
+    from = all.back().span.end;
+  }
+  if (all.empty()) return;
+  judgePace(all);
+  std::vector<Duration> steady = lengthsOf(all);
+  usual = medianOf(steady);
+  callsInEach = finder.issuingCalls / std::ssize(all);
+}
+
+}  // namespace kernlane

@@ -1,0 +1,138 @@
+#include "model/analysis/answers/verdict.h"
+
+#include <fmt/ranges.h>
+
+#include "model/analysis/answers/findings.h"
+#include "model/analysis/answers/gpu_busy.h"
+#include "model/analysis/answers/slow_steps.h"
+#include "model/analysis/answers/steps.h"
+#include "model/analysis/threads/thread_lives.h"
+#include "model/records/units.h"
+
+namespace kernlane {
+namespace {
+
+/// With less idle time than this leaves, no change on the CPU can gain much.
+constexpr double kBusy = 0.9;
+/// A range that is chosen by hand is judged whole, unless it is mostly the loop.
+constexpr double kLeastShareOfRange = 0.5;
+constexpr std::size_t kKernelsNamed = 3;
+/// One that takes less of the path is not worth naming.
+constexpr double kLeastShareNamed = 0.05;
+
+struct Sum {
+  Duration time = 0;
+  std::map<ThreadId, Duration> byThread;
+  std::map<NameId, Duration> byName;
+  std::map<Use, Duration> byUse;
+};
+
+template <class Key>
+Key largest(const std::map<Key, Duration>& times, Key otherwise) {
+  return times.empty() ? otherwise
+                       : std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+std::string nameTheLargest(const Trace& trace, const Sum& sum, Duration whole) {
+  std::map<std::string_view, Duration> byLabel;
+  for (const auto& [name, time] : sum.byName) {
+    const std::string_view brief = name == NameId::None ? std::string_view() : trace.names[name].brief;
+    if (!brief.empty()) byLabel[brief.substr(0, std::max<std::size_t>(brief.find('<'), 1))] += time;
+  }
+  std::vector<std::pair<std::string_view, Duration>> all(byLabel.begin(), byLabel.end());
+  std::ranges::stable_sort(all, std::greater(), [](const auto& entry) { return entry.second; });
+  std::vector<std::string> named;
+  for (const auto& [name, time] : std::views::take(all, kKernelsNamed)) {
+    if (named.empty() || shareOf(time, whole) >= kLeastShareNamed)
+      named.push_back(fmt::format("{} ({})", name, formatShare(shareOf(time, whole))));
+  }
+  return fmt::to_string(fmt::join(named, ", "));
+}
+
+std::string whatBounds(const Analysis& analysis, Bound bound, const Sum& sum) {
+  const std::string who = labelOf(analysis.trace(), largest(sum.byThread, ThreadId::None));
+  const Use use = largest(sum.byUse, Use::Unknown);
+  switch (bound) {
+    case Bound::Gpu: return "The GPU is the limit";
+    case Bound::Copy: return "Copies are the limit";
+    case Bound::Communication: return "Communication between GPUs is the limit";
+    case Bound::Launch: return fmt::format("The GPU waits for the many small launches of {}", who);
+    case Bound::Cpu:
+      if (use == Use::HostFunction) return "The GPU waits for host functions in its stream";
+      return fmt::format(fmt::runtime(use == Use::OutsideCuda ? "The GPU waits for what {} does outside CUDA"
+                                      : use == Use::OwnWork   ? "The GPU waits for the CPU work of {}"
+                                      : use == Use::Driver    ? "The GPU waits while {} loads or compiles code"
+                                                              : "The GPU waits for the slow CUDA calls of {}"),
+                         who);
+    case Bound::Waiting: return fmt::format("The GPU waits for {}, which is itself waiting", who);
+    default: return "The trace does not show what the GPU waits for";
+  }
+}
+
+std::string nextMove(const Analysis& analysis, Bound bound, const Sum& sum, Duration whole, bool isLoop) {
+  const std::vector<Finding>& findings = analysis.get<Findings>().ranked;
+  const bool hasOne = !findings.empty() && findings.front().isWorthFixing && !(isLoop && findings.front().isOneOff);
+  if (hasOne && findings.front().saving) {
+    const Finding& best = findings.front();
+    return fmt::format("Best next move, worth {}{}: {}.", best.saving->isUnsure() ? "perhaps " : "about ",
+                       formatDuration(best.saving->likely), best.move);
+  }
+  if (bound > Bound::Communication) return "No rule finds a fix that is worth much.";
+  return fmt::format("Nothing worth fixing on the CPU: the time goes to {}.",
+                     nameTheLargest(analysis.trace(), sum, whole));
+}
+
+}  // namespace
+
+Verdict::Verdict(const Analysis& analysis) : span(analysis.window()) {
+  const Trace& trace = analysis.trace();
+  const Stretches loop = analysis.fact<Phases>().during({Phase::Steady, Phase::SlowStep}, span);
+  const bool isLoop =
+      !loop.empty() && (span == trace.span || shareOf(lengthOf(loop), span.length()) >= kLeastShareOfRange);
+  const Stretches judged = isLoop ? loop : Stretches{span};
+  span = {judged.front().begin, judged.back().end};
+  const std::vector<double> shares = gpuBusyShares(trace, judged);
+  for (std::size_t i = 0; i < judged.size(); ++i) gpuBusy += shares[i] * shareOf(judged[i].length(), lengthOf(judged));
+
+  if (const auto& findings = analysis.get<Findings>().ranked; !findings.empty() && findings.front().rule == "hang") {
+    bound = Bound::Hang;
+    text = fmt::format("The program hung. {}", findings.front().detail);
+    return;
+  }
+  std::map<Bound, Sum> sums;
+  for (const PathAccount::Entry& entry : pathAccount(analysis).entries) {
+    const std::optional<Bound> counted = boundOf(entry);
+    if (!counted || (isLoop && entry.phase != Phase::Steady && entry.phase != Phase::SlowStep)) continue;
+    Sum& sum = sums[*counted];
+    sum.time += entry.time;
+    sum.byThread[entry.thread == ThreadId::None || *counted != Bound::Launch
+                     ? entry.thread
+                     : analysis.fact<ThreadLives>()[entry.thread].owner] += entry.time;
+    sum.byUse[entry.isCompiling ? Use::Driver : entry.use] += entry.time;
+    if (entry.use >= Use::Kernel) sum.byName[entry.name] += entry.time;
+  }
+  std::map<Bound, Duration> times;
+  for (const auto& [each, sum] : sums) {
+    if (gpuBusy < kBusy || each <= Bound::Communication) times[each] = sum.time;
+  }
+  bound = largest(times, gpuBusy < kBusy ? Bound::Unknown : Bound::Gpu);
+  if (trace.gpus.empty()) {
+    if (bound == Bound::Launch) bound = Bound::Cpu;
+    text = "The trace holds no GPU work.";
+    return;
+  }
+  const auto steps = std::ranges::count_if(analysis.fact<Steps>().all,
+                                           [&](const Step& step) { return isLoop && span.shows(step.span); });
+  text = fmt::format(
+      "{}: {} is busy {} of the time from {} to {}{}. {}", whatBounds(analysis, bound, sums[bound]),
+      trace.gpus.size() > 1                                   ? "the busiest GPU"
+      : bound == Bound::Copy || bound == Bound::Communication ? "the GPU"
+                                                              : "it",
+      formatShare(gpuBusy), formatDuration(span.begin - trace.span.begin), formatDuration(span.end - trace.span.begin),
+      steps > 1
+          ? fmt::format(", over {} of about {}", countOf(steps, "step"), formatDuration(analysis.fact<Steps>().usual))
+          : "",
+      nextMove(analysis, bound, sums[bound], lengthOf(judged), isLoop));
+}
+
+}  // namespace kernlane

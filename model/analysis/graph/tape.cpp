@@ -1,0 +1,191 @@
+#include "model/analysis/graph/tape.h"
+
+namespace kernlane {
+namespace {
+
+/// After a node's kind. The common ones come first, so that they fit in one byte.
+enum Flag : std::uint16_t {
+  kKindMask = 7,
+  kHasSlot = 1 << 3,
+  kHasLinks = 1 << 4,
+  kIssues = 1 << 5,
+  kHasCall = 1 << 6,
+  kHasState = 1 << 7,
+  kOnlyEnters = 1 << 8,
+  kOnlyLeaves = 1 << 9,
+  kStartsUp = 1 << 10,
+};
+
+/// After a link's kind and basis.
+enum LinkFlag : std::uint8_t { kBasisShift = 4, kBinds = 1 << 6, kIsPartWay = 1 << 7 };
+
+constexpr std::size_t kMostBytesInNode = 160;
+constexpr std::size_t kMostBytesInLink = 24;
+
+bool namesAThread(EdgeKind kind) { return kind == EdgeKind::DefaultStream || kind >= EdgeKind::ThreadStart; }
+
+struct Bytes {
+  const std::uint8_t* at;
+
+  std::uint64_t get() {
+    std::uint64_t value = *at++;
+    if (value < 0x80) return value;
+    value &= 0x7f;
+    for (int shift = 7;; shift += 7) {
+      value |= std::uint64_t{*at & 0x7fU} << shift;
+      if (*at++ < 0x80) return value;
+    }
+  }
+  std::uint32_t get32() { return static_cast<std::uint32_t>(get()); }
+  std::int64_t getSigned() {
+    const std::uint64_t value = get();
+    return static_cast<std::int64_t>(value >> 1 ^ -(value & 1));
+  }
+
+  Link getLink() {
+    const std::uint8_t head = *at++;
+    Link link{.slot = get32(),
+              .kind = static_cast<EdgeKind>(head & 15),
+              .basis = static_cast<Basis>(head >> kBasisShift & 3),
+              .binds = (head & kBinds) != 0};
+    if (!link.binds) link.slack = static_cast<Duration>(get());
+    if ((head & kIsPartWay) != 0) link.progress = *at++;
+    if (namesAThread(link.kind)) link.thread = static_cast<ThreadId>(get32() - 1);
+    return link;
+  }
+};
+
+}  // namespace
+
+Tape::Tape(const Trace& trace) : rows(trace.catalog.threads.size()) {
+  for (const TrackId track : trace.tracksOf(TrackKind::Calls))
+    rows[indexOf(trace.key(track).thread)] = {trace.tracks[track].lanes.data(), track};
+  for (const TrackId track : trace.tracksOf(TrackKind::Stream)) {
+    for (std::uint32_t number = 0; const Lane& lane : trace.tracks[track].lanes)
+      rows.push_back({&lane, track, number++, trace.gpuOf(track)});
+  }
+}
+
+inline void TapeWriter::put(std::uint64_t value) {
+  std::uint8_t* at = at_;
+  for (; value >= 0x80; value >>= 7) *at++ = static_cast<std::uint8_t>(value | 0x80);
+  *at = static_cast<std::uint8_t>(value);
+  at_ = at + 1;
+}
+
+inline void TapeWriter::putSigned(std::int64_t value) {
+  put(static_cast<std::uint64_t>(value) << 1 ^ static_cast<std::uint64_t>(value >> 63));
+}
+
+void TapeWriter::putLinks(const Node& node) {
+  put(node.links.size());
+  putSigned(node.start - node.ready);
+  if (!node.isWork()) put(node.queuedUntil - node.start);
+  for (const Link& link : node.links) {
+    *at_++ = static_cast<std::uint8_t>(indexOf(link.kind) | indexOf(link.basis) << kBasisShift |
+                                       (link.binds ? kBinds : 0) | (link.progress != Link::kAtEnd ? kIsPartWay : 0));
+    put(link.slot);
+    if (!link.binds) put(link.slack);
+    if (link.progress != Link::kAtEnd) *at_++ = link.progress;
+    if (namesAThread(link.kind)) put(static_cast<std::uint32_t>(link.thread) + 1);
+  }
+}
+
+std::uint64_t TapeWriter::add(const Node& node) {
+  if (open_.nodes == Tape::kNodesInBlock) finish();
+  const std::size_t used = open_.nodes == 0 ? 0 : at_ - buffer_.data();
+  if (const std::size_t needed = used + kMostBytesInNode + node.links.size() * kMostBytesInLink;
+      needed > buffer_.size())
+    buffer_.resize(2 * needed);
+  at_ = buffer_.data() + used;
+
+  RowState& state = states_[node.row];
+  if (state.lastEnd == kNoTime) state.lastEnd = state.lastIssue = node.isWork() ? origin_ : node.start;
+  const bool hasState = state.block != tape_.blocks.size() || (node.hasEvent() && node.index != state.nextIndex);
+  const auto flag = [](bool holds, unsigned bit) { return holds ? bit : 0U; };
+  put(node.row);
+  put(indexOf(node.kind) | flag(node.slot != kNoSlot, kHasSlot) | flag(!node.links.empty(), kHasLinks) |
+      flag(node.issues, kIssues) | flag(node.call != Node::kNoCall, kHasCall) | flag(hasState, kHasState) |
+      flag(!node.leaves, kOnlyEnters) | flag(!node.enters, kOnlyLeaves) | flag(node.role == Role::StartUp, kStartsUp));
+  if (hasState) {
+    state.block = tape_.blocks.size();
+    if (node.hasEvent()) state.nextIndex = node.index;
+    put(state.nextIndex);
+    put(state.lastCall);
+    putSigned(state.lastEnd - origin_);
+    putSigned(state.lastEnd - state.lastIssue);
+  }
+  if (!node.hasEvent()) putSigned(node.start - state.lastEnd);
+  if (node.kind >= NodeKind::Poll) put(node.duration());
+  if (node.isWork()) put(static_cast<std::uint32_t>(node.thread) + 1);
+  if (node.call != Node::kNoCall) putSigned(std::int64_t{node.call} - state.lastCall);
+  if (node.issues && isCopy(node.role)) put(indexOf(node.partner));
+  if (node.slot != kNoSlot) put(node.slot);
+  if (!node.links.empty()) putLinks(node);
+
+  open_.span.cover({std::min({node.start, node.ready, node.isWork() ? node.start : state.lastEnd}), node.span().end});
+  if (!node.isWork()) open_.threadsReach = std::max(open_.threadsReach, node.span().end);
+  open_.links += node.links.size();
+  state.pass(node);
+  return tape_.blocks.size() * Tape::kNodesInBlock + open_.nodes++;
+}
+
+void TapeWriter::finish() {
+  if (open_.nodes == 0) return;
+  open_.bytes.assign(buffer_.data(), at_);
+  tape_.blocks.push_back(std::exchange(open_, {.threadsReach = open_.threadsReach}));
+}
+
+std::span<const Node> TapeReader::read(std::size_t block) {
+  const Tape::Block& stored = tape_.blocks[block];
+  nodes_.resize(stored.nodes);
+  links_.resize(stored.links);
+  Link* link = links_.data();
+  Bytes bytes{stored.bytes.data()};
+  for (Node& node : nodes_) {
+    const std::uint32_t row = bytes.get32();
+    const std::uint32_t flags = bytes.get32();
+    RowState& state = states_[row];
+    if ((flags & kHasState) != 0) {
+      state = {block, bytes.get32(), bytes.get32(), trace_.span.begin + bytes.getSigned()};
+      state.lastIssue = state.lastEnd - bytes.getSigned();
+    }
+    node.row = row;
+    node.index = state.nextIndex;
+    node.before = state.lastEnd;
+    node.kind = static_cast<NodeKind>(flags & kKindMask);
+    node.enters = (flags & kOnlyLeaves) == 0;
+    node.leaves = (flags & kOnlyEnters) == 0;
+    node.issues = (flags & kIssues) != 0;
+    const Event event =
+        node.hasEvent() ? (*tape_.rows[row].lane)[node.index] : Event{state.lastEnd + bytes.getSigned()};
+    node.start = node.ready = node.queuedUntil = event.start;
+    node.end = node.kind >= NodeKind::Poll ? event.start + static_cast<Duration>(bytes.get()) : event.end();
+    node.descriptor = node.partner = event.descriptor;
+    node.thread = static_cast<ThreadId>(node.isWork() ? bytes.get32() - 1 : row);
+    node.call = Node::kNoCall;
+    node.issue = node.isWork() ? TimeRange{node.start, node.start} : TimeRange{state.lastIssue, state.lastIssue};
+    if ((flags & kHasCall) != 0) {
+      node.call = static_cast<std::uint32_t>(state.lastCall + bytes.getSigned());
+      const Event call = (*tape_.rows[indexOf(node.thread)].lane)[node.call];
+      node.issue = call.span();
+      node.partner = call.descriptor;
+    }
+    node.role = (flags & kStartsUp) != 0 ? Role::StartUp
+                : node.hasEvent()        ? trace_.roles[node.partner]
+                                         : Role::OtherCall;
+    if (node.issues && isCopy(node.role)) node.partner = static_cast<DescriptorId>(bytes.get32());
+    node.slot = (flags & kHasSlot) != 0 ? bytes.get32() : kNoSlot;
+    node.links = {};
+    if ((flags & kHasLinks) != 0) {
+      node.links = {link, bytes.get32()};
+      node.ready -= bytes.getSigned();
+      if (!node.isWork()) node.queuedUntil += static_cast<Duration>(bytes.get());
+      for (std::size_t i = 0; i < node.links.size(); ++i) *link++ = bytes.getLink();
+    }
+    state.pass(node);
+  }
+  return nodes_;
+}
+
+}  // namespace kernlane

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <vector>
+
+#include "model/analysis/analysis.h"
+#include "model/analysis/graph/node.h"
+
+namespace kernlane {
+
+/// The graph of a whole trace, with every node after those that it depends on. It is written once, in order, and read
+/// back in blocks that stand alone. A node takes a few bytes, since what the trace holds already is not repeated.
+class Tape {
+ public:
+  struct Row {
+    const Lane* lane = nullptr;  ///< Null for a thread that makes no calls.
+    TrackId track{};
+    std::uint32_t number = 0;
+    GpuId gpu{};
+  };
+  struct Block {
+    std::vector<std::uint8_t> bytes;
+    std::size_t nodes = 0;
+    std::size_t links = 0;
+    TimeRange span = TimeRange::none();  ///< Of its nodes, with their pauses and lead-ins.
+    Time threadsReach = kNoTime;         ///< The latest end of a thread's node, here or in an earlier block.
+  };
+  static constexpr std::size_t kNodesInBlock = 1024;
+
+  explicit Tape(const Trace& trace);
+
+  std::vector<Row> rows;
+  std::vector<Block> blocks;
+  std::size_t slots = 0;
+
+  EventRef refOf(const Node& node) const { return {rows[node.row].track, rows[node.row].number, node.index}; }
+  /// The call that issued work; it must have one.
+  EventRef callOf(const Node& work) const { return {rows[indexOf(work.thread)].track, 0, work.call}; }
+  GpuId gpuOf(const Node& work) const { return rows[work.row].gpu; }
+};
+
+/// What writer and reader both remember of a row. It is written out at the row's first node in each block.
+struct RowState {
+  std::size_t block = SIZE_MAX;
+  std::uint32_t nextIndex = 0;
+  std::uint32_t lastCall = 0;
+  Time lastEnd = kNoTime;
+  Time lastIssue = kNoTime;
+
+  void pass(const Node& node) {
+    if (node.hasEvent()) nextIndex = node.index + (node.leaves ? 1 : 0);
+    if (node.call != Node::kNoCall) lastCall = node.call;
+    lastEnd = node.span().end;
+    if (node.leaves && (node.issues || !node.links.empty())) lastIssue = node.end;
+  }
+};
+
+class TapeWriter {
+ public:
+  TapeWriter(Tape& tape, Time origin) : tape_(tape), origin_(origin), states_(tape.rows.size()) {}
+
+  /// Works out `before` and a thread's `issue` itself. Returns the node's position on the tape.
+  std::uint64_t add(const Node& node);
+  void finish();
+
+ private:
+  void put(std::uint64_t value);
+  void putSigned(std::int64_t value);
+  void putLinks(const Node& node);
+
+  Tape& tape_;
+  Time origin_;
+  std::vector<RowState> states_;
+  Tape::Block open_;
+  std::vector<std::uint8_t> buffer_;
+  std::uint8_t* at_ = nullptr;
+};
+
+class TapeReader {
+ public:
+  TapeReader(const Trace& trace, const Tape& tape) : trace_(trace), tape_(tape), states_(tape.rows.size()) {}
+
+  /// Valid until the next is read.
+  std::span<const Node> read(std::size_t block);
+
+ private:
+  const Trace& trace_;
+  const Tape& tape_;
+  std::vector<RowState> states_;
+  std::vector<Node> nodes_;
+  std::vector<Link> links_;
+};
+
+/// Calls `visit(nodes)` for each block that has anything within `range`.
+template <class Visit>
+void forEachBlock(const Analysis& analysis, const Tape& tape, TimeRange range, Visit visit) {
+  TapeReader reader(analysis.trace(), tape);
+  for (std::size_t block = 0; block < tape.blocks.size(); ++block) {
+    analysis.stopIfAsked();
+    if (tape.blocks[block].span.begin <= range.end && tape.blocks[block].span.end >= range.begin)
+      visit(reader.read(block));
+  }
+}
+
+}  // namespace kernlane

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "model/records/time.h"
+
+namespace kernlane {
+
+/// Stretches of time in order, none touching another.
+using Stretches = std::vector<TimeRange>;
+
+/// Adds a span that begins no earlier than those before it.
+inline void extend(Stretches& stretches, TimeRange span) {
+  if (span.empty()) return;
+  if (stretches.empty() || stretches.back().end < span.begin) return stretches.push_back(span);
+  stretches.back().end = std::max(stretches.back().end, span.end);
+}
+
+/// The time that `spans` cover, however they lie.
+inline Stretches unionOf(std::vector<TimeRange> spans) {
+  std::ranges::sort(spans, {}, &TimeRange::begin);
+  Stretches all;
+  for (const TimeRange span : spans) extend(all, span);
+  return all;
+}
+
+inline Duration lengthOf(const Stretches& stretches) {
+  Duration length = 0;
+  for (const TimeRange span : stretches) length += span.length();
+  return length;
+}
+
+/// Looks times up in stretches, in constant time when they are asked for roughly in order.
+class StretchCursor {
+ public:
+  StretchCursor() = default;
+  explicit StretchCursor(std::span<const TimeRange> stretches) : all_(stretches) {}
+
+  /// The position of the first stretch that ends after `time`.
+  std::size_t seek(Time time) {
+    if ((at_ > 0 && all_[at_ - 1].end > time) || (at_ < all_.size() && all_[at_].end <= time))
+      at_ = std::ranges::upper_bound(all_, time, {}, &TimeRange::end) - all_.begin();
+    return at_;
+  }
+  bool touches(TimeRange span) { return seek(span.begin) < all_.size() && all_[at_].begin < span.end; }
+  bool contains(Time time) { return touches({time, time + 1}); }
+
+  /// Calls `visit(part)` for each part of `span` that the stretches cover.
+  template <class Visit>
+  void forEach(TimeRange span, Visit visit) {
+    if (span.empty()) return;
+    for (std::size_t i = seek(span.begin); i < all_.size() && all_[i].begin < span.end; ++i)
+      visit(all_[i].clippedTo(span));
+  }
+  Duration timeIn(TimeRange span) {
+    Duration time = 0;
+    forEach(span, [&](TimeRange part) { time += part.length(); });
+    return time;
+  }
+
+ private:
+  std::span<const TimeRange> all_;
+  std::size_t at_ = 0;
+};
+
+}  // namespace kernlane

@@ -1,0 +1,198 @@
+#include "model/analysis/sweep/gpu_sweep.h"
+
+#include "model/analysis/graph/latencies.h"
+
+namespace kernlane {
+
+SweepState::SweepState(const Analysis& analysis, Graph& made)
+    : trace(analysis.trace()),
+      lives(analysis.fact<ThreadLives>()),
+      graph(made),
+      writer(made.tape, trace.span.begin),
+      correlation(trace) {
+  for (const ProcessId process : trace.catalog.processes.ids()) streams.emplace_back(trace, process);
+}
+
+GpuSweep::GpuSweep(SweepState& state, Locate locate)
+    : state_(state),
+      locate_(std::move(locate)),
+      lanes_(state.graph.tape.rows.size()),
+      firstRows_(state.trace.tracks.size()),
+      recent_(state.trace.gpus.size()),
+      lastIssuers_(state.trace.catalog.processes.size(), ThreadId::None) {
+  for (auto row = static_cast<std::uint32_t>(state.lives.size()); row < lanes_.size(); ++row) {
+    const Tape::Row& place = state.graph.tape.rows[row];
+    const TrackKey& key = state.trace.key(place.track);
+    lanes_[row].process = key.process;
+    lanes_[row].stream = &state.streams[indexOf(key.process)].stream(key.stream);
+    firstRows_[place.track] = row - place.number;
+    agenda_.add({(*place.lane)[0].start, row});
+  }
+}
+
+Held GpuSweep::markFor(std::uint32_t row, std::uint32_t index, ThreadId thread) {
+  const Event event = (*state_.graph.tape.rows[row].lane)[index];
+  const Descriptor& descriptor = state_.trace.descriptor(event);
+  Held work = state_.marks.make(event.span(), row, index, thread);
+  work->isWork = !descriptor.has(kUntimed);
+  work->isKernel = descriptor.kind == EventKind::Kernel;
+  work->covers = event.end();
+  return work;
+}
+
+Held GpuSweep::expect(EventRef work, const Held& call) {
+  const std::uint32_t row = firstRows_[work.track] + work.lane;
+  Queue& lane = lanes_[row];
+  if (work.index < lane.next) return {};
+  while (lane.queued.size() <= work.index - lane.next) lane.queued.emplace_back();
+  Held& place = lane.queued[work.index - lane.next];
+  if (place) return {};
+  place = markFor(row, work.index, call->thread);
+  place->call = call;
+  return place;
+}
+
+bool GpuSweep::runFirst(Time now, bool forced) {
+  const std::uint32_t row = agenda_.first().what;
+  const Tape::Row& place = state_.graph.tape.rows[row];
+  Queue& lane = lanes_[row];
+  Held work = lane.queued.empty() ? Held() : std::move(lane.queued.front());
+  if (!work) {
+    const std::optional<EventRef> call = state_.correlation.issuerOf({place.track, place.number, lane.next});
+    if (call && !forced && state_.trace.event(*call).start >= now) return false;
+    work = markFor(row, lane.next, call ? state_.trace.key(call->track).thread : ThreadId::None);
+    if (work->isWork && (!lane.stream->last || lane.stream->last->isOnTape))
+      state_.streams[indexOf(lane.process)].enqueue(*lane.stream, work);
+  }
+  if (!lane.queued.empty()) lane.queued.pop_front();
+  ++lane.next < place.lane->size() ? agenda_.postponeFirst((*place.lane)[lane.next].start) : agenda_.removeFirst();
+  put(work);
+  return true;
+}
+
+void GpuSweep::consider(const Mark& work, const Need& need) {
+  const Mark& other = *need.on;
+  const Time start = work.span.begin;
+  // A kernel may let the next in its stream start early. Any other overlap refutes the edge.
+  if (!other.isOnTape || (need.kind != EdgeKind::Stream && other.span.end > start + kGpuSlack)) return;
+  candidates_.push_back({{.slot = other.slot,
+                          .thread = need.culprit,
+                          .kind = need.kind,
+                          .basis = need.basis,
+                          .progress = progressAt(other.span, start)},
+                         std::min(other.span.end, start)});
+}
+
+void GpuSweep::considerLane(const Mark& work) {
+  const Queue& lane = lanes_[work.row];
+  if (!lane.lastRun) return;
+  const ThreadId other = lane.lastRun->thread;
+  // Threads that hand work to one another mean it to run in that order. Others merely share the default stream.
+  const bool isShared = lane.stream->kind == StreamKind::LegacyDefault && other != ThreadId::None &&
+                        work.thread != ThreadId::None && state_.lives[other].owner != state_.lives[work.thread].owner;
+  candidates_.push_back({{.slot = lane.lastRun->slot,
+                          .thread = work.thread,
+                          .kind = isShared ? EdgeKind::DefaultStream : EdgeKind::Stream,
+                          .basis = Basis::Rule},
+                         lane.lastRun->span.end});
+}
+
+GpuSweep::Candidate* GpuSweep::chooseBinding(Mark& work) {
+  const Time start = work.span.begin;
+  const auto launch = work.call ? candidates_.end() - 1 : candidates_.end();
+  const auto latest = std::ranges::max_element(candidates_.begin(), launch, {}, [](const Candidate& edge) {
+    return std::pair(edge.from, edge.link.kind == EdgeKind::HostFunction);
+  });
+  if (!work.call) return latest == launch ? nullptr : &*latest;
+  if (latest == launch) return &*launch;
+  const TimeRange call = work.call->span;
+  if (latest->link.kind == EdgeKind::HostFunction && start - call.end > kLateStart) return &*latest;
+  const bool followsClosely = start - latest->from < latest->from - call.begin;
+  return latest->from > call.end || followsClosely ? &*latest : &*launch;
+}
+
+GpuSweep::Candidate* GpuSweep::explainLateStart(Mark& work, Candidate* bound) {
+  const Time start = work.span.begin;
+  if (bound != nullptr && (start - bound->from <= kLateStart || bound->link.kind == EdgeKind::HostFunction))
+    return bound;
+  const RecentWork& recent = recent_[state_.graph.tape.rows[work.row].gpu];
+  const ThreadId issuer = lastIssuers_[lanes_[work.row].process];
+  const bool lacksItsLaunch = !work.call && issuer != ThreadId::None;
+  const Held ahead = recent.whatDelayed(work, bound != nullptr ? bound->from : -kTimeLimit);
+  if (ahead && (!lacksItsLaunch || ahead->span.end <= start + kGpuSlack)) {
+    const bool isEvent = (work.mayWaitForEvent || !work.call) && ahead->span.end <= start + kGpuSlack;
+    return &candidates_.emplace_back(Link{.slot = ahead->slot,
+                                          .kind = isEvent ? EdgeKind::Event : EdgeKind::Multiprocessors,
+                                          .basis = Basis::Inferred,
+                                          .progress = progressAt(ahead->span, start)},
+                                     std::min(ahead->span.end, start));
+  }
+  if (!lacksItsLaunch) return bound;
+  // Nothing held it up, so it had only just been launched, most likely by whoever last used its stream.
+  const ThreadId ofLane = state_.graph.lastIssuerOfRow[work.row];
+  Held place = locate_(ofLane != ThreadId::None ? ofLane : issuer, start);
+  if (!place || place->span.begin > start || (bound != nullptr && place->span.begin < bound->from)) return bound;
+  Candidate& launch = candidates_.emplace_back(
+      Link{.slot = place->slot, .kind = EdgeKind::Launch, .basis = Basis::Inferred, .progress = 0}, place->span.begin);
+  work.needs.push_back({std::move(place)});
+  return &launch;
+}
+
+void GpuSweep::put(const Held& held) {
+  Mark& work = *held;
+  Graph& graph = state_.graph;
+  Queue& lane = lanes_[work.row];
+  const Time start = work.span.begin;
+  candidates_.clear();
+  if (work.isWork) considerLane(work);
+  for (const Need& need : work.needs) consider(work, need);
+  if (work.call) {
+    const Time handedOff = std::min(work.call->span.end, start);
+    candidates_.push_back({{.slot = work.call->slot, .progress = progressAt(work.call->span, handedOff)}, handedOff});
+  }
+  Candidate* const bound = work.isWork ? explainLateStart(work, chooseBinding(work)) : chooseBinding(work);
+
+  links_.clear();
+  for (Candidate& edge : candidates_) {
+    Link& link = edge.link;
+    link.binds = &edge == bound;
+    if (link.basis == Basis::Guessed) {
+      if (!link.binds && link.kind == EdgeKind::DefaultStream) continue;
+      if (link.binds) link.basis = Basis::Inferred;
+      graph.hasGuesses |= !link.binds;
+    }
+    if (!link.binds && link.kind == EdgeKind::Launch && work.call && work.call->waits) {
+      edge.from = std::min(edge.from, work.call->span.begin + kHandOffTime);
+      link.progress = progressAt(work.call->span, edge.from);
+    }
+    const bool sharesTheDelay = link.kind == EdgeKind::HostFunction && bound->link.kind == link.kind;
+    const Duration latency = link.kind == EdgeKind::Launch ? kLaunchLatency : kQueueLatency;
+    link.slack = TimeRange{edge.from, sharesTheDelay ? bound->from : start - latency}.length();
+    links_.push_back(link);
+  }
+  work.ready = bound != nullptr ? bound->from : start;
+  const std::uint64_t position = state_.writer.add({.start = start,
+                                                    .end = work.span.end,
+                                                    .ready = work.ready,
+                                                    .links = links_,
+                                                    .row = work.row,
+                                                    .index = work.index,
+                                                    .call = work.call ? work.call->index : Node::kNoCall,
+                                                    .slot = work.slot,
+                                                    .thread = work.thread,
+                                                    .kind = NodeKind::Work});
+  if (work.span.end >= graph.last.time) graph.last = {position, work.span.end};
+  ++graph.operations;
+  graph.workSpan.cover(work.span);
+  graph.incomplete += !work.isWork || (!work.call && lastIssuers_[lane.process] != ThreadId::None) ? 1 : 0;
+  if (work.call) lastIssuers_[lane.process] = graph.lastIssuerOfRow[work.row] = work.thread;
+  if (bound != nullptr && bound->link.kind == EdgeKind::Launch) work.ready = kNoTime;  // it was not queued
+  work.isOnTape = true;
+  work.call = {};
+  work.needs.clear();
+  if (!work.isWork) return;
+  lane.lastRun = held;
+  recent_[graph.tape.rows[work.row].gpu].add(held);
+}
+
+}  // namespace kernlane

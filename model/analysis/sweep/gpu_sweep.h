@@ -1,0 +1,91 @@
+#pragma once
+
+#include <functional>
+
+#include "model/analysis/inference/recent_work.h"
+#include "model/analysis/sweep/graph.h"
+#include "model/analysis/sweep/streams.h"
+#include "model/analysis/threads/thread_lives.h"
+#include "model/trace/correlation.h"
+#include "model/trace/lane_merge.h"
+
+namespace kernlane {
+
+/// What the two halves of the sweep share.
+struct SweepState {
+  SweepState(const Analysis& analysis, Graph& made);
+
+  const Trace& trace;
+  const ThreadLives& lives;
+  Graph& graph;
+  TapeWriter writer;
+  Correlation correlation;
+  Marks marks;
+  std::deque<Streams> streams;  ///< By process.
+};
+
+/// The GPUs' half of the sweep. It puts work on the tape in the order in which it started.
+class GpuSweep {
+ public:
+  /// Gives a mark for where a thread had got to at a time.
+  using Locate = std::function<Held(ThreadId, Time)>;
+  GpuSweep(SweepState& state, Locate locate);
+
+  /// For work whose call has come up. Null if it is on the tape already.
+  Held expect(EventRef work, const Held& call);
+  Streams::Stream& streamOf(const Mark& work) { return *lanes_[work.row].stream; }
+  /// How much work stood before this in its lane when the sweep last ran.
+  std::size_t queuedBefore(const Mark& work) const { return work.index - std::min(work.index, lanes_[work.row].next); }
+
+  /// Stops early at work that seems to start before its call, unless `forced`.
+  void runUpTo(Time time, bool forced = false) {
+    while (!agenda_.empty() && agenda_.first().due <= time && runFirst(time, forced)) {
+    }
+  }
+
+  /// The process's work that ended last within `span`, of that which is `wanted`.
+  template <class Wanted>
+  Held lastToEnd(ProcessId process, TimeRange span, Wanted wanted) const {
+    Held last;
+    for (const RecentWork& recent : recent_) {
+      Held found =
+          recent.lastToEnd(span, [&](const Mark& work) { return lanes_[work.row].process == process && wanted(work); });
+      if (found) span.begin = (last = std::move(found))->span.end;
+    }
+    return last;
+  }
+
+ private:
+  struct Queue {
+    ProcessId process{};
+    Streams::Stream* stream = nullptr;
+    std::uint32_t next = 0;
+    std::deque<Held> queued;  ///< From `next` on. Null for work whose call has not come up.
+    Held lastRun;
+  };
+  /// An edge, before it is known which one binds.
+  struct Candidate {
+    Link link;
+    Time from = 0;
+  };
+
+  Held markFor(std::uint32_t row, std::uint32_t index, ThreadId thread);
+  bool runFirst(Time now, bool forced);
+  void put(const Held& work);
+  void consider(const Mark& work, const Need& need);
+  void considerLane(const Mark& work);
+  Candidate* chooseBinding(Mark& work);
+  Candidate* explainLateStart(Mark& work, Candidate* bound);
+
+  SweepState& state_;
+  Locate locate_;
+  std::vector<Queue> lanes_;  ///< By row.
+  IdVector<TrackId, std::uint32_t> firstRows_;
+  IdVector<GpuId, RecentWork> recent_;
+  IdVector<ProcessId, ThreadId> lastIssuers_;
+  Agenda agenda_;
+  std::vector<Candidate> candidates_;
+  std::vector<Link> links_;
+};
+
+}  // namespace kernlane

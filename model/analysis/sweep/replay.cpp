@@ -1,0 +1,372 @@
+#include "model/analysis/sweep/replay.h"
+
+#include <cmath>
+#include <future>
+#include <numeric>
+
+#include "model/analysis/inference/followers.h"
+#include "model/analysis/sweep/shifts.h"
+#include "model/analysis/threads/cpu_share.h"
+
+namespace kernlane {
+namespace {
+
+constexpr double kLongAgo = -1e30;
+
+double real(Duration time) { return static_cast<double>(time); }
+
+/// One replay. With no change it is the baseline.
+struct Variant {
+  const Change* change = nullptr;
+  Outlook outlook{};
+  bool doubts = false;  ///< Takes each guessed wait the other way.
+  StretchCursor during;
+
+  // Results
+  double end = 0;
+  std::vector<double> relief;  ///< By row: the time that it no longer has to spend.
+};
+
+/// What is the same for every variant.
+class Common {
+ public:
+  explicit Common(const Analysis& analysis)
+      : trace(analysis.trace()),
+        graph(analysis.fact<Graph>()),
+        followers(analysis.fact<Followers>()),
+        shares(trace, analysis.fact<ThreadLives>()),
+        fills_(trace.catalog.descriptors.size()) {
+    std::vector<std::vector<TimeRange>> spans(trace.catalog.threads.size());
+    for (const TrackId track : trace.tracksOf(TrackKind::Overhead)) {
+      if (trace.key(track).thread == ThreadId::None) continue;
+      trace.forEach(track, TimeRange::all(), [&](EventRef, const Event& event) {
+        if (trace.descriptor(event).kind == EventKind::Overhead)
+          spans[indexOf(trace.key(track).thread)].push_back(event.span());
+      });
+    }
+    for (std::vector<TimeRange>& own : spans) overheads_.push_back(unionOf(std::move(own)));
+    for (const Stretches& own : overheads_) overhead.emplace_back(own);
+  }
+
+  /// Whether a kernel has threads for every slot on its GPU, so that nothing can run beside it for free.
+  bool fillsTheGpu(const Node& work) {
+    std::optional<bool>& fills = fills_[work.descriptor];
+    if (!fills) {
+      constexpr std::uint64_t kWarp = 32;
+      const Device& device = trace.catalog.devices[trace.key(graph.tape.rows[work.row].track).device];
+      const LaunchShape& launch = trace.catalog.descriptors[work.descriptor].launch;
+      const std::uint64_t slots = kWarp * device.multiprocessors * device.warpsPerSm;
+      fills = slots > 0 && launch.blocks() * launch.threadsPerBlock() >= slots;
+    }
+    return *fills;
+  }
+
+  const Trace& trace;
+  const Graph& graph;
+  const Followers& followers;
+  CpuShares shares;
+  std::vector<StretchCursor> overhead;
+
+ private:
+  std::vector<Stretches> overheads_;
+  IdVector<DescriptorId, std::optional<bool>> fills_;
+};
+
+/// Up to Shifts::kWidth variants. Nodes are not given new times, but shifts from their recorded ones, and an edge holds
+/// a node back once the shift at its other end exceeds its slack.
+class Batch {
+ public:
+  Batch(Common& common, std::span<Variant> variants)
+      : common_(common),
+        variants_(variants),
+        slots_(common.graph.tape.slots),
+        threads_(common.trace.catalog.threads.size()),
+        asked_(threads_.size() + 1),
+        gpus_(common.trace.gpus.size()) {
+    for (std::size_t i = 0; i < variants.size(); ++i) {
+      variants[i].relief.resize(common.graph.tape.rows.size());
+      doubting_.of[i] = variants[i].doubts ? kLongAgo : 0;
+      if (variants[i].change == nullptr) continue;
+      for (const ThreadId thread : variants[i].change->threads) asked_[indexOf(thread)].push_back(i);
+      for (std::vector<std::size_t>& list : asked_) {
+        if (variants[i].change->threads.empty()) list.push_back(i);
+      }
+    }
+  }
+
+  void run(std::span<const Node> nodes, std::uint64_t position) {
+    const auto& finishes = common_.graph.finishes;
+    for (const Node& node : nodes) {
+      node.isWork() ? runWork(node) : runThread(node);
+      while (nextFinish_ < finishes.size() && finishes[nextFinish_].position < position) ++nextFinish_;
+      if (nextFinish_ < finishes.size() && finishes[nextFinish_].position == position)
+        end_.follow(threads_[node.row], real(node.end - common_.graph.last.time));
+      ++position;
+    }
+  }
+
+  void finish() {
+    for (std::size_t i = 0; i < variants_.size(); ++i) {
+      variants_[i].end = std::max(end_.of[i], -real(common_.trace.span.length()));
+      for (const Capacity& gpu : gpus_) {
+        if (gpu.filledUntil == kNoTime) continue;
+        const double room = gpu.room - gpu.roomUnused.of[i] + real(common_.graph.last.time - gpu.filledUntil);
+        variants_[i].end = std::max(variants_[i].end, -(room + gpu.freed.of[i]));
+      }
+    }
+  }
+
+ private:
+  struct Times {
+    Shifts start;
+    Shifts end;
+  };
+  /// However their order changes, kernels that fill a GPU must still find time on it.
+  struct Capacity {
+    Time filledUntil = kNoTime;
+    double room = 0;    ///< Between them.
+    Shifts roomUnused;  ///< That of it which lies before anything has changed.
+    Shifts freed;
+  };
+
+  const std::vector<std::size_t>& askedAbout(const Node& node) const {
+    return asked_[std::min(indexOf(node.thread), threads_.size())];
+  }
+
+  Shifts shiftAt(const Link& link) const {
+    const Times& times = slots_[link.slot];
+    Shifts shifts = times.end;
+    if (link.progress != Link::kAtEnd) {
+      const double rest = 1 - link.progress / static_cast<double>(Link::kAtEnd);
+      for (std::size_t i = 0; i < Shifts::kWidth; ++i) shifts.of[i] += rest * (times.start.of[i] - times.end.of[i]);
+    }
+    if (link.basis == Basis::Guessed) {
+      for (std::size_t i = 0; i < Shifts::kWidth; ++i) shifts.of[i] += doubting_.of[i];
+    }
+    return shifts;
+  }
+
+  void runWork(const Node& node) {
+    Shifts saved;
+    std::array<ThreadId, Shifts::kWidth> freedFrom{};
+    freedFrom.fill(ThreadId::None);
+    for (const std::size_t i : askedAbout(node)) {
+      Variant& variant = variants_[i];
+      if (!variant.change->effect || !variant.during.touches({node.start, std::max(node.end, node.start + 1)}))
+        continue;
+      const Effect effect = variant.change->effect(node, variant.outlook);
+      saved.of[i] = real(node.duration()) * (1 - effect.kept) + real(effect.saved);
+      variant.relief[node.row] += saved.of[i];
+      freedFrom[i] = effect.freedFrom;
+    }
+    Shifts start = Shifts::all(node.links.empty() ? 0 : kLongAgo);
+    Shifts ifNotHeld = start;
+    const Link* crowdedBy = nullptr;
+    for (const Link& link : node.links) {
+      if (link.kind == EdgeKind::Multiprocessors) {
+        crowdedBy = &link;
+        continue;
+      }
+      Shifts from = shiftAt(link);
+      for (std::size_t i = 0; link.kind == EdgeKind::DefaultStream && i < Shifts::kWidth; ++i)
+        from.of[i] += freedFrom[i] == link.thread && link.thread != ThreadId::None ? kLongAgo : 0;
+      start.follow(from, -real(link.slack));
+      if (node.links.back().kind == EdgeKind::Multiprocessors) ifNotHeld.follow(from, 0);
+    }
+    if (crowdedBy != nullptr) {
+      // Had it been ready sooner, it might have gone first: it waits for room no longer than it did.
+      Shifts room = shiftAt(*crowdedBy);
+      for (std::size_t i = 0; node.links.size() > 1 && i < Shifts::kWidth; ++i)
+        room.of[i] = std::min(room.of[i], ifNotHeld.of[i]);
+      start.follow(room, 0);
+    }
+    Times& times = slots_[node.slot];
+    times.start = start;
+    for (std::size_t i = 0; i < Shifts::kWidth; ++i) times.end.of[i] = start.of[i] - saved.of[i];
+    end_.follow(times.end, real(node.end - common_.graph.last.time));
+    if (common_.fillsTheGpu(node)) fill(gpus_[common_.graph.tape.gpuOf(node)], node, start, saved);
+  }
+
+  static void fill(Capacity& gpu, const Node& node, const Shifts& start, const Shifts& saved) {
+    const bool isFirst = gpu.filledUntil == kNoTime;
+    const double room = isFirst ? 0 : real(TimeRange{gpu.filledUntil, node.start}.length());
+    for (std::size_t i = 0; i < Shifts::kWidth; ++i) {
+      if (start.of[i] >= 0 && gpu.freed.of[i] == 0 && gpu.roomUnused.of[i] == gpu.room) gpu.roomUnused.of[i] += room;
+      gpu.freed.of[i] += std::max(0.0, saved.of[i]) + (isFirst ? std::max(0.0, -start.of[i]) : 0);
+    }
+    gpu.room += room;
+    gpu.filledUntil = std::max(gpu.filledUntil, node.end);
+  }
+
+  void runPause(const Node& node, Shifts& shift) {
+    const TimeRange pause = node.pause();
+    if (pause.empty()) return;
+    const Duration overhead = common_.overhead[node.row].timeIn(pause);
+    const Shifts before = shift;
+    if (overhead > 0) shift.add(-real(overhead));
+    for (const std::size_t i : askedAbout(node)) {
+      Variant& variant = variants_[i];
+      if (!variant.change->pauseSaved) continue;
+      Duration saved = 0;
+      variant.during.forEach(pause,
+                             [&](TimeRange part) { saved += variant.change->pauseSaved(node, part, variant.outlook); });
+      shift.of[i] -= real(std::min(saved, pause.length() - overhead));
+      variant.relief[node.row] += real(saved);
+    }
+    const auto [leader, isLikely] = common_.followers.threads[node.thread];
+    if (leader == ThreadId::None || pause.length() < kLongPause) return;
+    const double asleep = real(pause.length()) * (1 - common_.shares.during(node.thread, pause).value_or(0));
+    for (std::size_t i = 0; i < variants_.size(); ++i) {
+      if (variants_[i].doubts != isLikely)
+        shift.of[i] = std::min(shift.of[i], std::max(before.of[i] - asleep, threads_[indexOf(leader)].of[i]));
+    }
+  }
+
+  void runThread(const Node& node) {
+    Shifts& shift = threads_[node.row];
+    if (node.kind == NodeKind::Begin && !node.links.empty()) shift = shiftAt(node.links.front());
+    if (node.kind == NodeKind::Begin) return;
+    runPause(node, shift);
+    if (node.slot != kNoSlot) slots_[node.slot].start = shift;
+
+    const TimeRange cost{node.ready, node.end};
+    const Duration overhead = common_.overhead[node.row].timeIn(cost);
+    Shifts saved = Shifts::all(real(overhead));
+    Shifts dropped;
+    for (const std::size_t i : askedAbout(node)) {
+      Variant& variant = variants_[i];
+      if (!node.hasEvent() || node.role == Role::StartUp || !variant.change->effect ||
+          !variant.during.touches({node.start, std::max(node.end, node.start + 1)}))
+        continue;
+      const Effect effect = variant.change->effect(node, variant.outlook);
+      saved.of[i] += real(cost.length() - overhead) * (1 - effect.kept);
+      if (node.leaves) variant.relief[node.row] += saved.of[i];
+      if (effect.dropsWait) dropped.of[i] = kLongAgo;
+    }
+    if (!node.links.empty()) {
+      const Shifts arrival = shift;
+      shift.add(-real(node.ready - node.start));
+      for (const Link& link : node.links) {
+        Shifts from = shiftAt(link);
+        for (std::size_t i = 0; i < Shifts::kWidth; ++i) {
+          const bool wasNoWait = link.binds && link.basis == Basis::Guessed && doubting_.of[i] != 0;
+          from.of[i] = wasNoWait ? arrival.of[i] : from.of[i] + dropped.of[i];
+        }
+        shift.follow(from, -real(link.slack));
+      }
+    }
+    Shifts after = shift;
+    for (std::size_t i = 0; i < Shifts::kWidth; ++i) after.of[i] -= saved.of[i];
+    if (node.slot != kNoSlot) slots_[node.slot].end = after;
+    if (node.leaves) shift = after;
+  }
+
+  Common& common_;
+  std::span<Variant> variants_;
+  Shifts doubting_;
+  std::vector<Times> slots_;
+  std::vector<Shifts> threads_;
+  std::vector<std::vector<std::size_t>> asked_;  ///< By thread, and last for work without one.
+  IdVector<GpuId, Capacity> gpus_;
+  Shifts end_ = Shifts::all(kLongAgo);
+  std::size_t nextFinish_ = 0;
+};
+
+/// By row: the time that it was at work, and not waiting, within some stretches.
+struct Demand {
+  const Stretches* stretches;
+  StretchCursor during;
+  std::vector<Duration> rows;
+};
+
+void replay(const Analysis& analysis, std::span<Variant> variants, std::span<Demand> demands, Time from) {
+  Common common(analysis);
+  std::vector<Batch> batches;
+  for (std::size_t first = 0; first < variants.size(); first += Shifts::kWidth)
+    batches.emplace_back(common, variants.subspan(first, std::min(Shifts::kWidth, variants.size() - first)));
+  const Tape& tape = common.graph.tape;
+  TapeReader reader(common.trace, tape);
+  // All that comes before the first change stays as it was.
+  std::size_t block = 0;
+  while (block < common.graph.last.position / Tape::kNodesInBlock && tape.blocks[block].span.end < from) ++block;
+  for (; block < tape.blocks.size(); ++block) {
+    analysis.stopIfAsked();
+    const std::span<const Node> nodes = reader.read(block);
+    for (Batch& batch : batches) batch.run(nodes, block * Tape::kNodesInBlock);
+    for (Demand& demand : demands) {
+      if (!demand.during.touches(tape.blocks[block].span)) continue;
+      for (const Node& node : nodes) {
+        const Duration waited = node.isWork() || !node.leaves ? 0 : node.ready - node.start;
+        const TimeRange span{node.isWork() ? node.start : node.before + waited, node.span().end};
+        demand.rows[node.row] += demand.during.timeIn(span);
+      }
+    }
+  }
+  for (Batch& batch : batches) batch.finish();
+}
+
+ThreadId busiestAfter(const Analysis& analysis, const Variant& variant, const Demand& demand) {
+  const auto& graph = analysis.fact<Graph>();
+  const auto& lives = analysis.fact<ThreadLives>();
+  std::vector<double> left(demand.rows.size());
+  for (std::size_t row = 0; row < left.size(); ++row) {
+    const auto thread = static_cast<ThreadId>(row);
+    const bool isThread = row < lives.size();
+    if (!isThread || (graph.issuers[thread].operations > 0 && !analysis.fact<Followers>().threads[thread].isLikely))
+      left[isThread ? indexOf(lives[thread].owner) : row] += real(demand.rows[row]) - variant.relief[row];
+  }
+  const std::size_t busiest = std::ranges::max_element(left) - left.begin();
+  return busiest < lives.size() ? static_cast<ThreadId>(busiest) : ThreadId::None;
+}
+
+}  // namespace
+
+std::vector<Saving> price(const Analysis& analysis, std::span<const Change> changes) {
+  const auto& graph = analysis.fact<Graph>();
+  if (changes.empty() || graph.last.time == kNoTime) return std::vector<Saving>(changes.size());
+  const bool hasDoubts =
+      graph.hasGuesses || std::ranges::any_of(analysis.fact<Followers>().threads,
+                                              [](const auto& thread) { return thread.leader != ThreadId::None; });
+  // A change's variants stay on one thread, since it may keep state.
+  std::array<std::vector<Variant>, 2> halves{{{{}, {.doubts = true}}, {}}};
+  if (!hasDoubts) halves[0].pop_back();
+  std::vector<Demand> demands;
+  std::vector<std::pair<std::size_t, std::size_t>> places;
+  Time from = kTimeLimit;
+  for (const Change& change : changes) {
+    const std::size_t half = changes.size() > 1 && halves[1].size() < halves[0].size() ? 1 : 0;
+    places.emplace_back(half, halves[half].size());
+    const StretchCursor during(change.during);
+    halves[half].push_back({&change, Outlook::Worst, false, during});
+    if (change.dependsOnOutlook) halves[half].push_back({&change, Outlook::Best, false, during});
+    if (hasDoubts) halves[half].push_back({&change, Outlook::Worst, true, during});
+    if (!change.during.empty()) from = std::min(from, change.during.front().begin);
+    if (std::ranges::none_of(demands, [&](const Demand& known) { return *known.stretches == change.during; }))
+      demands.push_back({&change.during, during, std::vector<Duration>(graph.tape.rows.size())});
+  }
+  std::future<void> other;
+  if (!halves[1].empty()) other = std::async(std::launch::async, [&] { replay(analysis, halves[1], demands, from); });
+  replay(analysis, halves[0], other.valid() ? std::span<Demand>() : demands, from);
+  if (other.valid()) other.get();
+
+  std::vector<Saving> savings;
+  for (const auto& [half, first] : places) {
+    const Variant* own = &halves[half][first];
+    const auto savingIn = [&](const Variant& variant) {
+      return std::llround(halves[0][variant.doubts ? 1 : 0].end - variant.end);
+    };
+    const std::size_t best = own->change->dependsOnOutlook ? 1 : 0;
+    Saving& saving = savings.emplace_back();
+    std::tie(saving.low, saving.high) = std::minmax<Duration>({savingIn(own[0]), savingIn(own[best])});
+    saving.likely = std::midpoint(saving.low, saving.high);
+    const Duration doubt = hasDoubts ? savingIn(own[best + 1]) - savingIn(own[0]) : 0;
+    (doubt < 0 ? saving.low : saving.high) += doubt;
+    saving.doubt = std::abs(doubt);
+    saving.nextBottleneck = busiestAfter(analysis, own[0], *std::ranges::find_if(demands, [&](const Demand& demand) {
+                                           return *demand.stretches == own->change->during;
+                                         }));
+  }
+  return savings;
+}
+
+}  // namespace kernlane

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+
+#include "model/analysis/stretches.h"
+#include "model/analysis/sweep/graph.h"
+
+namespace kernlane {
+
+/// How a node would differ. What is not set stays as it was recorded.
+struct Effect {
+  /// The share that is left of an operation's duration, or of a call's time other than waiting.
+  double kept = 1;
+  /// Taken off an operation besides. It may exceed the duration, by the latency to the next one.
+  Duration saved = 0;
+  bool dropsWait = false;
+  /// It no longer follows the work that this thread's use of the default stream put before it.
+  ThreadId freedFrom = ThreadId::None;
+};
+
+/// For a fix whose effect a trace cannot show, the two ends of what it is likely to be.
+enum class Outlook : std::uint8_t { Worst, Best };
+
+/// A change to a program.
+struct Change {
+  std::function<Effect(const Node&, Outlook)> effect;
+  /// How much goes away of this part of the pause before a thread's node, apart from the profiler's overhead.
+  std::function<Duration(const Node&, TimeRange part, Outlook)> pauseSaved;
+  /// These threads and the work that they issue are all that it is asked about. Empty for all.
+  std::vector<ThreadId> threads;
+  Stretches during{TimeRange::all()};
+  bool dependsOnOutlook = false;
+};
+
+/// How much sooner a run would end.
+struct Saving {
+  Duration likely = 0;
+  Duration low = 0;
+  Duration high = 0;
+  /// How far the answer moves if each guessed wait is taken the other way.
+  Duration doubt = 0;
+  /// What would then have most to do while the change applies: a thread or, if None, the GPU.
+  ThreadId nextBottleneck = ThreadId::None;
+};
+
+/// Prices changes together, in one more pass over the graph, so that whatever is next slowest takes over. The
+/// profiler's own overhead is taken out both with and without each. An empty change saves exactly nothing.
+std::vector<Saving> price(const Analysis& analysis, std::span<const Change> changes);
+
+}  // namespace kernlane

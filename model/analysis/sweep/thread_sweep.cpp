@@ -1,0 +1,265 @@
+#include "model/analysis/sweep/thread_sweep.h"
+
+#include "model/analysis/graph/latencies.h"
+
+namespace kernlane {
+namespace {
+
+/// A signal given in the very instant that its wait ends may have its turn later. This allows for a chain of them.
+constexpr int kMostRetries = 8;
+
+}  // namespace
+
+ThreadSweep::ThreadSweep(Shared& shared, ThreadId thread)
+    : shared_(shared),
+      state_(shared.state),
+      thread_(thread),
+      process_(state_.trace.catalog.threads[thread].process),
+      life_(state_.lives[thread]),
+      effects_(state_, shared.gpu, shared.records, thread),
+      due_(life_.span.begin),
+      reached_(life_.span.begin) {
+  auto own = shared.signals.lower_bound({thread, kNoTime});
+  for (; own != shared.signals.end() && own->first.thread == thread; ++own) signals_.push_back(own->first.time);
+  std::ranges::reverse(signals_);
+}
+
+Node ThreadSweep::nodeOf(NodeKind kind, TimeRange span) const {
+  return {.start = span.begin,
+          .end = span.end,
+          .ready = span.begin,
+          .queuedUntil = span.begin,
+          .row = static_cast<std::uint32_t>(thread_),
+          .index = static_cast<std::uint32_t>(nextCall_),
+          .thread = thread_,
+          .kind = kind};
+}
+
+void ThreadSweep::takeTurn() {
+  if (stage_ == Stage::Pausing) {
+    goOn();
+  } else if (stage_ == Stage::Waiting) {
+    leave();
+  } else {
+    begin();
+  }
+  if (stage_ == Stage::Pausing) plan();
+}
+
+void ThreadSweep::plan() {
+  due_ = life_.span.end;
+  if (life_.calls != nullptr && nextCall_ < life_.calls->size()) due_ = (*life_.calls)[nextCall_].start;
+  if (nextWait_ < life_.waits.size()) due_ = std::min(due_, life_.waits[nextWait_].span.begin);
+  if (!signals_.empty()) due_ = std::min(due_, signals_.back());
+}
+
+std::uint64_t ThreadSweep::put(Node& node) {
+  reached_ = node.span().end;
+  return state_.writer.add(node);
+}
+
+void ThreadSweep::begin() {
+  Node node = nodeOf(NodeKind::Begin, {reached_, reached_});
+  const auto start = life_.startedBy ? shared_.signals.find(*life_.startedBy) : shared_.signals.end();
+  Link link{.kind = EdgeKind::ThreadStart, .binds = true};
+  if (start != shared_.signals.end() && start->second.mark) {
+    const Mark& given = *start->second.mark;
+    link.slot = given.slot;
+    link.thread = given.thread;
+    link.basis = state_.trace.catalog.threads[thread_].start != kNoTime ? Basis::Recorded : Basis::Inferred;
+    node.links = {&link, 1};
+    node.ready = std::min(given.span.begin, node.start);
+  }
+  put(node);
+  if (start != shared_.signals.end() && --start->second.waiters == 0) shared_.signals.erase(start);
+  stage_ = Stage::Pausing;
+}
+
+void ThreadSweep::goOn() {
+  if (!signals_.empty() && signals_.back() <= due_) return giveSignalsUpTo(due_, std::max(due_, reached_));
+  const bool hasCall = life_.calls != nullptr && nextCall_ < life_.calls->size();
+  if (nextWait_ < life_.waits.size() && life_.waits[nextWait_].span.begin <= due_) {
+    const TimeRange span = life_.waits[nextWait_].span;
+    // One that falls among repeated queries was no wait for a thread.
+    if (span.begin < reached_) return void(++nextWait_);
+    return enter(nodeOf(NodeKind::ThreadWait, span));
+  }
+  hasCall ? enterCall() : end();
+}
+
+void ThreadSweep::end() {
+  giveSignalsUpTo(kTimeLimit, std::max(life_.span.end, reached_));
+  Node node = nodeOf(NodeKind::End, {std::max(life_.span.end, reached_), std::max(life_.span.end, reached_)});
+  const std::uint64_t position = put(node);
+  const Time lastWork = shared_.lastWorkEnds[process_];
+  const bool isMain = state_.trace.isMain(thread_) || (lastWork == kNoTime && !life_.startedBy);
+  if (isMain && (lastWork == kNoTime ? state_.trace.gpus.empty() : covers_ >= lastWork))
+    state_.graph.finishes.push_back({position, node.end});
+  stage_ = Stage::Ended;
+}
+
+Held ThreadSweep::signalAt(Time time) {
+  Node node = nodeOf(NodeKind::Signal, {time, time});
+  Held mark = state_.marks.make(node.span(), node.row, 0, thread_);
+  mark->isOnTape = true;
+  mark->covers = covers_;
+  node.slot = mark->slot;
+  put(node);
+  return mark;
+}
+
+void ThreadSweep::giveSignalsUpTo(Time time, Time latest) {
+  for (; !signals_.empty() && signals_.back() <= time; signals_.pop_back()) {
+    if (const auto signal = shared_.signals.find({thread_, signals_.back()}); signal != shared_.signals.end())
+      signal->second.mark = signalAt(std::clamp(signals_.back(), reached_, latest));
+  }
+}
+
+Held ThreadSweep::locate(Time time) {
+  if (stage_ == Stage::Waiting) return entry_;
+  return stage_ == Stage::Pausing && time <= due_ ? signalAt(std::max(time, reached_)) : Held();
+}
+
+void ThreadSweep::awaitWatchedMemory(Time until) {
+  const Held& work = effects_.lastWork();
+  if (!work || !work->isOnTape || !watch_.wasWatching({reached_, until}, work->span.end)) return;
+  const Link link{.slot = work->slot, .kind = EdgeKind::GpuWait, .basis = Basis::Guessed, .binds = true};
+  Node node = nodeOf(NodeKind::MemoryPoll, {reached_, until});
+  node.ready = std::min(work->span.end, until);
+  node.links = {&link, 1};
+  put(node);
+  covers_ = std::max(covers_, work->covers);
+  state_.graph.hasGuesses = true;
+}
+
+void ThreadSweep::enterCall() {
+  const Event call = (*life_.calls)[nextCall_];
+  awaitWatchedMemory(call.start);
+  Node node = nodeOf(NodeKind::Call, call.span());
+  node.role = state_.trace.roles[call.descriptor];
+  if (call.duration >= kContextAtLeast && shared_.startUp.calls.contains(state_.graph.tape.refOf(node)))
+    node.role = Role::StartUp;
+  if (node.role == Role::Query && nextCall_ >= plainQueriesUntil_) {
+    const QueryRun run = queryRunFrom(state_.trace, *life_.calls, nextCall_);
+    plainQueriesUntil_ = run.last + 1;
+    if (run.isPolling) {
+      node.kind = NodeKind::Poll;
+      node.end = (*life_.calls)[run.last].end();
+      nextCall_ = run.last + 1;
+      effects_.poll(awaited_);
+      return enter(node);
+    }
+  }
+  ++nextCall_;
+  entry_ = effects_.apply(node, call, awaited_);
+  if (awaited_.isAnything()) return enter(node);
+  if (!signals_.empty()) giveSignalsUpTo(node.end - 1, node.start);
+  put(node);
+  if (entry_) std::exchange(entry_, {})->isOnTape = true;
+}
+
+/// A signal that is given during a call or a wait moves to just before it.
+void ThreadSweep::enter(Node node) {
+  giveSignalsUpTo(node.end - 1, node.start);
+  if (!entry_) entry_ = state_.marks.make(node.span(), node.row, node.index, thread_);
+  entry_->isOnTape = entry_->waits = true;
+  waiting_ = node;
+  waiting_.enters = false;
+  waiting_.slot = kNoSlot;
+  node.leaves = false;
+  node.slot = entry_->slot;
+  put(node);
+  stage_ = Stage::Waiting;
+  due_ = node.end;
+  retries_ = 0;
+}
+
+void ThreadSweep::consider(const Need& need, EdgeKind kind) {
+  const Mark& other = *need.on;
+  if (need.on != awaited_.ownCopy && other.span.end > waiting_.end + kClockSlack) return;
+  if (!other.isOnTape) shared_.gpu.runUpTo(other.span.begin, true);
+  const bool isStaged = other.span.end > waiting_.end + kClockSlack;
+  const Time from = std::min(other.span.end, waiting_.end);
+  links_.push_back({from, other.slot, other.thread, need.kind == EdgeKind::HostFunction ? need.kind : kind, need.basis,
+                    isStaged ? progressAt(other.span, from) : Link::kAtEnd});
+  if (!isStaged) covers_ = std::max(covers_, other.covers);
+}
+
+bool ThreadSweep::takeCues() {
+  const ThreadWait& wait = life_.waits[nextWait_];
+  const auto isGiven = [&](const Cue& cue) { return static_cast<bool>(shared_.signals.at(cue).mark); };
+  if (!std::ranges::all_of(wait.until, isGiven) && retries_++ < kMostRetries) return false;
+  for (const Cue& cue : wait.until) {
+    const auto signal = shared_.signals.find(cue);
+    if (signal->second.mark) awaited_.needs.push_back({signal->second.mark, EdgeKind::WakeUp, wait.basis});
+    if (--signal->second.waiters == 0) shared_.signals.erase(signal);
+  }
+  ++nextWait_;
+  return true;
+}
+
+void ThreadSweep::findAwaitedWork() {
+  using Search = Awaited::Search;
+  Time explained = waiting_.start;
+  for (const Link& link : links_) {
+    if (link.kind == EdgeKind::HostFunction) return;
+    explained = std::max(explained, link.slack);
+  }
+  const Time end = waiting_.end;
+  const auto any = [](const Mark&) { return true; };
+  const GpuSweep& gpu = shared_.gpu;
+  Held found;
+  if (awaited_.search == Search::Room) {
+    found = gpu.lastToEnd(process_, {explained, end}, any);
+  } else if (end - explained > kPromptReturn) {
+    // A record that explains none of a long wait is an old one, whose successor is missing.
+    const bool isOpen = awaited_.search == Search::AnyWork || explained == waiting_.start;
+    const auto isOwn = [&](const Mark& work) { return work.thread == thread_ || work.thread == ThreadId::None; };
+    const auto isWanted = [&](const Mark& work) { return work.thread == ThreadId::None || (isOpen && isOwn(work)); };
+    const TimeRange prompt{end - kPromptReturn, end + kGpuSlack};
+    found = gpu.lastToEnd(process_, prompt, isWanted);
+    if (!found && isOpen) found = gpu.lastToEnd(process_, prompt, any);
+    if (!found && (awaited_.search == Search::AnyWork || links_.empty()))
+      found = gpu.lastToEnd(process_, {explained, end + kClockSlack}, isOwn);
+  }
+  if (!found) return;
+  awaited_.needs.push_back({found, EdgeKind::Stream, Basis::Inferred});
+  consider(awaited_.needs.back(), awaited_.search == Search::Room ? EdgeKind::QueueRoom : EdgeKind::GpuWait);
+}
+
+void ThreadSweep::leave() {
+  if (waiting_.kind == NodeKind::ThreadWait && !takeCues()) return void(++due_);
+  links_.clear();
+  if (awaited_.ownCopy) {
+    consider({awaited_.ownCopy, EdgeKind::Stream, Basis::Rule}, EdgeKind::GpuWait);
+    waiting_.queuedUntil = std::clamp(awaited_.ownCopy->ready, waiting_.start, waiting_.end);
+  }
+  for (const Need& need : awaited_.needs) consider(need, need.kind == EdgeKind::WakeUp ? need.kind : EdgeKind::GpuWait);
+  if (awaited_.search != Awaited::Search::None) findAwaitedWork();
+
+  const auto latest = std::ranges::max_element(
+      links_, {}, [](const Link& link) { return std::pair(link.slack, link.kind == EdgeKind::HostFunction); });
+  if (latest != links_.end() && (latest->slack > waiting_.start || latest->kind == EdgeKind::HostFunction)) {
+    latest->binds = true;
+    latest->basis = std::min(latest->basis, Basis::Inferred);
+    waiting_.ready = std::max(latest->slack, waiting_.start);
+  }
+  for (Link& link : links_) {
+    link.slack = waiting_.ready - link.slack;
+    state_.graph.hasGuesses |= link.basis == Basis::Guessed;
+  }
+  if (!awaited_.ownCopy) waiting_.queuedUntil = waiting_.ready;
+  waiting_.links = links_;
+  const std::uint64_t position = put(waiting_);
+  if (const Time lastWork = shared_.lastWorkEnds[process_];
+      lastWork != kNoTime && covers_ >= lastWork && !hasFinished_ && state_.graph.issuers[thread_].operations > 0) {
+    hasFinished_ = true;
+    state_.graph.finishes.push_back({position, waiting_.end});
+  }
+  awaited_.needs.clear();
+  awaited_.search = {};
+  awaited_.ownCopy = entry_ = {};
+  stage_ = Stage::Pausing;
+}
+
+}  // namespace kernlane

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+
+#include "model/trace/trace.h"
+
+namespace kernlane {
+
+/// Which of the program's functions a thread was in, by time.
+class FunctionTally {
+ public:
+  explicit FunctionTally(const Trace& trace, ThreadId thread);
+
+  void add(TimeRange span);
+  void add(const FunctionTally& other);
+  /// The function that has most of what was added, if there are samples, at the line that has most of that.
+  std::optional<DescriptorId> hottest() const;
+
+ private:
+  const Trace* trace_;
+  const Lane* lane_ = nullptr;
+  std::map<DescriptorId, Duration> times_;
+};
+
+}  // namespace kernlane

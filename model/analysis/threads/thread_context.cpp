@@ -1,0 +1,72 @@
+#include "model/analysis/threads/thread_context.h"
+
+#include "model/records/cupti_codes.h"
+#include "model/records/frameworks.h"
+
+namespace kernlane {
+
+ThreadContext::ThreadContext(const Trace& trace)
+    : trace_(&trace), threads_(trace.catalog.threads.size()), meanings_(trace.catalog.descriptors.size()) {
+  for (const TrackId track : trace.tracks.ids()) {
+    const TrackKey& key = trace.key(track);
+    if (key.kind != TrackKind::Ranges && key.kind != TrackKind::Overhead && key.kind != TrackKind::SystemCalls)
+      continue;
+    for (const Lane& lane : trace.tracks[track].lanes) {
+      if (key.thread != ThreadId::None) {
+        for (View& view : threads_[key.thread]) view.cursors.push_back({&lane});
+      } else if (key.kind == TrackKind::Overhead && key.device == DeviceId::None) {
+        for (const ThreadId id : threads_.ids()) {
+          if (trace.catalog.threads[id].process == key.process) threads_[id][1].cursors.push_back({&lane});
+        }
+      }
+    }
+  }
+}
+
+void ThreadContext::Cursor::moveTo(Time time) {
+  const auto startsBy = [&](std::size_t i) { return i < lane->size() && (*lane)[i].start <= time; };
+  const bool isNear = time >= span.begin && !span.empty() && !startsBy(next + 1);
+  next = isNear ? next + (startsBy(next) ? 1 : 0) : lane->countBefore(time + 1);
+  span = {INT64_MIN, next < lane->size() ? (*lane)[next].start : INT64_MAX};
+  event.reset();
+  if (next == 0) return;
+  const Event last = (*lane)[next - 1];
+  span = last.end() > time ? last.span() : TimeRange{last.end(), span.end};
+  if (last.end() > time) event = last.descriptor;
+}
+
+ThreadContext::Meaning ThreadContext::meaningOf(DescriptorId id) {
+  Meaning& meaning = meanings_[id];
+  if (meaning != Meaning::Unknown) return meaning;
+  const Descriptor& descriptor = trace_->catalog.descriptors[id];
+  const std::string& name = trace_->name(id).full;
+  if (descriptor.kind == EventKind::Overhead) return meaning = Meaning::Profiler;
+  if (descriptor.kind == EventKind::SystemCall) return meaning = Meaning::SystemCall;
+  if (descriptor.kind == EventKind::DriverWork)
+    return meaning = cupti::isWaitForQueueRoom(name) ? Meaning::Nothing : Meaning::Driver;
+  if (descriptor.has(kUnfinished)) return meaning = Meaning::Nothing;
+  return meaning = hasTrait(name, Trait::Compiling) ? Meaning::Compiling : Meaning::Range;
+}
+
+void ThreadContext::look(View& view, Time time) {
+  Stretch stretch{TimeRange::all()};
+  Time innermost = kNoTime;
+  for (Cursor& cursor : view.cursors) {
+    if (!cursor.span.contains(time)) cursor.moveTo(time);
+    stretch.span = stretch.span.clippedTo(cursor.span);
+    switch (cursor.event ? meaningOf(*cursor.event) : Meaning::Nothing) {
+      case Meaning::Compiling: stretch.isCompiling = true; [[fallthrough]];
+      case Meaning::Range:
+        if (cursor.span.begin >= innermost) stretch.range = trace_->nameIds[*cursor.event];
+        innermost = std::max(innermost, cursor.span.begin);
+        break;
+      case Meaning::SystemCall: stretch.systemCall = trace_->nameIds[*cursor.event]; break;
+      case Meaning::Profiler: stretch.owner = Owner::Profiler; break;
+      case Meaning::Driver: stretch.owner = stretch.owner == Owner::Profiler ? stretch.owner : Owner::Driver; break;
+      default: break;
+    }
+  }
+  view.stretch = stretch;
+}
+
+}  // namespace kernlane

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "model/analysis/analysis.h"
+
+namespace kernlane {
+
+/// What surrounds each instant of each thread. It reads the trace's own lanes, and is quickest in order of time.
+class ThreadContext {
+ public:
+  explicit ThreadContext(const Trace& trace);
+
+  enum class Owner : std::uint8_t { Program, Profiler, Driver };
+  /// A stretch in which nothing of this changes.
+  struct Stretch {
+    TimeRange span;
+    NameId range = NameId::None;       ///< The innermost range or operator, of those that ended.
+    NameId systemCall = NameId::None;  ///< The call to the operating system that it was in.
+    Owner owner{};
+    bool isCompiling = false;  ///< Within a range in which a framework compiles.
+  };
+
+  /// `inCall` lets the driver's work count that the trace gives to no thread.
+  const Stretch& at(ThreadId thread, Time time, bool inCall) {
+    View& view = threads_[thread][inCall ? 1 : 0];
+    if (!view.stretch.span.contains(time)) look(view, time);
+    return view.stretch;
+  }
+
+  /// Calls `visit(part, stretch)` for parts that make up `range` exactly.
+  template <class Visit>
+  void forEach(ThreadId thread, TimeRange range, bool inCall, Visit visit) {
+    while (!range.empty()) {
+      const Stretch stretch = at(thread, range.begin, inCall);
+      visit(stretch.span.clippedTo(range), stretch);
+      range.begin = stretch.span.end;
+    }
+  }
+
+ private:
+  /// On an event, or between two.
+  struct Cursor {
+    const Lane* lane;
+    TimeRange span;
+    std::size_t next = 0;
+    std::optional<DescriptorId> event;
+
+    void moveTo(Time time);
+  };
+  struct View {
+    std::vector<Cursor> cursors;
+    Stretch stretch;
+  };
+  enum class Meaning : std::uint8_t { Unknown, Nothing, Range, Compiling, SystemCall, Profiler, Driver };
+
+  void look(View& view, Time time);
+  Meaning meaningOf(DescriptorId id);
+
+  const Trace* trace_;
+  IdVector<ThreadId, std::array<View, 2>> threads_;
+  IdVector<DescriptorId, Meaning> meanings_;
+};
+
+}  // namespace kernlane

@@ -1,0 +1,212 @@
+#include "model/analysis/totals/cpu_profile.h"
+
+#include <set>
+
+#include "model/analysis/sweep/replay.h"
+#include "model/analysis/totals/summary.h"
+#include "model/records/call_roles.h"
+
+namespace kernlane {
+namespace {
+
+const Name kWaiting{"(waiting for the GPU)", "(waiting for the GPU)"};
+
+/// A thread's calls that wait.
+Lane waitsOf(const Analysis& analysis, ThreadId thread) {
+  const Trace& trace = analysis.trace();
+  LaneBuilder waits;
+  for (const TrackId track : trace.tracksOf(TrackKind::Calls)) {
+    if (trace.key(track).thread != thread) continue;
+    trace.forEach(track, analysis.scope().range, [&](EventRef ref, const Event& call) {
+      const Role role = trace.roles[call.descriptor];
+      if (ref.lane == 0 && (isWait(role) || role == Role::BlockingCopy)) waits.append(call);
+    });
+  }
+  return waits.snapshot();
+}
+
+class TreeBuilder {
+ public:
+  std::uint32_t child(std::uint32_t parent, const Name& name) {
+    const auto [entry, added] = positions_.try_emplace({parent, name.full}, tree.nodes.size());
+    if (added) {
+      tree.nodes.push_back({.name = name, .parent = parent});
+      tree.nodes[parent].children.push_back(entry->second);
+    }
+    return entry->second;
+  }
+
+  /// Gives `node` time out of its parent's own.
+  void add(std::uint32_t node, Duration time, const std::string& place) {
+    longest_.resize(tree.nodes.size());
+    CallTree::Node& own = tree.nodes[node];
+    own.total += time;
+    own.self += time;
+    if (own.parent == 0) {
+      tree.nodes[0].total += time;
+    } else {
+      tree.nodes[own.parent].self -= time;
+    }
+    if (time > longest_[node]) std::tie(longest_[node], own.place) = std::pair(time, place);
+  }
+
+  CallTree finish() {
+    for (CallTree::Node& node : tree.nodes)
+      std::ranges::stable_sort(node.children, std::greater(), [&](std::uint32_t i) { return tree.nodes[i].total; });
+    return std::move(tree);
+  }
+
+  CallTree tree;
+
+ private:
+  std::map<std::pair<std::uint32_t, std::string_view>, std::uint32_t> positions_;
+  std::vector<Duration> longest_;
+};
+
+void addCalls(const Trace& trace, std::span<const Lane> lanes, const Lane& waits, TimeRange within,
+              std::uint32_t parent, TreeBuilder& builder) {
+  if (lanes.empty()) return;
+  lanes.front().forEach(lanes.front().within(within), [&](std::size_t, const Event& event) {
+    const TimeRange span = event.span().clippedTo(within);
+    const Duration time = span.length() - waits.busyTime(span);
+    if (time <= 0) return;
+    const std::uint32_t node = builder.child(parent, trace.name(event.descriptor));
+    builder.add(node, time, trace.catalog.strings[trace.descriptor(event).detail]);
+    addCalls(trace, lanes.subspan(1), waits, span, node, builder);
+  });
+}
+
+std::vector<FunctionTime> flatten(const CallTree& tree) {
+  std::map<std::string_view, FunctionTime> byName;
+  for (const CallTree::Node& node : std::views::drop(tree.nodes, 1)) {
+    FunctionTime& function = byName.try_emplace(node.name.full, node.name, node.place).first->second;
+    function.self += node.self;
+    std::uint32_t above = node.parent;
+    while (above != 0 && tree.nodes[above].name.full != node.name.full) above = tree.nodes[above].parent;
+    if (above == 0) function.total += node.total;
+  }
+  const auto unsorted = byName | std::views::values;
+  std::vector functions(unsorted.begin(), unsorted.end());
+  std::ranges::stable_sort(functions, std::greater(),
+                           [](const FunctionTime& function) { return std::pair(function.self, function.total); });
+  return functions;
+}
+
+/// For each thread, when it was in one function.
+IdVector<ThreadId, Lane> staysIn(const Analysis& analysis, NameId function) {
+  const Trace& trace = analysis.trace();
+  IdVector<ThreadId, LaneBuilder> builders(trace.catalog.threads.size());
+  forEachInScope(analysis, TrackKind::Hotspots, [&](EventRef ref, const Event& event) {
+    if (ref.lane == 0 && trace.nameIds[event.descriptor] == function)
+      builders[trace.key(ref.track).thread].append(event);
+  });
+  IdVector<ThreadId, Lane> lanes;
+  for (const LaneBuilder& builder : builders) lanes.push_back(builder.snapshot());
+  return lanes;
+}
+
+Change removalOf(const Analysis& analysis, const Hotspot& hotspot) {
+  if (hotspot.kind == EventKind::Kernel) {
+    return {.effect =
+                [&trace = analysis.trace(), name = hotspot.name](const Node& node, Outlook) {
+                  return Effect{.kept = node.isWork() && trace.nameIds[node.descriptor] == name ? 0.0 : 1.0};
+                },
+            .during = {analysis.window()}};
+  }
+  return {.pauseSaved = [stays = staysIn(analysis, hotspot.name)](
+                            const Node& node, TimeRange part, Outlook) { return stays[node.thread].busyTime(part); },
+          .during = {analysis.window()}};
+}
+
+/// With no CUDA there is no graph, and the busiest thread is taken to set the pace.
+Duration gainWithoutCuda(const Analysis& analysis, const Hotspot& hotspot) {
+  const Trace& trace = analysis.trace();
+  const IdVector<ThreadId, Lane> stays = staysIn(analysis, hotspot.name);
+  Duration before = 0;
+  Duration after = 0;
+  for (const TrackId track : trace.tracksOf(TrackKind::Hotspots)) {
+    const Duration busy = trace.tracks[track].lanes.front().busyTime(analysis.window());
+    before = std::max(before, busy);
+    after = std::max(after, busy - stays[trace.key(track).thread].busyTime(analysis.window()));
+  }
+  return before - after;
+}
+
+void addGains(const Analysis& analysis, std::span<Hotspot> largest) {
+  if (analysis.trace().tracksOf(TrackKind::Calls).empty() && analysis.trace().gpus.empty()) {
+    for (Hotspot& hotspot : largest) hotspot.gain = gainWithoutCuda(analysis, hotspot);
+    return;
+  }
+  std::vector<Change> changes;
+  for (const Hotspot& hotspot : largest) changes.push_back(removalOf(analysis, hotspot));
+  const std::vector<Saving> savings = price(analysis, changes);
+  for (std::size_t i = 0; i < largest.size(); ++i) largest[i].gain = std::max<Duration>(0, savings[i].likely);
+}
+
+}  // namespace
+
+CallTree CallTree::inverted() const {
+  TreeBuilder builder;
+  for (std::uint32_t leaf = 1; leaf < nodes.size(); ++leaf) {
+    std::uint32_t at = 0;
+    for (std::uint32_t caller = leaf; caller != 0 && nodes[leaf].self > 0; caller = nodes[caller].parent) {
+      at = builder.child(at, nodes[caller].name);
+      builder.add(at, nodes[leaf].self, nodes[caller].place);
+    }
+  }
+  return builder.finish();
+}
+
+CpuProfile::CpuProfile(const Analysis& analysis) {
+  const Trace& trace = analysis.trace();
+  TreeBuilder builder;
+  for (const TrackId track : trace.tracksOf(TrackKind::Stacks)) {
+    analysis.stopIfAsked();
+    if (!analysis.scope().includes(trace.key(track).thread)) continue;
+    const std::vector<Lane>& lanes = trace.tracks[track].lanes;
+    const Lane waits = waitsOf(analysis, trace.key(track).thread);
+    addCalls(trace, lanes, waits, analysis.window(), 0, builder);
+    waits.forEach(waits.whole(), [&](std::size_t, const Event& wait) {
+      const Duration spun = lanes.front().busyTime(wait.span().clippedTo(analysis.window()));
+      if (spun > 0) builder.add(builder.child(0, kWaiting), spun, "");
+    });
+  }
+  tree = builder.finish();
+  functions = flatten(tree);
+}
+
+std::vector<Hotspot> hotspots(const Analysis& analysis) {
+  constexpr std::size_t kPriced = 12;
+  const Trace& trace = analysis.trace();
+  std::map<std::pair<EventKind, NameId>, Hotspot> byName;
+  std::map<DescriptorId, Duration> byLine;
+  std::map<ThreadId, Lane> waits;
+  const auto add = [&](EventRef ref, const Event& event) {
+    const EventKind kind = trace.descriptor(event).kind;
+    if (kind != EventKind::Kernel && kind != EventKind::Function) return;
+    const TimeRange span = event.span().clippedTo(analysis.window());
+    const ThreadId thread = trace.key(ref.track).thread;
+    if (kind == EventKind::Function && !waits.contains(thread)) waits[thread] = waitsOf(analysis, thread);
+    const Duration time = span.length() - (kind == EventKind::Function ? waits[thread].busyTime(span) : 0);
+    if (time <= 0) return;
+    Hotspot& hotspot =
+        byName.try_emplace({kind, trace.nameIds[event.descriptor]}, kind, trace.nameIds[event.descriptor])
+            .first->second;
+    hotspot.time += time;
+    if (const Duration line = byLine[event.descriptor] += time;
+        !hotspot.example || line > byLine[trace.event(*hotspot.example).descriptor])
+      hotspot.example = ref;
+  };
+  for (const TrackKind kind : {TrackKind::Hotspots, TrackKind::Stream}) forEachInScope(analysis, kind, add);
+  const auto unsorted = byName | std::views::values;
+  std::vector all(unsorted.begin(), unsorted.end());
+  std::ranges::stable_sort(all, std::greater(), &Hotspot::time);
+  for (Hotspot& hotspot : all) {
+    if (hotspot.kind == EventKind::Function)
+      hotspot.place = trace.catalog.strings[trace.descriptor(trace.event(*hotspot.example)).detail];
+  }
+  addGains(analysis, std::span(all).first(std::min(all.size(), kPriced)));
+  return all;
+}
+
+}  // namespace kernlane

@@ -1,0 +1,121 @@
+#include "model/analysis/totals/summary.h"
+
+#include <algorithm>
+
+#include "model/records/units.h"
+
+namespace kernlane {
+namespace {
+
+constexpr std::uint32_t kNone = UINT32_MAX;
+
+/// Totals by descriptor for one track at a time, at no cost for the descriptors that the track does not use.
+class TallySheet {
+ public:
+  explicit TallySheet(const Trace& trace) : positions_(trace.catalog.descriptors.size(), kNone) {}
+
+  void add(TrackId track, DescriptorId descriptor, const Tally& tally) {
+    std::uint32_t& position = positions_[descriptor];
+    if (position == kNone || rows[position].track != track) {
+      position = static_cast<std::uint32_t>(rows.size());
+      rows.push_back({track, descriptor});
+    }
+    rows[position].tally.add(tally);
+  }
+  void add(TrackId track, const Event& event) {
+    add(track, event.descriptor, {1, event.duration, event.duration, event.duration});
+  }
+
+  std::vector<TrackTally> rows;
+
+ private:
+  IdVector<DescriptorId, std::uint32_t> positions_;
+};
+
+void addMedians(const Analysis& analysis, const IdVector<DescriptorId, std::uint32_t>& rowOf,
+                std::vector<SummaryRow>& rows) {
+  std::vector<std::vector<Duration>> durations(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) durations[i].reserve(rows[i].tally.count);
+  for (const TrackKind kind : kSummarised) {
+    forEachInScope(analysis, kind, [&](EventRef, const Event& event) {
+      if (rowOf[event.descriptor] != kNone) durations[rowOf[event.descriptor]].push_back(event.duration);
+    });
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i].median = durations[i].empty() ? 0 : medianOf(durations[i]);
+}
+
+}  // namespace
+
+std::vector<TrackTally> tallyInScope(const Analysis& analysis, TrackKind kind) {
+  const Trace& trace = analysis.trace();
+  TallySheet sheet(trace);
+  if (!analysis.scope().threads.empty()) {
+    forEachInScope(analysis, kind, [&](EventRef ref, const Event& event) { sheet.add(ref.track, event); });
+    return sheet.rows;
+  }
+  for (const TrackId track : trace.tracksOf(kind)) {
+    analysis.stopIfAsked();
+    for (const Lane& lane : trace.tracks[track].lanes) {
+      lane.forEachChunk(lane.within(analysis.scope().range), [&](const Chunk& chunk, std::size_t, IndexRange part) {
+        if (part.size() == chunk.size() && !chunk.tallies().empty()) {
+          for (const auto& [descriptor, tally] : chunk.tallies()) sheet.add(track, descriptor, tally);
+        } else {
+          for (std::size_t i = part.first; i < part.last; ++i) sheet.add(track, chunk[i]);
+        }
+      });
+    }
+  }
+  return sheet.rows;
+}
+
+std::optional<EventRef> findLongest(const Trace& trace, const TrackTally& tallied, TimeRange range) {
+  std::optional<EventRef> found;
+  trace.forEach(tallied.track, range, [&](EventRef ref, const Event& event) {
+    if (!found && event.descriptor == tallied.descriptor && event.duration == tallied.tally.longest) found = ref;
+  });
+  return found;
+}
+
+std::vector<SummaryRow> summarise(const Analysis& analysis, std::int64_t medianLimit) {
+  const Trace& trace = analysis.trace();
+  std::vector<SummaryRow> rows;
+  std::map<std::pair<EventKind, NameId>, std::uint32_t> positions;
+  IdVector<DescriptorId, std::uint32_t> rowOf(trace.catalog.descriptors.size(), kNone);
+  std::int64_t events = 0;
+
+  for (const TrackKind kind : kSummarised) {
+    for (const TrackTally& part : tallyInScope(analysis, kind)) {
+      const Descriptor& descriptor = trace.catalog.descriptors[part.descriptor];
+      if (descriptor.kind > EventKind::Migration) continue;
+      const auto [entry, added] = positions.try_emplace({descriptor.kind, trace.nameIds[part.descriptor]}, rows.size());
+      if (added) rows.push_back({.kind = descriptor.kind, .name = entry->first.second, .longest = part});
+      SummaryRow& row = rows[entry->second];
+      row.bytes += descriptor.bytes * part.tally.count;
+      if (descriptor.has(kUntimed)) {
+        row.untimed += part.tally.count;
+        continue;
+      }
+      rowOf[part.descriptor] = entry->second;
+      row.tally.add(part.tally);
+      if (part.tally.longest > row.longest.tally.longest) row.longest = part;
+      events += part.tally.count;
+    }
+  }
+  if (events <= medianLimit) addMedians(analysis, rowOf, rows);
+  rankSummary(trace, rows);
+  return rows;
+}
+
+void rankSummary(const Trace& trace, std::vector<SummaryRow>& rows) {
+  Duration totals[2] = {};  // on the GPU, and in calls
+  for (const SummaryRow& row : rows) totals[row.kind == EventKind::Call ? 1 : 0] += row.tally.total;
+  for (SummaryRow& row : rows) {
+    row.share = shareOf(row.tally.total, totals[row.kind == EventKind::Call ? 1 : 0]);
+    row.tally.shortest = std::min(row.tally.shortest, row.tally.longest);
+  }
+  std::ranges::sort(rows, {}, [&](const SummaryRow& row) {
+    return std::tuple(row.kind == EventKind::Call, -row.tally.total, std::string_view(trace.names[row.name].full));
+  });
+}
+
+}  // namespace kernlane

@@ -1,0 +1,66 @@
+#include "model/records/frameworks.h"
+
+#include <absl/strings/match.h>
+
+#include <algorithm>
+
+namespace kernlane {
+namespace {
+
+enum Where : std::uint8_t { AtStart, Anywhere };
+
+struct Row {
+  Trait trait;
+  Where where;
+  std::string_view text;
+};
+
+using enum Trait;
+
+constexpr Row kKnowledge[] = {
+    // NCCL, RCCL and MPI
+    {Communication, AtStart, "nccl"},
+    {Communication, AtStart, "void nccl"},
+    {Communication, AtStart, "MPI_"},
+    {LibraryKernel, Anywhere, "nccl"},
+    // NVIDIA's libraries
+    {LibraryKernel, Anywhere, "cutlass"},
+    {LibraryKernel, Anywhere, "cublas"},
+    {LibraryKernel, Anywhere, "cudnn"},
+    {LibraryKernel, Anywhere, "nvjet"},
+    {LibraryKernel, Anywhere, "xmma"},
+    {LibraryKernel, Anywhere, "flash"},
+    {LibraryKernel, Anywhere, "fmha"},
+    {LibraryKernel, Anywhere, "cufft"},
+    {LibraryKernel, Anywhere, "cusparse"},
+    {LibraryKernel, Anywhere, "ampere_"},
+    {LibraryKernel, Anywhere, "volta_"},
+    {LibraryKernel, Anywhere, "turing_"},
+    {LibraryKernel, Anywhere, "maxwell_"},
+    {LibraryKernel, Anywhere, "gemv2"},
+    {LibraryKernel, Anywhere, "sgemm_"},
+    {LibraryKernel, Anywhere, "cub::"},
+    {LibraryKernel, Anywhere, "thrust::"},
+    // PyTorch
+    {LibraryKernel, Anywhere, "at::native::"},
+    {LibraryKernel, Anywhere, "c10::"},
+    {HelperThread, Anywhere, "pt_autograd"},
+    {HelperOperator, AtStart, "autograd::engine::evaluate_function"},
+    {HelperOperator, AtStart, "torch::autograd::AccumulateGrad"},
+    {StepRange, AtStart, "ProfilerStep#"},
+    {Compiling, Anywhere, "(dynamo_timed)"},
+    // JAX and TensorFlow
+    {Compiling, AtStart, "XlaCompile"},
+    {Compiling, AtStart, "XlaAutotuner"},
+};
+
+}  // namespace
+
+bool hasTrait(std::string_view name, Trait trait) {
+  return std::ranges::any_of(kKnowledge, [&](const Row& row) {
+    return row.trait == trait &&
+           (row.where == AtStart ? absl::StartsWithIgnoreCase(name, row.text) : absl::StrContains(name, row.text));
+  });
+}
+
+}  // namespace kernlane

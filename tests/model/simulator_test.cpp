@@ -1,0 +1,96 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "model/analysis/answers/what_if.h"
+#include "model/records/error.h"
+#include "tests/simulator/recording.h"
+#include "tests/support/files.h"
+
+namespace kernlane::test {
+namespace {
+
+using namespace simulator;
+
+constexpr int kPrograms = 1000;
+constexpr double kLargeSaving = 0.1;
+
+/// Another first seed tries programs that nothing was tuned on.
+std::uint64_t firstSeed() {
+  const char* seed = std::getenv("KERNLANE_FIRST_SEED");
+  return seed != nullptr ? std::stoull(seed) : 0;
+}
+
+/// A program and a change to it. With an even seed, one that saves much.
+struct Trial {
+  explicit Trial(std::uint64_t seed) : dice(seed) {
+    do {
+      program = randomProgram(dice);
+      log = run(program);
+      speedUp = {dice.pick(program.names), dice.pick(std::array{1.25, 2.0, 4.0, 10.0})};
+      saving = log.length() - run(program, speedUp).length();
+    } while (seed % 2 == 0 && shareOf(saving, log.length()) <= kLargeSaving);
+  }
+
+  Prediction predictFrom(const TracePtr& trace) const {
+    return predict(Analysis(trace), findNames(*trace, speedUp.name), speedUp.factor);
+  }
+
+  /// A change reaches only what a capture window shows.
+  void openAt(Nanoseconds time) {
+    std::set<const Instruction*> shown;
+    const bool isRange = std::ranges::count(log.ranges, speedUp.name, &Log::Range::name) > 0;
+    for (const Log::Work& work : log.work) {
+      if (!isRange && work.start >= time) shown.insert(log.calls[work.call].instruction);
+    }
+    for (const Log::Range& range : log.ranges) {
+      for (const Instruction* at = range.first; isRange && range.start >= time && at->action != Action::EndRange; ++at)
+        shown.insert(at);
+    }
+    speedUp.applies = [=](const Instruction& instruction) { return shown.contains(&instruction); };
+    saving = log.length() - run(program, speedUp).length();
+  }
+
+  Dice dice;
+  Program program;
+  Log log;
+  SpeedUp speedUp;
+  Nanoseconds saving = 0;
+};
+
+std::string describe(std::uint64_t seed, const Trial& trial, const Prediction& predicted, Duration truth) {
+  return fmt::format("seed {}, {}: {} {} times faster takes {} to {}, not {}", seed, trial.program.style,
+                     trial.speedUp.name, trial.speedUp.factor, predicted.before, truth, predicted.after);
+}
+
+TEST(Simulator, AgreesWithTheWhatIfWithinTwoPercent) {
+  for (std::uint64_t seed = firstSeed(); seed < firstSeed() + kPrograms; ++seed) {
+    const Trial trial(seed);
+    const Prediction predicted = trial.predictFrom(record(trial.program, trial.log));
+    const Duration truth = predicted.before - trial.saving;
+    EXPECT_LE(shareOf(std::abs(predicted.after - truth), truth), 0.02) << describe(seed, trial, predicted, truth);
+  }
+}
+
+TEST(Simulator, SpoiledTracesAreRightOrUnsure) {
+  const Scratch scratch;
+  std::vector<std::string> wrong;
+  int unsure = 0;
+  for (std::uint64_t seed = firstSeed(); seed < firstSeed() + kPrograms; ++seed) {
+    Trial trial(seed);
+    const Spoiling spoiling(trial.dice, trial.log);
+    trial.openAt(spoiling.opensAt);
+    const Prediction predicted =
+        trial.predictFrom(load(scratch.write("trace.json", spoiledJson(trial.program, trial.log, spoiling, trial.dice))));
+    const Duration truth = std::min(predicted.before, trial.log.length() - spoiling.opensAt) - trial.saving;
+    unsure += predicted.saving.isUnsure() ? 1 : 0;
+    if (!predicted.saving.isUnsure() && shareOf(std::abs(predicted.after - truth), truth) > 0.1)
+      wrong.push_back(describe(seed, trial, predicted, truth) + spoiling.describe());
+  }
+  fmt::print("Of {} spoiled traces, {} are unsure and {} wrong.\n", kPrograms, unsure, wrong.size());
+  EXPECT_LE(wrong.size(), kPrograms / 20) << fmt::to_string(fmt::join(wrong, "\n"));
+  EXPECT_LE(unsure, kPrograms / 5);
+}
+
+}  // namespace
+}  // namespace kernlane::test

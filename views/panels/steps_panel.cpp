@@ -1,0 +1,72 @@
+#include "views/panels/steps_panel.h"
+
+#include <QMouseEvent>
+#include <QSplitter>
+
+#include "model/reports/reports.h"
+#include "views/charts/charts.h"
+
+namespace kernlane {
+namespace {
+
+/// Among thousands of steps a bar is thinner than a pixel, so a click takes the longest that is this near.
+constexpr double kReachInPixels = 2;
+
+struct Result {
+  Table table;
+  std::vector<Step> steps;
+  std::size_t first = 0;
+};
+
+Result describeSteps(const Analysis& analysis) {
+  Result result{stepsReport(analysis)};
+  const std::vector<Step>& all = analysis.fact<Steps>().all;
+  const auto first =
+      std::ranges::find_if(all, [&](const Step& step) { return analysis.scope().range.shows(step.span); });
+  result.first = first - all.begin();
+  result.steps.assign(first, first + static_cast<std::ptrdiff_t>(result.table.rows));
+  return result;
+}
+
+}  // namespace
+
+StepsPanel::StepsPanel(Session& session) : AnalysisPanel(session, Depth::FollowsDependencies) {
+  chart_->setContentsMargins(6, 8, 14, 4);
+  chart_->canvas()->setCursor(Qt::PointingHandCursor);
+  chart_->canvas()->installEventFilter(this);
+  auto* halves = new QSplitter;
+  halves->addWidget(chart_);
+  halves->addWidget(view_);
+  halves->setSizes({4000, 5000});
+  halves->setHandleWidth(1);
+  addWidget(halves);
+  connect(view_, &TableView::chosen, this, [this](std::size_t row) { session_.show(steps_[row].span); });
+}
+
+void StepsPanel::refresh() {
+  compute(describeSteps, [this](Result result) {
+    steps_ = std::move(result.steps);
+    first_ = result.first;
+    view_->setTable(std::move(result.table));
+    if (steps_.empty()) return say("Nothing repeats here, so there are no steps.");
+    plotSteps(*chart_, steps_, first_);
+  });
+}
+
+bool StepsPanel::eventFilter(QObject* watched, QEvent* event) {
+  if (event->type() != QEvent::MouseButtonPress || steps_.empty()) return AnalysisPanel::eventFilter(watched, event);
+  const auto stepAt = [&](double x) {
+    const double number = chart_->invTransform(QwtPlot::xBottom, x) - static_cast<double>(first_);
+    return steps_.begin() + std::clamp<std::ptrdiff_t>(std::lround(number), 0, std::ssize(steps_) - 1);
+  };
+  const double x = static_cast<QMouseEvent*>(event)->position().x();
+  const auto step = std::ranges::max_element(stepAt(x - kReachInPixels), stepAt(x + kReachInPixels) + 1, {},
+                                             [](const Step& each) { return each.span.length(); });
+  session_.show(step->span);
+  for (int row = 0; row < view_->rows().rowCount(); ++row) {
+    if (std::cmp_equal(view_->rows().tableRow(row), step - steps_.begin())) view_->markRow(row);
+  }
+  return true;
+}
+
+}  // namespace kernlane

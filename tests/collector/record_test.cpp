@@ -195,7 +195,7 @@ TEST_F(Recording, AnyKindOfNvtxNameOpensACaptureWindow) {
   for (const char* name : {"größe", "registered", "crossing"}) {
     record(fmt::format("--capture-range {} nvtx_program features", name));
     EXPECT_EQ(sum(report("ranges", trace()), "calls", "name", name), 1) << name;
-    EXPECT_EQ(sum(report("ranges", trace()), "calls", "name", "outer"), 0) << name;
+    EXPECT_THAT(where(report("ranges", trace()), "name", "outer"), testing::IsEmpty()) << name;
   }
 }
 

@@ -2,10 +2,11 @@
 #include <random>
 
 #include "model/analysis/answers/idle_gaps.h"
+#include "model/analysis/answers/thread_time.h"
 #include "model/analysis/answers/what_if.h"
 #include "model/analysis/sweep/replay.h"
 #include "model/analysis/totals/comparison.h"
-#include "model/import/host_clocks.h"
+#include "model/import/repairs/repairs.h"
 #include "model/import/load_trace.h"
 #include "model/records/error.h"
 #include "tests/support/files.h"
@@ -29,21 +30,22 @@ TracePtr pipeline(Duration preparation, Duration kernel) {
 
 void expectAccountsAddUp(const TracePtr& trace, TimeRange range) {
   const Analysis analysis(trace, {range});
-  for (const auto& [thread, parts] : analysis.get<ThreadTimes>().parts) {
-    EXPECT_EQ(std::reduce(parts.begin(), parts.end()),
-              analysis.get<Steps>().lives.at(thread).span.clippedTo(analysis.window()).length());
+  for (const auto& [thread, time] : analysis.get<ThreadTimes>().threads) {
+    EXPECT_EQ(std::reduce(time.parts.begin(), time.parts.end()),
+              analysis.fact<ThreadLives>()[thread].span.clippedTo(analysis.window()).length());
   }
   Duration idle = 0;
   for (const Gpu& gpu : trace->gpus) {
-    Time busyUntil = analysis.window().begin;
-    analysis.workload().forEachInOrder(gpu.streams, [&](std::uint32_t i) {
-      idle += TimeRange{busyUntil, analysis.workload().operations[i].start}.length();
-      busyUntil = std::max(busyUntil, analysis.workload().operations[i].end);
-    });
-    idle += TimeRange{busyUntil, analysis.window().end}.length();
+    std::vector<TimeRange> busy;
+    for (const TrackId stream : gpu.streams)
+      trace->forEach(stream, range, [&](EventRef, const Event& work) { busy.push_back(work.span().clippedTo(range)); });
+    idle += analysis.window().length() - lengthOf(unionOf(busy));
   }
-  EXPECT_EQ(sum(report("gaps", trace, {range}), "idle_ns"), idle);
-  EXPECT_EQ(timeSavedBy(analysis, {}), 0);
+  if (idle > 0) {
+    EXPECT_EQ(sum(report("gaps", trace, {range}), "idle_ns"), idle);
+  }
+  const Change nothing;
+  EXPECT_EQ(price(analysis, {&nothing, 1}).at(0).likely, 0);
 }
 
 TEST(Accounts, AddUpForTheWholeRunAndForARange) {
@@ -137,7 +139,7 @@ TEST(CriticalPath, PassesOverAHelperThatSleepsBetweenHandOvers) {
 
 TEST(Findings, LeaveAloneADefaultStreamThatThreadsShareByHandingOver) {
   const TracePtr trace = handingOver("pt_autograd_0", 10 * us, 2 * ms);
-  EXPECT_EQ(sum(report("findings", trace), "cost_ns", "rule", "default-stream"), 0);
+  EXPECT_THAT(where(report("findings", trace), "rule", "default-stream"), testing::IsEmpty());
 }
 
 TEST(CriticalPath, FollowsAnEventIntoAnotherStream) {
@@ -149,7 +151,7 @@ TEST(CriticalPath, FollowsAnEventIntoAnotherStream) {
                            }));
   EXPECT_EQ(sum(rows, "critical_ns", "name", "producer"), 10 * ms);
   EXPECT_EQ(sum(rows, "critical_ns", "name", "consumer"), 2 * ms);
-  EXPECT_EQ(sum(rows, "critical_ns", "name", "bystander"), 0);
+  EXPECT_THAT(where(rows, "name", "bystander"), testing::IsEmpty());
 }
 
 TEST(CriticalPath, CrossesADiamondGraphByItsLongerSide) {
@@ -242,7 +244,8 @@ TEST(HostClocks, SkewAndDriftAreTakenOutPieceByPiece) {
                            catalog.describe({.kind = EventKind::Kernel, .name = catalog.intern("ncclAllReduce")})});
     }
   }
-  const TracePtr trace = alignHostClocks(builder, builder.snapshot());
+  ASSERT_TRUE(alignHostClocks(builder, *builder.snapshot()));
+  const TracePtr trace = builder.snapshot();
   EXPECT_NEAR(lastCollectiveOf(*trace, ProcessId{1}) - lastCollectiveOf(*trace, ProcessId{0}), 0, 50 * us);
   EXPECT_THAT(warningsOf(*trace), HasSubstr("error that remains"));
   EXPECT_EQ(report("ranks", trace).at(1).at("straggler"), "true");

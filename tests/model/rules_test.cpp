@@ -15,14 +15,32 @@ struct Case {
 
 void PrintTo(const Case& which, std::ostream* out) { *out << which.rule; }
 
-TracePtr shaped(bool faulty, LaunchShape shape) {
-  return loop(20, [&](Thread& main) { main.launch("work", ms, 20, faulty ? shape : Scenario::kGoodShape); });
+/// With a good shape, the kernel takes `mended` instead of a millisecond.
+TracePtr shaped(bool faulty, LaunchShape shape, Duration mended = ms) {
+  return loop(20, [&](Thread& main) {
+    main.launch("work", faulty ? ms : mended, 20, faulty ? shape : Scenario::kGoodShape);
+  });
 }
 
 TracePtr slowPreparation(bool faulty, void (Thread::*spend)(Duration)) {
   return loop(20, [&](Thread& main) {
     main.range("prepare", [&] { (main.*spend)(faulty ? 30 * ms : 0); });
     main.launch("work", 10 * ms);
+  });
+}
+
+TracePtr manyLaunches(bool faulty) {
+  return loop(20, [=](Thread& main) {
+    if (!faulty) {
+      std::vector<std::pair<Duration, Duration>> nodes;
+      for (int i = 0; i < 100; ++i) nodes.emplace_back(i * 4 * us, 4 * us);
+      main.launchGraph(nodes, "work");
+    }
+    for (int i = 0; faulty && i < 100; ++i) {
+      main.compute(15 * us);
+      main.launch("work", 5 * us);
+    }
+    main.waitForStream();
   });
 }
 
@@ -44,7 +62,7 @@ TracePtr pageFaults(bool faulty) {
   Scenario scenario;
   Thread& main = scenario.thread("main");
   if (faulty) scenario.addPageFaults({main.now + ms, main.now + 9 * ms}, 5000);
-  main.launch("work", 10 * ms);
+  main.launch("work", faulty ? 10 * ms : 2 * ms);
   main.waitForDevice();
   return scenario.trace();
 }
@@ -62,23 +80,46 @@ TracePtr lateStart(bool faulty) {
 const Case kCases[] = {
     {"cpu-bound-thread", [](bool faulty) { return slowPreparation(faulty, &Thread::compute); }},
     {"blocked-thread", [](bool faulty) { return slowPreparation(faulty, &Thread::sleep); }},
-    {"low-occupancy", [](bool faulty) { return shaped(faulty, {{4096, 1, 1}, {256, 1, 1}, 32, 0, 200 << 10}); }},
-    {"partial-warps", [](bool faulty) { return shaped(faulty, {{9000, 1, 1}, {16, 1, 1}, 32}); }},
-    {"small-grid", [](bool faulty) { return shaped(faulty, {{2, 1, 1}, {256, 1, 1}, 32}); }},
+    {"low-occupancy", [](bool faulty) { return shaped(faulty, {{4096, 1, 1}, {256, 1, 1}, 32, 0, 200 << 10}, 350 * us); }},
+    {"partial-warps", [](bool faulty) { return shaped(faulty, {{9000, 1, 1}, {16, 1, 1}, 32}, 500 * us); }},
+    {"small-grid", [](bool faulty) { return shaped(faulty, {{33, 1, 1}, {256, 1, 1}, 32}, 300 * us); }},
     {"pageable-copy",
      [](bool faulty) {
-       return loop(
-           20, [=](Thread& main) { main.copy(8 << 20, ms, faulty ? MemoryKind::Pageable : MemoryKind::Pinned, true); });
+       return loop(20, [=](Thread& main) {
+         main.copy(10 << 20, faulty ? ms : 220 * us, faulty ? MemoryKind::Pageable : MemoryKind::Pinned, true);
+       });
      }},
     {"tiny-copies",
      [](bool faulty) {
-       return loop(faulty ? 500 : 5, [](Thread& main) { main.copy(4, us, MemoryKind::Pinned, true); });
+       return loop(20, [=](Thread& main) {
+         main.launch("work", 200 * us);
+         for (int i = 0; i < (faulty ? 50 : 1); ++i) main.copy(4, us, MemoryKind::Pinned, true);
+       });
      }},
-    {"tiny-launches",
-     [](bool faulty) { return loop(1000, [=](Thread& main) { main.launch("work", faulty ? us : 50 * us); }); }},
+    {"tiny-launches", manyLaunches},
+    {"launch-bound", manyLaunches},
     {"failed-calls",
      [](bool faulty) {
-       return loop(3, [=](Thread& main) { main.call(faulty ? "cudaMalloc" : "cudaEventQuery", 50 * us, 2); });
+       return loop(3, [=](Thread& main) {
+         if (faulty) main.call("cudaMalloc", 5 * ms, 2);
+         main.call("cudaEventQuery", us, 600);
+         main.launch("work", ms);
+         main.waitForDevice();
+       });
+     }},
+    {"compilation",
+     [](bool faulty) {
+       return loop(20, [=](Thread& main) {
+         if (faulty) main.call("cuModuleLoadData", 3 * ms);
+         main.launch("work", ms);
+       });
+     }},
+    {"exposed-communication",
+     [](bool faulty) {
+       return loop(20, [=](Thread& main) {
+         main.launch("work", 2 * ms);
+         main.launch("ncclDevKernel_AllReduce", ms, faulty ? 20 : 21, {{8, 1, 1}, {256, 1, 1}, 32});
+       });
      }},
     {"device-sync-in-loop",
      [](bool faulty) {
@@ -91,7 +132,7 @@ const Case kCases[] = {
     {"allocation-in-loop",
      [](bool faulty) {
        return loop(20, [=](Thread& main) {
-         main.call("cudaMalloc", 200 * us);
+         if (faulty) main.call("cudaMalloc", 200 * us);
          main.launch("work", ms);
          if (faulty) main.waitForDevice("cudaFree");
        });
@@ -106,8 +147,9 @@ const Case kCases[] = {
     {"default-stream-serialisation",
      [](bool faulty) {
        return loop(20, [=](Thread& main) {
-         main.launch("one", ms, faulty ? Scenario::kDefaultStream : 21);
-         main.launch("other", ms);
+         constexpr LaunchShape kHalfTheGpu{{528, 1, 1}, {256, 1, 1}, 32};
+         main.launch("one", ms, faulty ? Scenario::kDefaultStream : 21, kHalfTheGpu);
+         main.launch("other", ms, 20, kHalfTheGpu);
        });
      }},
     {"api-contention", contention},
@@ -117,8 +159,16 @@ const Case kCases[] = {
 
 class Rule : public testing::TestWithParam<Case> {};
 
-TEST_P(Rule, FiresOnItsFault) {
-  EXPECT_GT(sum(report("findings", GetParam().program(true)), "saving_ns", "rule", GetParam().rule), 0);
+TEST_P(Rule, SavesWhatMendingItsFaultDoes) {
+  const TracePtr faulty = GetParam().program(true);
+  const Duration mended = GetParam().program(false)->span.length();
+  const Rows found = where(report("findings", faulty), "rule", GetParam().rule);
+  ASSERT_FALSE(found.empty());
+  const auto timeWith = [&](const char* saving) { return faulty->span.length() - std::stoll(found[0].at(saving)); };
+  EXPECT_LT(timeWith("saving_ns"), faulty->span.length());
+  EXPECT_LE(timeWith("saving_high_ns"), mended + mended / 20);
+  EXPECT_GE(timeWith("saving_low_ns"), mended - mended / 20);
+  EXPECT_LE(timeWith("saving_low_ns"), 2 * timeWith("saving_high_ns") + us);
 }
 
 TEST_P(Rule, IsSilentWithoutIt) {
@@ -128,7 +178,7 @@ TEST_P(Rule, IsSilentWithoutIt) {
 INSTANTIATE_TEST_SUITE_P(Each, Rule, testing::ValuesIn(kCases));
 
 TEST(Findings, ASleepingThreadIsNeverCalledCpuBound) {
-  EXPECT_EQ(sum(report("findings", slowPreparation(true, &Thread::sleep)), "cost_ns", "rule", "cpu-bound"), 0);
+  EXPECT_THAT(where(report("findings", slowPreparation(true, &Thread::sleep)), "rule", "cpu-bound"), testing::IsEmpty());
 }
 
 TEST(Findings, CreatingTheContextIsNeverOfferedAsASaving) {

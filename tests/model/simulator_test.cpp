@@ -1,9 +1,9 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
 #include "model/analysis/answers/what_if.h"
-#include "model/records/error.h"
+#include "model/records/units.h"
 #include "tests/simulator/recording.h"
 #include "tests/support/files.h"
 

@@ -95,7 +95,7 @@ TEST(Lanes, OverlappingKernelsAreBothKeptAndEmptyOnesAddNoLane) {
   const TracePtr trace = scenario.trace();
   const TrackId stream = trace->tracksOf(TrackKind::Stream).at(0);
   EXPECT_EQ(trace->tracks[stream].lanes.size(), 2);
-  EXPECT_EQ(issuedBy(*trace, *issuerOf(*trace, {stream})).size(), 3);
+  EXPECT_EQ(Correlation(*trace).linkedTo(*Correlation(*trace).issuerOf({stream})).size(), 3);
 }
 
 TEST(TraceBuilder, StopsAtItsLimitOfEvents) {

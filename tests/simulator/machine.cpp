@@ -4,7 +4,7 @@
 #include <array>
 #include <deque>
 #include <map>
-#include <optional>
+#include <utility>
 
 namespace kernlane::simulator {
 namespace {

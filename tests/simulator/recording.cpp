@@ -1,6 +1,6 @@
 #include "tests/simulator/recording.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 

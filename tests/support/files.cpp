@@ -67,10 +67,15 @@ Rows report(const char* name, const TracePtr& trace, const Scope& scope) {
 
 std::int64_t sum(const Rows& rows, const std::string& column, const std::string& key, const std::string& part) {
   std::int64_t total = 0;
-  for (const auto& row : rows) {
-    if (part.empty() || row.at(key).find(part) != std::string::npos) total += std::stoll(row.at(column));
-  }
+  const Rows matching = where(rows, key, part);
+  EXPECT_FALSE(matching.empty()) << "no row has '" << part << "' in its " << key;
+  for (const auto& row : matching) total += std::stoll(row.at(column));
   return total;
+}
+
+Rows where(Rows rows, const std::string& key, const std::string& part) {
+  std::erase_if(rows, [&](const auto& row) { return !part.empty() && row.at(key).find(part) == std::string::npos; });
+  return rows;
 }
 
 }  // namespace kernlane::test

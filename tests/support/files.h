@@ -53,7 +53,9 @@ std::string warningsOf(const Trace& trace);
 using Rows = std::vector<std::map<std::string, std::string>>;
 Rows rowsOf(const Table& table);
 Rows report(const char* name, const TracePtr& trace, const Scope& scope = {});
-/// Adds up `column` over the rows in which `key` holds `part`.
+/// The rows in which `key` holds `part`.
+Rows where(Rows rows, const std::string& key, const std::string& part);
+/// Adds up `column` over those rows, and fails the test if there are none.
 std::int64_t sum(const Rows& rows, const std::string& column, const std::string& key = "kind",
                  const std::string& part = "");
 

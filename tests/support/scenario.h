@@ -26,8 +26,8 @@ class Scenario {
     void call(const char* name, Duration time, std::uint32_t result = 0);
     void launch(const char* kernel, Duration time, std::uint32_t stream = 20, LaunchShape shape = kGoodShape,
                 Duration cost = 5 * us);
-    /// One launch for kernels that start at these offsets, and last this long.
-    void launchGraph(const std::vector<std::pair<Duration, Duration>>& nodes);
+    /// One launch for kernels that start at these offsets, and last this long. Without a name, they are a, b and so on.
+    void launchGraph(const std::vector<std::pair<Duration, Duration>>& nodes, const char* name = nullptr);
     void copy(std::uint64_t bytes, Duration time, MemoryKind from, bool blocks, std::uint32_t stream = 20);
     void waitForDevice(const char* name = "cudaDeviceSynchronize");
     void waitForStream(std::uint32_t stream = 20);

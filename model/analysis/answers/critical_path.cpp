@@ -2,6 +2,7 @@
 
 #include "model/analysis/graph/latencies.h"
 #include "model/analysis/sweep/graph.h"
+#include "model/analysis/threads/thread_lives.h"
 #include "model/records/units.h"
 
 namespace kernlane {
@@ -10,7 +11,7 @@ namespace {
 /// Is shown the tape's nodes from last to first.
 class PathWalker {
  public:
-  PathWalker(CriticalPath& path, Time end) : path_(path), cursor_(end) {}
+  PathWalker(CriticalPath& path, const ThreadLives& lives, Time end) : path_(path), lives_(lives), cursor_(end) {}
 
   bool done() const { return slot_ == kNoSlot && row_ == kNoRow; }
   Time reached() const { return cursor_; }
@@ -26,8 +27,10 @@ class PathWalker {
     goBackTo(edge != nullptr ? node.ready : node.isWork() ? node.start : node.before, node.row, isInferred_);
     slot_ = edge != nullptr ? edge->slot : kNoSlot;
     row_ = edge != nullptr || node.isWork() || node.kind == NodeKind::Begin ? kNoRow : node.row;
-    if (edge != nullptr && (edge->kind != EdgeKind::Stream || edge->basis >= Basis::Inferred))
-      isInferred_ = edge->basis >= Basis::Inferred;
+    if (edge == nullptr || (edge->kind == EdgeKind::Stream && edge->basis < Basis::Inferred)) return;
+    // Had its helper's turn been none, the path would have come to the owner's earlier time all the same.
+    const bool isBackAtOwner = edge->kind >= EdgeKind::ThreadStart && edge->thread == lives_[node.thread].owner;
+    isInferred_ = edge->basis >= Basis::Inferred && !isBackAtOwner;
   }
 
  private:
@@ -47,6 +50,7 @@ class PathWalker {
   }
 
   CriticalPath& path_;
+  const ThreadLives& lives_;
   Time cursor_;
   Slot slot_ = kNoSlot;
   std::uint32_t row_ = kNoRow;
@@ -60,7 +64,7 @@ CriticalPath::CriticalPath(const Analysis& analysis) {
   rows.resize(graph.tape.rows.size());
   if (graph.last.time == kNoTime) return;
   TapeReader reader(analysis.trace(), graph.tape);
-  PathWalker walker(*this, graph.last.time);
+  PathWalker walker(*this, analysis.fact<ThreadLives>(), graph.last.time);
   std::size_t block = graph.last.position / Tape::kNodesInBlock;
   std::span<const Node> nodes = reader.read(block).first(graph.last.position % Tape::kNodesInBlock + 1);
   walker.pass(nodes.back());

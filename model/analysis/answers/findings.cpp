@@ -117,6 +117,7 @@ void appraise(Suspect& suspect, Estimate saving, const Loop& loop, Duration wind
                                 loop.usualStep > 0 && loop.length > 0 ? "loop" : "time that the GPU is in use");
   }
   if (share >= kLeastGain || saving.isUnsure()) finding.worth += saving.caveats();
+  finding.share = share;
   finding.isWorthFixing |= share >= kWorthFixing;
   finding.saving = std::move(saving);
 }
@@ -158,8 +159,9 @@ Findings::Findings(const Analysis& analysis) {
                         });
   }
   std::ranges::stable_sort(ranked, std::greater(), [](const Finding& finding) {
+    const Duration saving = !finding.saving ? 0 : finding.saving->isUnsure() ? finding.saving->low : finding.saving->likely;
     return std::tuple(finding.rule == "hang", finding.isWorthFixing, !finding.isOneOff, !finding.isCovered,
-                      finding.saving ? finding.saving->likely : 0, finding.cost);
+                      saving, finding.cost);
   });
 }
 

@@ -1,5 +1,7 @@
 #include "model/analysis/answers/steps.h"
 
+#include <numeric>
+
 #include "model/analysis/answers/critical_path.h"
 #include "model/analysis/inference/repetition.h"
 #include "model/analysis/inference/start_up.h"
@@ -19,6 +21,8 @@ constexpr Duration kLeastExcess = 500 * kMicrosecond;
 constexpr double kMostSlowShare = 0.25;
 /// Warm-up goes on for as long as most steps since the start have been slow.
 constexpr double kSlowShareInWarmUp = 0.75;
+/// Work that recurs in bursts, with nearly all of the time between them, is not the loop that the run consists of.
+constexpr double kLeastSteadyShare = 0.05;
 /// Ranges agree with the repetition of work if their numbers differ by no more than this share.
 constexpr double kCountTolerance = 0.1;
 
@@ -61,6 +65,7 @@ class StepFinder {
   }
 
   std::int64_t issuingCalls = 0;
+  bool areRanges = false;
 
  private:
   /// Work whose launch is missing counts as the thread's own.
@@ -81,6 +86,7 @@ class StepFinder {
   }
 
   std::vector<Time> fromRanges(const std::vector<TimeRange>& spans) {
+    areRanges = true;
     std::vector<Time> ends{spans.front().begin};
     for (const TimeRange span : spans) ends.push_back(span.end);
     StretchCursor cursor(spans);
@@ -167,6 +173,11 @@ Steps::Steps(const Analysis& analysis) : thread(leadThread(analysis)) {
   std::vector<Duration> steady = lengthsOf(all);
   usual = medianOf(steady);
   callsInEach = finder.issuingCalls / std::ssize(all);
+  const Time warmUpEnds = std::ranges::find(all, Step::Pace::Steady, &Step::pace)->span.begin;
+  const double steadyShare = shareOf(std::reduce(steady.begin(), steady.end()), all.back().span.end - warmUpEnds);
+  if (finder.areRanges || (usual >= kShortestStep && steadyShare >= kLeastSteadyShare)) return;
+  all.clear();
+  usual = callsInEach = 0;
 }
 
 }  // namespace kernlane

@@ -16,6 +16,8 @@ namespace {
 constexpr double kBusy = 0.9;
 /// A range that is chosen by hand is judged whole, unless it is mostly the loop.
 constexpr double kLeastShareOfRange = 0.5;
+/// One burst of work that is less of a run says little about it.
+constexpr double kLeastShareToJudge = 0.1;
 constexpr std::size_t kKernelsNamed = 3;
 /// One that takes less of the path is not worth naming.
 constexpr double kLeastShareNamed = 0.05;
@@ -74,10 +76,13 @@ std::string nextMove(const Analysis& analysis, Bound bound, const Sum& sum, Dura
   const bool hasOne = !findings.empty() && findings.front().isWorthFixing && !(isLoop && findings.front().isOneOff);
   if (hasOne && findings.front().saving) {
     const Finding& best = findings.front();
-    return fmt::format("Best next move, worth {}{}: {}.", best.saving->isUnsure() ? "perhaps " : "about ",
-                       formatDuration(best.saving->likely), best.move);
+    return fmt::format("Best next move, worth {} {} of {}: {}.", best.saving->isUnsure() ? "perhaps" : "about",
+                       formatShare(best.share), best.isOneOff ? "the run" : "that time", best.move);
   }
-  if (bound > Bound::Communication) return "No rule finds a fix that is worth much.";
+  if (const double share = shareOf(whole, analysis.window().length());
+      share < kLeastShareToJudge && analysis.fact<Steps>().all.empty())
+    return fmt::format("But that is only {} of the run: the rest comes before or after.", formatShare(share));
+  if (bound > Bound::Communication || sum.byName.empty()) return "No rule finds a fix that is worth much.";
   return fmt::format("Nothing worth fixing on the CPU: the time goes to {}.",
                      nameTheLargest(analysis.trace(), sum, whole));
 }
@@ -124,11 +129,11 @@ Verdict::Verdict(const Analysis& analysis) : span(analysis.window()) {
   const auto steps = std::ranges::count_if(analysis.fact<Steps>().all,
                                            [&](const Step& step) { return isLoop && span.shows(step.span); });
   text = fmt::format(
-      "{}: {} is busy {} of the time from {} to {}{}. {}", whatBounds(analysis, bound, sums[bound]),
+      "{}: {} is busy {} of the {} from {} on{}. {}", whatBounds(analysis, bound, sums[bound]),
       trace.gpus.size() > 1                                   ? "the busiest GPU"
       : bound == Bound::Copy || bound == Bound::Communication ? "the GPU"
                                                               : "it",
-      formatShare(gpuBusy), formatDuration(span.begin - trace.span.begin), formatDuration(span.end - trace.span.begin),
+      formatShare(gpuBusy), formatDuration(span.length()), formatDuration(span.begin - trace.span.begin),
       steps > 1
           ? fmt::format(", over {} of about {}", countOf(steps, "step"), formatDuration(analysis.fact<Steps>().usual))
           : "",

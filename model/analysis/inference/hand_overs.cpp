@@ -40,6 +40,15 @@ bool isKnownHelper(const Trace& trace, ThreadId thread, const Lane* operators) {
           hasTrait(trace.name((*operators)[operators->size() / 2].descriptor).full, Trait::HelperOperator));
 }
 
+/// A watchdog's queries and a proxy's tidying up do not count.
+std::optional<Time> lastUseOfTheGpu(const Trace& trace, const Lane& calls, Time before) {
+  for (std::size_t i = calls.countBefore(before); i-- > 0;) {
+    const Role role = trace.roles[calls[i].descriptor];
+    if (role == Role::Launch || role == Role::Memset || isCopy(role) || isWait(role)) return calls[i].end();
+  }
+  return std::nullopt;
+}
+
 struct Turns {
   std::vector<TimeRange> spans;
   double share = 0;  ///< Of the helper's calls that lie in them.
@@ -99,14 +108,16 @@ void inferHandOvers(const Trace& trace, const std::vector<ThreadId>& threads, Cp
     // Of two threads that take turns, the one that comes first among the callers owns the other.
     for (const ThreadId caller : std::ranges::subrange(callers.begin(), std::ranges::find(callers, helper))) {
       const Turns turns = turnsOf(lives[helper], operators, lives[caller], isKnown);
-      if (turns.share < kLeastShareInTurns || (!isKnown && turns.spans.size() < kLeastTurns)) continue;
+      // A trace of one step has one turn. A thread that only starts a worker and joins it makes few calls itself.
+      const bool isOfAPair = calling.size() == 2 && lives[caller].calls->size() >= lives[helper].calls->size() / 2;
+      if (turns.share < kLeastShareInTurns || (!isKnown && !isOfAPair && turns.spans.size() < kLeastTurns)) continue;
       addTurns(turns, helper, caller, shares, lives);
       break;
     }
   }
 }
 
-void inferJoins(const std::vector<ThreadId>& threads, CpuShares& shares, ThreadLives& lives) {
+void inferJoins(const Trace& trace, const std::vector<ThreadId>& threads, CpuShares& shares, ThreadLives& lives) {
   ThreadLife& main = lives[threads.front()];
   std::map<Time, ThreadWait> byPause;
   for (const ThreadId id : std::views::drop(threads, 1)) {
@@ -114,7 +125,8 @@ void inferJoins(const std::vector<ThreadId>& threads, CpuShares& shares, ThreadL
     const TimeRange pause = main.pauseAround(worker.span.end - 1);
     if (worker.owner != id || pause.length() < kShortestJoin || worker.calls == nullptr) continue;
     const IndexRange last = worker.calls->within(pause);
-    if (last.empty()) continue;
+    if (last.empty() || !heldUpItsJoiner(trace, id, worker.span.begin, worker, {pause.begin, worker.span.end}, shares))
+      continue;
     ThreadWait& wait = byPause.try_emplace(pause.begin, TimeRange::none()).first->second;
     wait.span.cover({std::max(pause.begin, last.first == 0 ? worker.span.begin : (*worker.calls)[last.first].start),
                      worker.span.end});
@@ -130,8 +142,12 @@ void inferJoins(const std::vector<ThreadId>& threads, CpuShares& shares, ThreadL
   }
 }
 
-bool heldUpItsJoiner(ThreadId thread, Time started, const ThreadLife& life, TimeRange join, CpuShares& shares) {
-  const TimeRange silence{life.isFollowed() ? life.span.end : started, join.end};
+bool heldUpItsJoiner(const Trace& trace, ThreadId thread, Time started, const ThreadLife& life, TimeRange join,
+                     CpuShares& shares) {
+  const TimeRange silence{life.calls != nullptr ? lastUseOfTheGpu(trace, *life.calls, join.begin).value_or(started)
+                          : life.isFollowed()   ? life.span.end
+                                                : started,
+                          join.end};
   if (life.isFollowed() && join.length() >= scaled(silence.length(), kLeastJoinBesideSilence)) return true;
   return silence.length() > kShortestJoin && shares.during(thread, silence).value_or(0) > kLeastFill;
 }

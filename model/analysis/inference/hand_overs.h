@@ -10,9 +10,9 @@ namespace kernlane {
 void inferHandOvers(const Trace& trace, const std::vector<ThreadId>& threads, CpuShares& shares, ThreadLives& lives);
 
 /// A main thread that is silent while workers finish, and goes on soon after, was joining them.
-void inferJoins(const std::vector<ThreadId>& threads, CpuShares& shares, ThreadLives& lives);
+void inferJoins(const Trace& trace, const std::vector<ThreadId>& threads, CpuShares& shares, ThreadLives& lives);
 
 /// False for a thread that idled until it was told to quit: it is joined almost at once.
-bool heldUpItsJoiner(ThreadId thread, Time started, const ThreadLife& life, TimeRange join, CpuShares& shares);
+bool heldUpItsJoiner(const Trace& trace, ThreadId thread, Time started, const ThreadLife& life, TimeRange join, CpuShares& shares);
 
 }  // namespace kernlane

@@ -7,8 +7,10 @@ namespace {
 
 /// GPUs run at most 128 kernels at once; a file that says otherwise must not make the search slow.
 constexpr std::size_t kMostRunning = 128;
-/// Work that was waiting for other work starts within this time of its end.
+/// Work that was waiting for other work starts within this time of its end. After a long wait it may take longer,
+/// as long as chance would rarely look the same.
 constexpr Duration kPromptStart = 15 * kMicrosecond;
+constexpr Duration kWaitOverPromptStart = 10;
 
 /// A queue holds about 1,000 small launches, which then take 8 µs or more, or a few dozen large ones, which take
 /// longer.
@@ -35,7 +37,8 @@ Held RecentWork::whatDelayed(const Mark& work, Time free) const {
   const Time start = work.span.begin;
   if (start - free <= kLateStart) return {};
   const auto isOther = [&](const Mark& other) { return other.row != work.row; };
-  if (Held ended = lastToEnd({start - kPromptStart, start + kGpuSlack}, isOther)) return ended;
+  const Duration prompt = std::clamp((start - free) / kWaitOverPromptStart, kPromptStart, kLongestLatency);
+  if (Held ended = lastToEnd({start - prompt, start + kGpuSlack}, isOther)) return ended;
   Held filling;
   for (const Held& other : running_) {
     if (!work.isKernel || !other->isKernel || other->span.end <= start || other->span.begin >= start) continue;

@@ -38,7 +38,9 @@ class Repetition {
     std::int64_t contactsSeen = 0;
     std::int64_t intervalsWithContact = 0;
     TimeRange span = TimeRange::none();
+    Time lastIssue = kNoTime;
     bool isKernel = false;
+    bool recursInOneCall = false;
 
     std::int64_t period() const { return inEvenIntervals / evenIntervals; }
   };

@@ -43,7 +43,7 @@ std::vector<ThreadId> Evidence::teamOf(ThreadId thread) const {
 
 std::string subjectOf(const Trace& trace, ThreadId thread) {
   std::string label = labelOf(trace, thread);
-  if (thread == ThreadId::None || trace.catalog.threads[thread].name.empty()) label[0] = absl::ascii_toupper(label[0]);
+  if (thread == ThreadId::None || label.starts_with("thread ")) label[0] = absl::ascii_toupper(label[0]);
   return label;
 }
 

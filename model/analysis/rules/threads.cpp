@@ -58,6 +58,17 @@ Change removing(const Analysis& analysis, ThreadId thread, Wanted wanted) {
           .threads = {thread}};
 }
 
+/// To end a wait whose waker is not recorded, whichever it is of the threads that never call CUDA must be faster too.
+std::vector<ThreadId> possibleWakers(const Evidence& evidence, ThreadId thread) {
+  const auto& threads = evidence.trace.catalog.threads;
+  std::vector<ThreadId> found;
+  for (const ThreadId id : threads.ids()) {
+    if (id != thread && threads[id].process == threads[thread].process && evidence.lives[id].calls == nullptr)
+      found.push_back(id);
+  }
+  return found;
+}
+
 Suspect describeSlowThread(const Evidence& evidence, ThreadId thread, bool blocked, const OwnTime& time) {
   const Trace& trace = evidence.trace;
   const NameId range = time.mostly(&Entry::name, NameId::None);
@@ -101,10 +112,13 @@ Suspect describeSlowThread(const Evidence& evidence, ThreadId thread, bool block
       evidence.analysis.fact<Phases>().during({Phase::Starting, Phase::Preparing}, TimeRange::all());
   const Time from = startUp.empty() ? kNoTime : startUp.back().end;
   const auto wanted = [=, brief = BriefPauses(evidence.analysis)](const Node& node, const Piece& piece) {
+    if (node.thread != thread) return true;
     return (piece.activity == Activity::Blocked) == blocked && (range == NameId::None || piece.range == range) &&
            !(sparesBrief && brief.comesBefore(node)) && piece.span.end > from;
   };
-  return {finding, removing(evidence.analysis, thread, wanted), true};
+  Change fix = removing(evidence.analysis, thread, wanted);
+  if (blocked) std::ranges::copy(possibleWakers(evidence, thread), std::back_inserter(fix.threads));
+  return {finding, std::move(fix), true};
 }
 
 }  // namespace

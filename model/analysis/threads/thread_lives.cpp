@@ -29,7 +29,7 @@ class LifeFinder {
       for (const ThreadId id : threads) widenToRecordedLifetime(id);
       for (const ThreadId id : threads) findStarter(id, threads.front());
       inferHandOvers(trace_, threads, shares_, lives_);
-      if (!trace_.catalog.processes[process].joinsRecorded) inferJoins(threads, shares_, lives_);
+      if (!trace_.catalog.processes[process].joinsRecorded) inferJoins(trace_, threads, shares_, lives_);
     }
     for (ThreadLife& life : lives_) putWaitsInOrder(life);
   }
@@ -63,7 +63,7 @@ class LifeFinder {
           return;
         ThreadWait wait{join.span()};
         if (target != waiter && target != ThreadId::None && thread(target).start != kNoTime &&
-            heldUpItsJoiner(target, thread(target).start, lives_[target], join.span(), shares_)) {
+            heldUpItsJoiner(trace_, target, thread(target).start, lives_[target], join.span(), shares_)) {
           const Time ended = std::clamp(thread(target).end == kNoTime ? join.end() : thread(target).end,
                                         trace_.span.begin, join.end());
           lives_[target].span.cover({ended, ended});

@@ -1,0 +1,74 @@
+#include "tests/support/files.h"
+#include "tests/support/scenario.h"
+
+namespace kernlane::test {
+namespace {
+
+using testing::IsEmpty;
+using Thread = Scenario::Thread;
+
+/// Each round has six layers of two kernels, and waits for its result.
+TracePtr training(const std::function<void(Thread&, int step)>& before, const char* range = nullptr) {
+  int step = 0;
+  return loop(30, [&](Thread& main) {
+    const auto round = [&] {
+      before(main, step++);
+      for (int layer = 0; layer < 6; ++layer) {
+        main.launch("matmul", ms);
+        main.launch("activation", 500 * us);
+      }
+      main.launch("loss", ms);
+      main.waitForStream();
+    };
+    range != nullptr ? main.range((range + std::to_string(step)).c_str(), round) : round();
+  });
+}
+
+void stallAt20(Thread& main, int step) { main.sleep(step == 20 ? 100 * ms : 0); }
+
+TEST(Steps, AreRoundsAndNotLayersWithRangesOrWithout) {
+  for (const char* range : {static_cast<const char*>(nullptr), "batch "}) {
+    const Rows rows = report("steps", training(stallAt20, range));
+    ASSERT_EQ(rows.size(), 30);
+    EXPECT_NEAR(std::stoll(rows[10].at("duration_ns")), 10 * ms, 100 * us);
+    EXPECT_EQ(where(rows, "outlier", "true").size(), 1);
+    EXPECT_EQ(rows[20].at("cause"), range != nullptr ? "main was blocked in 'batch 20'" : "main was blocked");
+  }
+}
+
+TEST(Steps, ASlowOneCostsItsExcess) {
+  const auto first = report("findings", training(stallAt20)).at(0);
+  EXPECT_EQ(std::pair(first.at("rule"), first.at("one_off")), std::pair(std::string("slow-step"), std::string("false")));
+  EXPECT_NEAR(std::stoll(first.at("saving_ns")), 100 * ms, ms);
+}
+
+TEST(Steps, TheSteadyStateRanksAboveALargerOneOff) {
+  const Rows rows = report("findings", training([](Thread& main, int step) {
+                             if (step == 0) main.call("cuModuleLoadData", 15 * ms);
+                             if (step == 1) main.call("cuModuleLoadData", 2 * kSecond);
+                             main.compute(5 * ms);
+                           }));
+  EXPECT_EQ(rows.at(0).at("rule"), "cpu-bound-thread");
+  EXPECT_NEAR(std::stoll(rows[0].at("saving_ns")), 150 * ms, 10 * ms);
+  EXPECT_NEAR(sum(where(rows, "one_off", "true"), "saving_ns", "rule", "compilation"), 2015 * ms, 20 * ms);
+}
+
+TEST(Steps, BurstsOfTinyKernelsAreNone) {
+  EXPECT_THAT(report("steps", loop(2, [](Thread& main) {
+                       for (int i = 0; i < 30; ++i) main.launch("tiny", 20 * us);
+                       main.compute(kSecond);
+                     })),
+              IsEmpty());
+}
+
+TEST(Steps, TheLayersOfOneGraphAreNone) {
+  std::vector<std::pair<Duration, Duration>> nodes(1, {0, ms});
+  Scenario scenario;
+  Thread& main = scenario.thread("main");
+  for (int layer = 1; layer < 20; ++layer) nodes.emplace_back(layer * ms, ms);
+  main.launchGraph(nodes, "layer");
+  EXPECT_THAT(report("steps", scenario.trace()), IsEmpty());
+}
+
+}  // namespace
+}  // namespace kernlane::test

@@ -21,7 +21,8 @@ if "KERNLANE_GPU_WORK" not in os.environ:
 
 def build(source):
     if not (WORK / source.stem).exists():
-        subprocess.run(["nvcc", "-O2", "-g", "-lineinfo", "-arch=native", source, "-o", WORK / source.stem, "-lcuda"], check=True)
+        subprocess.run(["nvcc", "-O2", "-g", "-lineinfo", "-arch=native", "-Xcompiler", "-fopenmp", source, "-o", WORK / source.stem, "-lcuda"],
+                       check=True)
 
 
 with ThreadPoolExecutor() as pool:

@@ -1,13 +1,19 @@
 """Findings and predictions against what really happens."""
 import json
+import re
+import statistics
 import sys
 import unittest
 
-from harness import PROGRAMS, Recording, kernlane, needs, planted
+from harness import PROGRAMS, Recording, kernlane, needs, planted, run
 
 
-def run_time(recording):
-    return next(row["total_ns"] for row in recording.report("ranges") if row["name"] == "run")
+def printed(process, name):
+    return [float(value) for value in re.findall(rf"{name} ([\d.]+)", process.stdout)]
+
+
+def lasting(recording):
+    return [row for row in recording.report("findings") if not row["one_off"]]
 
 
 class Findings(unittest.TestCase):
@@ -26,19 +32,57 @@ class Findings(unittest.TestCase):
         self.assertEqual([row for row in recording.report("findings") if row["saving_ns"] > 0.02 * recording.info()["duration_ns"]], [])
 
 
+    def test_polling_is_no_fault(self):
+        recording = Recording("polling", "./handovers", "polling")
+        timed, = printed(recording.process, "run_ns")
+        self.assertEqual([row for row in lasting(recording) if (row["saving_ns"] or 0) > 0.02 * timed], [])
+        self.assertEqual(recording.report("verdict")[0]["bound"], "gpu")
+
+    @needs("torchvision")
+    def test_resnets_stalls_are_found_without_ranges(self):
+        recording = Recording("resnet", "torchrun", "--nproc-per-node", "1", PROGRAMS / "resnet_stalls.py")
+        own = json.loads(re.search(r"step_ms (.*)", recording.process.stdout)[1])
+        steps = recording.report("steps")
+        print(f"\n{own}\n{[round(step['duration_ns'] / 1e6) for step in steps]}")
+        for number in (25, 33):
+            self.assertTrue(steps[number]["outlier"])
+            self.assertAlmostEqual(steps[number]["duration_ns"] / 1e6, own[number], delta=0.1 * own[number])
+        findings = lasting(recording)
+        self.assertLessEqual({"step 25", "step 33"}, {row["subject"] for row in findings})
+        self.assertEqual([row for row in findings if row["rule"] == "allocation-in-loop" or "watchd" in row["thread"]], [])
+
+
 class Predictions(unittest.TestCase):
-    def test_most_are_within_a_tenth_of_the_fixed_program(self):
-        close = 0
+    """The fixed program is timed with no profiler."""
+
+    def check(self, name, faulty, fixed, savings):
+        best, likely, worst = (faulty - saving for saving in savings)
+        print(f"| `{name}` | {faulty / 1e6:.4g} | {likely / 1e6:.4g} | {best / 1e6:.4g} to {worst / 1e6:.4g} | {fixed / 1e6:.4g} |")
+        with self.subTest(name):
+            self.assertLessEqual(worst, 2.01 * best)
+            self.assertTrue(abs(likely - fixed) <= 0.1 * fixed or best <= fixed <= worst)
+
+    def savings(self, recording, rule):
+        finding = next((row for row in lasting(recording) if row["rule"] == rule), {})
+        return [finding.get(key, 0) for key in ("saving_high_ns", "saving_ns", "saving_low_ns")]
+
+    def test_each_is_within_a_tenth_or_its_range(self):
         print()
         for rule in ["cpu-bound-thread", "blocked-thread", "device-sync-in-loop", "allocation-in-loop", "pageable-copy", "tiny-copies",
                      "tiny-launches", "partial-warps", "small-grid", "default-stream-serialisation", "page-fault-storm"]:
-            options = ["--unified-memory"] if rule == "page-fault-storm" else []
-            faulty = Recording(rule, "./faults", rule, options=options)
-            fixed = run_time(Recording(f"{rule}-fixed", "./faults", rule, "fixed", options=options))
-            predicted = run_time(faulty) - max((row["saving_ns"] for row in faulty.report("findings") if row["rule"] == rule), default=0)
-            print(f"| `{rule}` | {run_time(faulty) / 1e6:.0f} | {predicted / 1e6:.0f} | {fixed / 1e6:.0f} | {100 * (predicted / fixed - 1):+.0f} % |")
-            close += abs(predicted - fixed) <= 0.1 * fixed
-        self.assertGreaterEqual(close, 5)
+            faulty = Recording(rule, "./faults", rule, options=["--unified-memory"] if rule == "page-fault-storm" else [])
+            fixed = statistics.median(printed(run("./faults", rule, "fixed"), "run_ns")[0] for _ in range(3))
+            self.check(rule, printed(faulty.process, "run_ns")[0], fixed, self.savings(faulty, rule))
+
+    @needs("transformers")
+    def test_a_graph_makes_a_token_as_fast_as_predicted(self):
+        recording = Recording("generate", sys.executable, PROGRAMS / "generate.py")
+        self.assertEqual(recording.report("verdict")[0]["bound"], "launch")
+        steps = [step["duration_ns"] for step in recording.report("steps")]
+        fixed = statistics.median(printed(run(sys.executable, PROGRAMS / "generate.py", "fixed"), "ms_per_token")[2:])
+        print()
+        self.check("generate.py", statistics.median(steps), fixed * 1e6,
+                   [saving / len(steps) for saving in self.savings(recording, "launch-bound")])
 
 
 class Comparison(unittest.TestCase):

@@ -22,8 +22,11 @@ class Exporting : public testing::Test {
     for (const char* name : {"out.klane", "out.json"}) {
       const TracePtr again = load(write(trace, name));
       EXPECT_EQ(report("summary", again), report("summary", trace)) << name;
-      EXPECT_EQ(sum(report("ranges", again), "total_ns"), sum(report("ranges", trace), "total_ns")) << name;
-      EXPECT_EQ(sum(report("threads", again), "kernels"), sum(report("threads", trace), "kernels")) << name;
+      for (const auto& [list, column] : {std::pair("ranges", "total_ns"), std::pair("threads", "kernels")}) {
+        const Rows before = report(list, trace);
+        const Rows after = report(list, again);
+        EXPECT_TRUE(before.empty() ? after.empty() : sum(after, column) == sum(before, column)) << name << list;
+      }
     }
   }
 

@@ -167,7 +167,7 @@ void MessageDecoder::decodeThread(const wire::Message& message, std::string_view
            start,
            {.kind = EventKind::Join,
             .name = catalog.intern("pthread_join"),
-            .joinedTid = static_cast<std::uint32_t>(tidsByHandle_[handle])}},
+            .otherTid = static_cast<std::uint32_t>(tidsByHandle_[handle])}},
           message.time);
   }
 }

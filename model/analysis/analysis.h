@@ -45,13 +45,13 @@ class Analysis {
       std::shared_ptr<const void> result;
     };
     std::mutex mutex;
-    std::map<std::type_index, Slot> slots;
+    std::map<std::type_index, Slot> byType;
   };
 
   template <class Result>
   const Result& memo(Memo& memo) const {
     std::unique_lock listLock(memo.mutex);
-    Memo::Slot& slot = memo.slots[typeid(Result)];
+    Memo::Slot& slot = memo.byType[typeid(Result)];
     listLock.unlock();
     // Each result has its own lock, so that the threads that are making one can ask for others.
     const std::scoped_lock lock(slot.mutex);

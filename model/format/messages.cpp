@@ -75,6 +75,7 @@ void encode(const kernlane::Process& process, Process& message) {
   message.set_host(process.host);
   if (process.rank >= 0) message.set_rank(process.rank);
   message.set_joins_recorded(process.joinsRecorded);
+  message.set_waits_recorded(process.waitsRecorded);
   encodeLifetime(process, message);
 }
 
@@ -84,6 +85,7 @@ void decode(const Process& message, kernlane::Process& process) {
   process.host = message.host();
   process.rank = message.has_rank() ? message.rank() : -1;
   process.joinsRecorded = message.joins_recorded();
+  process.waitsRecorded = message.waits_recorded();
   decodeLifetime(message, process);
 }
 
@@ -160,7 +162,7 @@ void encode(const Descriptor& descriptor, Shape& message) {
   message.set_graph_node(descriptor.graphNode);
   message.set_result(descriptor.result);
   message.set_faults(descriptor.faults);
-  message.set_joined_tid(descriptor.joinedTid);
+  message.set_other_tid(descriptor.otherTid);
   message.set_logged_occupancy(descriptor.loggedOccupancy);
   message.set_logged_cpu_time(descriptor.loggedCpuTime);
 }
@@ -182,7 +184,7 @@ std::optional<Descriptor> decode(const Shape& message) {
                         .faults = message.faults(),
                         .bytes = message.bytes(),
                         .graphNode = message.graph_node(),
-                        .joinedTid = static_cast<std::uint32_t>(message.joined_tid()),
+                        .otherTid = static_cast<std::uint32_t>(message.other_tid()),
                         .loggedCpuTime = message.logged_cpu_time()};
   std::copy_n(message.grid().begin(), std::min(message.grid_size(), 3), descriptor.launch.grid.begin());
   std::copy_n(message.block().begin(), std::min(message.block_size(), 3), descriptor.launch.block.begin());

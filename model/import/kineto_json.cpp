@@ -191,7 +191,7 @@ class KinetoReader {
       track = TrackKind::SystemCalls;
       row = {};
     } else if (category == "join") {
-      descriptor = {.kind = EventKind::Join, .joinedTid = argument(record, "joined tid")};
+      descriptor = {.kind = EventKind::Join, .otherTid = argument(record, "joined tid")};
       track = TrackKind::Joins;
       row = {};
     }

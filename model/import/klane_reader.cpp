@@ -23,6 +23,8 @@ bool hasItsOwner(const TrackKey& key) {
     case TrackKind::Ranges:
     case TrackKind::Joins:
     case TrackKind::SystemCalls:
+    case TrackKind::Scheduling:
+    case TrackKind::Spinning:
     case TrackKind::Stacks:
     case TrackKind::Hotspots:
     case TrackKind::CpuTime: return key.thread != ThreadId::None;

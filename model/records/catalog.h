@@ -52,6 +52,7 @@ struct Process {
   Time start = kNoTime;
   Time end = kNoTime;
   bool joinsRecorded = false;               ///< If not, analysis has to infer when a thread waits for another.
+  bool waitsRecorded = false;               ///< The same for locks, queues and pipes.
   std::map<std::uint32_t, Stream> streams;  ///< By CUDA's stream number.
 };
 
@@ -98,7 +99,9 @@ enum class TrackKind : std::uint8_t {
   Stacks,       ///< Sampled functions, each within its caller.
   Hotspots,     ///< Of those, the innermost that is the program's own.
   SystemCalls,
-  Last = SystemCalls
+  Scheduling,  ///< When a thread was off its core.
+  Spinning,
+  Last = Spinning
 };
 
 /// What a track belongs to. It has a thread, or a device, or neither.
@@ -112,6 +115,11 @@ struct TrackKey {
   StringId name = StringId::Empty;  ///< The NVTX domain, or what a counter counts.
 
   bool holdsSamples() const { return kind >= TrackKind::CpuTime && kind <= TrackKind::Counter; }
+  /// It holds what the system did with a thread, or what samples of it show, and not what the program asked for.
+  bool isAmbient() const {
+    return kind == TrackKind::Stacks || kind == TrackKind::Hotspots || kind == TrackKind::SystemCalls ||
+           kind == TrackKind::Scheduling || kind == TrackKind::Spinning;
+  }
   auto operator<=>(const TrackKey&) const = default;
 };
 

@@ -20,8 +20,9 @@ enum class EdgeKind : std::uint8_t {
   GpuWait,          ///< A thread waits for GPU work.
   QueueRoom,        ///< A launch waits for room in a full queue.
   ThreadStart,
-  WakeUp,  ///< A thread waits for another: a join, a lock, a queue, a message.
-  Last = WakeUp
+  WakeUp,  ///< A thread waits for another: a join, a queue, a message.
+  Lock,    ///< It waits only for what the other is doing just then.
+  Last = Lock
 };
 
 /// How an edge is known.

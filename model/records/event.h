@@ -25,8 +25,11 @@ enum class EventKind : std::uint8_t {
   DriverWork,  ///< Module loading, compiling and stalls inside the driver.
   Join,
   Function,    ///< On a CPU thread's stack, as far as samples show.
-  SystemCall,  ///< A call to the operating system in which the thread may have been blocked.
-  Last = SystemCall
+  SystemCall,  ///< A call in which the thread may have been blocked. Its detail is the lock, file or pipe.
+  Runnable,    ///< The thread had work to do, but no core.
+  Asleep,      ///< It was off its core, and had not asked for one.
+  Spin,        ///< It waited on its core, as far as samples show.
+  Last = Spin
 };
 
 enum class CopyKind : std::uint8_t {
@@ -45,6 +48,7 @@ enum EventFlag : std::uint16_t {
   kDriverApi = 1,
   kUnfinished = 2,  ///< Still running when its process ended, which is where its duration stops.
   kUntimed = 4,     ///< Known to have been issued, but its times were lost. It stands at its launch, with no length.
+  kForLock = 8,     ///< A wait for a lock: for whoever holds it just then, and not for any work of theirs.
 };
 
 struct LaunchShape {
@@ -75,7 +79,8 @@ struct Descriptor {
   std::uint32_t faults = 0;  ///< Page faults in the group.
   std::uint64_t bytes = 0;
   std::uint64_t graphNode = 0;
-  std::uint32_t joinedTid = 0;
+  /// The thread that was joined, that had the core, or that held a lock which was never released.
+  std::uint32_t otherTid = 0;
   StackId stack = StackId::None;  ///< Where in the program it came from.
   Duration loggedCpuTime = 0;
 

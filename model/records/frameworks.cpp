@@ -52,6 +52,31 @@ constexpr Row kKnowledge[] = {
     // JAX and TensorFlow
     {Compiling, AtStart, "XlaCompile"},
     {Compiling, AtStart, "XlaAutotuner"},
+    // C and C++
+    {SystemFunction, AtStart, "_ZNSt"},
+    {SystemFunction, AtStart, "_ZNKSt"},
+    {SystemFunction, AtStart, "_ZSt"},
+    {SystemFunction, AtStart, "__"},
+    {SystemLibrary, AtStart, "libc."},
+    {SystemLibrary, AtStart, "libc-"},
+    {SystemLibrary, AtStart, "libm."},
+    {SystemLibrary, AtStart, "libm-"},
+    {SystemLibrary, AtStart, "libmvec"},
+    {SystemLibrary, AtStart, "libstdc++"},
+    {SystemLibrary, AtStart, "libgcc"},
+    {SystemLibrary, AtStart, "libpthread"},
+    {SystemLibrary, AtStart, "ld-"},
+    {SystemLibrary, AtStart, "[vdso"},
+    // CUDA, whose runtime is linked into most programs
+    {SystemFunction, AtStart, "libcudart_"},
+    {SystemFunction, AtStart, "cuda"},
+    {DriverLibrary, AtStart, "libcuda"},
+    {DriverLibrary, AtStart, "libcupti"},
+    {DriverLibrary, AtStart, "libkernlane"},
+    // OpenMP
+    {TeamLibrary, AtStart, "libgomp"},
+    {TeamLibrary, AtStart, "libomp"},
+    {TeamLibrary, AtStart, "libiomp"},
 };
 
 }  // namespace

@@ -13,6 +13,10 @@ enum class Trait : std::uint8_t {
   HelperOperator,  ///< An operator that such a thread runs.
   StepRange,       ///< A range that the framework puts around each step.
   Compiling,       ///< A range or operator in which the framework compiles code.
+  SystemFunction,  ///< A function of the language's or CUDA's runtime, and not of the program.
+  SystemLibrary,   ///< A library that holds only such functions.
+  DriverLibrary,
+  TeamLibrary,  ///< A runtime whose threads share loops, and wait for one another without a call that we see.
 };
 
 /// All that Kernlane knows of frameworks is the table behind this.

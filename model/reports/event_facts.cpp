@@ -92,7 +92,7 @@ Facts factsAbout(const Trace& trace, EventRef ref) {
   facts.emplace_back(descriptor.graphNode != 0 ? "Captured in" : "Detail", trace.catalog.strings[descriptor.detail]);
   const std::pair<const char*, std::uint64_t> numbers[] = {{"Error", descriptor.result},
                                                            {"Faults", descriptor.faults},
-                                                           {"Joined thread", descriptor.joinedTid},
+                                                           {"Joined thread", descriptor.otherTid},
                                                            {"Graph node", descriptor.graphNode},
                                                            {"Correlation", event.correlation}};
   for (const auto& [title, value] : numbers) facts.emplace_back(title, value != 0 ? std::to_string(value) : "");

@@ -65,9 +65,19 @@ std::vector<TrackId> Trace::tracksOf(TrackKind kind) const {
   return found;
 }
 
+std::optional<TrackId> Trace::trackOf(TrackKind kind, ThreadId thread) const {
+  const auto found = std::ranges::find(tracksByThread[thread], kind, [this](TrackId id) { return key(id).kind; });
+  return found != tracksByThread[thread].end() ? std::optional(*found) : std::nullopt;
+}
+
+const Lane* Trace::laneOf(TrackKind kind, ThreadId thread) const {
+  const std::optional<TrackId> track = trackOf(kind, thread);
+  return track ? tracks[*track].lanes.data() : nullptr;
+}
+
 std::vector<ThreadId> Trace::activeThreads() const {
   std::map<ThreadId, Time> firstEvent;
-  for (const TrackKind kind : {TrackKind::Calls, TrackKind::Ranges, TrackKind::Hotspots}) {
+  for (const TrackKind kind : {TrackKind::Calls, TrackKind::Ranges, TrackKind::Hotspots, TrackKind::SystemCalls}) {
     for (const TrackId id : tracksOf(kind)) {
       Time& first = firstEvent.try_emplace(key(id).thread, kTimeLimit).first->second;
       first = std::min(first, tracks[id].span().begin);
@@ -106,6 +116,8 @@ std::string Trace::trackLabel(TrackId track) const {
     case TrackKind::Hotspots: return "CPU samples";
     case TrackKind::Joins: return "Thread joins";
     case TrackKind::SystemCalls: return "System calls";
+    case TrackKind::Scheduling: return "Off its core";
+    case TrackKind::Spinning: return "Spinning";
     case TrackKind::Allocations: return "Memory in use";
     default: return name;
   }

@@ -71,7 +71,9 @@ struct Trace {
   IdVector<DescriptorId, Role> roles;  ///< OtherCall for what is not a call.
   IdVector<GpuId, Gpu> gpus;
   IdVector<DeviceId, GpuId> gpuIds;
-  /// Covers every event. Times are shown to users as counted from its beginning.
+  IdVector<ThreadId, std::vector<TrackId>> tracksByThread;  ///< Those with events.
+  /// Covers the program's own events, so it is the same with waits and samples or without. Only where there is no GPU
+  /// work, or a wait never ended, do those count too. Times are shown to users as counted from its beginning.
   TimeRange span;
 
   Event event(EventRef ref) const { return tracks[ref.track].lanes[ref.lane][ref.index]; }
@@ -89,7 +91,11 @@ struct Trace {
   /// Every file's hardware counters.
   std::vector<Measurement> measurements() const;
   std::vector<TrackId> tracksOf(TrackKind kind) const;
-  /// Threads that called CUDA, marked a range or were sampled, by process and then by when they began.
+  /// A thread's first track of this kind, if it has events.
+  std::optional<TrackId> trackOf(TrackKind kind, ThreadId thread) const;
+  /// That track's first lane, or null.
+  const Lane* laneOf(TrackKind kind, ThreadId thread) const;
+  /// Threads that called CUDA, marked a range, waited or were sampled, by process and then by when they began.
   std::vector<ThreadId> activeThreads() const;
   std::string streamLabel(TrackId track) const;
   std::string processLabel(ProcessId process) const;

@@ -44,6 +44,33 @@ void identifyGpus(Trace& trace) {
   }
 }
 
+/// What one file's tracks cover.
+class Extent {
+ public:
+  void add(const Trace& trace, TrackId id) {
+    const TrackKey& key = trace.key(id);
+    const Track& track = trace.tracks[id];
+    all_.cover(track.span());
+    if (!key.isAmbient()) own_.cover(track.span());
+    if (track.lanes.empty()) return;
+    usesCuda_ |= key.kind == TrackKind::Calls || key.kind == TrackKind::Stream;
+    hasRanges_ |= key.kind == TrackKind::Ranges;
+    const Lane& lane = track.lanes.front();
+    isCutShort_ |= key.kind == TrackKind::SystemCalls && trace.descriptor(lane[lane.size() - 1]).has(kUnfinished);
+  }
+
+  TimeRange span() const {
+    return {usesCuda_ || hasRanges_ ? own_.begin : all_.begin, usesCuda_ && !isCutShort_ ? own_.end : all_.end};
+  }
+
+ private:
+  TimeRange all_ = TimeRange::none();
+  TimeRange own_ = TimeRange::none();
+  bool usesCuda_ = false;
+  bool hasRanges_ = false;
+  bool isCutShort_ = false;
+};
+
 }  // namespace
 
 void TraceBuilder::beginSource(std::string path, std::string format) {
@@ -171,7 +198,8 @@ TracePtr TraceBuilder::snapshot() {
   trace->nameIds = nameIds_;
   trace->roles = roles_;
 
-  TimeRange span = TimeRange::none();
+  trace->tracksByThread.resize(catalog_.threads.size());
+  std::vector<Extent> extents(sources_.size());
   for (PendingTrack& pending : tracks_) {
     if (!std::ranges::is_sorted(pending.samples, {}, &Sample::time)) {
       std::ranges::stable_sort(pending.samples, {}, &Sample::time);
@@ -180,20 +208,24 @@ TracePtr TraceBuilder::snapshot() {
     const Track& track = trace->tracks.emplace_back(pending.events.snapshot(), pending.samples, pending.arguments);
     Source& source = trace->sources[pending.source];
     source.events += static_cast<std::int64_t>(track.eventCount());
-    source.span.cover(track.span());
-    span.cover(track.span());
+    const auto id = static_cast<TrackId>(trace->tracks.size() - 1);
+    extents[pending.source].add(*trace, id);
+    if (trace->key(id).thread != ThreadId::None && !track.lanes.empty())
+      trace->tracksByThread[trace->key(id).thread].push_back(id);
     if (pending.events.overflow() > 0) {
       source.run.warn(fmt::format("{} left out of a row where over {} were in progress at once.",
                                   countOf(static_cast<std::int64_t>(pending.events.overflow()), "event"),
                                   formatCount(TrackBuilder::kMaxLanes)));
     }
   }
-  trace->span = span.end < span.begin ? TimeRange() : span;
+  TimeRange span = TimeRange::none();
   for (std::size_t i = 0; i < sources_.size(); ++i) {
+    span.cover(trace->sources[i].span = extents[i].span());
     if (impossibleTimes_[i] == 0) continue;
     trace->sources[i].run.warn(
         fmt::format("{} with missing or impossible times left out.", countOf(impossibleTimes_[i], "record")));
   }
+  trace->span = span.end < span.begin ? TimeRange() : span;
   identifyGpus(*trace);
   return trace;
 }

@@ -103,7 +103,7 @@ TEST_F(Importing, ALogWithoutStartTimesIsLaidEndToEnd) {
 TEST_F(Importing, RowsLaidEndToEndAreNotBlamedForTakingTurns) {
   std::string log = "method,gputime\n";
   for (int i = 0; i < 10; ++i) log += "memcpyHtoD,500\nstep,500\n";
-  EXPECT_THAT(report("findings", load(scratch.write("turns.log", log))), testing::IsEmpty());
+  EXPECT_THAT(where(report("findings", load(scratch.write("turns.log", log))), "rule", "overlap"), testing::IsEmpty());
 }
 
 TEST_F(Importing, NvprofsCsvWithItsUnits) {

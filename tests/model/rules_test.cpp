@@ -33,7 +33,7 @@ TracePtr manyLaunches(bool faulty) {
   return loop(20, [=](Thread& main) {
     if (!faulty) {
       std::vector<std::pair<Duration, Duration>> nodes;
-      for (int i = 0; i < 100; ++i) nodes.emplace_back(i * 4 * us, 4 * us);
+      for (int i = 0; i < 100; ++i) nodes.emplace_back(i * 5 * us, 5 * us);
       main.launchGraph(nodes, "work");
     }
     for (int i = 0; faulty && i < 100; ++i) {
@@ -50,7 +50,7 @@ TracePtr contention(bool faulty) {
   Thread& second = scenario.thread("second");
   for (int i = 0; i < 400; ++i) {
     const bool isTogether = faulty && i >= 100;
-    second.now = first.now + (isTogether ? us : 10 * us);
+    second.now = first.now + (i >= 100 ? us : 10 * us);
     first.launch("work", 12 * us, 20, Scenario::kGoodShape, isTogether ? 30 * us : 5 * us);
     second.launch("work", 12 * us, 21, Scenario::kGoodShape, isTogether ? 30 * us : 5 * us);
     first.now = second.now + us;

@@ -37,7 +37,7 @@ class Recorder {
  public:
   Recorder(const Program& program, const Log& log) : program_(program), log_(log) {
     builder_.beginSource("simulator", "test");
-    Process process{.pid = kPid, .start = kStart, .end = kStart + log.length(), .joinsRecorded = true};
+    Process process{.pid = kPid, .start = kStart, .end = kStart + log.length(), .joinsRecorded = true, .waitsRecorded = true};
     for (int i = 0; i < std::ssize(program.streams); ++i) {
       constexpr std::array kKinds{StreamKind::LegacyDefault, StreamKind::Blocking, StreamKind::NonBlocking};
       process.streams[numberOf(i)].kind = kKinds[indexOf(program.streams[i].kind)];
@@ -109,7 +109,7 @@ class Recorder {
 
   void addWait(const Log::Wait& wait) {
     if (wait.isJoin)
-      return add(trackOf(TrackKind::Joins, wait.thread), wait, {.kind = EventKind::Join, .joinedTid = kPid + wait.waker});
+      return add(trackOf(TrackKind::Joins, wait.thread), wait, {.kind = EventKind::Join, .otherTid = kPid + wait.waker});
     const TrackId track = trackOf(TrackKind::SystemCalls, wait.thread);
     add(track, wait, {.kind = EventKind::SystemCall, .name = catalog_.intern("sem_wait")});
     builder_.add(Edge{{trackOf(TrackKind::CpuTime, wait.waker), kStart + wait.wokenAt}, {track, kStart + wait.end}});

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "model/analysis/answers/critical_path.h"
 #include "model/analysis/answers/path_account.h"
 #include "model/analysis/answers/slow_steps.h"
@@ -15,6 +17,20 @@ namespace {
 constexpr double kMostDoubt = 0.05;
 /// A smaller share would show as none.
 constexpr double kLeastShareMentioned = 0.005;
+
+/// The ends of a range are for every assumption being wrong the same way at once. Past this factor between them, that
+/// is too unlikely to be worth stating.
+constexpr double kWidestRange = 1.9;
+
+void narrow(Estimate& estimate, Duration before) {
+  const auto best = static_cast<double>(before - estimate.high);
+  const auto worst = static_cast<double>(before - estimate.low);
+  if (best <= 0 || worst <= kWidestRange * best) return;
+  const double shortest = std::sqrt(best * worst / kWidestRange);
+  estimate.high = before - std::llround(shortest);
+  estimate.low = before - std::llround(shortest * kWidestRange);
+  estimate.likely = std::clamp(estimate.likely, estimate.low, estimate.high);
+}
 
 /// Of the path within some stretches: delays and waits that nothing in the trace explains.
 double unexplainedShare(const Analysis& analysis, const Stretches& during) {
@@ -43,6 +59,8 @@ std::vector<Estimate> estimate(const Analysis& analysis, std::span<const Change>
       made.doubt = "the trace lacks the launches or the times of some GPU work";
     } else if (scaled(before, unexplainedShare(analysis, during)) > scaled(before - saving.likely, kMostDoubt)) {
       made.doubt = "the trace does not explain some delays on the critical path";
+    } else {
+      narrow(made, before);
     }
     if (graph.operations > 0 && shareOf(saving.likely, before) >= kLeastGain)
       made.next =

@@ -1,5 +1,6 @@
 #include "model/analysis/answers/steps.h"
 
+#include <deque>
 #include <numeric>
 
 #include "model/analysis/answers/critical_path.h"
@@ -100,18 +101,34 @@ class StepFinder {
     return ends;
   }
 
+  /// What comes before the first marker as it does before the second is in the loop too, and begins each step.
   std::vector<Time> fromMarker(const Repetition::Marker& marker) {
+    struct Operation {
+      NameId name;
+      Time from;  ///< Where a step would begin that began with it.
+    };
+    std::deque<Operation> recent;
+    std::deque<Operation> upToFirst;
+    std::int64_t lead = 0;
     std::vector<Time> starts;
     Time reached = kNoTime;
-    std::int64_t sinceMarker = 0;
+    std::int64_t inStep = 0;
     Time lastIssue = kNoTime;
     forEachOwn([&](const Node& node) {
       if (!node.isWork()) return;
+      recent.push_back({trace_.nameIds[node.descriptor], reached != kNoTime ? reached : std::min(node.issue.begin, node.start)});
+      if (std::ssize(recent) > marker.period) recent.pop_front();
       if (marker.matches(trace_, node)) {
-        starts.push_back(reached != kNoTime ? reached : std::min(node.issue.begin, node.start));
-        sinceMarker = 0;
+        if (starts.empty()) upToFirst = recent;
+        if (starts.size() == 1) {
+          const auto differs = std::ranges::mismatch(std::views::reverse(upToFirst), std::views::reverse(recent), {}, &Operation::name, &Operation::name).in1;
+          lead = differs - upToFirst.rbegin() - 1;
+          starts.front() = upToFirst.rbegin()[lead].from;
+        }
+        starts.push_back(std::max(recent.rbegin()[lead].from, starts.empty() ? kNoTime : starts.back()));
+        inStep = lead;
       }
-      if (std::ssize(starts) == marker.count && sinceMarker++ >= marker.period) return;
+      if (std::ssize(starts) == marker.count && inStep++ >= marker.period) return;
       issuingCalls += !starts.empty() && std::exchange(lastIssue, node.issue.begin) != node.issue.begin ? 1 : 0;
       reached = std::max({reached, node.end, node.issue.end});
     });

@@ -30,7 +30,7 @@ class Tape {
 
   std::vector<Row> rows;
   std::vector<Block> blocks;
-  std::size_t slots = 0;
+  std::size_t slotCount = 0;
 
   EventRef refOf(const Node& node) const { return {rows[node.row].track, rows[node.row].number, node.index}; }
   /// The call that issued work; it must have one.

@@ -48,7 +48,7 @@ Followers::Followers(const Analysis& analysis) : threads(analysis.trace().catalo
     if (issuers[id].operations > 0 && lives[id].owner == id) processes[trace.catalog.threads[id].process].push_back(id);
   }
   for (const auto& [process, own] : processes) {
-    if (own.size() < 2) continue;
+    if (own.size() < 2 || trace.catalog.processes[process].waitsRecorded) continue;
     const ThreadId leader = std::ranges::max(own, {}, [&](ThreadId id) { return issuers[id].operations; });
     const TimeRange led = issuers[leader].span;
     const Pauses leaders = longPausesOf(leader, lives[leader], led, shares);

@@ -78,7 +78,7 @@ Turns turnsOf(const ThreadLife& helper, const Lane* operators, const ThreadLife&
   return turns;
 }
 
-void addTurns(const Turns& turns, ThreadId helper, ThreadId caller, CpuShares& shares, ThreadLives& lives) {
+void addWaits(const Turns& turns, ThreadId helper, ThreadId caller, CpuShares& shares, ThreadLives& lives) {
   Time idleFrom = lives[helper].span.begin;
   for (const TimeRange turn : turns.spans) {
     idleFrom = std::max(idleFrom, lives[helper].pauseAround(turn.begin - 1).begin);
@@ -89,7 +89,6 @@ void addTurns(const Turns& turns, ThreadId helper, ThreadId caller, CpuShares& s
     }
     idleFrom = turn.end;
   }
-  lives[helper].owner = lives[caller].owner;
 }
 
 }  // namespace
@@ -111,7 +110,9 @@ void inferHandOvers(const Trace& trace, const std::vector<ThreadId>& threads, Cp
       // A trace of one step has one turn. A thread that only starts a worker and joins it makes few calls itself.
       const bool isOfAPair = calling.size() == 2 && lives[caller].calls->size() >= lives[helper].calls->size() / 2;
       if (turns.share < kLeastShareInTurns || (!isKnown && !isOfAPair && turns.spans.size() < kLeastTurns)) continue;
-      addTurns(turns, helper, caller, shares, lives);
+      lives[helper].owner = lives[caller].owner;
+      if (!trace.catalog.processes[trace.catalog.threads[helper].process].waitsRecorded)
+        addWaits(turns, helper, caller, shares, lives);
       break;
     }
   }

@@ -152,13 +152,14 @@ class ApiContention : public Watcher {
     if (std::ssize(alone_) < kLeastRounds) return {};
     const Trace& trace = evidence_.trace;
     const Duration usual = medianOf(alone_);
+    const auto all = std::make_shared<const IdVector<ThreadId, Contended>>(std::move(threads_));
     std::vector<Suspect> suspects;
-    for (const ThreadId thread : threads_.ids()) {
-      const auto contended = std::make_shared<const std::vector<bool>>(std::move(threads_[thread].calls));
+    for (const ThreadId thread : all->ids()) {
+      const std::vector<bool>& contended = (*all)[thread].calls;
       const Tape::Row& row = evidence_.tape.rows[indexOf(thread)];
       Cases cases;
-      for (std::uint32_t i = 0; i < contended->size(); ++i) {
-        if (!(*contended)[i]) continue;
+      for (std::uint32_t i = 0; i < contended.size(); ++i) {
+        if (!contended[i]) continue;
         if (const Event call = (*row.lane)[i]; call.duration > kContendedFactor * usual)
           cases.add(call.span(), EventRef{row.track, 0, i}, call.duration - usual);
       }
@@ -175,13 +176,11 @@ class ApiContention : public Watcher {
                               formatDuration(usual), formatCount(cases.tally.count), formatDuration(cases.tally.total)),
                           .advice = "Threads share the driver's locks: launch from one thread, or launch graphs.",
                           .move = "launch from one thread"}),
-           Change{.effect =
-                      [contended, usual](const Node& node, Outlook) {
-                        const bool isSlowed =
-                            node.isCall() && node.index < contended->size() && (*contended)[node.index];
-                        return isSlowed ? Effect{.kept = std::min(1.0, shareOf(usual, node.duration()))} : Effect();
-                      },
-                  .threads = {thread}}});
+           // The fix relieves the threads on both sides.
+           Change{.effect = [all, usual](const Node& node, Outlook) {
+             const bool isSlowed = node.isCall() && (*all)[node.thread].holds(node.index);
+             return isSlowed ? Effect{.kept = std::min(1.0, shareOf(usual, node.duration()))} : Effect();
+           }}});
     }
     return suspects;
   }
@@ -189,6 +188,7 @@ class ApiContention : public Watcher {
  private:
   struct Contended {
     std::vector<bool> calls;
+    bool holds(std::uint32_t index) const { return index < calls.size() && calls[index]; }
     void mark(std::uint32_t index) {
       if (index >= calls.size()) calls.resize(2 * std::size_t{index} + 1);
       calls[index] = true;

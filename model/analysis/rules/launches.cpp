@@ -17,21 +17,21 @@ constexpr double kLeastLaunchShare = 0.2;
 constexpr std::int64_t kLeastLaunches = 30;
 constexpr std::int64_t kLeastTinyLaunches = 500;
 
-/// Some of a step always stays outside its graph: feeding it, and looking at its result. That leaves between a ninth
-/// and twice as much of the thread's time for launching.
-constexpr double kLeftAtBest = 0.11;
-constexpr double kLeftAtWorst = 2 * kLeftAtBest;
+/// Some of a step always stays outside its graph: feeding it, and looking at its result. That is mostly the framework's
+/// own work, of which a compiled language model keeps a fifth to a quarter. At worst twice as much is left.
+constexpr double kPausesLeftAtBest = 0.17;
+constexpr double kCallsLeftAtBest = 0.05;
 /// A graph's nodes follow one another sooner than launches do, and being traced lengthens a tiny kernel.
 constexpr Duration kSavedPerNodeAtBest = kQueueLatency + 300;
 constexpr Duration kSavedPerNodeAtWorst = kQueueLatency - 500;
 
 /// The program as a graph, or fused: most of the launches and of the brief pauses between them go away.
 Change asGraph(const Evidence& evidence, std::vector<ThreadId> threads) {
-  const auto left = [](Outlook outlook) { return outlook == Outlook::Best ? kLeftAtBest : kLeftAtWorst; };
+  const auto left = [](double atBest, Outlook outlook) { return outlook == Outlook::Best ? atBest : 2 * atBest; };
   const BriefPauses brief(evidence.analysis);
   return {.effect =
               [left, &trace = evidence.trace](const Node& node, Outlook outlook) {
-                if (!node.isWork()) return isPartOfLaunching(node.role) ? Effect{.kept = left(outlook)} : Effect();
+                if (!node.isWork()) return isPartOfLaunching(node.role) ? Effect{.kept = left(kCallsLeftAtBest, outlook)} : Effect();
                 const bool isInGraph = trace.catalog.descriptors[node.descriptor].graphNode != 0;
                 return Effect{.saved = isInGraph                  ? 0
                                        : outlook == Outlook::Best ? kSavedPerNodeAtBest
@@ -39,7 +39,7 @@ Change asGraph(const Evidence& evidence, std::vector<ThreadId> threads) {
               },
           .pauseSaved =
               [left, brief](const Node& node, TimeRange part, Outlook outlook) {
-                return brief.comesBefore(node) ? scaled(part.length(), 1 - left(outlook)) : 0;
+                return brief.comesBefore(node) ? scaled(part.length(), 1 - left(kPausesLeftAtBest, outlook)) : 0;
               },
           .threads = std::move(threads),
           .dependsOnOutlook = true};

@@ -21,6 +21,8 @@ constexpr Duration kCostOfAsyncCall = 5 * kMicrosecond;
 /// Buses and hosts differ, so pinned copies reach between this share of the bus's usual rate and a tenth more than it.
 constexpr double kWorstRate = 0.7;
 constexpr double kBestRate = 1.1;
+/// Being traced makes the CPU's page faults slower, by up to this share of their time.
+constexpr double kMostTracingInFaults = 0.5;
 /// Tiny copies that do not come in runs are taken to be batched so many at a time.
 constexpr std::uint32_t kBatch = 10;
 
@@ -71,6 +73,8 @@ class PageableCopies : public Watcher {
       const Duration time =
           node.isWork() ? pinnedTimeFor(copy->bytes, evidence.device(node), outlook) : kCostOfAsyncCall;
       return Effect{.kept = std::min(1.0, shareOf(time, node.end - (node.isWork() ? node.start : node.ready))),
+                    // Until its first part is staged, a pageable copy cannot start.
+                    .saved = node.isWork() ? std::max<Duration>(0, node.leadIn().length() - kCostOfAsyncCall) : 0,
                     .dropsWait = node.role == Role::AsyncCopy};
     };
     std::vector<Suspect> suspects;
@@ -178,7 +182,10 @@ class PageFaultStorm : public Watcher {
     StretchCursor during(evidence.stretches);
     std::int64_t faults = 0;
     for (const TrackId track : trace.tracksOf(TrackKind::UnifiedMemory)) {
-      if (trace.key(track).device == DeviceId::None) continue;
+      if (trace.key(track).device == DeviceId::None) {
+        hostFaults_.push_back(&trace.tracks[track].lanes.front());
+        continue;
+      }
       lanes_[&trace.catalog.devices[trace.key(track).device]].push_back(&trace.tracks[track].lanes.front());
       trace.forEach(track, evidence.analysis.window(), [&](EventRef, const Event& event) {
         if (!during.contains(event.start)) return;
@@ -223,11 +230,25 @@ class PageFaultStorm : public Watcher {
                                                                         outlook == Outlook::Best ? best : worst)
                                                                : 0};
                         },
+                    .pauseSaved =
+                        [lanes = hostFaults_](const Node&, TimeRange part, Outlook outlook) {
+                          return outlook == Outlook::Best ? scaled(timeAmong(lanes, part), kMostTracingInFaults) : 0;
+                        },
                     .dependsOnOutlook = true}}};
   }
 
  private:
   using Lanes = std::map<const Device*, std::vector<const Lane*>>;
+
+  /// A CPU's fault has no length, so this is the time from the first within `span` to the last.
+  static Duration timeAmong(const std::vector<const Lane*>& faults, TimeRange span) {
+    TimeRange among = TimeRange::none();
+    for (const Lane* lane : faults) {
+      if (const IndexRange some = lane->within(span); !some.empty())
+        among.cover({(*lane)[some.first].start, (*lane)[some.last - 1].end()});
+    }
+    return among.length();
+  }
 
   static Duration stalledTime(const Evidence& evidence, const Lanes& lanes, const Node& work) {
     Duration stalled = 0;
@@ -239,6 +260,7 @@ class PageFaultStorm : public Watcher {
 
   const Evidence& evidence_;
   Lanes lanes_;
+  std::vector<const Lane*> hostFaults_;
   std::int64_t migrations_ = 0;
   std::uint64_t bytes_ = 0;
   Duration kernelTime_ = 0;

@@ -57,7 +57,7 @@ Graph::Graph(const Analysis& analysis)
   }
   gpu.runUpTo(kTimeLimit, true);
   state.writer.finish();
-  tape.slots = state.marks.slots();
+  tape.slotCount = state.marks.count();
   for (const Finish& finish : finishes) {
     if (finish.time >= last.time) last = finish;
   }

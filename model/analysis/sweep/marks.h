@@ -98,7 +98,7 @@ class Marks {
     mark.isWork = mark.isKernel = mark.isOnTape = mark.waits = mark.mayWaitForEvent = false;
     return Held(&mark);
   }
-  std::size_t slots() const { return all_.size(); }
+  std::size_t count() const { return all_.size(); }
 
  private:
   std::vector<Mark*> spares_;

@@ -79,7 +79,7 @@ class Batch {
   Batch(Common& common, std::span<Variant> variants)
       : common_(common),
         variants_(variants),
-        slots_(common.graph.tape.slots),
+        slots_(common.graph.tape.slotCount),
         threads_(common.trace.catalog.threads.size()),
         asked_(threads_.size() + 1),
         gpus_(common.trace.gpus.size()) {

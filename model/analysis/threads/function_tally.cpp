@@ -2,11 +2,8 @@
 
 namespace kernlane {
 
-FunctionTally::FunctionTally(const Trace& trace, ThreadId thread) : trace_(&trace) {
-  for (const TrackId track : trace.tracksOf(TrackKind::Hotspots)) {
-    if (trace.key(track).thread == thread) lane_ = trace.tracks[track].lanes.data();
-  }
-}
+FunctionTally::FunctionTally(const Trace& trace, ThreadId thread)
+    : trace_(&trace), lane_(trace.laneOf(TrackKind::Hotspots, thread)) {}
 
 void FunctionTally::add(TimeRange span) {
   if (lane_ == nullptr) return;

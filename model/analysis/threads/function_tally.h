@@ -18,7 +18,7 @@ class FunctionTally {
 
  private:
   const Trace* trace_;
-  const Lane* lane_ = nullptr;
+  const Lane* lane_;
   std::map<DescriptorId, Duration> times_;
 };
 

@@ -28,7 +28,7 @@ struct ActivityName {
 ActivityName nameOf(Activity activity);
 
 constexpr Activity activityOf(Role call) {
-  if (call == Role::Launch) return Activity::Launching;
+  if (call == Role::Launch || call == Role::Memset) return Activity::Launching;
   if (isCopy(call)) return Activity::Copying;
   if (managesMemory(call)) return Activity::Allocating;
   return isWait(call) ? Activity::WaitingForGpu : Activity::OtherCuda;

@@ -57,7 +57,7 @@ class LifeFinder {
       const ThreadId waiter = trace_.key(track).thread;
       const Lane& joins = trace_.tracks[track].lanes.front();
       joins.forEach(joins.whole(), [&](std::size_t, const Event& join) {
-        const ThreadId target = byTid(waiter, trace_.descriptor(join).joinedTid);
+        const ThreadId target = byTid(waiter, trace_.descriptor(join).otherTid);
         const Lane* calls = lives_[waiter].calls;
         if ((calls != nullptr && !calls->within(join.span()).empty()) || !(isFollowed(waiter) || isFollowed(target)))
           return;

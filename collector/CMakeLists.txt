@@ -6,21 +6,21 @@ find_library(CUPTI_LIBRARY cupti HINTS ${CUPTI_INCLUDE}/../lib ${CUPTI_INCLUDE}/
 add_library(cupti_headers INTERFACE)
 target_include_directories(cupti_headers SYSTEM INTERFACE ${CUPTI_INCLUDE} ${CUDA_INCLUDE} ${UTFCPP_INCLUDE})
 
-add_library(kernlane_wire OBJECT)
-kernlane_sources(kernlane_wire wire)
-set_target_properties(kernlane_wire PROPERTIES UNSANITIZED ON)
-
 # What is loaded into the program needs glibc alone, and exports only what its exports.map lists.
 foreach(name inject preload)
   add_library(kernlane_${name} MODULE)
-  kernlane_sources(kernlane_${name} ${name})
+  kernlane_sources(kernlane_${name} ${name} wire)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/${name}/exports.map)
   set_target_properties(kernlane_${name} PROPERTIES OUTPUT_NAME kernlane-${name} LINK_DEPENDS ${exports} UNSANITIZED ON)
-  target_link_libraries(kernlane_${name} PRIVATE kernlane_wire cupti_headers Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(kernlane_${name} PRIVATE cupti_headers Threads::Threads ${CMAKE_DL_LIBS})
   target_link_options(kernlane_${name} PRIVATE -static-libstdc++ -static-libgcc LINKER:--version-script=${exports}
                       LINKER:-z,nodelete LINKER:-z,defs LINKER:--gc-sections)
   add_dependencies(programs kernlane_${name})
 endforeach()
+# It runs inside allocators and signal handlers, and cancelled threads unwind through it with the program's own unwinder.
+target_compile_options(kernlane_preload PRIVATE -ftls-model=initial-exec -fno-exceptions -fasynchronous-unwind-tables
+                       -fvisibility=hidden -U_FORTIFY_SOURCE)
+target_link_options(kernlane_preload PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,now)
 
 # The copy of last resort, for a program that has no CUPTI on a machine that has no toolkit.
 if(CUPTI_LIBRARY)
@@ -30,7 +30,7 @@ if(CUPTI_LIBRARY)
 endif()
 
 add_library(kernlane_recorder STATIC)
-kernlane_sources(kernlane_recorder recorder sampling remote)
+kernlane_sources(kernlane_recorder recorder sampling waits remote)
 find_library(DW_LIBRARY dw REQUIRED)
 find_library(ELF_LIBRARY elf REQUIRED)
 target_link_libraries(kernlane_recorder PUBLIC kernlane_format cupti_headers Threads::Threads ${DW_LIBRARY} ${ELF_LIBRARY}

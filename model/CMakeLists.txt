@@ -13,7 +13,7 @@ add_library(kernlane_format STATIC format/trace.proto)
 protobuf_generate(TARGET kernlane_format IMPORT_DIRS ${PROJECT_SOURCE_DIR} PROTOC_OUT_DIR ${PROJECT_BINARY_DIR})
 kernlane_sources(kernlane_format records format system)
 target_include_directories(kernlane_format SYSTEM PUBLIC ${PROJECT_BINARY_DIR} ${RAPIDJSON_INCLUDE} ${UTFCPP_INCLUDE})
-target_link_libraries(kernlane_format PUBLIC fmt::fmt protobuf::libprotobuf-lite absl::strings
+target_link_libraries(kernlane_format PUBLIC fmt::fmt protobuf::libprotobuf-lite absl::strings absl::flat_hash_map
                       PRIVATE zstd::libzstd_shared ${XXHASH_LIBRARY})
 target_precompile_headers(kernlane_format PRIVATE ${KERNLANE_COMMON_HEADERS})
 add_custom_target(generated_sources DEPENDS ${PROJECT_BINARY_DIR}/model/format/trace.pb.h)

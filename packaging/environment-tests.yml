@@ -1,4 +1,4 @@
-# What the tests of remote sessions, of many ranks and of the old NVTX library run.
+# What the tests run: of remote sessions, many ranks, the old NVTX library, another allocator and the interpreter lock.
 name: kernlane-tests
 channels:
   - conda-forge
@@ -6,3 +6,5 @@ dependencies:
   - openssh=10
   - openmpi=5
   - cuda-nvtx=12.4
+  - jemalloc=5
+  - python=3.12

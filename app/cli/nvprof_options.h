@@ -9,7 +9,7 @@ namespace kernlane::cli {
 
 /// What nvprof's flags ask for.
 struct NvprofOptions {
-  recorder::RecordOptions record;
+  recorder::RecordOptions record{.waits = false, .switches = false, .cpuSampling = false};
   nvprof::Style style;
   nvprof::CpuStyle cpu;
   std::vector<std::string> inputs;

@@ -1,6 +1,7 @@
 #include "collector/inject/activity_buffers.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,7 +19,6 @@ namespace kernlane::inject {
 namespace {
 
 using wire::BufferState;
-using wire::MessageType;
 
 constinit wire::Activity* activity = nullptr;
 constinit std::atomic<bool> exiting = false;
@@ -32,7 +32,7 @@ class KernelNames {
     Entry& entry = entries_[name];
     if (entry.number == 0 || entry.text != name) {
       entry = {name, ++count_};
-      wire::send({.type = MessageType::KernelName, .a = entry.number}, entry.text);
+      wire::send(wire::KernelName{entry.number}, entry.text);
     }
     return entry.number;
   }
@@ -84,7 +84,7 @@ void publishStrings(CUpti_Activity& record) {
   } else if (record.kind == CUPTI_ACTIVITY_KIND_DEVICE) {
     const auto& device = reinterpret_cast<const CUpti_ActivityDevice5&>(record);
     if (device.name == nullptr || device.isCudaVisible == 0) return;
-    wire::send({.type = MessageType::DeviceName, .a = device.id}, device.name);
+    wire::send(wire::DeviceName{device.id}, device.name);
   }
 }
 
@@ -116,7 +116,7 @@ void CUPTIAPI acceptBuffer(CUcontext context, std::uint32_t stream, std::uint8_t
   if (buffer == nullptr) return;
   std::size_t dropped = 0;
   if (cupti.cuptiActivityGetNumDroppedRecords(context, stream, &dropped) != CUPTI_SUCCESS) {
-    wire::send({MessageType::Warning}, "CUPTI could not say whether it dropped records, so some may be missing.");
+    wire::send(wire::Warning(), "CUPTI could not say whether it dropped records, so some may be missing.");
   }
   const std::size_t count = prepareForRecorder(buffer, validSize);
   const std::uintptr_t offset =
@@ -128,16 +128,16 @@ void CUPTIAPI acceptBuffer(CUcontext context, std::uint32_t stream, std::uint8_t
     dropped += count;
     std::free(buffer);
   }
-  if (dropped > 0) wire::send({.type = MessageType::Dropped, .a = dropped});
+  if (dropped > 0) wire::send(wire::Dropped{dropped});
 }
 
 void* flushNowAndThen(void* /*unused*/) {
-  constexpr int kTickMicroseconds = 25'000;
+  constexpr timespec kTick{0, 25'000'000};
   constexpr int kTicksPerFlush = 10;
   pthread_setname_np(pthread_self(), "kernlane");
   std::uint32_t served = 0;
   for (int tick = 1; !exiting; ++tick) {
-    usleep(kTickMicroseconds);
+    syscall(SYS_nanosleep, &kTick, nullptr);  // the C library's sleeps are recorded as the program's
     onClockTick();
     sendGpuSamples();
     const std::uint32_t requested = activity->flushesRequested;

@@ -14,8 +14,6 @@
 namespace kernlane::inject {
 namespace {
 
-using wire::MessageType;
-
 constexpr std::string_view kRangeTrigger = "nvtx:";
 constexpr CUpti_CallbackId kCallIdLimit = 2048;
 constexpr int kMostRangesMentioned = 1000;
@@ -103,11 +101,9 @@ void filterCalls(Filter filter) {
 void enable(CUpti_ActivityKind kind) {
   const CUptiResult result = cupti.cuptiActivityEnable(kind);
   if (result == CUPTI_SUCCESS) return;
-  const bool isKernel = kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
-  wire::send({isKernel ? MessageType::Failure : MessageType::Warning},
-             (isKernel ? std::string("CUPTI cannot trace kernels here")
-                       : "CUPTI refused activity kind " + std::to_string(kind)) +
-                 " (" + cupti.describe(result) + ").");
+  const std::string why = std::string(" (") + cupti.describe(result) + ").";
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return wire::send(wire::Failure(), "CUPTI cannot trace kernels here" + why);
+  wire::send(wire::Warning(), "CUPTI refused activity kind " + std::to_string(kind) + why);
 }
 
 /// Brings CUPTI into line with the windows.
@@ -127,20 +123,20 @@ void follow() {
     }
   }
   if (open && state.filter != Filter::None) filterCalls(state.filter);
-  wire::send({open ? MessageType::CaptureBegin : MessageType::CaptureEnd});
+  open ? wire::send(wire::CaptureBegin()) : wire::send(wire::CaptureEnd());
 }
 
 }  // namespace
 
 void beginTracing() {
   forEachCall([](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
-    wire::send({.type = MessageType::CallName, .a = static_cast<std::uint64_t>(domain), .b = id}, name);
+    wire::send(wire::CallName{static_cast<std::uint32_t>(domain), id}, name);
   });
   const bool canFilter =
       cupti.cuptiActivityEnableRuntimeApi != nullptr && cupti.cuptiActivityEnableDriverApi != nullptr;
   if (capture().api.empty() && canFilter) {
     capture().filter = capture().hasWindows() ? Filter::Excluding : Filter::Choosing;
-    wire::send({MessageType::Property}, "Calls left out", "those that only ask questions (--api all keeps them)");
+    wire::send(wire::Property(), "Calls left out", "those that only ask questions (--api all keeps them)");
   }
   for (const auto kind : {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT, CUPTI_ACTIVITY_KIND_STREAM}) {
     enable(kind);
@@ -157,7 +153,7 @@ bool isCapturing() { return capture().isOpen(); }
 void onProfilerCall(bool start) {
   if (capture().trigger != "profiler") return;
   capture().triggersOpen = start ? 1 : 0;
-  if (start) wire::send({MessageType::CaptureBegin});
+  if (start) wire::send(wire::CaptureBegin());
   follow();
 }
 
@@ -170,18 +166,18 @@ bool onRangeBegin(std::string_view name) {
     // If the name was misspelt, the user will want to know what the program's ranges are called.
     if (capture().rangesMentioned < kMostRangesMentioned) {
       ++capture().rangesMentioned;
-      wire::send({MessageType::OtherRange}, name.substr(0, 100));
+      wire::send(wire::OtherRange(), name.substr(0, 100));
     }
     return false;
   }
   ++capture().triggersOpen;
-  wire::send({MessageType::CaptureBegin});
+  wire::send(wire::CaptureBegin());
   follow();
   return true;
 }
 
 void onTriggerRangeEnd() {
-  --capture().triggersOpen;
+  if (--capture().triggersOpen == 0 && !cuptiIsRunning()) wire::send(wire::CaptureEnd());
   follow();
 }
 
@@ -201,7 +197,7 @@ void onDriverReady() {
   if (result == CUPTI_SUCCESS) {
     enable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
   } else {
-    wire::send({MessageType::Warning},
+    wire::send(wire::Warning(),
                std::string("Unified memory cannot be traced here (") + cupti.describe(result) + ").");
   }
 }

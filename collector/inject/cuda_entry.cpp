@@ -14,8 +14,6 @@
 namespace kernlane::inject {
 namespace {
 
-using wire::MessageType;
-
 // Which stream and event a call names comes from callbacks on these few calls, not from CUPTI's event records:
 // on CUPTI 12.8 and 12.9 those force device timestamps, which slow the program and tie its streams together.
 constexpr std::array kWatchedCalls{
@@ -49,10 +47,7 @@ void sendSync(SyncKind kind, const CUpti_CallbackData& call, CUstream stream, CU
       return;
     }
   }
-  wire::send({.type = MessageType::Sync,
-              .c = call.correlationId,
-              .a = std::uint64_t{static_cast<std::uint8_t>(kind)} << 32 | number,
-              .b = reinterpret_cast<std::uintptr_t>(event)});
+  wire::send(wire::Sync{reinterpret_cast<std::uintptr_t>(event), call.correlationId, number, static_cast<std::uint8_t>(kind)});
 }
 
 template <class Parameters>
@@ -93,9 +88,9 @@ void onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& call) {
 
 void sendGraphNode(const CUpti_GraphData& graph, bool isClone) {
   if (cupti.cuptiGetGraphNodeId == nullptr) return;
-  wire::Message message{MessageType::GraphNode};
-  if (cupti.cuptiGetGraphNodeId(graph.node, &message.a) != CUPTI_SUCCESS) return;
-  if (isClone && cupti.cuptiGetGraphNodeId(graph.originalNode, &message.b) != CUPTI_SUCCESS) return;
+  wire::GraphNode message{};
+  if (cupti.cuptiGetGraphNodeId(graph.node, &message.node) != CUPTI_SUCCESS) return;
+  if (isClone && cupti.cuptiGetGraphNodeId(graph.originalNode, &message.clonedFrom) != CUPTI_SUCCESS) return;
   wire::send(message);
 }
 
@@ -113,11 +108,11 @@ void CUPTIAPI onCallback(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_Ca
   } else if (domain == CUPTI_CB_DOMAIN_STATE) {
     setCuptiRunning(false);
     const CUptiResult result = static_cast<const CUpti_StateData*>(data)->notification.result;
-    wire::send({MessageType::Failure}, std::string("CUPTI stopped after a fatal error (") + cupti.describe(result) +
+    wire::send(wire::Failure(), std::string("CUPTI stopped after a fatal error (") + cupti.describe(result) +
                                            "): later work is missing.");
   }
 } catch (const std::exception& error) {
-  wire::send({MessageType::Warning}, error.what());
+  wire::send(wire::Warning(), error.what());
 }
 
 void reportRefusal(CUptiResult result) {
@@ -126,7 +121,7 @@ void reportRefusal(CUptiResult result) {
           ? "Another tool already uses it in this program, such as torch.profiler, Nsight or "
             "cuda-gdb: run without that tool."
           : "This CUPTI may not suit the driver or the GPU: set KERNLANE_CUPTI to another libcupti.so.";
-  wire::send({MessageType::Failure}, std::string("CUPTI would not start (") + cupti.describe(result) + "). " + advice);
+  wire::send(wire::Failure(), std::string("CUPTI would not start (") + cupti.describe(result) + "). " + advice);
 }
 
 void start() {
@@ -134,7 +129,7 @@ void start() {
   const std::int64_t began = wire::now();
   wire::Activity* activity = wire::shareActivity();
   if (activity == nullptr) {
-    return wire::send({MessageType::Failure}, "The collector could not map its buffers: raise ulimit -v and -f.");
+    return wire::send(wire::Failure(), "The collector could not map its buffers: raise ulimit -v and -f.");
   }
   if (!loadCupti()) return;
   CUpti_SubscriberHandle subscriber = nullptr;
@@ -152,7 +147,7 @@ void start() {
   for (const auto id : kWatchedCalls) cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
   beginTracing();
   if (isCapturing()) {
-    wire::send({.type = MessageType::Overhead, .a = static_cast<std::uint64_t>(began)}, "Profiler start-up");
+    wire::send(wire::Overhead{began}, "Profiler start-up");
   }
 }
 
@@ -166,7 +161,7 @@ extern "C" int InitializeInjection() {
   try {
     if (!started.exchange(true)) inject::start();
   } catch (const std::exception& error) {
-    wire::send({wire::MessageType::Failure}, error.what());
+    wire::send(wire::Failure(), error.what());
   }
   return 1;
 }

@@ -16,8 +16,6 @@ constinit Cupti cupti;
 
 namespace {
 
-using wire::MessageType;
-
 constexpr const char* kSonames[] = {"libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8"};
 
 constinit std::atomic<pid_t> tracedProcess = 0;
@@ -106,7 +104,7 @@ const char* Cupti::describe(CUptiResult result) const {
 
 bool loadCupti() {
   if (const std::string release = driverRelease(); !release.empty())
-    wire::send({MessageType::Property}, "Driver", release);
+    wire::send(wire::Property(), "Driver", release);
   std::string reason;
   for (const std::string& path : candidates()) {
     void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -116,11 +114,11 @@ bool loadCupti() {
     }
     // The file's name alone: its folder may name the user.
     const std::string file = fileHolding(reinterpret_cast<const void*>(cupti.cuptiSubscribe));
-    wire::send({MessageType::Property}, "CUPTI",
+    wire::send(wire::Property(), "CUPTI",
                file.substr(folderOf(file).size()) + ", API version " + std::to_string(cupti.version));
     return true;
   }
-  wire::send({MessageType::Failure}, "The program uses CUDA, but no CUPTI library could be loaded (" + reason +
+  wire::send(wire::Failure(), "The program uses CUDA, but no CUPTI library could be loaded (" + reason +
                                          "). Set KERNLANE_CUPTI to the path of a libcupti.so.");
   return false;
 }

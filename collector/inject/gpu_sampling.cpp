@@ -15,8 +15,6 @@
 namespace kernlane::inject {
 namespace {
 
-using wire::MessageType;
-
 // Sampling takes only what one pass can read. dram__bytes is not split, since its halves' names differ between chips.
 constexpr const char* kCounters = "sm__cycles_active.avg.pct_of_peak_sustained_elapsed,dram__bytes.sum";
 constexpr std::size_t kHardwareBufferSize = 64 << 20;
@@ -28,7 +26,7 @@ bool isWanted() {
 }
 
 void warnOf(const std::exception& error) {
-  wire::send({MessageType::Warning}, std::string("GPU sampling failed. ") + error.what());
+  wire::send(wire::Warning(), std::string("GPU sampling failed. ") + error.what());
 }
 
 /// When capture opened, closed, opened and so on.
@@ -95,7 +93,7 @@ class Sampler {
     clearData();
     // CUPTI discards what did not fit.
     if (decoded.overflow != 0 || decoded.decodeStopReason == CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL)
-      wire::send({MessageType::Warning}, "Some GPU samples were lost, since they were not read in time.");
+      wire::send(wire::Warning(), "Some GPU samples were lost, since they were not read in time.");
   }
 
   /// Keeps the last reading from being drawn over time that was not sampled.
@@ -126,8 +124,7 @@ class Sampler {
 
   void sendReadings(std::int64_t time, std::int64_t percentActive, std::int64_t bytesPerNanosecond) const {
     const auto send = [&](const char* name, std::int64_t value) {
-      wire::send({.type = MessageType::Reading, .time = time, .a = device_, .b = static_cast<std::uint64_t>(value)},
-                 name);
+      wire::sendAt(time, wire::Reading{static_cast<std::int64_t>(value), static_cast<std::uint32_t>(device_)}, name);
     };
     send("SM activity (%)", percentActive);
     send("DRAM throughput (GB/s)", bytesPerNanosecond);
@@ -199,7 +196,7 @@ void sampleGpuOf(CUcontext context) try {
   // Only now, so that it runs before the destructors of the libraries just loaded. After those, decoding hangs.
   std::atexit([] { sendSamples(true); });
   if (isCaptured(recentSwitches(), began, began))
-    wire::send({.type = MessageType::Overhead, .a = static_cast<std::uint64_t>(began)}, "GPU sampling start-up");
+    wire::send(wire::Overhead{began}, "GPU sampling start-up");
 } catch (const std::exception& error) {
   warnOf(error);
 }

@@ -15,8 +15,6 @@
 namespace kernlane::inject {
 namespace {
 
-using wire::MessageType;
-
 constexpr std::array kLaunches{CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
                                CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz,
                                CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx,
@@ -60,7 +58,7 @@ void onLaunch(Counting& state, const CUpti_CallbackData& call) {
     state.measuring = &session;
   } else if (CounterSession* session = std::exchange(state.measuring, nullptr)) {
     for (const auto& [counter, value] : session->stop())
-      wire::send({.type = MessageType::Counter, .a = std::bit_cast<std::uint64_t>(value)}, kernel, counter);
+      wire::send(wire::Counter{value}, kernel, counter);
   }
 }
 
@@ -82,7 +80,7 @@ void CUPTIAPI onCallback(void* counting, CUpti_CallbackDomain /*domain*/, CUpti_
     onCall(state, id, call);
   } catch (const std::exception& error) {
     state.failed = true;
-    wire::send({MessageType::Failure}, error.what());
+    wire::send(wire::Failure(), error.what());
   }
   if (call.callbackSite == CUPTI_API_EXIT) state.launching.unlock();
 }
@@ -94,7 +92,7 @@ bool countersAreWanted() { return !wire::setting(wire::kCountersVariable).empty(
 void startCounting() {
   CUpti_SubscriberHandle subscriber = nullptr;
   if (const CUptiResult result = cupti.cuptiSubscribe(&subscriber, onCallback, new Counting); result != CUPTI_SUCCESS) {
-    return wire::send({MessageType::Failure}, std::string("CUPTI would not start (") + cupti.describe(result) + ").");
+    return wire::send(wire::Failure(), std::string("CUPTI would not start (") + cupti.describe(result) + ").");
   }
   setCuptiRunning(true);
   const auto watch = [&](const auto& ids) {

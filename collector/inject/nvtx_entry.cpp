@@ -21,8 +21,6 @@
 namespace kernlane::inject {
 namespace {
 
-using wire::MessageType;
-
 /// What a domain handle points to. Handles are never freed, and are valid in every module.
 struct Domain {
   std::string name;
@@ -95,18 +93,19 @@ std::string categoryOf(Domain& domain, const nvtxEventAttributes_t* attributes) 
   return "Category " + (found != domain.categories.end() ? found->second : std::to_string(attributes->category));
 }
 
-template <class Label>
-void sendEvent(MessageType type, Domain& domain, Label label, std::string_view name, std::uint64_t id = 0) {
+template <class Message, class Label>
+void sendEvent(const Message& message, Domain& domain, Label label, std::string_view name) {
   // A forked child is a new process to the recorder, which has to be told the domain's name again.
-  if (domain.number != 0 && std::atomic_ref(domain.announcedIn).exchange(generation) != generation) {
-    wire::send({.type = MessageType::DomainName, .a = domain.number}, domain.name);
+  if (domain.number != 0 && std::atomic_ref(domain.announcedIn).load() != generation) {
+    wire::send(wire::DomainName{domain.number}, domain.name);
+    std::atomic_ref(domain.announcedIn) = generation;
   }
-  wire::send({.type = type, .a = domain.number, .b = id}, name, categoryOf(domain, label));
+  wire::send(message, name, categoryOf(domain, label));
 }
 
 template <class Label>
 void mark(nvtxDomainHandle_t handle, Label label) {
-  if (isCapturing()) sendEvent(MessageType::Mark, domainOf(handle), label, textOf(label));
+  if (isCapturing()) sendEvent(wire::Mark{domainOf(handle).number}, domainOf(handle), label, textOf(label));
 }
 
 template <class Label>
@@ -118,7 +117,7 @@ int push(nvtxDomainHandle_t handle, Label label) {
   if (stack.triggerDepth == 0 && onRangeBegin(name)) stack.triggerDepth = stack.depth;
   // Once a range has been sent, those within it are too, or the recorder would pair the wrong pops.
   if (isCapturing() || stack.sentFrom < stack.depth - 1) {
-    sendEvent(MessageType::RangePush, domain, label, name);
+    sendEvent(wire::RangePush{domain.number, stack.depth}, domain, label, name);
   } else {
     stack.sentFrom = stack.depth;
   }
@@ -128,7 +127,7 @@ int push(nvtxDomainHandle_t handle, Label label) {
 int pop(nvtxDomainHandle_t handle) {
   const Domain& domain = domainOf(handle);
   Stack& stack = stackOf(domain);
-  if (stack.depth > stack.sentFrom || stack.depth == 0) wire::send({.type = MessageType::RangePop, .a = domain.number});
+  if (stack.depth > stack.sentFrom || stack.depth == 0) wire::send(wire::RangePop{domain.number, stack.depth});
   if (stack.depth == 0) return -1;
   if (stack.depth == stack.triggerDepth) {
     stack.triggerDepth = 0;
@@ -147,12 +146,13 @@ nvtxRangeId_t start(nvtxDomainHandle_t handle, Label label) {
   static std::atomic<nvtxRangeId_t> count = 0;
   const auto name = textOf(label);
   nvtxRangeId_t id = ++count << 2 | (onRangeBegin(name) ? kOpenedWindow : 0);
-  if (isCapturing()) sendEvent(MessageType::RangeStart, domainOf(handle), label, name, id |= kWasSent);
+  Domain& domain = domainOf(handle);
+  if (isCapturing()) sendEvent(wire::RangeStart{id |= kWasSent, domain.number}, domain, label, name);
   return id;
 }
 
 void end(nvtxDomainHandle_t /*handle*/, nvtxRangeId_t id) {
-  if ((id & kWasSent) != 0) wire::send({.type = MessageType::RangeEnd, .b = id});
+  if ((id & kWasSent) != 0) wire::send(wire::RangeEnd{id});
   if ((id & kOpenedWindow) != 0) onTriggerRangeEnd();
 }
 
@@ -182,14 +182,14 @@ template <class Char>
 void nameThread(std::uint32_t tid, const Char* name) {
   // Programs pass 0, or their pthread_t cut to 32 bits, to mean the calling thread.
   const bool isSelf = tid == 0 || tid == static_cast<std::uint32_t>(pthread_self());
-  wire::send({.type = MessageType::ThreadName, .a = isSelf ? wire::currentTid() : tid}, textOf(name));
+  wire::send(wire::ThreadName{isSelf ? wire::currentTid() : tid}, textOf(name));
 }
 
 template <class Char>
 void nameStream(CUstream stream, const Char* name) {
   std::uint32_t number = 0;
   if (!cuptiIsRunning() || cupti.cuptiGetStreamIdEx(nullptr, stream, 0, &number) != CUPTI_SUCCESS) return;
-  wire::send({.type = MessageType::StreamName, .a = number}, textOf(name));
+  wire::send(wire::StreamName{number}, textOf(name));
 }
 
 /// The same handler, for the calls that take no domain.
@@ -281,7 +281,7 @@ extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t getExportTable)
   if (callbacks == nullptr) return 0;
   kernlane::inject::install(*callbacks);
   if (const auto* nvtx = static_cast<const NvtxExportTableVersionInfo*>(getExportTable(NVTX_ETID_VERSIONINFO))) {
-    kernlane::wire::send({kernlane::wire::MessageType::Property}, "NVTX", "version " + std::to_string(nvtx->version));
+    kernlane::wire::send(kernlane::wire::Property(), "NVTX", "version " + std::to_string(nvtx->version));
   }
   return 1;
 }

@@ -18,13 +18,13 @@ Subscribe* realSubscribe(const void* caller) {
 
 }  // namespace
 
-extern "C" CUptiResult cuptiSubscribe(void* subscriber, void* callback, void* data) {
+extern "C" [[gnu::visibility("default")]] CUptiResult cuptiSubscribe(void* subscriber, void* callback, void* data) {
   Subscribe* subscribe = realSubscribe(__builtin_return_address(0));
   const CUptiResult result = subscribe != nullptr && subscribe != cuptiSubscribe ? subscribe(subscriber, callback, data)
                                                                                  : CUPTI_ERROR_NOT_INITIALIZED;
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
     kernlane::wire::send(
-        {kernlane::wire::MessageType::Warning},
+        kernlane::wire::Warning(),
         "Another profiler in the program, such as torch.profiler, asked for CUPTI, which serves one tool at a time: "
         "its trace "
         "has no GPU work. Turn it off to record with Kernlane, or run without Kernlane and open its JSON here.");

@@ -1,20 +1,22 @@
-// Loaded through LD_PRELOAD to see what CUDA and NVTX cannot: when threads start, end and wait for each other.
+// Loaded through LD_PRELOAD to see what CUDA and NVTX cannot: when processes and threads start, end and are joined.
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 
 #include "collector/preload/timer_sampling.h"
-#include "collector/wire/channel.h"
+#include "collector/preload/waiting.h"
 
+extern "C" [[gnu::weak, gnu::visibility("default")]] char pythonRuntime asm("_PyRuntime");
+
+namespace kernlane::preload {
 namespace {
-
-using kernlane::wire::MessageType;
-namespace wire = kernlane::wire;
 
 struct Launch {
   void* (*routine)(void*);
@@ -23,61 +25,84 @@ struct Launch {
   std::int64_t createdAt;
 };
 
-pthread_key_t endOfThread;
+constinit pthread_key_t endOfThread = 0;
+constinit pthread_once_t keyIsMade = PTHREAD_ONCE_INIT;
+constinit wire::ProcessStart process{};
+constinit thread_local std::uint32_t forkingTid = 0;
 
 void reportEnd(void* /*unused*/) {
-  kernlane::preload::stopSamplingThisThread();
-  timespec cpu{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+  stopSamplingThisThread();
+  endThisThreadsWaits();
   char name[17] = {};
   prctl(PR_GET_NAME, name);
-  wire::send(
-      {.type = MessageType::ThreadEnd, .a = static_cast<std::uint64_t>(cpu.tv_sec * 1'000'000'000 + cpu.tv_nsec)},
-      name);
+  wire::send(wire::ThreadEnd{threadCpuTime()}, name);
 }
 
 void* runThread(void* memory) {
   const Launch launch = *static_cast<Launch*>(memory);
   std::free(memory);
-  wire::send({.type = MessageType::ThreadStart, .time = launch.createdAt, .a = launch.parent, .b = pthread_self()});
+  wire::sendAt(launch.createdAt, wire::ThreadStart{pthread_self(), launch.parent});
   // A key's destructor runs however the thread ends: by return, pthread_exit or cancellation.
   pthread_setspecific(endOfThread, &endOfThread);
-  kernlane::preload::startSamplingThisThread();
+  startSamplingThisThread();
   return launch.routine(launch.argument);
 }
 
-template <class Function>
-Function* next(const char* name) {
-  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+long create(const Call& call) {
+  // Set up here, since another library's constructor may start a thread before ours has run.
+  pthread_once(&keyIsMade, [] {
+    wire::declareJoinTracing();
+    pthread_key_create(&endOfThread, reportEnd);
+  });
+  auto* launch = static_cast<Launch*>(std::malloc(sizeof(Launch)));
+  if (launch == nullptr) return EAGAIN;
+  *launch = {call.at<void* (*)(void*)>(2), call.at<void*>(3), wire::currentTid(), wire::now()};
+  Call wrapped = call;
+  wrapped.arguments[2] = reinterpret_cast<long>(&runThread);
+  wrapped.arguments[3] = reinterpret_cast<long>(launch);
+  const long error = wrapped.run();
+  if (static_cast<int>(error) != 0) std::free(launch);
+  return error;
 }
 
-/// A console behind a pipe should still show each line as it is printed.
-[[gnu::constructor]] void bufferByLine() {
+long join(const Call& call) {
+  wire::send(wire::JoinBegin{call.at<pthread_t>(0)});
+  const long error = call.run();
+  wire::send(wire::JoinEnd());
+  return error;
+}
+
+void announceChild() {
+  forgetWaitsInChild();
+  const bool recorded = recordsWaits.exchange(false);  // connecting makes calls of its own
+  process.parentTid = forkingTid;
+  wire::send(process);
+  recordsWaits = recorded && wire::sharedRing() != nullptr;
+}
+
+[[gnu::constructor(103)]] void announceProcess() {
+  // A console behind a pipe should still show each line as it is printed.
   if (std::getenv(wire::kLineBufferVariable) != nullptr) std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  const char* waits = std::getenv(wire::kWaitsVariable);
+  process.recordsWaits = waits != nullptr && *waits != '\0' ? 1 : 0;
+  if (process.recordsWaits == 0 && std::getenv(wire::kSamplingVariable) == nullptr) return;
+
+  Dl_info library{};
+  void* symbol = nullptr;
+  if (&pythonRuntime != nullptr && dladdr1(&pythonRuntime, &library, &symbol, RTLD_DL_SYMENT) != 0 && symbol != nullptr) {
+    process.interpreterBegin = reinterpret_cast<std::uintptr_t>(&pythonRuntime);
+    process.interpreterEnd = process.interpreterBegin + static_cast<const Elf64_Sym*>(symbol)->st_size;
+  }
+  process.parentTid = static_cast<std::uint32_t>(getppid());
+  wire::declareJoinTracing();
+  wire::send(process);
+  pthread_atfork([] { forkingTid = wire::currentTid(); }, nullptr, announceChild);
+  if (process.recordsWaits != 0 && wire::sharedRing() != nullptr) Awaited::create();
 }
 
 }  // namespace
 
-extern "C" int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*routine)(void*),
-                              void* argument) noexcept {
-  // Set up here, since another library's constructor may start a thread before ours has run.
-  static const auto create = [] {
-    wire::declareJoinTracing();
-    pthread_key_create(&endOfThread, reportEnd);
-    return next<int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)>("pthread_create");
-  }();
-  auto* launch = static_cast<Launch*>(std::malloc(sizeof(Launch)));
-  if (launch == nullptr) return EAGAIN;
-  *launch = {routine, argument, wire::currentTid(), wire::now()};
-  const int error = create(thread, attributes, runThread, launch);
-  if (error != 0) std::free(launch);
-  return error;
-}
+INTERPOSE_IF(true, pthread_create, create)
+INTERPOSE_IF(true, pthread_join, join)
 
-extern "C" int pthread_join(pthread_t thread, void** result) {
-  static const auto join = next<int(pthread_t, void**)>("pthread_join");
-  wire::send({.type = MessageType::JoinBegin, .b = thread});
-  const int error = join(thread, result);
-  wire::send({.type = MessageType::JoinEnd});
-  return error;
-}
+}  // namespace kernlane::preload

@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "collector/preload/interpose.h"
 #include "collector/wire/channel.h"
 
 namespace kernlane::preload {
@@ -28,18 +29,40 @@ struct ThreadState {
   std::int64_t cpuTime = 0;
 };
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState self;
+constinit thread_local ThreadState self;
 constinit wire::Samples* samples = nullptr;
 constinit std::int64_t period = 0;
 
-std::int64_t threadCpuTime() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+/// What the program has asked for. Our handler stays in place, and passes on the signals that are not ours.
+constinit struct sigaction programsAction{};
+
+void passOn(int signal, siginfo_t* info, void* context) {
+  const struct sigaction action = programsAction;
+  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) return;
+  if ((action.sa_flags & SA_RESETHAND) != 0) programsAction = {};
+  pthread_sigmask(SIG_BLOCK, &action.sa_mask, nullptr);  // until the handler returns
+  (action.sa_flags & SA_SIGINFO) != 0 ? action.sa_sigaction(signal, info, context) : action.sa_handler(signal);
 }
 
-void takeSample(int /*signal*/, siginfo_t* info, void* context) {
-  if (info->si_code != SI_TIMER || samples == nullptr || self.timer < 0) return;
+bool isOurs(long signal) { return static_cast<int>(signal) == kSignal && period > 0; }
+
+long keepAction(const Call& call) {
+  const struct sigaction before = programsAction;
+  if (const auto* wanted = call.at<const struct sigaction*>(1)) programsAction = *wanted;
+  if (auto* old = call.at<struct sigaction*>(2)) *old = before;
+  return 0;
+}
+
+long keepHandler(const Call& call) {
+  const sighandler_t before = programsAction.sa_handler;
+  programsAction = {};
+  programsAction.sa_handler = call.at<sighandler_t>(1);
+  return reinterpret_cast<long>(before);
+}
+
+void takeSample(int signal, siginfo_t* info, void* context) {
+  if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &period) return passOn(signal, info, context);
+  if (samples == nullptr || self.timer < 0) return;
   const int savedErrno = errno;
   const std::size_t slot = samples->taken++ % wire::kSampleSlots;
   if (auto free = wire::BufferState::Free;
@@ -73,20 +96,29 @@ void startAfreshInChild() {
 [[gnu::constructor]] void startSampling() {
   const char* wanted = std::getenv(wire::kSamplingVariable);
   if (wanted == nullptr) return;
-  // With perf_event_open the period is 0, and the recorder only needs to hear of this process.
-  wire::send({wire::MessageType::Hello});
-  period = std::strtoll(wanted, nullptr, 10);
-  if (period <= 0) return;
+  const std::int64_t asked = std::strtoll(wanted, nullptr, 10);
+  if (asked <= 0) return;
   samples = wire::shareSamples();
   struct sigaction action{};
   action.sa_sigaction = takeSample;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
-  sigaction(kSignal, &action, nullptr);
+  sigaction(kSignal, &action, &programsAction);
+  period = asked;
   pthread_atfork(nullptr, nullptr, startAfreshInChild);
   startSamplingThisThread();
 }
 
 }  // namespace
+
+INTERPOSE_IF(isOurs(a), sigaction, keepAction)
+INTERPOSE_IF(isOurs(a), signal, keepHandler)
+INTERPOSE_IF(isOurs(a), __sysv_signal, keepHandler)
+
+std::int64_t threadCpuTime() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
 
 void startSamplingThisThread() {
   if (samples == nullptr) return;
@@ -103,6 +135,7 @@ void startSamplingThisThread() {
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID;
   event.sigev_signo = kSignal;
+  event.sigev_value.sival_ptr = &period;
   event._sigev_un._tid = static_cast<pid_t>(self.tid);
   const timespec interval{period / 1'000'000'000, period % 1'000'000'000};
   const itimerspec schedule{interval, interval};

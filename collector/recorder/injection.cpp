@@ -31,8 +31,8 @@ Injection::Injection(const RecordOptions& options, const std::string& socketName
     variables_.emplace(entry.substr(0, entry.find('=')), entry.substr(entry.find('=') + 1));
   if (options.delay > 0 || options.duration) {
     const Time from = wire::now() + options.delay;
-    variables_[wire::kWindowVariable] =
-        fmt::format("{} {}", from, options.duration ? from + *options.duration : kTimeLimit);
+    window_ = {from, options.duration ? from + *options.duration : kTimeLimit};
+    variables_[wire::kWindowVariable] = fmt::format("{} {}", window_.begin, window_.end);
   }
   if (options.gpuSampling) variables_[wire::kGpuSamplingVariable] = std::to_string(kSecond / options.gpuFrequency);
   if (options.lineBuffered) variables_[wire::kLineBufferVariable] = variables_["PYTHONUNBUFFERED"] = "1";

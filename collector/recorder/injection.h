@@ -16,11 +16,14 @@ class Injection {
 
   void set(const char* variable, std::string value) { variables_[variable] = std::move(value); }
   const std::map<std::string, std::string>& variables() const { return variables_; }
+  /// What --delay and --duration leave.
+  TimeRange window() const { return window_; }
 
  private:
   void preload(const std::filesystem::path& library);
 
   std::map<std::string, std::string> variables_;
+  TimeRange window_ = TimeRange::all();
   FileDescriptor preloadFile_;
 };
 

@@ -2,191 +2,223 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
-
-#include "collector/recorder/posix.h"
+#include "collector/waits/wait_writer.h"
 #include "model/records/cupti_codes.h"
 #include "model/records/units.h"
 
 namespace kernlane::recorder {
 namespace {
 
-using wire::MessageType;
-
 constexpr std::size_t kMostOtherRanges = 12;
 
 }  // namespace
 
-std::size_t MessageDecoder::drain(wire::Ring& ring) {
-  const std::uint64_t end = ring.written.load(std::memory_order_acquire);
-  const std::uint64_t begin = ring.read;
-  std::uint64_t position = begin;
-  for (int count = 1; position != end && end - position <= wire::kRingSize; ++count) {
-    wire::Message message;
-    copyFromRing(ring.bytes, position, &message, sizeof message);
-    const std::size_t size = wire::sizeWithText(message.textSize);
-    if (message.textSize > wire::kMaxText || size > end - position || !isValidTime(message.time)) break;
-    scratch_.resize(message.textSize);
-    copyFromRing(ring.bytes, position + sizeof message, scratch_.data(), scratch_.size());
-    decode(message, scratch_);
-    position += size;
-    if (count % 4096 == 0) {  // lets a writer that is waiting for room go on
-      ring.read.store(position, std::memory_order_release);
-      ring.recorderSeenAt = wire::now();
-    }
-  }
-  if (position != end) recording_.run.warn("The program overwrote the collector's memory, and some records are lost.");
-  ring.read.store(end, std::memory_order_release);
-  ring.recorderSeenAt = wire::now();
-  recording_.dropped += static_cast<std::uint32_t>(ring.dropped.exchange(0));
-  return position - begin;
+std::size_t MessageDecoder::decode(wire::Ring& ring, bool isGone) {
+  return drain(ring, isGone, recording_, [this](const Received& received) {
+    std::visit([&](const auto& message) { on(message, received); }, received.message);
+  });
 }
 
-void MessageDecoder::decode(const wire::Message& message, std::string_view text) {
-  CatalogBuilder& catalog = recording_.catalog;
-  const std::size_t nul = std::min(text.find('\0'), text.size());
-  const std::string_view afterNul = text.substr(std::min(nul + 1, text.size()));
-  text = text.substr(0, nul);
-  const auto number = static_cast<std::uint32_t>(message.a);
-  switch (message.type) {
-    case MessageType::RangePush:
-    case MessageType::RangePop:
-    case MessageType::RangeStart:
-    case MessageType::RangeEnd:
-    case MessageType::Mark: decodeRange(message, text, afterNul); break;
-    case MessageType::ThreadName:
-    case MessageType::ThreadStart:
-    case MessageType::ThreadEnd:
-    case MessageType::JoinBegin:
-    case MessageType::JoinEnd: decodeThread(message, text); break;
-    case MessageType::DomainName: domains_[message.a] = text; break;
-    case MessageType::StreamName: catalog.processes[process_].streams[number].name = text; break;
-    case MessageType::DeviceName: catalog.devices[catalog.device(process_, number)].name = text; break;
-    case MessageType::KernelName: names_.kernels[message.a] = catalog.intern(text); break;
-    case MessageType::CallName:
-      names_.calls[{message.a, message.b}] = catalog.intern(cupti::plainCallName(text));
-      break;
-    case MessageType::Sync:
-      if (message.a >> 32 > indexOf(SyncKind::Last)) break;
-      lastWatchedCall_ = std::max(lastWatchedCall_, message.c);
-      recording_.writer.add({static_cast<SyncKind>(message.a >> 32), process_, message.c, number, message.b});
-      break;
-    case MessageType::GraphNode:
-      if (const auto original = names_.graphNodeRanges.find(message.b); original != names_.graphNodeRanges.end()) {
-        names_.graphNodeRanges[message.a] = original->second;
-      } else if (const auto& open = pushed_[{message.tid, 0}]; message.b == 0 && !open.empty()) {
-        names_.graphNodeRanges[message.a] = open.back().descriptor.name;
-      }
-      break;
-    case MessageType::Hello: break;
-    case MessageType::Counter:
-      recording_.addCounter(std::string(text), std::string(afterNul), std::bit_cast<double>(message.a));
-      break;
-    case MessageType::Reading:
-      recording_.writer.add(catalog.deviceTrack(TrackKind::Counter, catalog.device(process_, number), text),
-                            Sample{message.time, static_cast<std::int64_t>(message.b)});
-      break;
-    case MessageType::CaptureBegin:
-      recording_.captureBegan = true;
-      if (captureEnded_ != kNoTime)
-        recording_.run.markLoss({std::exchange(captureEnded_, kNoTime), message.time}, "Between capture windows");
-      break;
-    case MessageType::CaptureEnd: captureEnded_ = message.time; break;
-    case MessageType::OtherRange:
-      if (recording_.otherRanges.size() < kMostOtherRanges) recording_.otherRanges.emplace(text);
-      break;
-    case MessageType::Dropped:
-      recording_.dropped += number;
-      recording_.run.markLoss({message.time - 250 * kMillisecond, message.time},
-                              "Records dropped");  // since the last flush
-      break;
-    case MessageType::Overhead:
-      if (!isValidTime(static_cast<Time>(message.a))) break;
-      close({catalog.threadTrack(TrackKind::Overhead, catalog.thread(process_, message.tid)),
-             static_cast<Time>(message.a),
-             {.kind = EventKind::Overhead, .name = catalog.intern(text)}},
-            message.time);
-      break;
-    case MessageType::Property: recording_.run.properties[std::string(text)] = afterNul; break;
-    case MessageType::Failure: recording_.failed = true; [[fallthrough]];
-    case MessageType::Warning: recording_.run.warn(std::string(text)); break;
-  }
-}
-
-void MessageDecoder::decodeRange(const wire::Message& message, std::string_view name, std::string_view detail) {
-  CatalogBuilder& catalog = recording_.catalog;
+MessageDecoder::OpenEvent MessageDecoder::openRange(EventKind kind, std::uint32_t domain, const Received& received) {
   sawNvtx_ = true;
-  const auto open = [&](EventKind kind) {
-    return OpenEvent{catalog.threadTrack(TrackKind::Ranges, catalog.thread(process_, message.tid), domains_[message.a]),
-                     message.time,
-                     {.kind = kind, .name = catalog.intern(name), .detail = catalog.intern(detail)}};
-  };
-  if (message.type == MessageType::Mark) {
-    close(open(EventKind::Mark), message.time);
-  } else if (message.type == MessageType::RangePush) {
-    pushed_[{message.tid, message.a}].push_back(open(EventKind::Range));
-  } else if (message.type == MessageType::RangeStart) {
-    started_[message.b] = open(EventKind::Range);
-  } else if (auto& stack = pushed_[{message.tid, message.a}]; message.type == MessageType::RangePop && !stack.empty()) {
-    close(stack.back(), message.time);
-    stack.pop_back();
-  } else if (message.type == MessageType::RangeEnd && started_.contains(message.b)) {
-    close(started_.extract(message.b).mapped(), message.time);
-  } else {
-    ++strayEnds_;
+  return {catalog_.threadTrack(TrackKind::Ranges, senderOf(received), domains_[domain]),
+          received.time,
+          {.kind = kind, .name = catalog_.intern(received.text), .detail = catalog_.intern(received.detail)}};
+}
+
+/// Ranges that are open at this depth or deeper have lost their pops.
+void MessageDecoder::closeLostFrom(std::vector<OpenEvent>& stack, std::int64_t depth, Time time) {
+  for (; !stack.empty() && stack.back().depth >= depth; stack.pop_back()) {
+    stack.back().descriptor.flags |= kUnfinished;
+    close(stack.back(), time);
   }
 }
 
-void MessageDecoder::decodeThread(const wire::Message& message, std::string_view text) {
-  CatalogBuilder& catalog = recording_.catalog;
-  const ThreadId id = catalog.thread(process_, message.type == MessageType::ThreadName ? message.a : message.tid);
-  Thread& thread = catalog.threads[id];
-  const auto noteCpuTime = [&](std::uint64_t spent) {
-    recording_.writer.add(catalog.threadTrack(TrackKind::CpuTime, id),
-                          Sample{message.time, static_cast<Duration>(spent)});
-  };
-  if (message.type == MessageType::ThreadName) {
-    thread.name = text;
-    namedByProgram_.insert(id);
-  } else if (message.type == MessageType::ThreadStart) {
-    if (thread.start == kNoTime) thread.start = message.time;
-    thread.end = kNoTime;
-    thread.parentTid = message.a;
-    tidsByHandle_[message.b] = message.tid;
-    noteCpuTime(0);
-  } else if (message.type == MessageType::ThreadEnd) {
-    thread.end = message.time;
-    suggestName(id, text);
-    noteCpuTime(message.a);
-  } else if (message.type == MessageType::JoinBegin) {
-    joining_[message.tid] = {message.time, message.b};
-  } else if (const auto join = joining_.extract(message.tid)) {
-    // Looked up at the end: the thread may not have announced itself when the join began.
-    const auto [start, handle] = join.mapped();
-    close({catalog.threadTrack(TrackKind::Joins, id),
-           start,
-           {.kind = EventKind::Join,
-            .name = catalog.intern("pthread_join"),
-            .otherTid = static_cast<std::uint32_t>(tidsByHandle_[handle])}},
-          message.time);
-  }
+void MessageDecoder::on(const wire::RangePush& message, const Received& received) {
+std::vector<OpenEvent>& stack = pushed_[{received.tid, message.domain}];
+closeLostFrom(stack, message.depth, received.time);
+stack.emplace_back(openRange(EventKind::Range, message.domain, received)).depth = message.depth;
+}
+
+void MessageDecoder::on(const wire::RangePop& message, const Received& received) {
+std::vector<OpenEvent>& stack = pushed_[{received.tid, message.domain}];
+closeLostFrom(stack, std::int64_t{message.depth} + 1, received.time);
+if (stack.empty() || stack.back().depth != message.depth) return void(++strayEnds_);
+close(stack.back(), received.time);
+stack.pop_back();
+}
+
+void MessageDecoder::on(const wire::RangeStart& message, const Received& received) {
+started_[message.id] = openRange(EventKind::Range, message.domain, received);
+}
+
+void MessageDecoder::on(const wire::RangeEnd& message, const Received& received) {
+const auto range = started_.extract(message.id);
+range ? close(range.mapped(), received.time) : void(++strayEnds_);
+}
+
+void MessageDecoder::on(const wire::Mark& message, const Received& received) {
+close(openRange(EventKind::Mark, message.domain, received), received.time);
+}
+
+void MessageDecoder::on(const wire::OtherRange& /*message*/, const Received& received) {
+if (recording_.otherRanges.size() < kMostOtherRanges) recording_.otherRanges.emplace(received.text);
+}
+
+void MessageDecoder::on(const wire::DomainName& message, const Received& received) {
+domains_[message.domain] = received.text;
+}
+
+void MessageDecoder::on(const wire::ThreadName& message, const Received& received) {
+const ThreadId id = catalog_.thread(process_, message.tid);
+catalog_.threads[id].name = received.text;
+namedByProgram_.insert(id);
+}
+
+void MessageDecoder::on(const wire::StreamName& message, const Received& received) {
+catalog_.processes[process_].streams[message.stream].name = received.text;
+}
+
+void MessageDecoder::on(const wire::KernelName& message, const Received& received) {
+names_.kernels[message.number] = catalog_.intern(received.text);
+}
+
+void MessageDecoder::on(const wire::CallName& message, const Received& received) {
+names_.calls[{message.domain, message.id}] = catalog_.intern(cupti::plainCallName(received.text));
+}
+
+void MessageDecoder::on(const wire::DeviceName& message, const Received& received) {
+const DeviceId id = catalog_.device(process_, message.ordinal);
+catalog_.devices[id].name = received.text;
+}
+
+void MessageDecoder::on(const wire::Sync& message, const Received& received) {
+if (message.kind > indexOf(SyncKind::Last)) return;
+const auto kind = static_cast<SyncKind>(message.kind);
+lastWatchedCall_ = std::max(lastWatchedCall_, message.correlation);
+recording_.writer.add({kind, process_, message.correlation, message.stream, message.event});
+std::pair covered(message.stream, received.time);
+if (kind == SyncKind::EventRecord) recordedEvents_[message.event] = covered;
+if (kind == SyncKind::EventWait) covered = recordedEvents_[message.event];
+if (kind != SyncKind::EventWait && kind != SyncKind::StreamWait) return;
+auto& waits = names_.streamWaits[covered.first];
+waits = {{waits[1], {message.correlation, covered.second}}};
+}
+
+void MessageDecoder::on(const wire::GraphNode& message, const Received& received) {
+if (const auto original = names_.graphNodeRanges.find(message.clonedFrom); original != names_.graphNodeRanges.end()) {
+names_.graphNodeRanges[message.node] = original->second;
+} else if (const auto& open = pushed_[{received.tid, 0}]; message.clonedFrom == 0 && !open.empty()) {
+names_.graphNodeRanges[message.node] = open.back().descriptor.name;
+}
+}
+
+void MessageDecoder::on(const wire::Counter& message, const Received& received) {
+recording_.addCounter(std::string(received.text), std::string(received.detail), message.value);
+}
+
+void MessageDecoder::on(const wire::Reading& message, const Received& received) {
+recording_.writer.add(catalog_.deviceTrack(TrackKind::Counter, catalog_.device(process_, message.device), received.text), Sample{received.time, message.value});
+}
+
+void MessageDecoder::on(const wire::ThreadStart& message, const Received& received) {
+const ThreadId id = senderOf(received);
+Thread& thread = catalog_.threads[id];
+if (thread.start == kNoTime) thread.start = received.time;
+thread.end = kNoTime;
+thread.parentTid = message.parentTid;
+tidsByHandle_[message.handle] = received.tid;
+recording_.writer.add(catalog_.threadTrack(TrackKind::CpuTime, id), Sample{received.time, 0});
+}
+
+void MessageDecoder::on(const wire::ThreadEnd& message, const Received& received) {
+const ThreadId id = senderOf(received);
+catalog_.threads[id].end = received.time;
+suggestName(id, received.text);
+recording_.writer.add(catalog_.threadTrack(TrackKind::CpuTime, id), Sample{received.time, message.cpuTime});
+}
+
+void MessageDecoder::on(const wire::JoinBegin& message, const Received& received) {
+joining_[received.tid] = {received.time, message.handle};
+}
+
+void MessageDecoder::on(const wire::JoinEnd& /*message*/, const Received& received) {
+const auto join = joining_.extract(received.tid);
+if (!join) return;
+// Looked up at the end: the thread may not have announced itself when the join began.
+const auto [start, handle] = join.mapped();
+close({catalog_.threadTrack(TrackKind::Joins, senderOf(received)), start,
+{.kind = EventKind::Join, .name = catalog_.intern("pthread_join"), .otherTid = tidsByHandle_[handle]}}, received.time);
+}
+
+void MessageDecoder::on(const wire::ProcessStart& message, const Received& received) {
+const ThreadId main = senderOf(received);
+catalog_.threads[main].parentTid = message.parentTid;
+catalog_.processes[process_].waitsRecorded = message.recordsWaits != 0;
+waits_.addProcess(main, message);
+}
+
+void MessageDecoder::on(const wire::Wait& message, const Received& received) {
+waits_.add(senderOf(received), message, received);
+}
+
+void MessageDecoder::on(const wire::Wake& message, const Received& received) {
+waits_.add(senderOf(received), message, received.time);
+}
+
+void MessageDecoder::on(const wire::SocketPair& message, const Received& /*received*/) {
+waits_.add(message);
+}
+
+void MessageDecoder::on(const wire::CaptureBegin& /*message*/, const Received& received) {
+recording_.captureBegan = true;
+recording_.windows.open(process_, received.time);
+if (captureEnded_ != kNoTime) recording_.run.markLoss({std::exchange(captureEnded_, kNoTime), received.time}, "Between capture windows");
+}
+
+void MessageDecoder::on(const wire::CaptureEnd& /*message*/, const Received& received) {
+captureEnded_ = received.time;
+recording_.windows.close(process_, received.time);
+}
+
+void MessageDecoder::on(const wire::Dropped& message, const Received& received) {
+constexpr Duration kSinceLastFlush = 250 * kMillisecond;
+recording_.dropped += static_cast<std::uint32_t>(message.count);
+recording_.run.markLoss({received.time - kSinceLastFlush, received.time}, "Records dropped");
+}
+
+void MessageDecoder::on(const wire::Overhead& message, const Received& received) {
+if (!isValidTime(message.began)) return;
+close({catalog_.threadTrack(TrackKind::Overhead, senderOf(received)), message.began, {.kind = EventKind::Overhead, .name = catalog_.intern(received.text)}}, received.time);
+}
+
+void MessageDecoder::on(const wire::Property& /*message*/, const Received& received) {
+recording_.run.properties[std::string(received.text)] = received.detail;
+}
+
+void MessageDecoder::on(const wire::Warning& /*message*/, const Received& received) {
+recording_.run.warn(std::string(received.text));
+}
+
+void MessageDecoder::on(const wire::Failure& /*message*/, const Received& received) {
+recording_.failed = true;
+recording_.run.warn(std::string(received.text));
 }
 
 void MessageDecoder::suggestName(ThreadId id, std::string_view systemName) {
   if (namedByProgram_.contains(id)) return;
-  CatalogBuilder& catalog = recording_.catalog;
-  Thread& thread = catalog.threads[id];
-  const Process& process = catalog.processes[process_];
+  Thread& thread = catalog_.threads[id];
+  const Process& process = catalog_.processes[process_];
   // A thread inherits its creator's name, which then tells nothing apart.
   const bool isMain = thread.tid == process.pid;
   const bool isInherited =
-      process.name.starts_with(systemName) || systemName == catalog.threads[catalog.thread(process_, process.pid)].name;
-  if (isMain || !isInherited) catalog.threads[id].name = systemName;
+      process.name.starts_with(systemName) || systemName == catalog_.threads[catalog_.thread(process_, process.pid)].name;
+  if (isMain || !isInherited) catalog_.threads[id].name = systemName;
 }
 
 void MessageDecoder::close(const OpenEvent& event, Time end) {
   recording_.add(event.track,
-                 {event.start, TimeRange{event.start, end}.length(), recording_.catalog.describe(event.descriptor)});
+                 {event.start, TimeRange{event.start, end}.length(), catalog_.describe(event.descriptor)});
 }
 
 void MessageDecoder::finish(Time end) {
@@ -195,13 +227,14 @@ void MessageDecoder::finish(Time end) {
   for (const auto& entry : started_) open.push_back(entry.second);
   for (OpenEvent& event : open) {
     event.descriptor.flags |= kUnfinished;
-    const Time threadEnd = recording_.catalog.threads[recording_.catalog.tracks[event.track].thread].end;
+    const Time threadEnd = catalog_.threads[catalog_.tracks[event.track].thread].end;
     close(event, threadEnd == kNoTime ? end : threadEnd);
   }
-  for (const auto& [tid, join] : std::map(joining_)) decodeThread({MessageType::JoinEnd, 0, tid, 0, 0, end}, {});
+  for (const auto& [tid, join] : std::map(joining_)) on(wire::JoinEnd(), {.tid = tid, .time = end});
+  recording_.windows.close(process_, end);
   if (!open.empty()) {
     recording_.run.warn(fmt::format("{} never ended, such as '{}'.", countOf(std::ssize(open), "NVTX range"),
-                                    recording_.catalog.strings[open.front().descriptor.name].substr(0, 100)));
+                                    catalog_.strings[open.front().descriptor.name].substr(0, 100)));
   }
   if (strayEnds_ > 0) recording_.run.warn(fmt::format("{} matched no open range.", countOf(strayEnds_, "NVTX pop")));
 }

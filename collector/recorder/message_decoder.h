@@ -4,25 +4,35 @@
 #include <set>
 #include <unordered_map>
 
-#include "collector/recorder/recording.h"
-#include "collector/wire/protocol.h"
+#include "collector/recorder/ring_reader.h"
 
 namespace kernlane::recorder {
+
+class WaitWriter;
 
 /// What a process has said that CUPTI's records are needed to make sense of.
 struct PublishedNames {
   std::unordered_map<std::uint64_t, StringId> kernels;
   std::map<std::pair<std::uint64_t, std::uint64_t>, StringId> calls;  ///< By callback domain and id.
   std::unordered_map<std::uint64_t, StringId> graphNodeRanges;        ///< The range in which each was captured.
+
+  /// A call that waits for what a stream had been given by some time.
+  struct StreamWait {
+    std::uint32_t correlation = 0;
+    Time covers = kNoTime;
+  };
+  /// By stream, the last two: the very last may never have returned.
+  std::map<std::uint32_t, std::array<StreamWait, 2>> streamWaits;
 };
 
 /// Turns one process's messages into events: it pairs pushes with pops, and joins with the threads joined.
 class MessageDecoder {
  public:
-  MessageDecoder(Recording& recording, ProcessId process) : recording_(recording), process_(process) {}
+  MessageDecoder(Recording& recording, WaitWriter& waits, ProcessId process)
+      : recording_(recording), catalog_(recording.catalog), waits_(waits), process_(process) {}
 
-  /// Decodes all that the ring holds, trusting none of it. Returns the number of bytes.
-  std::size_t drain(wire::Ring& ring);
+  /// Returns the number of bytes that it took from the ring.
+  std::size_t decode(wire::Ring& ring, bool isGone);
   /// Closes what the process left open.
   void finish(Time end);
 
@@ -38,22 +48,57 @@ class MessageDecoder {
     TrackId track{};
     Time start = 0;
     Descriptor descriptor;
+    std::int32_t depth = 0;
   };
 
-  void decode(const wire::Message& message, std::string_view text);
-  void decodeRange(const wire::Message& message, std::string_view name, std::string_view detail);
-  void decodeThread(const wire::Message& message, std::string_view text);
+  void on(const wire::RangePush& message, const Received& received);
+  void on(const wire::RangePop& message, const Received& received);
+  void on(const wire::RangeStart& message, const Received& received);
+  void on(const wire::RangeEnd& message, const Received& received);
+  void on(const wire::Mark& message, const Received& received);
+  void on(const wire::OtherRange& message, const Received& received);
+  void on(const wire::DomainName& message, const Received& received);
+  void on(const wire::ThreadName& message, const Received& received);
+  void on(const wire::StreamName& message, const Received& received);
+  void on(const wire::KernelName& message, const Received& received);
+  void on(const wire::CallName& message, const Received& received);
+  void on(const wire::DeviceName& message, const Received& received);
+  void on(const wire::Sync& message, const Received& received);
+  void on(const wire::GraphNode& message, const Received& received);
+  void on(const wire::Counter& message, const Received& received);
+  void on(const wire::Reading& message, const Received& received);
+  void on(const wire::ThreadStart& message, const Received& received);
+  void on(const wire::ThreadEnd& message, const Received& received);
+  void on(const wire::JoinBegin& message, const Received& received);
+  void on(const wire::JoinEnd& message, const Received& received);
+  void on(const wire::ProcessStart& message, const Received& received);
+  void on(const wire::Wait& message, const Received& received);
+  void on(const wire::Wake& message, const Received& received);
+  void on(const wire::SocketPair& message, const Received& received);
+  void on(const wire::CaptureBegin& message, const Received& received);
+  void on(const wire::CaptureEnd& message, const Received& received);
+  void on(const wire::Dropped& message, const Received& received);
+  void on(const wire::Overhead& message, const Received& received);
+  void on(const wire::Property& message, const Received& received);
+  void on(const wire::Warning& message, const Received& received);
+  void on(const wire::Failure& message, const Received& received);
+
+  ThreadId senderOf(const Received& received) { return catalog_.thread(process_, received.tid); }
+  OpenEvent openRange(EventKind kind, std::uint32_t domain, const Received& received);
+  void closeLostFrom(std::vector<OpenEvent>& stack, std::int64_t depth, Time time);
   void close(const OpenEvent& event, Time end);
 
   Recording& recording_;
+  CatalogBuilder& catalog_;
+  WaitWriter& waits_;
   ProcessId process_;
   PublishedNames names_;
-  std::string scratch_;
-  std::map<std::uint64_t, std::string> domains_;
-  std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<OpenEvent>> pushed_;  ///< By tid and domain.
+  std::map<std::uint32_t, std::string> domains_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<OpenEvent>> pushed_;  ///< By tid and domain.
   std::map<std::uint64_t, OpenEvent> started_;
   std::map<std::uint32_t, std::pair<Time, std::uint64_t>> joining_;  ///< Since when, and which pthread_t.
   std::map<std::uint64_t, std::uint32_t> tidsByHandle_;
+  std::unordered_map<std::uint64_t, std::pair<std::uint32_t, Time>> recordedEvents_;  ///< In which stream, and when.
   std::set<ThreadId> namedByProgram_;
   std::int64_t strayEnds_ = 0;
   Time captureEnded_ = kNoTime;

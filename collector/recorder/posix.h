@@ -10,6 +10,8 @@
 #include <string_view>
 #include <utility>
 
+#include "collector/wire/protocol.h"
+
 namespace kernlane::recorder {
 
 /// Owns a file descriptor; negative for none.
@@ -48,6 +50,12 @@ inline void copyFromRing(std::span<const std::byte> ring, std::uint64_t position
   const std::size_t beforeWrap = std::min(size, ring.size() - offset);
   std::memcpy(to, ring.data() + offset, beforeWrap);
   std::memcpy(static_cast<char*>(to) + beforeWrap, ring.data(), size - beforeWrap);
+}
+
+/// When work that began at `began` and has just ended is due again: after `interval`, or later if it would then take over
+/// a twentieth of a core.
+inline std::int64_t nextTurn(std::int64_t began, std::int64_t interval) {
+  return began + std::max(interval, 20 * (wire::now() - began));
 }
 
 struct Unmap {

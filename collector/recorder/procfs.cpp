@@ -1,5 +1,6 @@
 #include "collector/recorder/procfs.h"
 
+#include <absl/strings/numbers.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/uio.h>
@@ -14,6 +15,8 @@
 
 namespace kernlane::recorder::procfs {
 namespace {
+
+constexpr std::size_t kPage = 4096;
 
 std::string readSmallFile(const std::string& path) {
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -46,8 +49,7 @@ std::vector<int> numberedEntries(const std::string& folder) {
   std::vector<int> numbers;
   std::error_code vanished;
   for (std::filesystem::directory_iterator entry(folder, vanished), end; entry != end; entry.increment(vanished)) {
-    const long number = std::strtol(entry->path().filename().c_str(), nullptr, 10);
-    if (number > 0) numbers.push_back(static_cast<int>(number));
+    if (int number = 0; absl::SimpleAtoi(entry->path().filename().string(), &number)) numbers.push_back(number);
   }
   return numbers;
 }
@@ -105,19 +107,56 @@ std::vector<Module> modulesOf(int pid) {
   return modules;
 }
 
+std::string targetOf(int pid, int descriptor) {
+  std::error_code vanished;
+  return std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", pid, descriptor), vanished);
+}
+
+bool writesToPipe(int pid, std::uint64_t inode) {
+  namespace fs = std::filesystem;
+  return std::ranges::any_of(numberedEntries(fmt::format("/proc/{}/fd", pid)), [&](int descriptor) {
+    std::error_code vanished;
+    const fs::perms mode = fs::symlink_status(fmt::format("/proc/{}/fd/{}", pid, descriptor), vanished).permissions();
+    return (mode & fs::perms::owner_write) != fs::perms::none && targetOf(pid, descriptor) == fmt::format("pipe:[{}]", inode);
+  });
+}
+
+std::int64_t timesThrottled() {
+  std::int64_t times = 0;
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    // The quota may be that of any group above ours. Version 1 of control groups keeps the CPU's in a folder apart.
+    const bool isUnified = line.starts_with("0::");
+    if (!isUnified && line.find(":cpu,") == std::string::npos && line.find(":cpu:") == std::string::npos) continue;
+    for (std::filesystem::path group = line.substr(line.find(':', line.find(':') + 1) + 1);; group = group.parent_path()) {
+      const std::string text = readSmallFile(fmt::format("/sys/fs/cgroup{}{}/cpu.stat", isUnified ? "" : "/cpu", group.string()));
+      constexpr std::string_view kKey = "nr_throttled ";
+      if (const std::size_t at = text.find(kKey); at != std::string::npos)
+        times += std::strtoll(text.c_str() + at + kKey.size(), nullptr, 10);
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return times;
+}
+
+std::string readMemory(int pid, std::uint64_t address, std::size_t size) {
+  // The kernel stops at the first part that is not mapped, but gives nothing of a part that is so only in the end.
+  std::vector<iovec> pages;
+  for (std::uint64_t at = address; at - address < size; at += pages.back().iov_len)
+    pages.push_back({reinterpret_cast<void*>(at), std::min(kPage - at % kPage, size - (at - address))});
+  std::string bytes(size, '\0');
+  const iovec local{bytes.data(), size};
+  bytes.resize(std::max<ssize_t>(0, process_vm_readv(pid, &local, 1, pages.data(), pages.size(), 0)));
+  return bytes;
+}
+
 std::string readString(int pid, std::uint64_t address) {
-  constexpr std::size_t kPage = 4096;
   std::string text;
-  while (text.size() < wire::kMaxText) {
-    char page[kPage];
-    const std::size_t size = kPage - address % kPage;  // the next page may not be mapped
-    const iovec local{page, size};
-    const iovec remote{reinterpret_cast<void*>(address), size};
-    if (process_vm_readv(pid, &local, 1, &remote, 1, 0) != static_cast<ssize_t>(size)) return {};
-    const std::string_view piece(page, size);
+  while (text.size() < 2 * wire::kMaxText) {
+    const std::string piece = readMemory(pid, address + text.size(), kPage - (address + text.size()) % kPage);
+    if (piece.empty()) return {};
     text += piece.substr(0, piece.find('\0'));
-    if (piece.find('\0') != std::string_view::npos) break;
-    address += size;
+    if (piece.find('\0') != std::string::npos) break;
   }
   return text;
 }

@@ -37,6 +37,16 @@ struct Module {
 /// In order of address.
 std::vector<Module> modulesOf(int pid);
 
+/// What a process's descriptor refers to: a path, or such as "pipe:[123]".
+std::string targetOf(int pid, int descriptor);
+bool writesToPipe(int pid, std::uint64_t inode);
+
+/// How often the CPU quota that this process shares with its children has stopped them; 0 without one.
+std::int64_t timesThrottled();
+
+/// Up to `size` bytes of another process's memory, as far as it is mapped.
+std::string readMemory(int pid, std::uint64_t address, std::size_t size);
+
 /// Reads a NUL-terminated string out of another process. Empty if that is not possible.
 std::string readString(int pid, std::uint64_t address);
 

@@ -11,7 +11,7 @@
 #include "collector/recorder/program.h"
 #include "collector/recorder/trace_file.h"
 #include "collector/recorder/traced_process.h"
-#include "collector/sampling/cpu_sampler.h"
+#include "collector/waits/wait_writer.h"
 #include "model/records/units.h"
 #include "model/system/subprocess.h"
 
@@ -26,12 +26,13 @@ constexpr Duration kFlushAllowance = 100 * kMillisecond;
 class Supervisor {
  public:
   Supervisor(const RecordOptions& options, Listener& listener, Program& program, Recording& recording,
-             CpuSampler* sampler, Time launchedAt)
+             CpuSampler& sampler, Time launchedAt)
       : options_(options),
         listener_(listener),
         program_(program),
         recording_(recording),
         sampler_(sampler),
+        waits_(recording, sampler),
         launchedAt_(launchedAt) {}
 
   void run() {
@@ -40,7 +41,8 @@ class Supervisor {
       admitArrivals();
       bool isBehind = false;
       for (TracedProcess& process : processes_) isBehind |= process.poll(now);
-      if (sampler_ != nullptr) sampler_->poll();
+      sampler_.poll();
+      waits_.settle(now);
       if (now >= nextLifeCheck_) retireTheDead(now);
       if (now >= nextFrame_ && recording_.writer.hasPending()) {
         recording_.writer.flush();
@@ -53,7 +55,8 @@ class Supervisor {
     const Time end = wire::now();
     admitArrivals();
     for (TracedProcess& process : processes_) process.finish(end);
-    if (sampler_ != nullptr) sampler_->finish();
+    sampler_.finish();
+    waits_.finish(!stopReason_.empty() || WIFSIGNALED(program_.waitStatus().value_or(0)));
   }
 
   /// Why we ended the program, if we did.
@@ -69,8 +72,8 @@ class Supervisor {
         process->finish(earliestStart);
         processes_.erase(std::exchange(process, processes_.end()));
       }
-      if (process == processes_.end()) process = processes_.emplace(process, recording_, *arrival, earliestStart);
-      if (arrival->samples && sampler_ != nullptr) sampler_->attach(arrival->pid, std::move(arrival->samples));
+      if (process == processes_.end()) process = processes_.emplace(process, recording_, waits_, *arrival, earliestStart);
+      if (arrival->samples) sampler_.attach(arrival->pid, std::move(arrival->samples));
       process->attach(std::move(*arrival));
     }
   }
@@ -138,7 +141,8 @@ class Supervisor {
   Listener& listener_;
   Program& program_;
   Recording& recording_;
-  CpuSampler* sampler_;
+  CpuSampler& sampler_;
+  WaitWriter waits_;
   Time launchedAt_;
   std::list<TracedProcess> processes_;
   Time nextFrame_ = 0;
@@ -163,10 +167,10 @@ std::string whyThereIsNothing(const RecordOptions& options, const Recording& rec
                            : fmt::format(", but it did open '{}'", fmt::join(recording.otherRanges, "', '")));
   }
   if (!recording.cudaStarted && dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr) {
-    return "Nothing was recorded: this machine has no NVIDIA driver (libcuda.so.1), and the program made no NVTX call.";
+    return "No GPU work was recorded: this machine has no NVIDIA driver (libcuda.so.1), and the program made no NVTX call.";
   }
-  if (recording.cudaStarted) return "Nothing was recorded: the program started CUDA, but made no call that is traced.";
-  return "Nothing was recorded: the program made no CUDA call and no NVTX call.";
+  if (recording.cudaStarted) return "No GPU work was recorded: the program started CUDA, but made no call that is traced.";
+  return "No GPU work was recorded: the program made no CUDA call and no NVTX call.";
 }
 
 /// Counters make kernels run one at a time and several times over, so they are read in a run of their own.
@@ -181,7 +185,8 @@ void measureKernels(const RecordOptions& options, Recording& timeline, const sig
   Program program(options, injection.variables());
   program.start();
   Recording counting([](std::string_view) {});
-  Supervisor(options, listener, program, counting, nullptr, wire::now()).run();
+  CpuSampler none(counting, program.pid(), nullptr, CpuSampler::Extent::Nothing);
+  Supervisor(options, listener, program, counting, none, wire::now()).run();
   for (const auto& [kernel, counters] : counting.counters) {
     Measurement& measurement = timeline.run.measurements.emplace_back(kernel, counters.begin()->second.second);
     for (const auto& [name, sum] : counters) measurement.counters[name] = sum.first / static_cast<double>(sum.second);
@@ -195,17 +200,31 @@ void measureKernels(const RecordOptions& options, Recording& timeline, const sig
   }
 }
 
+/// Null if none are wanted, or if the system forbids them and the user did not insist.
+std::unique_ptr<PerfEvents> openPerfEvents(const RecordOptions& options, int pid, PerfEvents::Wanted wanted) try {
+  return wanted.period > 0 || wanted.switches ? std::make_unique<PerfEvents>(pid, wanted) : nullptr;
+} catch (const Error& error) {
+  if (wanted.period > 0 && options.cpuSampling == true)
+    throw Error("perf_event_open cannot sample here ({}): use --cpu-sampling-method timer", error.what());
+  options.say(fmt::format("context switches{} are left out, since perf_event_open fails here ({})",
+                          wanted.period > 0 ? " and CPU samples" : "", error.what()));
+  return nullptr;
+}
+
 }  // namespace
 
 RecordResult record(const RecordOptions& options) {
   Listener listener;
   Injection injection(options, listener.name());
   const Duration period = kSecond / options.cpuFrequency;
-  const bool usesPerf =
-      options.cpuSampling && (options.cpuMethod == "perf" || (options.cpuMethod.empty() && PerfEvents::areAllowed()));
-  if (options.cpuSampling) injection.set(wire::kSamplingVariable, std::to_string(usesPerf ? 0 : period));
+  const bool usesTimers = options.cpuSampling == true &&
+                          (options.cpuMethod == "timer" || (options.cpuMethod.empty() && !PerfEvents::areAllowed()));
+  const bool usesPerf = options.cpuSampling != false && !usesTimers;
+  const bool watchesThreads = options.cpuSampling != false || options.waits || options.switches;
+  if (watchesThreads) injection.set(wire::kSamplingVariable, std::to_string(usesTimers ? period : 0));
+  injection.set(wire::kWaitsVariable, options.waits ? "1" : "");
   Program program(options, injection.variables());
-  std::unique_ptr<PerfEvents> perf = usesPerf ? std::make_unique<PerfEvents>(program.pid(), period) : nullptr;
+  std::unique_ptr<PerfEvents> perf = openPerfEvents(options, program.pid(), {usesPerf ? period : 0, options.switches});
   const std::filesystem::path path = outputPath(options.output, options.command.front(), program.pid());
   TraceFile file(path, options.overwrite);
   options.onStart(program.pid());
@@ -219,14 +238,16 @@ RecordResult record(const RecordOptions& options) {
   run.command = options.command;
   run.properties["Recorded by"] = "Kernlane " KERNLANE_VERSION;
   recording.writer.flush();
-  std::optional<CpuSampler> sampler;
-  if (options.cpuSampling) {
-    run.properties["CPU sampling"] =
-        fmt::format("{} at {} Hz", usesPerf ? "perf_event_open" : "timers", options.cpuFrequency);
-    recording.samplesStacks = true;
-    sampler.emplace(recording, std::move(perf));
-  }
-  Supervisor supervisor(options, listener, program, recording, sampler ? &*sampler : nullptr, launchedAt);
+  recording.windows = CaptureWindows(injection.window(), !options.captureRange.empty());
+  recording.watchesThreads = watchesThreads;
+  recording.seesSwitches = perf && options.switches;
+  const bool samples = usesTimers || (usesPerf && perf);
+  if (samples) run.properties["CPU sampling"] = fmt::format("{} at {} Hz", usesTimers ? "timers" : "perf_event_open", options.cpuFrequency);
+  run.properties["Waits"] = options.waits ? "those of 10 µs or more, and calls on files of 50 µs" : "not recorded";
+  run.properties["Context switches"] = recording.seesSwitches ? "absences of 50 µs or more" : "not recorded";
+  using Extent = CpuSampler::Extent;
+  CpuSampler sampler(recording, program.pid(), std::move(perf), !samples ? Extent::Nothing : options.cpuSampling == true ? Extent::WholeRun : Extent::CaptureWindows);
+  Supervisor supervisor(options, listener, program, recording, sampler, launchedAt);
   supervisor.run();
 
   const int waitStatus = program.waitStatus().value_or(0);
@@ -239,7 +260,7 @@ RecordResult record(const RecordOptions& options) {
   }
   run.ending =
       supervisor.stopReason() + (supervisor.stopReason().empty() ? "" : ", then ") + describeEnding(waitStatus);
-  if (recording.events == 0 && !recording.failed) run.warn(whyThereIsNothing(options, recording));
+  if (recording.events == 0 && !recording.failed && options.cpuSampling != true) run.warn(whyThereIsNothing(options, recording));
   if (recording.dropped > 0) {
     run.warn(fmt::format("{} dropped, for lack of buffer space.", countOf(recording.dropped, "record")));
   }
@@ -249,7 +270,7 @@ RecordResult record(const RecordOptions& options) {
   int status = exitStatusFor(waitStatus);
   if (!file.failure().empty()) run.warn(fmt::format("Part of the trace could not be written: {}.", file.failure()));
   if (status == 0 && (recording.failed || !file.failure().empty())) status = kOwnFailure;
-  const std::int64_t events = recording.events == 0 ? 0 : recording.events + recording.otherEvents;
+  const std::int64_t events = recording.events + recording.otherEvents + recording.ambientEvents;
   return {status, program.pid(), path, events, run.ending, run.warnings};
 }
 

@@ -35,7 +35,10 @@ struct RecordOptions {
   std::string directory;
   std::vector<std::string> environment;  ///< Each NAME=value.
 
-  bool cpuSampling = false;
+  bool waits = true;
+  bool switches = true;
+  /// Unless it is set, samples are taken where that needs no signals, and only within capture windows.
+  std::optional<bool> cpuSampling;
   int cpuFrequency = 500;
   std::string cpuMethod;  ///< perf or timer. Empty for the first that works.
 

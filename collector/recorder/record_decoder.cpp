@@ -160,7 +160,7 @@ void RecordDecoder::decodeCall(std::uint32_t kind, std::span<const std::byte> re
     recording_.add(track, event);
     lastCall_ = std::max(lastCall_, {event.correlation, event.end()});
     recentCalls_[event.correlation % kRecentCalls] = {event.correlation, event.end()};
-    if (call.returnValue == 0 && isWait(roleOf(catalog_.strings[name]))) {
+    if (call.returnValue == 0 && roleOf(catalog_.strings[name]) == Role::DeviceWait) {
       lastDeviceWait_ = std::max(lastDeviceWait_, event.start);
     }
   } else if (isBelievable(call.start, call.start) && untimed_.size() < kMaxUntimed) {
@@ -278,10 +278,20 @@ void RecordDecoder::decodeReadings(std::uint32_t kind, std::span<const std::byte
 
 void RecordDecoder::finish(Time end) {
   std::ranges::stable_sort(untimed_, {}, &Untimed::correlation);
+  std::set<std::uint32_t> neverReturned;
+  const auto lastWaitOn = [&](TrackId track) {
+    Time covered = lastDeviceWait_;
+    if (const auto found = names_.streamWaits.find(catalog_.tracks[track].stream); found != names_.streamWaits.end()) {
+      for (const auto& wait : found->second)
+        covered = neverReturned.contains(wait.correlation) ? covered : std::max(covered, wait.covers);
+    }
+    return covered;
+  };
   std::set<TrackId> stalledStreams;
   std::int64_t lostTimes = 0;
   for (const Untimed& item : untimed_) {
     if (item.start == kNoTime) continue;
+    neverReturned.insert(item.correlation);
     recording_.add(item.track, {item.start, TimeRange{item.start, end}.length(),
                                 catalog_.flagged(item.descriptor, kUnfinished), item.correlation});
     recentCalls_[item.correlation % kRecentCalls] = {item.correlation, item.start};
@@ -293,7 +303,7 @@ void RecordDecoder::finish(Time end) {
     const Event& lastTimed = lastTimedWork_[item.track];
     const Time start = std::max(issued, lastTimed.end());
     // In each stream, only the first piece of work that nothing is known to have outlasted can have been running.
-    const bool isKnownToHaveEnded = issued <= lastDeviceWait_ || lastTimed.correlation > item.correlation;
+    const bool isKnownToHaveEnded = issued <= lastWaitOn(item.track) || lastTimed.correlation > item.correlation;
     if (!isKnownToHaveEnded && stalledStreams.insert(item.track).second) {
       recording_.add(item.track, {start, TimeRange{start, end}.length(), catalog_.flagged(item.descriptor, kUnfinished),
                                   item.correlation});

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "collector/recorder/capture_windows.h"
 #include "model/format/trace_writer.h"
 
 namespace kernlane::recorder {
@@ -12,10 +13,18 @@ class Recording {
   explicit Recording(TraceWriter::Output output) : writer(catalog, run, std::move(output)) {}
 
   void add(TrackId track, const Event& event) {
-    const TrackKind kind = catalog.tracks[track].kind;
-    ++(kind == TrackKind::Joins || kind == TrackKind::Overhead ? otherEvents : events);
+    const TrackKey& key = catalog.tracks[track];
+    ++(key.isAmbient() ? ambientEvents : key.kind == TrackKind::Joins || key.kind == TrackKind::Overhead ? otherEvents : events);
     writer.add(track, event);
-    recent.cover(event.span());
+    if (!key.isAmbient()) recent.cover(event.span());
+  }
+
+  /// Of a thread that the kernel names. A statically linked program loads none of our libraries, and so never
+  /// announces itself.
+  ThreadId threadOf(int pid, std::uint32_t tid) {
+    const auto [process, added] = processesByPid.try_emplace(pid);
+    if (added) process->second = catalog.processes.add({.pid = static_cast<std::uint32_t>(pid)});
+    return catalog.thread(process->second, tid);
   }
 
   void addCounter(const std::string& kernel, const std::string& counter, double value) {
@@ -27,9 +36,11 @@ class Recording {
   CatalogBuilder catalog;
   RunInfo run;
   TraceWriter writer;
+  CaptureWindows windows;
 
   std::int64_t events = 0;  ///< Of the program's own: calls, GPU work and ranges.
   std::int64_t otherEvents = 0;
+  std::int64_t ambientEvents = 0;
   std::int64_t dropped = 0;
   std::map<int, ProcessId> processesByPid;  ///< The latest image of each.
   /// By kernel and counter: the sum over its launches, and their number.
@@ -38,7 +49,8 @@ class Recording {
   std::set<std::string> otherRanges;     ///< Some that went by while capture waited for one of another name.
   bool cudaStarted = false;
   bool captureBegan = false;
-  bool samplesStacks = false;
+  bool watchesThreads = false;  ///< Of every process, whether or not it uses CUDA or NVTX.
+  bool seesSwitches = false;
   bool tracesEveryCall = false;  ///< With no capture window, and both APIs on.
   bool failed = false;           ///< Tracing could not be done, and a warning says why.
 };

@@ -1,13 +1,11 @@
 #include "collector/recorder/traced_process.h"
 
 #include "collector/recorder/procfs.h"
+#include "collector/waits/wait_writer.h"
 #include "model/system/name_patterns.h"
 
 namespace kernlane::recorder {
 namespace {
-
-/// Work that is repeated at `interval`, or less often if it would take over a twentieth of a core.
-Time nextTurn(Time began, Duration interval) { return began + std::max(interval, 20 * (wire::now() - began)); }
 
 ProcessId addProcess(CatalogBuilder& catalog, const Arrival& first, Time earliestStart) {
   const std::optional<procfs::Status> status = procfs::processStatus(first.pid);
@@ -20,12 +18,13 @@ ProcessId addProcess(CatalogBuilder& catalog, const Arrival& first, Time earlies
 
 }  // namespace
 
-TracedProcess::TracedProcess(Recording& recording, const Arrival& first, Time earliestStart)
+TracedProcess::TracedProcess(Recording& recording, WaitWriter& waits, const Arrival& first, Time earliestStart)
     : recording_(recording),
+      waits_(waits),
       pid_(first.pid),
       image_(first.hello.image),
       id_(addProcess(recording.catalog, first, earliestStart)),
-      messages_(recording, id_) {
+      messages_(recording, waits, id_) {
   CatalogBuilder& catalog = recording.catalog;
   recording.processesByPid[pid_] = id_;
   Thread& main = catalog.threads[catalog.thread(id_, first.hello.pid)];
@@ -42,22 +41,24 @@ void TracedProcess::attach(Arrival arrival) {
   }
 }
 
-std::size_t TracedProcess::takeWhatIsReady() {
+std::size_t TracedProcess::takeWhatIsReady(bool isGone) {
   const std::vector<std::uint32_t> full = buffers_ ? buffers_->fullBuffers() : std::vector<std::uint32_t>();
   std::size_t bytes = full.size() * wire::kBufferSize;
-  for (const Mapping<wire::Ring>& ring : rings_) bytes += messages_.drain(*ring);
+  for (const Mapping<wire::Ring>& ring : rings_) bytes += messages_.decode(*ring, isGone);
   if (buffers_) buffers_->consume(full);
   return bytes;
 }
 
 bool TracedProcess::poll(Time now) {
-  const std::size_t bytes = takeWhatIsReady();
+  const std::size_t bytes = takeWhatIsReady(false);
   if (buffers_) buffers_->watch(now);
   // In a container with pids of its own, the threads that we see have other numbers than those in the records.
   const bool sharesOurPids = recording_.catalog.processes[id_].pid == static_cast<std::uint32_t>(pid_);
-  if (sharesOurPids && (buffers_ || messages_.sawNvtx() || recording_.samplesStacks)) {
+  const bool isTraced = buffers_ || messages_.sawNvtx();
+  if (sharesOurPids && (isTraced || recording_.watchesThreads)) {
     if (now >= nextThreadSearch_) findThreads();
-    if (now >= nextSample_) sampleCpuTime(wire::now());
+    if (now >= nextSample_ && (isTraced || !recording_.seesSwitches)) sampleCpuTime(wire::now());
+    for (const Mapping<wire::Ring>& ring : rings_) waits_.lookInto(id_, *ring, now);
   }
   return bytes >= wire::kRingSize / 8;
 }
@@ -112,7 +113,8 @@ void TracedProcess::checkForAnotherProfiler(Time end) {
 }
 
 void TracedProcess::finish(Time end) {
-  takeWhatIsReady();
+  takeWhatIsReady(true);
+  for (const Mapping<wire::Ring>& ring : rings_) waits_.takeOpen(id_, *ring, end);
   if (buffers_) buffers_->finish(end);
   if (buffers_) checkForAnotherProfiler(end);
   messages_.finish(end);

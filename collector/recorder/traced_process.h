@@ -9,7 +9,7 @@ namespace kernlane::recorder {
 class TracedProcess {
  public:
   /// It cannot have begun before `earliestStart`: the launch, or the end of the image that it replaced.
-  TracedProcess(Recording& recording, const Arrival& first, Time earliestStart);
+  TracedProcess(Recording& recording, WaitWriter& waits, const Arrival& first, Time earliestStart);
 
   int pid() const { return pid_; }
   std::uint64_t image() const { return image_; }
@@ -29,12 +29,13 @@ class TracedProcess {
     bool lastIsWritten = true;
   };
 
-  std::size_t takeWhatIsReady();
+  std::size_t takeWhatIsReady(bool isGone);
   void checkForAnotherProfiler(Time end);
   void findThreads();
   void sampleCpuTime(Time now);
 
   Recording& recording_;
+  WaitWriter& waits_;
   int pid_;
   std::uint64_t image_;
   ProcessId id_;

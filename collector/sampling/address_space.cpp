@@ -10,13 +10,13 @@
 #include <ranges>
 #include <utility>
 
+#include "model/records/frameworks.h"
 #include "model/records/names.h"
 
 namespace kernlane::recorder {
 namespace {
 
 constexpr std::size_t kDeepestStack = 256;
-constexpr int kStackPointer = 7;
 
 int openModule(Dwfl_Module* module, void** /*user*/, const char* name, Dwarf_Addr start, char** /*file*/, Elf** elf) {
   if (name[0] == '/') return open(name, O_RDONLY | O_CLOEXEC);
@@ -30,35 +30,58 @@ int openModule(Dwfl_Module* module, void** /*user*/, const char* name, Dwarf_Add
 
 const Dwfl_Callbacks kFinders{.find_elf = openModule, .find_debuginfo = [](auto...) { return -1; }};
 
-const wire::StackSample& sampleIn(void* argument) { return **static_cast<const wire::StackSample**>(argument); }
+const RawStack& sampleIn(void* argument) { return **static_cast<const RawStack**>(argument); }
 
 const Dwfl_Thread_Callbacks kSampleReaders{
     .next_thread = [](Dwfl*, void*, void**) { return 0; },
     .get_thread = [](Dwfl*, pid_t, void* argument, void** forThread) { return (*forThread = argument) != nullptr; },
     .memory_read =
         [](Dwfl*, Dwarf_Addr address, Dwarf_Word* word, void* argument) {
-          const wire::StackSample& sample = sampleIn(argument);
-          const std::uint64_t offset = address - sample.registers[kStackPointer];
-          const bool wasCopied = offset < sample.stackSize && offset + sizeof *word <= sample.stackSize;
-          if (wasCopied) std::memcpy(word, sample.stack + offset, sizeof *word);
+          const RawStack& sample = sampleIn(argument);
+          const std::uint64_t offset = address - sample.registers[RawStack::kStackPointer];
+          const bool wasCopied = offset < sample.bytes.size() && offset + sizeof *word <= sample.bytes.size();
+          if (wasCopied) std::memcpy(word, sample.bytes.data() + offset, sizeof *word);
           return wasCopied;
         },
     .set_initial_registers =
         [](Dwfl_Thread* thread, void* argument) {
           return dwfl_thread_state_registers(thread, 0, std::size(sampleIn(argument).registers),
-                                             sampleIn(argument).registers);
+                                             sampleIn(argument).registers.data());
         }};
 
-bool isSystemCode(std::string_view function, std::string_view library, std::string_view source) {
-  const auto beginsWith = [](std::string_view text, std::initializer_list<std::string_view> starts) {
-    return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
-  };
-  // The CUDA runtime is linked into most programs, under names such as these.
-  return beginsWith(function, {"_ZNSt", "_ZNKSt", "_ZSt", "__", "libcudart_", "cuda", "["}) ||
-         source.find("/include/c++/") != std::string_view::npos || source.starts_with("/usr/include/") ||
-         beginsWith(library.substr(library.rfind('/') + 1),
-                    {"libc.", "libc-", "libm.", "libm-", "libmvec", "libstdc++", "libgcc", "libpthread", "ld-",
-                     "libcuda", "libcupti", "libkernlane", "[vdso"});
+SampledFrame::Owner ownerOf(std::string_view function, std::string_view path, std::string_view source) {
+  using enum SampledFrame::Owner;
+  const std::string_view library = path.substr(path.rfind('/') + 1);
+  if (hasTrait(library, Trait::DriverLibrary)) return Driver;
+  if (hasTrait(library, Trait::TeamLibrary)) return Team;
+  const bool isSystem = function.starts_with('[') || hasTrait(function, Trait::SystemFunction) ||
+                        hasTrait(library, Trait::SystemLibrary) || source.starts_with("/usr/include/") ||
+                        source.find("/include/c++/") != std::string_view::npos;
+  return isSystem ? System : Program;
+}
+
+/// A lambda's body is named after the function that it was written in.
+const char* functionOf(Dwarf_Die entry) {
+  Dwarf_Attribute attribute;
+  const char* name = dwarf_formstring(dwarf_attr_integrate(&entry, DW_AT_linkage_name, &attribute));
+  if (name == nullptr) name = dwarf_diename(&entry);
+  if (name == nullptr || !std::string_view(name).starts_with("operator()")) return name;
+  for (const unsigned link : {DW_AT_abstract_origin, DW_AT_specification}) {
+    if (Dwarf_Die origin; dwarf_formref_die(dwarf_attr(&entry, link, &attribute), &origin) != nullptr) entry = origin;
+  }
+  Dwarf_Die* scopes = nullptr;
+  const int count = dwarf_getscopes_die(&entry, &scopes);
+  for (int i = 1; i < count; ++i) {
+    if (dwarf_tag(&scopes[i]) != DW_TAG_subprogram) continue;
+    name = functionOf(scopes[i]);
+    break;
+  }
+  std::free(scopes);
+  return name;
+}
+
+std::string_view pathOf(Dwfl_Module* module) {
+  return dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
 }
 
 std::string placeOf(const char* file, std::uint64_t line) {
@@ -86,9 +109,7 @@ std::vector<std::pair<std::string, std::string>> inlinedAt(Dwfl_Module* module, 
   std::vector<std::pair<std::string, std::string>> found;
   for (int i = 0; i < count; ++i) {
     if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine) continue;
-    Dwarf_Attribute attribute;
-    const char* name = dwarf_formstring(dwarf_attr_integrate(&scopes[i], DW_AT_linkage_name, &attribute));
-    if (name == nullptr) name = dwarf_diename(&scopes[i]);
+    const char* name = functionOf(scopes[i]);
     found.emplace_back(name != nullptr ? name : "(inlined)",
                        placeOf(dwarf_filesrc(files, numberIn(scopes[i], DW_AT_call_file), nullptr, nullptr),
                                numberIn(scopes[i], DW_AT_call_line)));
@@ -120,7 +141,7 @@ void AddressSpace::setModules(const std::vector<procfs::Module>& modules) {
   if (!attached_) attached_ = dwfl_attach_state(session_, nullptr, 1, &kSampleReaders, static_cast<void*>(&current_));
 }
 
-std::vector<SampledFrame> AddressSpace::unwind(const wire::StackSample& sample) {
+SampledStack AddressSpace::unwind(const RawStack& sample) {
   current_ = &sample;
   std::vector<Dwarf_Addr> addresses;
   const auto note = [](Dwfl_Frame* frame, void* list) -> int {
@@ -134,14 +155,15 @@ std::vector<SampledFrame> AddressSpace::unwind(const wire::StackSample& sample) 
   if (attached_) dwfl_getthread_frames(session_, 1, note, &addresses);
   std::vector<SampledFrame> stack;
   for (const Dwarf_Addr address : std::views::reverse(addresses)) {
-    if (dwfl_addrmodule(session_, address) == nullptr) continue;
+    Dwfl_Module* module = dwfl_addrmodule(session_, address);
+    if (module == nullptr || pathOf(module).ends_with("libkernlane-preload.so")) continue;
     for (const SampledFrame& frame : framesAt(address)) {
       const bool repeatsALibrary =
           frame.function.starts_with('[') && !stack.empty() && stack.back().function == frame.function;
-      if (!repeatsALibrary && frame.place.find("libkernlane-preload") == std::string::npos) stack.push_back(frame);
+      if (!repeatsALibrary) stack.push_back(frame);
     }
   }
-  if (stack.empty()) stack.push_back({"[unknown code]", "", true});
+  if (stack.empty()) stack.push_back({"[unknown code]", "", SampledFrame::Owner::System});
   return stack;
 }
 
@@ -149,12 +171,12 @@ const std::vector<SampledFrame>& AddressSpace::framesAt(std::uint64_t address) {
   std::vector<SampledFrame>& frames = frames_[address];
   if (!frames.empty()) return frames;
   Dwfl_Module* module = dwfl_addrmodule(session_, address);
-  const std::string library = dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  const std::string library(pathOf(module));
   int line = 0;
   const char* file = dwfl_lineinfo(dwfl_module_getsrc(module, address), nullptr, &line, nullptr, nullptr, nullptr);
   std::string place = placeOf(file, line);
   const auto add = [&](const std::string& function) {
-    frames.insert(frames.begin(), {function, place.empty() ? library : place, isSystemCode(function, library, place)});
+    frames.insert(frames.begin(), {function, place.empty() ? library : place, ownerOf(function, library, place)});
   };
   for (const auto& [function, calledFrom] : inlinedAt(module, address)) {
     add(function);
@@ -162,7 +184,7 @@ const std::vector<SampledFrame>& AddressSpace::framesAt(std::uint64_t address) {
   }
   const char* symbol = symbolAt(module, address);
   // The compiler's clones, such as f.constprop.0, are the same function to its author.
-  add(symbol != nullptr   ? std::string(symbol, std::strcspn(symbol, ".@"))
+  add(symbol != nullptr   ? std::string(symbol, 1 + std::strcspn(symbol + 1, ".@"))
       : library[0] == '[' ? library
                           : "[" + library.substr(library.rfind('/') + 1) + "]");
   return frames;
@@ -176,7 +198,7 @@ const char* AddressSpace::symbolAt(Dwfl_Module* module, std::uint64_t address) {
     GElf_Sym symbol;
     GElf_Addr start = 0;
     const char* name = dwfl_module_getsym_info(module, i, &symbol, &start, nullptr, nullptr, nullptr);
-    if (name == nullptr || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_size == 0) continue;
+    if (name == nullptr || name[0] == 0 || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_size == 0) continue;
     if (Symbol& known = table[start]; known.name == nullptr || known.name[0] == '_')
       known = {start + symbol.st_size, name};
   }

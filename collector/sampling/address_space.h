@@ -6,8 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "collector/recorder/procfs.h"
-#include "collector/wire/protocol.h"
+#include "collector/sampling/raw_stack.h"
 
 struct Dwfl;
 struct Dwfl_Module;
@@ -17,8 +16,9 @@ namespace kernlane::recorder {
 struct SampledFrame {
   std::string function;  ///< Or "[libfoo.so]" where the library has no symbol for it.
   std::string place;     ///< "file:line", or else the library's path.
-  bool isSystemCode = false;
+  enum class Owner : std::uint8_t { Program, System, Driver, Team } owner{};
 };
+using SampledStack = std::vector<SampledFrame>;
 
 /// Unwinds and names one process's samples from the files that it has mapped, so it works after the process has gone.
 /// It needs no frame pointers, and never goes to a network for symbols.
@@ -28,9 +28,10 @@ class AddressSpace {
   AddressSpace(const AddressSpace&) = delete;
   ~AddressSpace();
 
+  const std::vector<procfs::Module>& modules() const { return modules_; }
   void setModules(const std::vector<procfs::Module>& modules);
   /// Outermost first, with inlined functions spelled out. Stacks deeper than the sample's copy lose their outer part.
-  std::vector<SampledFrame> unwind(const wire::StackSample& sample);
+  SampledStack unwind(const RawStack& sample);
 
  private:
   struct Symbol {
@@ -43,7 +44,7 @@ class AddressSpace {
 
   Dwfl* session_;
   bool attached_ = false;
-  const wire::StackSample* current_ = nullptr;
+  const RawStack* current_ = nullptr;
   std::vector<procfs::Module> modules_;
   std::unordered_map<std::uint64_t, std::vector<SampledFrame>> frames_;
   std::map<Dwfl_Module*, std::map<std::uint64_t, Symbol>> symbols_;

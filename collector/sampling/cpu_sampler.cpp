@@ -4,97 +4,166 @@
 
 #include <csignal>
 
+#include "model/records/names.h"
 #include "model/records/units.h"
 
 namespace kernlane::recorder {
 namespace {
 
-constexpr std::size_t kMostWaiting = 8000;  // 256 MiB
-constexpr int kInstructionPointer = 16;
+constexpr Duration kBatchEvery = 50 * kMillisecond;
+/// By then every core's records of an instant have come in, and so have the messages that explain them.
+constexpr Duration kSettlesIn = 20 * kMillisecond;
+constexpr Duration kHeaviestSample = 10 * kSecond;
+/// Samples come a little unevenly. One that is late by less than this part of its weight leaves no gap.
+constexpr Duration kJitterParts = 8;
+constexpr std::size_t kMostSites = 100'000;
 
 bool isGone(int pid) { return kill(pid, 0) != 0 && errno == ESRCH; }
 
 }  // namespace
 
+CpuSampler::CpuSampler(Recording& recording, int pid, std::unique_ptr<PerfEvents> perf, Extent extent)
+    : recording_(recording), extent_(extent), perf_(std::move(perf)), schedule_(recording, pid) {
+  if (perf_) perf_->deliverTo(inbox_);
+}
+
 void CpuSampler::attach(int pid, Mapping<wire::Samples> timerSamples) {
-  poll();  // what the image before an exec left
+  takeTimerSamples();  // what the image before an exec left
   timerSamples_[pid] = std::move(timerSamples);
 }
 
-CpuSampler::Modules CpuSampler::modulesFor(int pid, const wire::StackSample& sample) {
-  KnownMaps& known = maps_[pid];
-  const std::uint64_t address = sample.registers[kInstructionPointer];
-  const bool isMapped = known.modules && std::ranges::any_of(*known.modules, [&](const procfs::Module& module) {
-                          return address >= module.start && address < module.end;
-                        });
-  const Time now = wire::now();
-  if (now - known.readAt > (isMapped ? 250 * kMillisecond : 2 * kMillisecond)) {
-    std::vector<procfs::Module> modules = procfs::modulesOf(pid);
-    if (!modules.empty() || !known.modules)
-      known.modules = std::make_shared<const std::vector<procfs::Module>>(std::move(modules));
-    known.readAt = now;
-  }
-  return known.modules;
-}
-
-void CpuSampler::take(int pid, const wire::StackSample& sample) {
-  if (waiting_.size() >= kMostWaiting) {
-    ++dropped_;
-    return;
-  }
-  // The program can still write to its own samples, so the copy is what gets checked.
-  wire::StackSample& copy = waiting_.emplace_back(pid, modulesFor(pid, sample), sample).sample;
-  copy.stackSize = std::min<std::size_t>(copy.stackSize, sizeof copy.stack);
-  if (copy.time <= 0 || !isValidTime(copy.time) || copy.weight <= 0 || copy.weight > 10 * kSecond) waiting_.pop_back();
-}
-
-void CpuSampler::poll() {
-  if (perf_) perf_->drain([this](int pid, const wire::StackSample& sample) { take(pid, sample); });
+void CpuSampler::takeTimerSamples() {
   std::erase_if(timerSamples_, [this](const auto& entry) {
     const auto& [pid, samples] = entry;
     const bool isLastLook = isGone(pid);
     for (std::size_t slot = 0; slot < wire::kSampleSlots; ++slot) {
       if (samples->states[slot] != wire::BufferState::Full) continue;
-      take(pid, samples->slots[slot]);
+      // The program can still write to its own samples, so the copy is what gets checked.
+      const wire::StackSample& sample = samples->slots[slot];
+      RawStack copy{pid, sample.tid, sample.time, sample.weight, 0, std::to_array(sample.registers),
+                    {reinterpret_cast<const char*>(sample.stack), std::min<std::size_t>(+sample.stackSize, sizeof sample.stack)}};
       samples->states[slot] = wire::BufferState::Free;
+      if (copy.time > 0 && isValidTime(copy.time) && copy.weight > 0 && copy.weight <= kHeaviestSample)
+        inbox_.add(std::move(copy));
     }
     return isLastLook;
   });
-  if (worker_.valid() && worker_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) write(worker_.get());
-  if (worker_.valid() || waiting_.empty() || wire::now() < nextBatch_) return;
-  nextBatch_ = wire::now() + 50 * kMillisecond;
-  worker_ = std::async(std::launch::async, &CpuSampler::unwind, this, std::exchange(waiting_, {}));
 }
 
-std::vector<CpuSampler::Unwound> CpuSampler::unwind(std::list<Raw> batch) {
-  batch.sort([](const Raw& a, const Raw& b) { return a.sample.time < b.sample.time; });
-  std::vector<Unwound> samples;
-  for (const auto& [pid, modules, sample] : batch) {
-    spaces_[pid].setModules(*modules);
-    samples.push_back({pid, sample.tid, sample.time, sample.weight, spaces_[pid].unwind(sample)});
+TimeRange CpuSampler::wanted(TimeRange span) const {
+  return extent_ == Extent::WholeRun ? span : extent_ == Extent::Nothing ? TimeRange() : recording_.windows.clip(span);
+}
+
+Inbox::Batch CpuSampler::takeBatch(Time until) {
+  batchEnds_ = until;
+  Inbox::Batch batch = inbox_.take(until);
+  schedule_.add(batch.switches);
+  std::erase_if(batch.stacks, [this](const RawStack& stack) {
+    return stack.weight > 0 && wanted({stack.time - stack.weight, stack.time}).empty();
+  });
+  return batch;
+}
+
+void CpuSampler::poll() {
+  takeTimerSamples();
+  if (worker_.valid() && worker_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) write(worker_.get());
+  const Time until = wire::now() - kSettlesIn;
+  if (worker_.valid() || until < batchEnds_ + kBatchEvery) return;
+  worker_ = std::async(std::launch::async, &CpuSampler::unwind, this, takeBatch(until).stacks);
+}
+
+/// A forked process has its parent's code at the same addresses, and shares what has been learnt of that.
+AddressSpace& CpuSampler::spaceFor(const RawStack& stack) {
+  std::shared_ptr<AddressSpace>& own = spaces_[stack.pid];
+  if (own && own->modules() == *stack.modules) return *own;
+  const auto twin = std::ranges::find_if(spaces_, [&](const auto& entry) { return entry.second && entry.second->modules() == *stack.modules; });
+  if (twin != spaces_.end()) return *(own = twin->second);
+  if (own.use_count() != 1) own = std::make_shared<AddressSpace>();
+  own->setModules(*stack.modules);
+  return *own;
+}
+
+std::vector<CpuSampler::Unwound> CpuSampler::unwind(std::vector<RawStack> batch) {
+  std::vector<Unwound> stacks;
+  for (RawStack& taken : batch) {
+    SampledStack stack = spaceFor(taken).unwind(taken);
+    taken.bytes = {};
+    stacks.push_back({std::move(taken), std::move(stack)});
   }
   std::erase_if(spaces_, [](const auto& entry) { return isGone(entry.first); });
-  return samples;
+  return stacks;
 }
 
-void CpuSampler::write(const std::vector<Unwound>& samples) {
-  for (const Unwound& sample : samples) {
-    // A statically linked program loads none of our libraries, and so never announces itself.
-    const auto [process, added] = recording_.processesByPid.try_emplace(sample.pid);
-    if (added) process->second = recording_.catalog.processes.add({.pid = static_cast<std::uint32_t>(sample.pid)});
-    const ThreadId thread = recording_.catalog.thread(process->second, sample.tid);
-    writers_.try_emplace(thread, recording_, thread).first->second.add(sample.time, sample.weight, sample.stack);
+void CpuSampler::write(const std::vector<Unwound>& stacks) {
+  settledUntil_ = batchEnds_;
+  for (const Unwound& wait : stacks) {
+    if (wait.taken.weight == 0) keepSite(wait);
   }
+  writeSystemCalls();
+  for (const Unwound& sample : stacks) {
+    if (sample.taken.weight > 0) writeSample(sample);
+  }
+}
+
+void CpuSampler::keepSite(const Unwound& wait) {
+  CatalogBuilder& catalog = recording_.catalog;
+  StackId id = StackId::None;
+  StackId own = StackId::None;
+  for (const SampledFrame& frame : wait.stack) {
+    const auto [file, line] = splitPlace(frame.place);
+    id = catalog.stack({id, catalog.intern(shortenFunctionName(demangle(frame.function))), catalog.intern(file), line});
+    if (frame.owner == SampledFrame::Owner::Program) own = id;
+  }
+  if (sites_.size() >= kMostSites) sites_.clear();
+  sites_[{wait.taken.pid, wait.taken.site}] = {own != StackId::None ? own : id, wait.stack};
+}
+
+StackId CpuSampler::stackAt(Site site) const {
+  const auto found = sites_.find(site);
+  return found != sites_.end() ? found->second.first : StackId::None;
+}
+
+void CpuSampler::addSystemCall(std::uint32_t tid, Site site, TimeRange span) {
+  if (!wanted(span).empty() && recording_.seesSwitches) systemCalls_.push_back({tid, site, span});
+}
+
+void CpuSampler::writeSystemCalls() {
+  std::erase_if(systemCalls_, [this](const SystemCall& call) {
+    if (call.span.end > settledUntil_) return false;
+    const auto site = sites_.find(call.site);
+    if (site == sites_.end()) return true;
+    const ThreadId thread = recording_.threadOf(call.site.first, call.tid);
+    for (const TimeRange span : schedule_.takeRunning(call.tid, call.span).value_or(std::vector<TimeRange>()))
+      callWriters_.try_emplace(thread, recording_, thread).first->second.add(wanted(span), site->second.second);
+    return true;
+  });
+}
+
+/// A sample stands for all that its thread has run since the one before, and never for the time that it slept.
+void CpuSampler::writeSample(const Unwound& sample) {
+  const RawStack& taken = sample.taken;
+  const ThreadId thread = recording_.threadOf(taken.pid, taken.tid);
+  StackWriter& writer = sampleWriters_.try_emplace(thread, recording_, thread).first->second;
+  std::optional<std::vector<TimeRange>> spans = schedule_.takeRunning(taken.tid, {-kTimeLimit, taken.time});
+  if (!spans) {
+    const bool follows = taken.time - writer.reached() < taken.weight + taken.weight / kJitterParts;
+    spans = {{follows ? writer.reached() : taken.time - taken.weight, taken.time}};
+  }
+  for (const TimeRange span : *spans) writer.add(wanted(span), sample.stack);
 }
 
 void CpuSampler::finish() {
-  poll();
+  if (perf_) perf_->stop();
+  const std::int64_t lost = (perf_ ? perf_->lost() : 0) + inbox_.dropped();
+  takeTimerSamples();
   if (worker_.valid()) write(worker_.get());
-  write(unwind(std::exchange(waiting_, {})));
-  for (auto& entry : writers_) entry.second.flush();
-  if (const std::int64_t lost = dropped_ + (perf_ ? perf_->lost() : 0); lost > 0) {
-    recording_.run.warn(fmt::format("{} lost, since they came faster than they could be read: lower --cpu-frequency.",
-                                    countOf(lost, "CPU sample")));
+  write(unwind(takeBatch(kTimeLimit).stacks));
+  for (auto* writers : {&sampleWriters_, &callWriters_}) {
+    for (auto& entry : *writers) entry.second.flush();
+  }
+  if (lost > 0) {
+    recording_.run.warn(fmt::format("{} of CPU samples and context switches lost, since they came faster than they could be read: lower --cpu-frequency.",
+                                    countOf(lost, "record")));
   }
 }
 

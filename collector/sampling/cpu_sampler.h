@@ -1,59 +1,74 @@
 #pragma once
 
 #include <future>
-#include <list>
 
 #include "collector/recorder/listener.h"
 #include "collector/sampling/perf_events.h"
+#include "collector/sampling/schedule.h"
 #include "collector/sampling/stack_writer.h"
 
 namespace kernlane::recorder {
 
-/// Gathers samples by either method, has a worker unwind them, and writes the result.
+/// Gathers samples by either method, and the stacks of waits. It has a worker unwind them, and writes the result.
 class CpuSampler {
  public:
-  explicit CpuSampler(Recording& recording, std::unique_ptr<PerfEvents> perf)
-      : recording_(recording), perf_(std::move(perf)) {}
+  /// What it writes of samples.
+  enum class Extent : std::uint8_t { Nothing, CaptureWindows, WholeRun };
+  /// `perf` may be null.
+  CpuSampler(Recording& recording, int pid, std::unique_ptr<PerfEvents> perf, Extent extent);
 
   void attach(int pid, Mapping<wire::Samples> timerSamples);
   /// Never waits for the worker, since the recorder has CUDA's buffers to attend to.
   void poll();
   void finish();
 
+  using Site = std::pair<int, std::uint64_t>;  ///< With its process's pid.
+  void addStackOfWait(RawStack stack) { inbox_.add(std::move(stack)); }
+  /// All that came before this has been unwound.
+  Time settledUntil() const { return settledUntil_; }
+  /// Down to the program's own innermost function. None if it was never read.
+  StackId stackAt(Site site) const;
+  /// For a stretch that is settled.
+  bool mayHaveSlept(std::uint32_t tid, TimeRange span) const {
+    return !perf_ || perf_->lost() > 0 || schedule_.mayHaveSlept(tid, span);
+  }
+  /// The kernel's own work is never sampled, so what a thread ran of a call counts for the stack that made the call.
+  void addSystemCall(std::uint32_t tid, Site site, TimeRange span);
+
  private:
-  using Modules = std::shared_ptr<const std::vector<procfs::Module>>;
-
-  struct Raw {
-    int pid = 0;
-    Modules modules;
-    wire::StackSample sample;
-  };
   struct Unwound {
-    int pid = 0;
-    std::uint32_t tid = 0;
-    Time time = 0;
-    Duration weight = 0;
-    std::vector<SampledFrame> stack;
+    RawStack taken;
+    SampledStack stack;
   };
-  struct KnownMaps {
-    Modules modules;
-    Time readAt = 0;
+  struct SystemCall {
+    std::uint32_t tid = 0;
+    Site site;
+    TimeRange span;
   };
 
-  void take(int pid, const wire::StackSample& sample);
-  Modules modulesFor(int pid, const wire::StackSample& sample);
-  std::vector<Unwound> unwind(std::list<Raw> batch);
-  void write(const std::vector<Unwound>& samples);
+  void takeTimerSamples();
+  Inbox::Batch takeBatch(Time until);
+  std::vector<Unwound> unwind(std::vector<RawStack> batch);
+  AddressSpace& spaceFor(const RawStack& stack);
+  void write(const std::vector<Unwound>& stacks);
+  void keepSite(const Unwound& wait);
+  void writeSystemCalls();
+  void writeSample(const Unwound& sample);
+  TimeRange wanted(TimeRange span) const;
 
   Recording& recording_;
+  Extent extent_;
+  Inbox inbox_;
   std::unique_ptr<PerfEvents> perf_;
+  Schedule schedule_;
   std::map<int, Mapping<wire::Samples>> timerSamples_;
-  std::map<int, KnownMaps> maps_;
-  std::list<Raw> waiting_;
-  std::int64_t dropped_ = 0;
-  Time nextBatch_ = 0;
-  std::map<ThreadId, StackWriter> writers_;
-  std::map<int, AddressSpace> spaces_;  ///< The worker's own.
+  Time batchEnds_ = 0;
+  Time settledUntil_ = 0;
+  std::map<Site, std::pair<StackId, SampledStack>> sites_;
+  std::vector<SystemCall> systemCalls_;
+  std::map<ThreadId, StackWriter> sampleWriters_;
+  std::map<ThreadId, StackWriter> callWriters_;
+  std::map<int, std::shared_ptr<AddressSpace>> spaces_;  ///< The worker's own.
   std::future<std::vector<Unwound>> worker_;
 };
 

@@ -1,6 +1,7 @@
 #include "collector/sampling/perf_events.h"
 
 #include <linux/perf_event.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <cstring>
@@ -11,88 +12,125 @@ namespace kernlane::recorder {
 namespace {
 
 constexpr std::size_t kPage = 4096;
-constexpr std::size_t kRingBytes = 128 * kPage;  // the most that a user may lock for each CPU, by default
+/// Beyond its own limit on locked memory, all of a user's programs share this much for each CPU.
+constexpr std::size_t kLargestRing = 128 * kPage;
+constexpr std::size_t kModestRing = kLargestRing / 4;
+constexpr std::size_t kSmallestRing = 2 * kPage;
+constexpr std::size_t kLeastSamplesInRing = 4;
+constexpr std::chrono::milliseconds kReadEvery{2};
 
 /// AX to IP, then R8 to R15.
 constexpr std::uint64_t kRegisterMask = 0xff01ff;
 constexpr int kDwarfNumbers[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
+/// PERF_RECORD_MISC_SWITCH_OUT_PREEMPT, which older headers lack.
+constexpr std::uint16_t kWasPreempted = 1 << 14;
 
-struct SampleRecord {
+/// A switch is just this. A record of losses has their number in place of the time.
+struct RecordStart {
   perf_event_header header;
   std::uint32_t pid;
   std::uint32_t tid;
   std::uint64_t time;
+};
+
+struct SampleRecord {
+  RecordStart start;
   std::uint64_t abi;
   std::uint64_t registers[std::size(kDwarfNumbers)];
   std::uint64_t stackSize;  // then that many bytes, then the number of them that are real
 };
 
-FileDescriptor openEvent(int pid, int cpu, Duration period) {
+FileDescriptor openEvent(int pid, int cpu, PerfEvents::Wanted wanted, std::size_t stackBytes) {
   perf_event_attr attributes{};
   attributes.size = sizeof attributes;
   attributes.type = PERF_TYPE_SOFTWARE;
-  attributes.config = PERF_COUNT_SW_TASK_CLOCK;
-  attributes.sample_period = period;
+  attributes.config = wanted.period > 0 ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_DUMMY;
+  attributes.sample_period = wanted.period;
   attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   attributes.sample_regs_user = kRegisterMask;
-  attributes.sample_stack_user = sizeof wire::StackSample::stack;
-  attributes.disabled = attributes.enable_on_exec = attributes.inherit = 1;
+  attributes.sample_stack_user = stackBytes;
+  attributes.context_switch = wanted.switches ? 1 : 0;
+  attributes.disabled = attributes.enable_on_exec = attributes.inherit = attributes.sample_id_all = 1;
   attributes.exclude_kernel = attributes.exclude_hv = attributes.use_clockid = 1;
   attributes.clockid = CLOCK_REALTIME;
   return FileDescriptor(
       static_cast<int>(syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
 }
 
+/// Whether another recorder would still fit if this one took all that they share.
+bool mayLockMuch() {
+  rlimit locked{};
+  getrlimit(RLIMIT_MEMLOCK, &locked);
+  return geteuid() == 0 || locked.rlim_cur / sysconf(_SC_NPROCESSORS_CONF) > kModestRing;
+}
+
 }  // namespace
 
-bool PerfEvents::areAllowed() { return static_cast<bool>(openEvent(0, -1, kMillisecond)); }
+bool PerfEvents::areAllowed() { return static_cast<bool>(openEvent(0, -1, {kMillisecond, true}, kPage)); }
 
-PerfEvents::PerfEvents(int pid, Duration period) : period_(period) {
+PerfEvents::PerfEvents(int pid, Wanted wanted) : wanted_(wanted), ringBytes_(mayLockMuch() ? kLargestRing : kModestRing) {
+  while (!open(pid)) {
+    if ((ringBytes_ /= 2) < kSmallestRing) throw Error("no memory may be locked for its buffers: raise ulimit -l");
+  }
+}
+
+bool PerfEvents::open(int pid) {
+  rings_.clear();
+  const std::size_t size = kPage + ringBytes_;
   // Only an event that is tied to a CPU can both follow children and have a ring.
   for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); ++cpu) {
-    FileDescriptor event = openEvent(pid, cpu, period);
+    FileDescriptor event = openEvent(pid, cpu, wanted_, std::min(RawStack::kMostBytes, ringBytes_ / kLeastSamplesInRing));
     if (!event && errno == ENODEV) continue;  // offline
-    void* memory =
-        event ? mmap(nullptr, kPage + kRingBytes, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0) : MAP_FAILED;
-    if (memory == MAP_FAILED)
-      throw Error("perf_event_open cannot sample here ({}): use --cpu-sampling-method timer", std::strerror(errno));
-    rings_.push_back({std::move(event), {static_cast<std::byte*>(memory), kPage + kRingBytes}});
+    if (!event) throw Error("{}", std::strerror(errno));
+    void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
+    if (memory == MAP_FAILED) return false;
+    rings_.push_back({std::move(event),
+                      {static_cast<std::byte*>(memory), [size](std::byte* mapped) { munmap(mapped, size); }},
+                      static_cast<std::uint32_t>(cpu)});
   }
+  return true;
 }
 
-PerfEvents::~PerfEvents() {
-  for (const Ring& ring : rings_) munmap(ring.memory.data(), ring.memory.size());
-}
-
-void PerfEvents::drain(const std::function<void(int, const wire::StackSample&)>& visit) {
-  wire::StackSample sample;
-  for (const Ring& ring : rings_) {
-    auto& control = *reinterpret_cast<perf_event_mmap_page*>(ring.memory.data());
-    const auto copy = [&](std::uint64_t position, void* to, std::size_t size) {
-      copyFromRing(ring.memory.subspan(kPage), position, to, size);
-    };
-    const std::uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
-    for (std::uint64_t at = control.data_tail; at < head;) {
-      SampleRecord record{};
-      copy(at, &record, sizeof record);
-      if (record.header.type == PERF_RECORD_LOST)
-        lost_ += static_cast<std::int64_t>(record.time);  // its count lies there
-      if (record.header.type == PERF_RECORD_SAMPLE && record.abi == PERF_SAMPLE_REGS_ABI_64) {
-        std::uint64_t real = 0;
-        if (record.stackSize != 0) copy(at + sizeof record + record.stackSize, &real, sizeof real);
-        sample.tid = record.tid;
-        sample.time = static_cast<Time>(record.time);
-        sample.weight = period_;
-        sample.stackSize = std::min(real, sizeof sample.stack);
-        for (std::size_t i = 0; i < std::size(kDwarfNumbers); ++i)
-          sample.registers[kDwarfNumbers[i]] = record.registers[i];
-        copy(at + sizeof record, sample.stack, sample.stackSize);
-        visit(static_cast<int>(record.pid), sample);
-      }
-      at += record.header.size;
+void PerfEvents::deliverTo(Inbox& inbox) {
+  reader_ = std::jthread([this, &inbox](const std::stop_token& stop) {
+    for (bool isLast = false; !isLast;) {
+      std::this_thread::sleep_for(kReadEvery);
+      isLast = stop.stop_requested();
+      for (const Ring& ring : rings_) drain(ring, inbox);
     }
-    std::atomic_ref(control.data_tail).store(head, std::memory_order_release);
+  });
+}
+
+void PerfEvents::drain(const Ring& ring, Inbox& inbox) {
+  auto& control = *reinterpret_cast<perf_event_mmap_page*>(ring.memory.get());
+  const auto copy = [&](std::uint64_t position, void* to, std::size_t size) {
+    copyFromRing({ring.memory.get() + kPage, ringBytes_}, position, to, size);
+  };
+  const std::uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
+  for (std::uint64_t at = control.data_tail; at < head;) {
+    SampleRecord record{};
+    copy(at, &record.start, sizeof record.start);
+    const auto [header, pid, tid, time] = record.start;
+    if (header.type == PERF_RECORD_SAMPLE) copy(at, &record, sizeof record);
+    if (header.type == PERF_RECORD_LOST) {
+      lost_ += static_cast<std::int64_t>(time);
+    } else if (header.type == PERF_RECORD_SWITCH && static_cast<int>(tid) > 0) {  // a thread that has ended has no id
+      using enum Switch::Kind;
+      const bool isOut = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+      inbox.add(Switch{static_cast<Time>(time), static_cast<int>(pid), tid, ring.cpu,
+                       !isOut ? In : (header.misc & kWasPreempted) != 0 ? IsPreempted : Sleeps});
+    } else if (record.abi == PERF_SAMPLE_REGS_ABI_64) {
+      RawStack stack{static_cast<int>(pid), tid, static_cast<Time>(time), wanted_.period};
+      for (std::size_t i = 0; i < std::size(kDwarfNumbers); ++i) stack.registers[kDwarfNumbers[i]] = record.registers[i];
+      std::uint64_t real = 0;
+      if (record.stackSize != 0) copy(at + sizeof record + record.stackSize, &real, sizeof real);
+      stack.bytes.resize(std::min(real, record.stackSize));
+      copy(at + sizeof record, stack.bytes.data(), stack.bytes.size());
+      inbox.add(std::move(stack));
+    }
+    at += header.size;
   }
+  std::atomic_ref(control.data_tail).store(head, std::memory_order_release);
 }
 
 }  // namespace kernlane::recorder

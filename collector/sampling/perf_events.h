@@ -1,39 +1,50 @@
 #pragma once
 
-#include <functional>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include "collector/recorder/posix.h"
-#include "collector/wire/protocol.h"
-#include "model/records/time.h"
+#include "collector/sampling/inbox.h"
 
 namespace kernlane::recorder {
 
-/// Has the kernel sample a process, its threads and its children, with no signal and no code in the program.
+/// Has the kernel sample a process, its threads and its children, and say when they get and lose a core. It needs no
+/// privilege, no signal and no code in the program.
 class PerfEvents {
  public:
   /// Whether this user may.
   static bool areAllowed();
 
-  /// Sampling begins when `pid` calls exec. Throws an Error if the kernel refuses.
-  PerfEvents(int pid, Duration period);
-  PerfEvents(const PerfEvents&) = delete;
-  ~PerfEvents();
+  struct Wanted {
+    Duration period = 0;  ///< 0 for no samples.
+    bool switches = false;
+  };
+  /// They begin when `pid` calls exec. Throws an Error if the kernel refuses.
+  PerfEvents(int pid, Wanted wanted);
 
-  /// Calls `visit(pid, sample)` for what has come in, CPU by CPU.
-  void drain(const std::function<void(int, const wire::StackSample&)>& visit);
+  /// On a thread of its own, since the kernel's rings hold only a few samples.
+  void deliverTo(Inbox& inbox);
+  /// Delivers the rest.
+  void stop() { reader_ = {}; }
+  /// Records that the kernel had no room for.
   std::int64_t lost() const { return lost_; }
 
  private:
   struct Ring {
     FileDescriptor event;
-    std::span<std::byte> memory;
+    std::shared_ptr<std::byte> memory;
+    std::uint32_t cpu = 0;
   };
 
-  Duration period_;
+  bool open(int pid);
+  void drain(const Ring& ring, Inbox& inbox);
+
+  Wanted wanted_;
+  std::size_t ringBytes_ = 0;
   std::vector<Ring> rings_;
-  std::int64_t lost_ = 0;
+  std::atomic<std::int64_t> lost_ = 0;
+  std::jthread reader_;
 };
 
 }  // namespace kernlane::recorder

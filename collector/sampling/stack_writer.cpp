@@ -1,11 +1,23 @@
 #include "collector/sampling/stack_writer.h"
 
 namespace kernlane::recorder {
+namespace {
+
+/// A team's runtime does next to nothing itself but wait. The driver's spinning is within a call that is recorded.
+bool isSpinning(const SampledStack& stack) {
+  using enum SampledFrame::Owner;
+  const auto innermost = std::ranges::find_if(stack.rbegin(), stack.rend(), [](const SampledFrame& frame) { return frame.owner != System; });
+  if (innermost != stack.rend() && innermost->owner != Program) return innermost->owner == Team;
+  return stack.back().function == "pthread_spin_lock" || stack.back().function == "sched_yield";
+}
+
+}  // namespace
 
 StackWriter::StackWriter(Recording& recording, ThreadId thread)
     : recording_(recording),
       stacks_(recording.catalog.threadTrack(TrackKind::Stacks, thread)),
-      hotspots_(recording.catalog.threadTrack(TrackKind::Hotspots, thread)) {}
+      thread_(thread),
+      spin_(recording.catalog.describe({.kind = EventKind::Spin, .name = recording.catalog.intern("spin")})) {}
 
 Event StackWriter::open(const SampledFrame& frame, Time start) {
   CatalogBuilder& catalog = recording_.catalog;
@@ -15,12 +27,11 @@ Event StackWriter::open(const SampledFrame& frame, Time start) {
                             .detail = catalog.intern(frame.place)})};
 }
 
-void StackWriter::add(Time time, Duration weight, const std::vector<SampledFrame>& stack) {
+void StackWriter::add(TimeRange span, const SampledStack& stack) {
   constexpr Duration kLongestOpen = 250 * kMillisecond;  // what a killed recorder may lose
-  // A sample stands for the CPU time before it. Where the thread also slept, a gap is left.
-  const bool follows = time - end_ < weight + weight / 8;
-  if (!follows || (!open_.empty() && end_ - open_.front().start > kLongestOpen)) flush();
-  const Time start = follows ? end_ : time - weight;
+  const Time start = std::max(span.begin, end_);
+  if (start >= span.end) return;
+  if (start != end_ || (!open_.empty() && end_ - open_.front().start > kLongestOpen)) flush();
   const CatalogBuilder& catalog = recording_.catalog;
   std::size_t same = 0;
   while (same < std::min(open_.size(), stack.size()) &&
@@ -29,11 +40,11 @@ void StackWriter::add(Time time, Duration weight, const std::vector<SampledFrame
   closeFrom(same);
   for (std::size_t depth = same; depth < stack.size(); ++depth) open_.push_back(open(stack[depth], start));
 
-  const auto own = std::ranges::find(stack.rbegin(), stack.rend(), false, &SampledFrame::isSystemCode);
-  const Event hotspot = open(own != stack.rend() ? *own : stack.back(), start);
+  const auto own = std::ranges::find(stack.rbegin(), stack.rend(), SampledFrame::Owner::Program, &SampledFrame::owner);
+  const Event hotspot = isSpinning(stack) ? Event{start, 0, spin_} : open(own != stack.rend() ? *own : stack.back(), start);
   if (hotspot_ && hotspot_->descriptor != hotspot.descriptor) closeHotspot();
   if (!hotspot_) hotspot_ = hotspot;
-  end_ = std::max(time, start + 1);
+  end_ = span.end;
 }
 
 void StackWriter::closeFrom(std::size_t depth) {
@@ -44,7 +55,9 @@ void StackWriter::closeFrom(std::size_t depth) {
 }
 
 void StackWriter::closeHotspot() {
-  if (hotspot_) recording_.add(hotspots_, {hotspot_->start, end_ - hotspot_->start, hotspot_->descriptor});
+  if (!hotspot_) return;
+  const TrackKind kind = hotspot_->descriptor == spin_ ? TrackKind::Spinning : TrackKind::Hotspots;
+  recording_.add(recording_.catalog.threadTrack(kind, thread_), {hotspot_->start, end_ - hotspot_->start, hotspot_->descriptor});
   hotspot_.reset();
 }
 

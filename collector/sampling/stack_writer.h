@@ -6,12 +6,15 @@
 namespace kernlane::recorder {
 
 /// Turns one thread's samples into events: a function that stays on the stack from one sample to the next is one
-/// event, within its caller's. A second track has just the innermost function that is the program's own.
+/// event, within its caller's. A second track has just the innermost function that is the program's own,
+/// and a third the time that it spent spinning instead.
 class StackWriter {
  public:
   StackWriter(Recording& recording, ThreadId thread);
 
-  void add(Time time, Duration weight, const std::vector<SampledFrame>& stack);
+  /// In order of time.
+  void add(TimeRange span, const SampledStack& stack);
+  Time reached() const { return end_; }
   /// Writes all that is open.
   void flush();
 
@@ -22,7 +25,8 @@ class StackWriter {
 
   Recording& recording_;
   TrackId stacks_;
-  TrackId hotspots_;
+  ThreadId thread_;
+  DescriptorId spin_;
   std::vector<Event> open_;
   std::optional<Event> hotspot_;
   Time end_ = 0;

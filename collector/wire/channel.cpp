@@ -13,7 +13,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <mutex>
 #include <new>
 #include <utility>
 
@@ -23,8 +22,8 @@ namespace kernlane::wire {
 namespace {
 
 struct State {
-  std::mutex mutex;
-  bool triedToConnect = false;
+  std::atomic<std::uint32_t> connector = 0;  ///< The tid of the one thread that tries to connect.
+  std::atomic<bool> hasTried = false;
   std::atomic<Ring*> ring = nullptr;
   Activity* activity = nullptr;
 };
@@ -92,35 +91,41 @@ void* shareSegment(SegmentKind kind, std::size_t size) {
   return memory;
 }
 
+/// The addresses stay valid, since the fork may have interrupted a write to them.
+template <class Segment>
+void makePrivate(Segment* segment) {
+  if (segment == nullptr) return;
+  std::ignore = mmap(segment, sizeof(Segment), PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+}
+
 void startAfreshInChild() {
-  if (Ring* ring = state.ring) munmap(ring, sizeof(Ring));
-  if (state.activity != nullptr) {
-    std::ignore = mmap(state.activity, sizeof(Activity), PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
-  }
-  new (&state) State;  // another thread may have held the mutex
+  makePrivate(state.ring.load());
+  makePrivate(state.activity);
+  new (&state) State;
   cachedTid = 0;
 }
 
 [[gnu::constructor(101)]] void watchForForks() { pthread_atfork(nullptr, nullptr, startAfreshInChild); }
 
-Ring* connectOnce() {
-  if (!std::exchange(state.triedToConnect, true)) {
-    const int savedErrno = errno;
-    auto* ring = static_cast<Ring*>(shareSegment(SegmentKind::Ring, sizeof(Ring)));
-    if (ring != nullptr) ring->recorderSeenAt = now();
-    state.ring = ring;
-    errno = savedErrno;
-  }
-  return state.ring;
+void connect() {
+  const int savedErrno = errno;
+  int cancelling = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
+  auto* ring = static_cast<Ring*>(shareSegment(SegmentKind::Ring, sizeof(Ring)));
+  if (ring != nullptr) ring->recorderSeenAt = now();
+  state.ring = ring;
+  state.hasTried = true;
+  pthread_setcancelstate(cancelling, nullptr);
+  errno = savedErrno;
 }
 
-void copyIn(Ring& ring, std::uint64_t position, const void* bytes, std::size_t size) {
-  if (size == 0) return;
+std::uint64_t copyIn(Ring& ring, std::uint64_t position, std::string_view bytes) {
   const std::size_t offset = position % kRingSize;
-  const std::size_t beforeWrap = std::min(size, kRingSize - offset);
-  std::memcpy(ring.bytes + offset, bytes, beforeWrap);
-  std::memcpy(ring.bytes, static_cast<const char*>(bytes) + beforeWrap, size - beforeWrap);
+  const std::size_t beforeWrap = std::min(bytes.size(), kRingSize - offset);
+  copyUnseen(ring.bytes + offset, bytes.data(), beforeWrap);
+  copyUnseen(ring.bytes, bytes.data() + beforeWrap, bytes.size() - beforeWrap);
+  return position + bytes.size();
 }
 
 }  // namespace
@@ -138,39 +143,46 @@ bool recorderIsAlive() {
   return ring != nullptr && std::abs(now() - ring->recorderSeenAt.load(std::memory_order_relaxed)) < kPatience;
 }
 
-void send(Message message, std::string_view text, std::string_view afterNul) {
-  text = text.substr(0, kMaxText / 2);
-  afterNul = afterNul.substr(0, kMaxText / 2 - 1);
-  message.tid = currentTid();
-  message.textSize = static_cast<std::uint32_t>(text.size() + (afterNul.empty() ? 0 : afterNul.size() + 1));
-  if (message.time == 0) message.time = now();
-  const std::size_t size = sizeWithText(message.textSize);
+Ring* sharedRing() {
+  if (Ring* ring = state.ring.load(std::memory_order_acquire)) return ring;
+  if (std::uint32_t nobody = 0; state.connector.compare_exchange_strong(nobody, currentTid())) connect();
+  while (!state.hasTried && state.connector != currentTid()) sched_yield();
+  return state.ring;
+}
 
-  const std::scoped_lock lock(state.mutex);
-  Ring* ring = connectOnce();
+void sendBytes(Envelope envelope, std::string_view message, std::string_view text, std::string_view detail) {
+  Ring* ring = sharedRing();
   if (ring == nullptr) return;
-  const std::uint64_t position = ring->written.load(std::memory_order_relaxed);
-  while (position + size - ring->read.load(std::memory_order_acquire) > kRingSize) {
-    if (!recorderIsAlive()) {
+  text = {text.data(), std::min(text.size(), kMaxText)};
+  detail = {detail.data(), std::min(detail.size(), kMaxText)};
+  envelope.tid = currentTid();
+  envelope.textSize = static_cast<std::uint32_t>(text.size());
+  envelope.detailSize = static_cast<std::uint32_t>(detail.size());
+  envelope.size = static_cast<std::uint32_t>(sizeof envelope + message.size() + text.size() + detail.size() + 7) / 8 * 8;
+
+  std::uint64_t position = 0;
+  for (;;) {
+    const std::uint64_t read = ring->read.load(std::memory_order_acquire);
+    position = ring->taken.load(std::memory_order_relaxed);
+    if (position + envelope.size - read <= kRingSize) {
+      if (ring->taken.compare_exchange_weak(position, position + envelope.size, std::memory_order_relaxed)) break;
+    } else if (recorderIsAlive()) {
+      sched_yield();
+    } else {
       ++ring->dropped;
       return;
     }
-    sched_yield();
   }
-  copyIn(*ring, position, &message, sizeof message);
-  copyIn(*ring, position + sizeof message, text.data(), text.size());
-  if (!afterNul.empty()) {
-    copyIn(*ring, position + sizeof message + text.size(), "", 1);
-    copyIn(*ring, position + sizeof message + text.size() + 1, afterNul.data(), afterNul.size());
-  }
-  ring->written.store(position + size, std::memory_order_release);
+  std::uint64_t at = position;
+  for (const std::string_view part : {{reinterpret_cast<const char*>(&envelope), sizeof envelope}, message, text, detail})
+    at = copyIn(*ring, at, part);
+  ring->sizeAt(position).store(envelope.size | Envelope::kComplete, std::memory_order_release);
 }
 
 Samples* shareSamples() { return static_cast<Samples*>(shareSegment(SegmentKind::Samples, sizeof(Samples))); }
 
 Activity* shareActivity() {
-  const std::scoped_lock lock(state.mutex);
-  if (connectOnce() == nullptr) return nullptr;
+  if (sharedRing() == nullptr) return nullptr;
   state.activity = static_cast<Activity*>(shareSegment(SegmentKind::Activity, sizeof(Activity)));
   return state.activity;
 }

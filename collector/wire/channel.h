@@ -11,9 +11,34 @@ namespace kernlane::wire {
 /// Tells the recorder, when the first message connects to it, that this library sees thread starts and joins.
 void declareJoinTracing();
 
-/// Fills in the thread, and the time unless it is set. Never fails: with no recorder it does nothing, and when the
-/// ring is full it waits only for as long as the recorder shows signs of life.
-void send(Message message, std::string_view text = {}, std::string_view afterNul = {});
+/// Connects when it is first called. Null if there is no recorder.
+Ring* sharedRing();
+
+void sendBytes(Envelope envelope, std::string_view message, std::string_view text, std::string_view detail);
+
+/// Takes no lock, leaves errno alone, and never fails: with no recorder it does nothing, and when the ring is full it
+/// waits only for as long as the recorder shows signs of life.
+template <class Message>
+void sendAt(std::int64_t time, const Message& message, std::string_view text = {}, std::string_view detail = {}) {
+  constexpr auto kType = static_cast<std::uint32_t>(AnyMessage(Message{}).index());
+  sendBytes({.type = kType, .time = time}, {reinterpret_cast<const char*>(&message), sizeof message}, text, detail);
+}
+
+template <class Message>
+void send(const Message& message, std::string_view text = {}, std::string_view detail = {}) {
+  sendAt(now(), message, text, detail);
+}
+
+/// Unlike memcpy, it cannot be intercepted by a sanitizer, which would take the ring's reuse for a race.
+inline void copyUnseen(void* to, const void* from, std::size_t size) {
+  std::size_t at = 0;
+  for (std::uint64_t word = 0; at + sizeof word <= size; at += sizeof word) {
+    __builtin_memcpy(&word, static_cast<const char*>(from) + at, sizeof word);
+    asm("" : "+r"(word));  // or the compiler makes the loop a call to memcpy
+    __builtin_memcpy(static_cast<char*>(to) + at, &word, sizeof word);
+  }
+  for (; at < size; ++at) static_cast<volatile char*>(to)[at] = static_cast<const char*>(from)[at];
+}
 
 /// Makes and shares the segment for CUPTI's buffers. Null if there is no recorder.
 /// A forked child gets private memory in its place, so it cannot spoil its parent's records.

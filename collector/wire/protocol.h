@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "collector/wire/messages.h"
+
 /// What a traced process and its recorder share. The process makes one memory segment, passes it over a socket, and
 /// closes both descriptors: it then holds nothing that it could close by mistake or block on, and all that it has
 /// written outlives it. Both ends come from one build, so nothing here is a stored format.
@@ -21,6 +23,7 @@ constexpr const char* kExtrasVariable = "KERNLANE_EXTRAS";    ///< Any of the wo
 constexpr const char* kLineBufferVariable = "KERNLANE_LINE_BUFFERED";
 constexpr const char* kCuptiVariable = "KERNLANE_CUPTI";  ///< The user's choice of libcupti.
 
+constexpr const char* kWaitsVariable = "KERNLANE_WAITS";        ///< If it is not empty, waits are recorded.
 constexpr const char* kSamplingVariable = "KERNLANE_SAMPLING";  ///< The timers' period in nanoseconds; 0 for no timers.
 constexpr const char* kGpuSamplingVariable = "KERNLANE_GPU_SAMPLING";  ///< If set, the period in nanoseconds.
 constexpr const char* kCountersVariable = "KERNLANE_COUNTERS";  ///< If set, these are read and nothing is traced.
@@ -49,61 +52,53 @@ struct Hello {
   char name[68] = {};
 };
 
-enum class MessageType : std::uint16_t {
-  RangePush,     // a: domain; text: name, NUL, detail
-  RangePop,      // a: domain
-  RangeStart,    // a: domain; b: id; text as RangePush
-  RangeEnd,      // b: id
-  Mark,          // as RangePush
-  DomainName,    // a: domain
-  ThreadName,    // a: tid
-  StreamName,    // a: stream
-  KernelName,    // a: number
-  CallName,      // a: CUPTI's callback domain; b: callback id
-  DeviceName,    // a: ordinal
-  Sync,          // a: SyncKind << 32 | stream; b: event; c: correlation
-  GraphNode,     // a: node, made on this thread just now; b: the node that it was cloned from, if any
-  ThreadStart,   // a: parent's tid; b: pthread_t
-  ThreadEnd,     // a: CPU time; text: the system's name for it
-  JoinBegin,     // b: pthread_t
-  JoinEnd,       //
-  CaptureBegin,  //
-  CaptureEnd,    //
-  OtherRange,    // text: the name of a range that is not the one that capture waits for
-  Dropped,       // a: count
-  Overhead,      // a: start; text: name
-  Property,      // text: name, NUL, value
-  Hello,         // only makes the process known
-  Counter,       // a: a double's bits; text: kernel, NUL, counter
-  Warning,       // text: a sentence
-  Failure,       // text: a sentence on why CUDA is not being traced
-  Reading,       // a: device; b: value; text: the counter's name
-};
+/// Precedes a message's struct and its two texts. The whole is padded to a multiple of 8 bytes.
+struct Envelope {
+  static constexpr std::uint32_t kComplete = 1;
 
-/// Followed by `textSize` bytes, then by padding to a multiple of 8.
-struct Message {
-  MessageType type{};
-  std::uint16_t unused = 0;
+  std::uint32_t size = 0;  ///< Of the whole, with kComplete once all of it is written.
+  std::uint32_t type = 0;  ///< Its position in AnyMessage.
   std::uint32_t tid = 0;
   std::uint32_t textSize = 0;
-  std::uint32_t c = 0;
+  std::uint32_t detailSize = 0;
+  std::uint32_t unused = 0;
   std::int64_t time = 0;
-  std::uint64_t a = 0;
-  std::uint64_t b = 0;
 };
 
-constexpr std::size_t kMaxText = 256 << 10;
-constexpr std::size_t sizeWithText(std::size_t textSize) { return sizeof(Message) + (textSize + 7) / 8 * 8; }
-
+constexpr std::size_t kMaxText = 128 << 10;
 constexpr std::size_t kRingSize = 8 << 20;
 
-/// Our own messages. Threads take turns to write; the recorder alone reads.
+/// What a thread is waiting in just now, so that the recorder can read its stack, and knows of it if it never returns.
+struct alignas(64) OpenWait {
+  std::atomic<std::uint32_t> tid;   ///< Of the thread that has taken this place.
+  std::atomic<std::int64_t> began;  ///< 0 between waits. It is written after the rest.
+  struct Facts {
+    Object object;
+    std::uint64_t site;
+    std::uint64_t holderAt;      ///< The address at which a lock keeps its holder's tid; 0 for none.
+    std::uint64_t registers[8];  ///< In the order of kSavedRegisters.
+    char call[32];
+  } facts;
+};
+
+/// By their DWARF numbers: those that a callee must keep, the stack pointer and the instruction pointer.
+constexpr int kSavedRegisters[] = {3, 6, 12, 13, 14, 15, 7, 16};
+constexpr std::size_t kMostOpenWaits = 4096;
+
+/// Our own messages. A thread takes room by advancing `taken`, and marks its message complete when it has written it, so
+/// there is no lock, and a signal handler may send too. The recorder alone reads, and zeroes what it has read.
 struct Ring {
-  alignas(64) std::atomic<std::uint64_t> written;
-  std::atomic<std::uint64_t> dropped;
+  alignas(64) std::atomic<std::uint64_t> taken;
   alignas(64) std::atomic<std::uint64_t> read;
+  std::atomic<std::uint64_t> dropped;
   std::atomic<std::int64_t> recorderSeenAt;
+  std::atomic<std::uint32_t> openWaitsEverUsed;
+  OpenWait openWaits[kMostOpenWaits];
   alignas(4096) std::byte bytes[kRingSize];
+
+  std::atomic_ref<std::uint32_t> sizeAt(std::uint64_t position) {
+    return std::atomic_ref(*reinterpret_cast<std::uint32_t*>(bytes + position % kRingSize / 8 * 8));
+  }
 };
 
 /// CUPTI writes its records straight into these buffers. The process takes a Free one and marks it Filling, then

@@ -10,7 +10,7 @@
 namespace kernlane {
 namespace {
 
-std::string microseconds(Duration time) { return fmt::format("{}.{:03}", time / 1000, time % 1000); }
+std::string microseconds(Duration time) { return fmt::format("{}{}.{:03}", time < 0 ? "-" : "", std::abs(time) / 1000, std::abs(time) % 1000); }
 
 const char* categoryOf(const Descriptor& descriptor) {
   switch (descriptor.kind) {

@@ -36,7 +36,7 @@ void writeEvents(const Analysis& analysis, std::vector<Cursor> cursors, std::ost
     turns.pop();
     analysis.stopIfAsked();
     Cursor& cursor = cursors[i];
-    out << fmt::format("{:x}\n*{:x}\n{}{:x}\n", time - trace.span.begin, i + 1, cursor.isInside ? 'L' : 'E',
+    out << fmt::format("{:x}\n*{:x}\n{}{:x}\n", time - trace.extent.begin, i + 1, cursor.isInside ? 'L' : 'E',
                        indexOf(trace.nameIds[cursor.event().descriptor]) + 1);
     if (std::exchange(cursor.isInside, !cursor.isInside)) ++cursor.left.first;
     if (!cursor.left.empty()) turns.emplace(cursor.time(), i);

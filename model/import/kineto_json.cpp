@@ -13,6 +13,10 @@
 namespace kernlane {
 namespace {
 
+/// As our own export writes them.
+constexpr std::pair<EventKind, TrackKind> kWaitKinds[] = {{EventKind::Join, TrackKind::Joins}, {EventKind::SystemCall, TrackKind::SystemCalls},
+    {EventKind::Runnable, TrackKind::Scheduling}, {EventKind::Asleep, TrackKind::Scheduling}, {EventKind::Spin, TrackKind::Spinning}};
+
 std::uint32_t argument(const JsonRecord& record, std::string_view key) {
   return static_cast<std::uint32_t>(record.number(key, true).value_or(0));
 }
@@ -186,13 +190,10 @@ class KinetoReader {
       descriptor.kind = EventKind::Function;
       track = TrackKind::Stacks;
       row = {};
-    } else if (category == "system_call") {
-      descriptor.kind = EventKind::SystemCall;
-      track = TrackKind::SystemCalls;
-      row = {};
-    } else if (category == "join") {
-      descriptor = {.kind = EventKind::Join, .otherTid = argument(record, "joined tid")};
-      track = TrackKind::Joins;
+    } else if (const auto* wait = std::ranges::find(kWaitKinds, category, [](const auto& kinds) { return std::string_view(kindName(kinds.first)); });
+               wait != std::end(kWaitKinds)) {
+      std::tie(descriptor.kind, track) = *wait;
+      descriptor.otherTid = argument(record, "joined tid");
       row = {};
     }
     auto& open = open_[id];

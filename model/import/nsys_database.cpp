@@ -3,6 +3,7 @@
 
 #include "model/import/cupti_tables.h"
 #include "model/import/importer.h"
+#include "model/import/nsys_waits.h"
 #include "model/records/cupti_codes.h"
 #include "model/records/error.h"
 #include "model/records/units.h"
@@ -35,7 +36,7 @@ class NsysReader {
     readNvtx();
     readOverhead();
     readMemory();
-    readSystemCalls();
+    readWaits();
     readNames();
     readDevices();
   }
@@ -117,8 +118,8 @@ class NsysReader {
   }
 
   /// Only those of threads that used CUDA or NVTX, and cut to the trace: the rest explain nothing that it shows.
-  void readSystemCalls() {
-    if (file_.rowsIn("OSRT_API") == 0) return;
+  void readWaits() {
+    if (file_.rowsIn("OSRT_API") == 0 && file_.rowsIn("SCHED_EVENTS") == 0) return;
     const TracePtr sofar = builder_.snapshot();
     std::map<std::pair<std::uint32_t, std::uint64_t>, ThreadId> active;
     for (const ThreadId id : sofar->activeThreads()) {
@@ -126,13 +127,9 @@ class NsysReader {
       if (known(catalog_.processes[thread.process].pid) == &catalog_.processes[thread.process])
         active[{catalog_.processes[thread.process].pid, thread.tid}] = id;
     }
-    file_.forEach("OSRT_API", {"start", "end", "globalTid", "nameId"}, [&](Cell start, Cell end, Cell tid, Cell name) {
-      const auto owner = active.find({pidOf(tid), tidOf(tid)});
-      const TimeRange span = TimeRange{tables_.time(start), tables_.time(end)}.clippedTo(sofar->sources.back().span);
-      if (owner == active.end() || span.empty()) return;
-      builder_.add(catalog_.threadTrack(TrackKind::SystemCalls, owner->second),
-                   {span.begin, span.length(),
-                    catalog_.describe({.kind = EventKind::SystemCall, .name = tables_.string(name)})});
+    readNsysWaits(file_, tables_, builder_, sofar->sources.back().span, [&](Cell tid) {
+      const auto found = active.find({pidOf(tid), tidOf(tid)});
+      return found != active.end() ? found->second : ThreadId::None;
     });
   }
 

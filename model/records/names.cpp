@@ -1,5 +1,6 @@
 #include "model/records/names.h"
 
+#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 #include <utf8.h>
 
@@ -26,6 +27,7 @@ std::string_view withoutSignature(std::string_view name) {
     if (name[i] == '<') ++depth;
     if (name[i] == '>') --depth;
     if (depth != 0) continue;
+    if (name.substr(i).starts_with("::{lambda") || name.substr(i).starts_with("::$_")) return name.substr(begin, i - begin);
     if (name[i] == '(' && i > begin) return name.substr(begin, i - begin);
     if (name[i] == ' ' && name.substr(0, i) == "void") begin = i + 1;
   }
@@ -82,6 +84,13 @@ std::string shortenFunctionName(std::string_view name) {
     if (brief.size() <= kComfortableLength) return brief.empty() ? std::string(name) : brief;
   }
   return validUtf8(brief.substr(0, kComfortableLength)) + "…";
+}
+
+std::pair<std::string_view, std::uint32_t> splitPlace(std::string_view place) {
+  const std::size_t colon = place.rfind(':');
+  std::uint32_t line = 0;
+  if (colon == std::string_view::npos || !absl::SimpleAtoi(place.substr(colon + 1), &line)) return {place, 0};
+  return {place.substr(0, colon), line};
 }
 
 std::string validUtf8(std::string_view text) { return utf8::replace_invalid(text); }

@@ -16,4 +16,7 @@ std::string printable(std::string_view text);
 /// With each byte that is not UTF-8 replaced.
 std::string validUtf8(std::string_view text);
 
+/// The file and the line of "file:line". Without a line, all of it and 0.
+std::pair<std::string_view, std::uint32_t> splitPlace(std::string_view place);
+
 }  // namespace kernlane

@@ -16,6 +16,7 @@ std::span<const Report> allReports() {
       {"kernels", "kernels by name, with a histogram of durations and launch latency", kernelsReport},
       {"gaps", "why each GPU was idle, by cause and thread", gapsReport},
       {"critical-path", "what sets the length of the run, by name and thread", criticalPathReport},
+      {"waits", "locks, queues, I/O and cores that threads waited for, and who ended each wait", waitsReport},
       {"memory", "device memory: its peak, and what was never freed", memoryReport},
       {"counters", "SM activity, DRAM throughput, power, clocks and temperature", countersReport},
       {"cpu", "sampled CPU functions", cpuReport},

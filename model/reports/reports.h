@@ -34,6 +34,7 @@ Table findingsReport(const Analysis& analysis);
 Table kernelsReport(const Analysis& analysis);
 Table gapsReport(const Analysis& analysis);
 Table criticalPathReport(const Analysis& analysis);
+Table waitsReport(const Analysis& analysis);
 Table memoryReport(const Analysis& analysis);
 Table countersReport(const Analysis& analysis);
 

@@ -38,6 +38,7 @@ Table threadsReport(const Analysis& analysis) {
     std::ranges::transform(used, row.parts, used.begin(), std::plus());
   }
 
+  const bool anyRunnable = std::ranges::any_of(rows, [](Row row) { return row.runnable > 0; });
   const auto thread = [&trace](Row row) -> const Thread& { return trace.catalog.threads[row.id]; };
   TableOf table(analysis.sharedTrace(), std::move(rows));
   table.column("thread", "Thread", Unit::Text, [thread](Row row) { return thread(row).label(); })
@@ -55,7 +56,7 @@ Table threadsReport(const Analysis& analysis) {
     table.column(std::string(name.key) + "_ns", used[i] > 0 ? name.title : "", Unit::Duration,
                  [i](Row row) { return row.parts[i]; });
   }
-  return table;
+  return table.column("runnable_ns", anyRunnable ? "No core" : "", Unit::Duration, &ThreadRow::runnable);
 }
 
 }  // namespace kernlane

@@ -75,6 +75,7 @@ struct Trace {
   /// Covers the program's own events, so it is the same with waits and samples or without. Only where there is no GPU
   /// work, or a wait never ended, do those count too. Times are shown to users as counted from its beginning.
   TimeRange span;
+  TimeRange extent;  ///< Covers every event.
 
   Event event(EventRef ref) const { return tracks[ref.track].lanes[ref.lane][ref.index]; }
   const Descriptor& descriptor(const Event& event) const { return catalog.descriptors[event.descriptor]; }

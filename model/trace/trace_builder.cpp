@@ -59,6 +59,7 @@ class Extent {
     isCutShort_ |= key.kind == TrackKind::SystemCalls && trace.descriptor(lane[lane.size() - 1]).has(kUnfinished);
   }
 
+  TimeRange all() const { return all_; }
   TimeRange span() const {
     return {usesCuda_ || hasRanges_ ? own_.begin : all_.begin, usesCuda_ && !isCutShort_ ? own_.end : all_.end};
   }
@@ -226,6 +227,8 @@ TracePtr TraceBuilder::snapshot() {
         fmt::format("{} with missing or impossible times left out.", countOf(impossibleTimes_[i], "record")));
   }
   trace->span = span.end < span.begin ? TimeRange() : span;
+  trace->extent = trace->span;
+  for (const Extent& extent : extents) trace->extent.cover(extent.all());
   identifyGpus(*trace);
   return trace;
 }

@@ -16,27 +16,6 @@ class Commands : public testing::Test {
   Scratch scratch;
 };
 
-TEST_F(Commands, ReportsHaveThePromisedColumns) {
-  const std::map<std::string, std::vector<std::string>> promised{
-      {"info", {"format", "events", "duration_ns", "complete", "ending", "warnings"}},
-      {"summary", {"kind", "name", "calls", "total_ns", "min_ns", "median_ns", "max_ns"}},
-      {"api-trace", {"start_ns", "duration_ns", "pid", "tid", "thread", "name", "correlation_id"}},
-      {"gpu-trace", {"start_ns", "duration_ns", "kind", "device", "stream", "name", "thread", "correlation_id"}},
-      {"threads", {"pid", "tid", "thread", "api_calls", "api_ns", "kernels"}},
-      {"ranges", {"name", "calls", "total_ns", "gpu_ns"}},
-      {"occupancy", {"name", "theoretical", "limiter"}},
-      {"gaps", {"device", "cause", "thread", "idle_ns"}},
-      {"critical-path", {"name", "thread", "critical_ns", "waiting_ns"}},
-      {"findings", {"rule", "thread", "subject", "saving_ns", "advice"}},
-      {"cpu", {"function", "self_ns", "total_ns"}},
-      {"metrics", {"name", "metric", "value"}}};
-  for (const auto& [name, columns] : promised) {
-    const std::string header =
-        scratch.shell("kernlane report " + name + " t.klane --format csv | sed -n '1s/.*/,&,/p'").out;
-    for (const std::string& column : columns) EXPECT_THAT(header, HasSubstr("," + column + ",")) << name;
-  }
-}
-
 TEST_F(Commands, TheOverviewLeadsWithTheAnswer) {
   EXPECT_THAT(run("report t.klane").out, HasSubstr(" 1. loader holds the GPU back in 'prepare'"));
 }

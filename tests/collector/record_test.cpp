@@ -15,6 +15,7 @@ class Recording : public testing::Test {
   }
   TracePtr trace() const { return load(scratch / "t.klane"); }
   std::int64_t calls(const char* name) const { return sum(report("summary", trace()), "calls", "name", name); }
+  bool has(const char* name) const { return !where(report("summary", trace()), "name", name).empty(); }
   std::string ending() const { return trace()->sources[0].run.ending; }
 
   /// Starts a recording of `program` in a session of its own, and runs `then` once it has printed a line.
@@ -37,12 +38,12 @@ TEST_F(Recording, LeavesTheFileWhereItWasStartedThoughTheProgramMoves) {
 
 TEST_F(Recording, LeavesOutQuestionsUnlessAsked) {
   record("cuda_program 1");
-  EXPECT_EQ(calls("cudaGetDevice"), 0);
+  EXPECT_FALSE(has("cudaGetDevice"));
   EXPECT_TRUE(trace()->sources[0].run.properties.contains("Calls left out"));
   record("--api all cuda_program 1");
   EXPECT_EQ(calls("cudaGetDevice"), 1);
   record("--api none cuda_program 1");
-  EXPECT_EQ(std::pair(calls("cuda"), calls("tick")), std::pair(0L, 1L));
+  EXPECT_EQ(std::pair(has("cuda"), calls("tick")), std::pair(false, 1L));
   EXPECT_EQ(warningsOf(*trace()), "");
 }
 
@@ -138,7 +139,7 @@ TEST_F(Recording, AnotherProfilerInTheProgramIsNamed) {
 TEST_F(Recording, CapturesOnlyWithinTheProfilerCalls) {
   record("--capture-profiler-api cuda_program 1 start 20 stop 300 start 4 stop");
   EXPECT_EQ(std::pair(calls("tick"), warningsOf(*trace())), std::pair(24L, std::string()));
-  EXPECT_EQ(std::pair(calls("cudaLaunchKernel"), calls("cudaGetDevice")), std::pair(24L, 0L));
+  EXPECT_EQ(std::pair(calls("cudaLaunchKernel"), has("cudaGetDevice")), std::pair(24L, false));
   EXPECT_THAT(record("--capture-profiler-api cuda_program 1").errors, HasSubstr("did not call cudaProfilerStart"));
 }
 

@@ -42,6 +42,16 @@ TEST_P(Sampling, DoesNotDisturbThreadsForksOrPolls) {
     ASSERT_EQ(record("--timeout 60s --cpu-frequency 2000 cpu_program stress").status, 0);
 }
 
+TEST_P(Sampling, LeavesTheProgramItsOwnSignals) {
+  EXPECT_EQ(record("cpu_program signal").status, 0);
+  EXPECT_GT(sum(report("cpu", load(scratch / "t.klane")), "total_ns", "function", "sixty"), 0);
+}
+
+TEST_P(Sampling, CountsTimeInsideTheKernel) {
+  ASSERT_EQ(record("cpu_program reads").status, 0);
+  EXPECT_NEAR(sum(report("cpu", load(scratch / "t.klane")), "total_ns", "function", "reads("), 5e8, 1e8);
+}
+
 INSTANTIATE_TEST_SUITE_P(By, Sampling, testing::Values("perf", "timer"));
 
 }  // namespace

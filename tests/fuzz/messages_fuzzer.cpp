@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "collector/recorder/message_decoder.h"
+#include "collector/waits/wait_writer.h"
 #include "tests/fuzz/exercise.h"
 
 using namespace kernlane;
@@ -9,12 +10,16 @@ using namespace kernlane;
 void fuzz(std::string_view input) {
   static const auto ring = std::make_unique<wire::Ring>();
   ring->read = 0;
-  ring->written = input.copy(reinterpret_cast<char*>(ring->bytes), wire::kRingSize);
+  ring->taken = input.copy(reinterpret_cast<char*>(ring->bytes), wire::kRingSize) / 8 * 8;
   std::string file;
   recorder::Recording recording([&](std::string_view bytes) { file += bytes; });
-  recorder::MessageDecoder decoder(recording, recording.catalog.processes.add({.pid = 1}));
-  decoder.drain(*ring);
+  recorder::CpuSampler sampler(recording, 1, nullptr, recorder::CpuSampler::Extent::Nothing);
+  recorder::WaitWriter waits(recording, sampler);
+  recorder::MessageDecoder decoder(recording, waits, recording.catalog.processes.add({.pid = 1}));
+  decoder.decode(*ring, true);
   decoder.finish(kSecond);
+  sampler.finish();
+  waits.finish(true);
   recording.writer.finish();
   test::exercise(file);
 }

@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -36,6 +37,10 @@ def run(*command, **environment):
 
 def kernlane(*arguments, **environment):
     return run(BIN / "kernlane", *arguments, **environment)
+
+
+def printed(process, name):
+    return [float(value) for value in re.findall(rf"{name} ([\d.]+)", process.stdout)]
 
 
 def needs(module):

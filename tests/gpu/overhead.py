@@ -14,13 +14,18 @@ from harness import BIN, PROGRAMS, WORK, run
 
 ROUNDS = int(sys.argv[1]) if len(sys.argv) > 1 else 5
 KERNLANE = [BIN / "kernlane", "record", "-f", "-o", "overhead-%p.klane"]
-TOOLS = {"alone": [], "kernlane": KERNLANE}
+PLAIN = [*KERNLANE, "--no-waits", "--no-switches", "--no-cpu-sampling"]
+TOOLS = {"alone": [], "kernlane": KERNLANE, "plain": PLAIN}
 if shutil.which("nsys"):
     TOOLS["nsys"] = ["nsys", "profile", "-t", "cuda,nvtx", "-s", "none", "-f", "true", "-o", "overhead-%p"]
 
 
 def show(title, times):
     print(title, *(f"| {tool} {statistics.median(each):g} ({min(each):g} to {max(each):g})" for tool, each in times.items()), flush=True)
+    if "plain" in times:
+        ratios = [100 * (full / plain - 1) for full, plain in zip(times["kernlane"], times["plain"])]
+        margin = 1.96 * statistics.stdev(ratios) / len(ratios) ** 0.5
+        print(f"  waits, switches and samples add {statistics.mean(ratios):.1f} % ± {margin:.1f} (95 %), in paired turns", flush=True)
 
 
 def launches(program, tools):

@@ -5,11 +5,7 @@ import statistics
 import sys
 import unittest
 
-from harness import PROGRAMS, Recording, kernlane, needs, planted, run
-
-
-def printed(process, name):
-    return [float(value) for value in re.findall(rf"{name} ([\d.]+)", process.stdout)]
+from harness import PROGRAMS, Recording, kernlane, needs, planted, printed, run
 
 
 def lasting(recording):
@@ -30,7 +26,6 @@ class Findings(unittest.TestCase):
     def test_a_gpu_bound_program_has_nothing_to_gain(self):
         recording = Recording("gpu-bound", "./faults", "gpu-bound")
         self.assertEqual([row for row in recording.report("findings") if row["saving_ns"] > 0.02 * recording.info()["duration_ns"]], [])
-
 
     def test_polling_is_no_fault(self):
         recording = Recording("polling", "./handovers", "polling")

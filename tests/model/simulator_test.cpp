@@ -12,7 +12,11 @@ namespace {
 
 using namespace simulator;
 
+#ifdef _GLIBCXX_ASSERTIONS
+constexpr int kPrograms = 100;  // a sanitizer makes each ten times slower
+#else
 constexpr int kPrograms = 1000;
+#endif
 constexpr double kLargeSaving = 0.1;
 
 /// Another first seed tries programs that nothing was tuned on.
@@ -64,12 +68,22 @@ std::string describe(std::uint64_t seed, const Trial& trial, const Prediction& p
 }
 
 TEST(Simulator, AgreesWithTheWhatIfWithinTwoPercent) {
+  constexpr double kTolerance = 0.02;
+  int onlyInRange = 0;
   for (std::uint64_t seed = firstSeed(); seed < firstSeed() + kPrograms; ++seed) {
     const Trial trial(seed);
     const Prediction predicted = trial.predictFrom(record(trial.program, trial.log));
     const Duration truth = predicted.before - trial.saving;
-    EXPECT_LE(shareOf(std::abs(predicted.after - truth), truth), 0.02) << describe(seed, trial, predicted, truth);
+    // No trace shows how long a host function takes that holds nothing up, so there the answer is a range.
+    const bool hasHostFunction = std::ranges::count(trial.log.calls, std::string_view("cudaLaunchHostFunc"), &Log::Call::name) > 0;
+    const Duration nearest = std::clamp(truth, predicted.before - predicted.saving.high, predicted.before - predicted.saving.low);
+    const bool isRight = shareOf(std::abs(predicted.after - truth), truth) <= kTolerance;
+    onlyInRange += isRight ? 0 : 1;
+    EXPECT_TRUE(isRight || (hasHostFunction && shareOf(std::abs(nearest - truth), truth) <= kTolerance))
+        << describe(seed, trial, predicted, truth);
   }
+  fmt::print("Of {} programs, {} are right only within their range.\n", kPrograms, onlyInRange);
+  EXPECT_LE(onlyInRange, kPrograms / 100);
 }
 
 TEST(Simulator, SpoiledTracesAreRightOrUnsure) {

@@ -1,10 +1,13 @@
-// Programs for the CPU sampler. usage: cpu_program split [ROUNDS] | stress
+// Programs for the CPU sampler. usage: cpu_program split [ROUNDS] | stress | signal | reads
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
+#include <ctime>
 #include <future>
 #include <string>
 #include <vector>
@@ -50,8 +53,27 @@ bool stress() {
 
 }  // namespace
 
+/// Nearly all of its time is the kernel's.
+[[gnu::noinline]] void reads(double seconds) {
+  static std::vector<char> buffer(8 << 20);
+  const int zeros = open("/dev/zero", O_RDONLY);
+  for (const double end = static_cast<double>(std::clock()) + seconds * CLOCKS_PER_SEC; static_cast<double>(std::clock()) < end;)
+    std::ignore = read(zeros, buffer.data(), buffer.size());
+}
+
+/// Succeeds if its handler sees its own signal, and no other.
+bool keepsItsSignals() {
+  static volatile std::sig_atomic_t seen = 0;
+  std::signal(SIGURG, [](int) { seen = seen + 1; });
+  sixty();
+  std::raise(SIGURG);
+  return seen == 1;
+}
+
 int main(int argc, char** argv) {
   if (argc > 1 && std::string(argv[1]) == "stress") return stress() ? 0 : 1;
+  if (argc > 1 && std::string(argv[1]) == "signal") return keepsItsSignals() ? 0 : 1;
+  if (argc > 1 && std::string(argv[1]) == "reads") return reads(0.5), 0;
   for (int round = 0; round < (argc > 2 ? std::stoi(argv[2]) : 8); ++round) {
     sixty();
     thirty();

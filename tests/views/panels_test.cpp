@@ -2,8 +2,12 @@
 #include <qwt_text.h>
 
 #include <QApplication>
+#include <QCborArray>
+#include <QCborMap>
 #include <QCheckBox>
+#include <QCryptographicHash>
 #include <QDialog>
+#include <QDockWidget>
 #include <QDropEvent>
 #include <QHeaderView>
 #include <QMenuBar>
@@ -27,10 +31,42 @@ void clickRow(TableView& view, int row) {
   QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, view.visualRect(view.rows().index(row, 0)).center());
 }
 
+TEST_F(Window, AClickOnAStepZoomsToIt) {
+  open(SOURCE_FOLDER "/tests/data/version-1/resnet.klane");
+  clickRow(tableOf("Steps"), 25);
+  const auto step = report("steps", session().sharedTrace()).at(25);
+  const Time start = session().trace().span.begin + std::stoll(step.at("start_ns"));
+  EXPECT_TRUE(session().viewport().contains(start));
+  EXPECT_LT(session().viewport().length(), 4 * std::stoll(step.at("duration_ns")));
+}
+
+/// The first release had neither of these two panels.
+TEST_F(Window, AViewSavedByTheFirstReleaseComesBack) {
+  open();
+  for (const char* title : {"Steps", "Waits"}) delete tab().findChild<QDockWidget*>(title);
+  tab().addDockWidget(Qt::LeftDockWidgetArea, tab().findChild<QDockWidget*>("Summary"));
+  const QCborMap saved{{"pinned", QCborArray{"/gpu 0/Compute"}}, {"colourBy", 2}, {"docks", tab().saveState()},
+                       {"bookmarks", QCborArray{QCborValue(QCborArray{"here", qint64{session().trace().span.begin}})}}};
+  press("Ctrl+W");
+  settle();
+  const QByteArray key = QCryptographicHash::hash(kSample.c_str(), QCryptographicHash::Sha1).toHex();
+  QFile file(dataFolder("views") + '/' + key + ".cbor");
+  ASSERT_TRUE(file.open(QIODevice::WriteOnly));
+  file.write(saved.toCborValue().toCbor());
+  file.close();
+
+  open();
+  EXPECT_EQ(tab().dockWidgetArea(tab().findChild<QDockWidget*>("Summary")), Qt::LeftDockWidgetArea);
+  EXPECT_EQ(rowLabels().front(), "Compute");
+  EXPECT_EQ(session().state().colourBy, ColourBy::Thread);
+  EXPECT_EQ(session().state().bookmarks.at(0).name, "here");
+  EXPECT_THAT(textOf("Waits"), HasSubstr("pthread_join"));
+}
+
 TEST_F(Window, TheStartPageOpensTheSampleAndRemembersIt) {
   QTest::mouseClick(button("Open the Sample"), Qt::LeftButton);
   settle();
-  EXPECT_THAT(textOf("Findings"), testing::StartsWith("loader holds the GPU back in 'prepare'"));
+  EXPECT_THAT(textOf("Findings"), testing::AllOf(testing::StartsWith("The GPU waits for the CPU work of loader"), HasSubstr("loader holds the GPU back in 'prepare'")));
   press("Ctrl+W");
   settle();
   QTest::mouseClick(window->findChild<StartPage*>()->findChild<QToolButton*>(), Qt::LeftButton);

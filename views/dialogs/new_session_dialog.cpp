@@ -12,7 +12,7 @@ namespace kernlane {
 namespace {
 
 constexpr std::pair<const char*, const char*> kFlags[] = {
-    {"--cpu-sampling", "CPU hotspots"},
+    {"--cpu-sampling", "CPU hotspots, by timers if need be"},
     {"--gpu-sampling", "SM activity and DRAM throughput"},
     {"--unified-memory", "Unified-memory faults and migrations"},
     {"--power", "Power, clocks and temperature"},

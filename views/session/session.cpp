@@ -3,6 +3,7 @@
 #include <QRegularExpression>
 
 #include "model/trace/correlation.h"
+#include "model/trace/wakers.h"
 #include "model/trace/merged_lanes.h"
 
 namespace kernlane {
@@ -57,7 +58,7 @@ void Session::setTrace(TracePtr trace, bool growing) {
 }
 
 void Session::moveViewport(TimeRange range) {
-  const TimeRange whole = withMargin(trace_->span);
+  const TimeRange whole = withMargin(trace_->extent);
   const Duration length = std::clamp(range.length(), kNarrowestView, std::max(whole.length(), kNarrowestView));
   const Time begin = std::max(whole.begin, std::min(range.begin + (range.length() - length) / 2, whole.end - length));
   state_.viewport = {begin, begin + length};
@@ -102,6 +103,9 @@ void Session::stepHistory(bool forward) {
 void Session::select(std::optional<EventRef> event) {
   selection_ = event;
   linked_ = event ? Correlation(*trace_).linkedTo(*event) : std::vector<EventRef>();
+  if (event && holdsWaits(trace_->key(event->track).kind)) {
+    if (const std::optional<EventRef> cause = Wakers(*trace_).causeOf(*event)) linked_ = {*cause};
+  }
   emit selectionChanged();
 }
 

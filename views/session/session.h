@@ -40,7 +40,7 @@ class Session : public QObject {
   void stepHistory(bool forward);
 
   std::optional<EventRef> selection() const { return selection_; }
-  /// The selection's call, or its GPU work.
+  /// The selection's call or its GPU work, or what the thread that ended its wait was doing.
   const std::vector<EventRef>& linked() const { return linked_; }
   void select(std::optional<EventRef> event);
   /// Selects it, and moves or zooms no more than it takes to see it.

@@ -7,6 +7,7 @@ namespace kernlane {
 namespace {
 
 constexpr QRgb kUnfinishedColour = 0xffff5d5d;
+constexpr QRgb kRunnableColour = 0xfff2d45c;
 
 /// Calls take the colour of what the thread is doing in them, as in the charts.
 QRgb colourByName(const Descriptor& descriptor, const Name& name, Role role) {
@@ -18,7 +19,10 @@ QRgb colourByName(const Descriptor& descriptor, const Name& name, Role role) {
       return descriptor.copy == CopyKind::DeviceToHost ? 0xff8fd3e8 : colourFor(Activity::Copying);
     case EventKind::Overhead: return colourFor(Activity::Overhead);
     case EventKind::DriverWork: return colourFor(Activity::OtherCuda);
+    case EventKind::Runnable: return kRunnableColour;
+    case EventKind::Spin: return colourFor(Activity::WaitingForGpu);
     case EventKind::SystemCall: return colourFor(Activity::Blocked);
+    case EventKind::Asleep:
     case EventKind::Join: return colourFor(Activity::WaitingForThread);
     default: return colourFor(name.brief);
   }
@@ -71,8 +75,10 @@ bool Colouring::isBright(const Stripe& stripe, EventRef place, const Event& even
 QString Colouring::labelOf(const Stripe& stripe, DescriptorId descriptor) const {
   const Trace& trace = *rows_->trace;
   if (stripe.content != Stripe::Content::Gaps) {
-    return shown(trace.name(descriptor).brief.substr(0, 300)) +
-           (trace.catalog.descriptors[descriptor].has(kUnfinished) ? " (unfinished)" : "");
+    const Descriptor& event = trace.catalog.descriptors[descriptor];
+    const std::string& object = trace.catalog.strings[event.kind == EventKind::SystemCall ? event.detail : StringId::Empty];
+    return shown(trace.name(descriptor).brief.substr(0, 300)) + (object.empty() ? "" : " on " + shown(object)) +
+           (event.has(kUnfinished) ? " (unfinished)" : "");
   }
   const IdleGaps::Reason& reason = rows_->overlays->gapTotals[indexOf(descriptor)].reason;
   QString label = reason.range != NameId::None ? shown(trace.names[reason.range].brief) + ", " +

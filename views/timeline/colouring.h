@@ -7,6 +7,8 @@
 
 namespace kernlane {
 
+constexpr QRgb kRunningColour = 0xff8ccf9b;
+
 /// The colour and the label of anything on the timeline. A constant, so that workers can share it.
 class Colouring {
  public:

@@ -8,7 +8,7 @@ namespace {
 std::map<TrackId, Lane> pathByTrack(const Analysis& analysis) {
   const Trace& trace = analysis.trace();
   std::map<ThreadId, TrackId> rowOf;
-  for (const TrackKind kind : {TrackKind::Calls, TrackKind::Ranges}) {
+  for (const TrackKind kind : {TrackKind::Calls, TrackKind::Ranges, TrackKind::Hotspots, TrackKind::SystemCalls}) {
     for (const TrackId track : trace.tracksOf(kind)) rowOf.emplace(trace.key(track).thread, track);
   }
   const Tape& tape = analysis.fact<Graph>().tape;

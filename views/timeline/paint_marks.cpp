@@ -1,6 +1,7 @@
 #include <QPainterPath>
 
 #include "model/records/units.h"
+#include "model/trace/wakers.h"
 #include "views/text.h"
 #include "views/theme.h"
 #include "views/timeline/scene_painter.h"
@@ -87,6 +88,20 @@ std::optional<QRectF> outline(QPainter& painter, const Scene& scene, EventRef ev
   return first || places.empty() ? first : places.front().box;
 }
 
+/// From the end of a wait to its waker.
+void paintArrow(QPainter& painter, const QRectF& wait, const QRectF& waker) {
+  constexpr double kHead = 5;
+  const double down = waker.top() > wait.top() ? 1 : -1;
+  const QPointF from(wait.right(), wait.center().y() + down * wait.height() / 2);
+  const QPointF tip(std::clamp(wait.right(), waker.left(), waker.right()), waker.center().y() - down * waker.height() / 2);
+  const QPointF neck = tip - QPointF(0, down * 2 * kHead);
+  painter.setPen(QPen(theme().accent, 1.5));
+  painter.drawLine(from, neck);
+  QPainterPath head;
+  head.addPolygon(QPolygonF{tip, neck - QPointF(kHead, 0), neck + QPointF(kHead, 0)});
+  painter.fillPath(head, theme().accent);
+}
+
 void paintSelection(QPainter& painter, const Scene& scene) {
   const std::optional<EventRef> selected = scene.session.selection();
   if (!selected) return;
@@ -94,6 +109,10 @@ void paintSelection(QPainter& painter, const Scene& scene) {
   for (const EventRef link : std::views::take(scene.session.linked(), kMostLinks)) {
     const std::optional<QRectF> other = outline(painter, scene, link, QPen(theme().accent, 2));
     if (!own || !other) continue;
+    if (holdsWaits(scene.tree.trace->key(selected->track).kind)) {
+      paintArrow(painter, *own, *other);
+      continue;
+    }
     const auto [upper, lower] =
         std::minmax(*own, *other, [](const QRectF& a, const QRectF& b) { return a.top() < b.top(); });
     QPainterPath curve(upper.bottomLeft());

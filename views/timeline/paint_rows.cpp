@@ -112,6 +112,10 @@ void paintContent(QPainter& painter, const Scene& scene, const PlacedRow& placed
                   bool withPath) {
   const Row& row = *placed.row;
   const QRect room(scene.labelWidth, scene.topOf(placed) + 2, scene.plot().width(), placed.height - 4);
+  if (const TimeRange alive = row.alive.clippedTo(scene.axis().view); !alive.empty()) {
+    const double left = scene.axis().x(alive.begin);
+    painter.fillRect(QRectF(left, scene.topOf(placed, 0), scene.axis().x(alive.end) - left, placed.stripeHeight - 1), QColor(kRunningColour));
+  }
   for (std::size_t i = 0; i < row.stripes.size(); ++i) {
     const int top = scene.topOf(placed, i);
     if (top < scene.size.height() && top + placed.stripeHeight > 0)

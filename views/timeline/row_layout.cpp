@@ -18,7 +18,7 @@ class Placer {
   void placePinned(const std::vector<Row>& rows, const QString& key) {
     for (const Row& row : rows) {
       if (row.key == key) place({.row = &row, .siblings = &rows, .pinned = true});
-      if (key.startsWith(row.key + '/')) placePinned(row.children, key);
+      placePinned(row.children, key);
     }
   }
 

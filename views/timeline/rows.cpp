@@ -2,6 +2,7 @@
 
 #include "model/analysis/totals/summary.h"
 #include "model/records/units.h"
+#include "model/trace/wakers.h"
 #include "views/text.h"
 
 namespace kernlane {
@@ -9,6 +10,8 @@ namespace {
 
 constexpr std::size_t kMostKernelRows = 100;
 constexpr std::size_t kManyRows = 12;  // a longer list starts closed
+/// A row within such a group has the key that it would have outside, so saved views hold whether or not it is folded.
+constexpr const char* kFoldKey = "others";
 
 class RowMaker {
  public:
@@ -18,7 +21,7 @@ class RowMaker {
         whyNoOverlays_(std::move(whyNoOverlays)),
         work_(tallyInScope(Analysis(tree.trace), TrackKind::Stream)) {
     for (const TrackKind kind : {TrackKind::Ranges, TrackKind::Calls, TrackKind::Hotspots, TrackKind::Stacks,
-                                 TrackKind::Joins, TrackKind::SystemCalls, TrackKind::Overhead,
+                                 TrackKind::Joins, TrackKind::SystemCalls, TrackKind::Spinning, TrackKind::Scheduling, TrackKind::Overhead,
                                  TrackKind::UnifiedMemory, TrackKind::Allocations, TrackKind::Counter}) {
       for (const TrackId track : trace_.tracksOf(kind)) {
         const TrackKey& key = trace_.key(track);
@@ -47,13 +50,17 @@ class RowMaker {
     std::ranges::copy_if(trace_.catalog.processes.ids(), std::back_inserter(order),
                          [&](ProcessId id) { return !threads.contains(id); });
     std::vector<Row> roots;
+    Row others{.key = kFoldKey, .startsClosed = true};
     for (const ProcessId process : order) {
-      if (Row row = processRow(process, threads[process]); row.isGroup()) roots.push_back(std::move(row));
+      if (Row row = processRow(process, threads[process]); row.isGroup())
+        (row.startsClosed ? others.children : roots).push_back(std::move(row));
       for (const GpuId gpu : trace_.gpus.ids()) {
         if (trace_.catalog.devices[trace_.gpus[gpu].device].process == process) roots.push_back(gpuRow(gpu));
       }
     }
     for (Row& root : roots) root.startsClosed = roots.size() > kManyRows;
+    others.label = shown(countOf(std::ssize(others.children), "other process"));
+    if (others.isGroup()) roots.push_back(std::move(others));
     assignKeys(roots, {});
     return roots;
   }
@@ -61,11 +68,12 @@ class RowMaker {
  private:
   static void assignKeys(std::vector<Row>& rows, const QString& parent) {
     for (Row& row : rows) {
+      const bool isFold = row.key == kFoldKey;
       row.key = parent + '/' + (row.key.isEmpty() ? row.label : row.key);
       std::size_t id = qHash(row.key);
       for (Stripe& stripe : row.stripes) stripe.id = ++id;
       if (row.path) row.path->id = qHash(row.key);
-      assignKeys(row.children, row.key);
+      assignKeys(row.children, isFold ? parent : row.key);
     }
   }
 
@@ -111,33 +119,65 @@ class RowMaker {
     return row;
   }
 
+  /// Running, runnable, or blocked and on what, in one stripe.
+  Row stateRow(ThreadId id, const std::vector<TrackId>& tracks) const {
+    const Thread& thread = trace_.catalog.threads[id];
+    Row row{.label = "State", .thread = id, .stripes = {merged(tracks)}, .alive = TimeRange::none()};
+    for (const TrackId track : threadTracks_.at(id)) row.alive.cover(trace_.tracks[track].span());
+    if (thread.start != kNoTime && thread.end != kNoTime) row.alive.cover({thread.start, thread.end});
+    // Without switches or waits, time outside a join may have been sleep too.
+    if (!trace_.trackOf(TrackKind::Scheduling, id) && !trace_.catalog.processes[thread.process].waitsRecorded) row.alive = {};
+    return row;
+  }
+
+  Row threadRow(ThreadId id, bool hasSiblings) const {
+    const std::vector<TrackId>& tracks = threadTracks_.at(id);
+    const Thread& known = trace_.catalog.threads[id];
+    Row thread{.key = QString::number(known.tid),
+               .label = (known.name.empty() ? "Thread " : "") + shown(known.label()),
+               .thread = id,
+               .stripes = {merged({summaryTrack(id)})},
+               .path = pathOver(tracks)};
+    std::vector<TrackId> waits;
+    for (const TrackId track : tracks) {
+      if (holdsWaits(trace_.key(track).kind)) {
+        waits.push_back(track);
+      } else if (trace_.key(track).kind == TrackKind::Stacks && !thread.children.empty()) {
+        // The samples' row opens into the whole stacks.
+        thread.children.back().children = {trackRow(track)};
+        thread.children.back().startsClosed = true;
+      } else {
+        thread.children.push_back(trackRow(track));
+        thread.startsClosed |= trace_.tracks[track].lanes.size() > kManyRows && hasSiblings;
+      }
+    }
+    const bool onlyJoins = waits.size() == 1 && trace_.key(waits.front()).kind == TrackKind::Joins;
+    if (!waits.empty()) thread.children.push_back(onlyJoins ? trackRow(waits.front()) : stateRow(id, waits));
+    return thread;
+  }
+
+  TrackId summaryTrack(ThreadId id) const { return trace_.trackOf(TrackKind::Calls, id).value_or(threadTracks_.at(id).front()); }
+
+  /// It uses CUDA or NVTX, or some thread that does waits for it.
+  bool matters(ThreadId id) const {
+    if (trace_.trackOf(TrackKind::Calls, id) || trace_.trackOf(TrackKind::Ranges, id)) return true;
+    return overlays_ != nullptr ? overlays_->threadTimes.contains(id) : trace_.gpus.empty();
+  }
+
   Row processRow(ProcessId process, const std::vector<ThreadId>& threads) {
     Row row{QString("process %1").arg(indexOf(process)), shown(trace_.processLabel(process))};
+    const auto mattering = static_cast<std::size_t>(std::ranges::count_if(threads, [this](ThreadId id) { return matters(id); }));
+    Row others{.key = kFoldKey, .startsClosed = true};
     std::vector<TrackId> calls;
     for (const ThreadId id : threads) {
-      const std::vector<TrackId>& tracks = threadTracks_[id];
-      const auto own =
-          std::ranges::find(tracks, TrackKind::Calls, [&](TrackId track) { return trace_.key(track).kind; });
-      calls.push_back(own != tracks.end() ? *own : tracks.front());
-      const Thread& known = trace_.catalog.threads[id];
-      Row thread{.key = QString::number(known.tid),
-                 .label = (known.name.empty() ? "Thread " : "") + shown(known.label()),
-                 .thread = id,
-                 .startsClosed = threads.size() > kManyRows,
-                 .stripes = {merged({calls.back()})},
-                 .path = pathOver(tracks)};
-      for (const TrackId track : tracks) {
-        if (trace_.key(track).kind == TrackKind::Stacks && !thread.children.empty()) {
-          // The samples' row opens into the whole stacks.
-          thread.children.back().children = {trackRow(track)};
-          thread.children.back().startsClosed = true;
-          continue;
-        }
-        thread.children.push_back(trackRow(track));
-        thread.startsClosed |= trace_.tracks[track].lanes.size() > kManyRows && threads.size() > 1;
-      }
-      row.children.push_back(std::move(thread));
+      const bool isFolded = mattering > 0 && !matters(id);
+      if (!isFolded) calls.push_back(summaryTrack(id));
+      Row& thread = (isFolded ? others : row).children.emplace_back(threadRow(id, mattering > 1));
+      thread.startsClosed |= !matters(id) || mattering > kManyRows;
     }
+    others.label = shown(countOf(std::ssize(others.children), "other thread"));
+    if (others.isGroup()) row.children.push_back(std::move(others));
+    row.startsClosed = mattering == 0 && !threads.empty();
     for (const TrackId track : processTracks_[process]) row.children.push_back(trackRow(track));
     if (row.isGroup() && overhead_.contains(process))
       row.children.push_back({.label = "Profiler and driver", .stripes = {merged(overhead_[process])}});

@@ -51,6 +51,7 @@ struct Row {
   /// For a group, the summary that it shows when closed.
   std::vector<Stripe> stripes;
   std::optional<Stripe> path;
+  TimeRange alive;  ///< For a thread's state: it runs there, wherever the stripe shows nothing else.
   std::vector<Sample> readings;
   bool readingsAreBytes = false;
 

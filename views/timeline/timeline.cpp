@@ -57,7 +57,7 @@ void Timeline::analyse() {
 void Timeline::rebuildRows() {
   const char* why = session_.isGrowing()         ? "Worked out once the trace is whole."
                     : session_.analysesInDepth() ? "Working…"
-                                                 : "Drag out a time range with Shift to see this.";
+                                                 : "Press Analyse in Findings to see this.";
   tree_ = std::make_shared<const RowTree>(session_.sharedTrace(), overlays_, why);
   stripes_.forgetLabels();
   layOut();

@@ -176,7 +176,7 @@ void MainWindow::addGoMenu() {
   menu->addSeparator();
   addTabAction(menu, "&Previous Event", {","}, [](TraceTab& tab) { tab.timeline().stepAlongRow(false); });
   addTabAction(menu, "&Next Event", {"."}, [](TraceTab& tab) { tab.timeline().stepAlongRow(true); });
-  contextActions_ << addTabAction(menu, "Between Call and &GPU Work", {"G"}, [](TraceTab& tab) {
+  contextActions_ << addTabAction(menu, "&Go to Its Call, GPU Work or Waker", {"G"}, [](TraceTab& tab) {
     if (!tab.session().linked().empty()) tab.session().reveal(tab.session().linked().front());
   });
   menu->addSeparator();

@@ -31,6 +31,7 @@ struct ReportEntry {
 constexpr ReportEntry kReports[] = {
     {"Idle GPU", Depth::FollowsDependencies, gapsReport, "No GPU is idle here."},
     {"Critical Path", Depth::FollowsDependencies, criticalPathReport, "There is no CUDA work here to follow."},
+    {"Waits", Depth::FollowsDependencies, waitsReport, "No thread waits outside CUDA here, or the trace does not say."},
     {"Kernels", Depth::FollowsDependencies, kernelsReport, "No kernel ran here."},
     {"Ranges", Depth::FollowsDependencies, rangesReport,
      "Mark parts of the program with NVTX ranges to see them here."},
@@ -97,7 +98,7 @@ std::span<const std::pair<const char*, char>> TraceTab::panelKeys() {
       {"Findings", 'F'}, {"What If", 'W'}, {"Properties", 'P'}, {"Occupancy", 'O'},     {"Threads", 'H'},
       {"Summary", 'S'},  {"Events", 'E'},  {"Idle GPU", 'I'},   {"Critical Path", 'C'}, {"Kernels", 'K'},
       {"Ranges", 'R'},   {"Memory", 'M'},  {"Ranks", 'A'},      {"CPU", 'U'},           {"Counters", 'G'},
-      {"Compare", 'X'},  {"Console", 'N'}, {"Steps", 'B'}};
+      {"Compare", 'X'},  {"Console", 'N'}, {"Steps", 'B'}, {"Waits", 'J'}};
   return kKeys;
 }
 

@@ -13,9 +13,14 @@ class PathWalker {
  public:
   PathWalker(CriticalPath& path, const ThreadLives& lives, Time end) : path_(path), lives_(lives), cursor_(end) {}
 
-  bool done() const { return slot_ == kNoSlot && row_ == kNoRow; }
+  bool done() const { return slot_ == kNoSlot && row_ == kNoRow && lockWaits_.empty() && !owed_; }
   Time reached() const { return cursor_; }
-  bool wants(const Node& node) const { return slot_ != kNoSlot ? node.slot == slot_ : node.row == row_; }
+
+  void see(const Node& node) {
+    if (owed_ && node.slot == owed_->first) prepend(path_.rows[node.row], std::exchange(owed_, {})->second);
+    if (!lockWaits_.empty() && !node.isWork()) returnIfWaiter(node);
+    if (slot_ != kNoSlot ? node.slot == slot_ : node.row == row_) pass(node);
+  }
 
   void pass(const Node& node) {
     const Link* edge = node.binding();
@@ -27,6 +32,9 @@ class PathWalker {
     goBackTo(edge != nullptr ? node.ready : node.isWork() ? node.start : node.before, node.row, isInferred_);
     slot_ = edge != nullptr ? edge->slot : kNoSlot;
     row_ = edge != nullptr || node.isWork() || node.kind == NodeKind::Begin ? kNoRow : node.row;
+    threadAtSlot_ = edge != nullptr && edge->kind >= EdgeKind::ThreadStart ? edge->thread : ThreadId::None;
+    if (edge != nullptr && edge->kind == EdgeKind::Lock)
+      lockWaits_.push_back({node.row, std::max(node.start, floor()), isInferred_});
     if (edge == nullptr || (edge->kind == EdgeKind::Stream && edge->basis < Basis::Inferred)) return;
     // Had its helper's turn been none, the path would have come to the owner's earlier time all the same.
     const bool isBackAtOwner = edge->kind >= EdgeKind::ThreadStart && edge->thread == lives_[node.thread].owner;
@@ -36,13 +44,37 @@ class PathWalker {
  private:
   static constexpr std::uint32_t kNoRow = UINT32_MAX;
 
+  struct LockWait {
+    std::uint32_t row;
+    Time began;
+    bool wasInferred;
+  };
+
   static void prepend(Stretches& backwards, TimeRange span) {
     if (backwards.empty() || backwards.back().begin != span.end) return backwards.push_back(span);
     backwards.back().begin = span.begin;
   }
 
+  Time floor() const { return lockWaits_.empty() ? kNoTime : lockWaits_.back().began; }
+
+  /// The path stays with a lock's holder only for as long as the waiter waited.
+  void returnIfWaiter(const Node& node) {
+    const auto wait = std::ranges::find(lockWaits_, node.row, &LockWait::row);
+    if (wait == lockWaits_.end() || node.leaves) return;
+    const LockWait left = *wait;
+    lockWaits_.erase(wait, lockWaits_.end());
+    if (slot_ != kNoSlot && threadAtSlot_ == ThreadId::None && left.began < cursor_ && !owed_) {
+      owed_ = {slot_, {left.began, cursor_}};
+      cursor_ = left.began;
+    }
+    const auto holder = threadAtSlot_ != ThreadId::None ? static_cast<std::uint32_t>(threadAtSlot_) : row_;
+    goBackTo(left.began, holder != kNoRow ? holder : left.row, isInferred_);
+    std::tie(slot_, row_, isInferred_) = std::tuple(kNoSlot, left.row, left.wasInferred);
+  }
+
   /// The cursor never moves forward, so that a small skew between the clocks cannot count any time twice.
   void goBackTo(Time time, std::uint32_t row, bool isInferred) {
+    time = std::max(time, floor());
     if (time >= cursor_) return;
     prepend(path_.rows[row], {time, cursor_});
     if (isInferred) prepend(path_.inferred, {time, cursor_});
@@ -54,7 +86,10 @@ class PathWalker {
   Time cursor_;
   Slot slot_ = kNoSlot;
   std::uint32_t row_ = kNoRow;
+  ThreadId threadAtSlot_ = ThreadId::None;
   bool isInferred_ = false;
+  std::vector<LockWait> lockWaits_;
+  std::optional<std::pair<Slot, TimeRange>> owed_;  ///< To a node that is yet to be seen.
 };
 
 }  // namespace
@@ -70,9 +105,7 @@ CriticalPath::CriticalPath(const Analysis& analysis) {
   walker.pass(nodes.back());
   for (nodes = nodes.first(nodes.size() - 1);; nodes = reader.read(--block)) {
     analysis.stopIfAsked();
-    for (const Node& node : std::views::reverse(nodes)) {
-      if (walker.wants(node)) walker.pass(node);
-    }
+    for (const Node& node : std::views::reverse(nodes)) walker.see(node);
     if (walker.done() || block == 0) break;
   }
   span = {walker.reached(), graph.last.time};

@@ -72,6 +72,7 @@ struct Loop {
   Duration usualStep = 0;
   /// A slow or warm-up step holds a usual step's work besides, so a fix for the steady ones gains there too.
   double allOverSteady = 1;
+  bool hasGpu = false;
 };
 
 Loop loopOf(const Analysis& analysis) {
@@ -84,7 +85,7 @@ Loop loopOf(const Analysis& analysis) {
     if (step.pace != Step::Pace::Steady) usualParts += std::min(steps.usual, step.span.clippedTo(window).length());
   }
   return {lengthOf(phases.during({Phase::Steady, Phase::SlowStep}, window)), steady, steps.usual,
-          1 + shareOf(usualParts, steady)};
+          1 + shareOf(usualParts, steady), !analysis.trace().gpus.empty()};
 }
 
 std::string fromTo(Duration low, Duration high) {
@@ -114,7 +115,7 @@ void appraise(Suspect& suspect, Estimate saving, const Loop& loop, Duration wind
         fmt::format("Saves {}: a step would take {} instead of {}.", amount, step, formatDuration(loop.usualStep));
   } else {
     finding.worth = fmt::format("Saves {} ({} of the {}).", amount, formatShare(share),
-                                loop.usualStep > 0 && loop.length > 0 ? "loop" : "time that the GPU is in use");
+                                loop.usualStep > 0 && loop.length > 0 ? "loop" : loop.hasGpu ? "time that the GPU is in use" : "run");
   }
   if (share >= kLeastGain || saving.isUnsure()) finding.worth += saving.caveats();
   finding.share = share;
@@ -131,6 +132,7 @@ Findings::Findings(const Analysis& analysis) {
   std::vector<Change> changes;
   for (const Suspect& suspect : std::span(suspects).first(priced)) {
     if (suspect.fix) changes.push_back(*suspect.fix);
+    if (suspect.withTwiceTheWorkers) changes.emplace_back(*suspect.withTwiceTheWorkers).during = suspect.fix->during;
   }
   const std::vector<Estimate> estimates = estimate(analysis, changes);
   const Loop loop = loopOf(analysis);
@@ -141,6 +143,10 @@ Findings::Findings(const Analysis& analysis) {
     finding.worth = "The saving is not estimated.";
     if (suspect.fix && i < priced) {
       appraise(suspect, estimates[next++], loop, window);
+      if (suspect.withTwiceTheWorkers) {
+        const Duration saved = scaled(std::max<Duration>(estimates[next++].likely, 0), suspect.holdsForEachStep ? loop.allOverSteady : 1);
+        finding.worth += fmt::format(" Twice as many workers, each with a core, would save {}.", formatDuration(saved));
+      }
     } else if (finding.saving) {
       appraise(suspect, *finding.saving, loop, window);
     }

@@ -92,7 +92,7 @@ class GapExplainer {
       };
       cutter_.cutPause(node, span, add);
       const Link* edge = node.binding();
-      if (edge != nullptr && edge->kind == EdgeKind::WakeUp && depth < kLongestChain) {
+      if (edge != nullptr && edge->kind >= EdgeKind::WakeUp && depth < kLongestChain) {
         explainThread(edge->thread, span.clippedTo({node.start, node.ready}), depth + 1);
         span.begin = std::max(span.begin, node.ready);
       }

@@ -23,7 +23,7 @@ using Key = PathAccount::Key;
 
 struct KeyHash {
   std::size_t operator()(const Key& key) const {
-    return absl::HashOf(indexOf(key.thread) << 32 | indexOf(key.name), std::uint64_t{key.step} << 8 | indexOf(key.use));
+    return absl::HashOf(indexOf(key.thread) << 32 | indexOf(key.name), std::uint64_t{key.step} << 8 | indexOf(key.use), key.obstacle);
   }
 };
 
@@ -83,11 +83,13 @@ class Accountant {
     cutter_.cutPause(node, part, [&](const Piece& piece) {
       Key key{.thread = node.thread, .name = piece.range, .isCompiling = piece.isCompiling};
       key.use = piece.isOwnTime() ? static_cast<Use>(piece.activity) : piece.inDriverWork ? Use::Driver : Use::Profiler;
-      key.systemCall = piece.systemCall;
-      key.isBrief = brief_.comesBefore(node);
+      key.obstacle = piece.obstacle;
+      key.isBrief = brief_.comesBefore(node) && !piece.isRunnable;
       add(key, piece.span, nullptr);
     });
     cutter_.cutNode(node, part, [&](const Piece& piece) {
+      if (piece.isRunnable && node.hasEvent())
+        return add({.thread = node.thread, .obstacle = piece.obstacle, .use = Use::Blocked}, piece.span, nullptr);
       if (piece.activity == Activity::Overhead || !node.hasEvent() || node.waitsForHostFunction()) {
         const Use use = piece.activity == Activity::Overhead ? Use::Profiler
                         : node.kind == NodeKind::ThreadWait  ? Use::Join

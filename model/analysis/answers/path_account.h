@@ -43,7 +43,7 @@ struct PathAccount {
     std::uint32_t step = 0;  ///< For a slow or warm-up step.
     ThreadId thread = ThreadId::None;
     NameId name = NameId::None;  ///< Of the work or the call or, for a thread's own time, of its innermost range.
-    NameId systemCall = NameId::None;
+    std::optional<DescriptorId> obstacle;  ///< For blocked time.
     Phase phase{};
     Use use{};
     Role role{};

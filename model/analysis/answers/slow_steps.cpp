@@ -54,6 +54,15 @@ std::string labelOf(const Trace& trace, ThreadId thread) {
   return known.name.empty() ? "thread " + known.label() : known.name;
 }
 
+std::string describeObstacle(const Trace& trace, std::optional<DescriptorId> obstacle) {
+  const Descriptor& what = obstacle ? trace.catalog.descriptors[*obstacle] : Descriptor();
+  const std::string& object = trace.catalog.strings[what.detail];
+  if (what.kind == EventKind::Runnable) return object.empty() ? "without a free core" : "stopped by " + object;
+  if (what.kind == EventKind::Spin) return "spinning";
+  if (what.kind != EventKind::SystemCall) return "blocked";
+  return fmt::format("blocked in {}{}{}", trace.name(*obstacle).brief, object.empty() ? "" : " on ", object);
+}
+
 std::string describe(const Trace& trace, const StepCause& cause) {
   const Entry& entry = cause.main;
   const std::string who = labelOf(trace, entry.thread);
@@ -65,8 +74,7 @@ std::string describe(const Trace& trace, const StepCause& cause) {
     case Use::OwnWork: return fmt::format("{} did more CPU work{}", who, where);
     case Use::OutsideCuda: return fmt::format("{} spent longer outside CUDA{}", who, where);
     case Use::Blocked:
-      return fmt::format("{} was blocked{}{}", who,
-                         entry.systemCall == NameId::None ? "" : " in " + trace.names[entry.systemCall].brief, where);
+      return fmt::format("{} was {}{}", who, describeObstacle(trace, entry.obstacle), where);
     case Use::Call: return fmt::format("{} spent longer in {}", who, name);
     case Use::Driver: return fmt::format("{} loaded or compiled code", who);
     case Use::Kernel:

@@ -18,6 +18,9 @@ struct StepCauses : std::map<std::uint32_t, StepCause> {
 /// "loader was blocked in read", "the kernel sort ran longer".
 std::string describe(const Trace& trace, const StepCause& cause);
 
+/// "blocked in fsync on state.bin", "without a free core".
+std::string describeObstacle(const Trace& trace, std::optional<DescriptorId> obstacle);
+
 /// "main", "thread 4711", or "the program" for none.
 std::string labelOf(const Trace& trace, ThreadId thread);
 

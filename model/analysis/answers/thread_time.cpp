@@ -15,7 +15,10 @@ ThreadTimes::ThreadTimes(const Analysis& analysis) {
       if (node.thread == ThreadId::None) continue;
       OfThread& sum = sums[node.thread];
       if (!node.isWork()) {
-        const auto add = [&](const Piece& piece) { sum.parts[indexOf(piece.activity)] += piece.span.length(); };
+        const auto add = [&](const Piece& piece) {
+          sum.parts[indexOf(piece.activity)] += piece.span.length();
+          sum.runnable += piece.isRunnable && piece.activity == Activity::Blocked ? piece.span.length() : 0;
+        };
         cutter.cutPause(node, window, add);
         cutter.cutNode(node, window, add);
       } else if (analysis.scope().range.shows(node.span())) {

@@ -77,7 +77,7 @@ std::string nextMove(const Analysis& analysis, Bound bound, const Sum& sum, Dura
   if (hasOne && findings.front().saving) {
     const Finding& best = findings.front();
     return fmt::format("Best next move, worth {} {} of {}: {}.", best.saving->isUnsure() ? "perhaps" : "about",
-                       formatShare(best.share), best.isOneOff ? "the run" : "that time", best.move);
+                       formatShare(best.share), best.isOneOff || analysis.trace().gpus.empty() ? "the run" : "that time", best.move);
   }
   if (const double share = shareOf(whole, analysis.window().length());
       share < kLeastShareToJudge && analysis.fact<Steps>().all.empty())
@@ -123,7 +123,9 @@ Verdict::Verdict(const Analysis& analysis) : span(analysis.window()) {
   bound = largest(times, gpuBusy < kBusy ? Bound::Unknown : Bound::Gpu);
   if (trace.gpus.empty()) {
     if (bound == Bound::Launch) bound = Bound::Cpu;
+    const std::vector<Finding>& findings = analysis.get<Findings>().ranked;
     text = "The trace holds no GPU work.";
+    if (!findings.empty() && findings.front().isWorthFixing) text += " " + nextMove(analysis, bound, {}, span.length(), false);
     return;
   }
   const auto steps = std::ranges::count_if(analysis.fact<Steps>().all,

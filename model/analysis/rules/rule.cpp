@@ -1,7 +1,9 @@
 #include "model/analysis/rules/rule.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/numbers.h>
+#include <fmt/format.h>
+
+#include "model/records/names.h"
 
 namespace kernlane::rules {
 
@@ -41,30 +43,36 @@ std::vector<ThreadId> Evidence::teamOf(ThreadId thread) const {
   return team;
 }
 
-std::string subjectOf(const Trace& trace, ThreadId thread) {
-  std::string label = labelOf(trace, thread);
-  if (thread == ThreadId::None || label.starts_with("thread ")) label[0] = absl::ascii_toupper(label[0]);
-  return label;
+std::string capitalised(std::string sentence) {
+  if (sentence.starts_with("the ") || sentence.starts_with("thread ")) sentence[0] = absl::ascii_toupper(sentence[0]);
+  return sentence;
 }
+
+std::string subjectOf(const Trace& trace, ThreadId thread) { return capitalised(labelOf(trace, thread)); }
 
 Finding Cases::support(const Trace& trace, Finding finding) const {
   finding.cost = tally.total;
   finding.evidence = longest;
   finding.example = example;
-  if (example) {
-    const StackFrame& frame = trace.catalog.stacks[trace.descriptor(trace.event(*example)).stack];
-    std::tie(finding.function, finding.file, finding.line) =
-        std::tuple(trace.catalog.strings[frame.function], trace.catalog.strings[frame.file], frame.line);
-  }
+  if (example) locate(trace, trace.descriptor(trace.event(*example)).stack, finding);
   return finding;
+}
+
+void locate(const Trace& trace, StackId stack, Finding& finding) {
+  const StackFrame& frame = trace.catalog.stacks[stack];
+  std::tie(finding.function, finding.file, finding.line) =
+      std::tuple(trace.catalog.strings[frame.function], trace.catalog.strings[frame.file], frame.line);
 }
 
 void locate(const Trace& trace, DescriptorId function, Finding& finding) {
   finding.function = trace.name(function).brief;
-  const std::string_view place = trace.catalog.strings[trace.catalog.descriptors[function].detail];
-  const std::size_t colon = place.rfind(':');
-  const bool hasLine = colon != std::string_view::npos && absl::SimpleAtoi(place.substr(colon + 1), &finding.line);
-  finding.file = hasLine ? place.substr(0, colon) : place;
+  std::tie(finding.file, finding.line) = splitPlace(trace.catalog.strings[trace.catalog.descriptors[function].detail]);
+}
+
+std::string placeOf(const Finding& finding) {
+  if (finding.function.empty()) return {};
+  const std::string_view file = std::string_view(finding.file).substr(finding.file.rfind('/') + 1);
+  return fmt::format(" in {}{}", finding.function, finding.line == 0 ? "" : fmt::format(" ({}:{})", file, finding.line));
 }
 
 }  // namespace kernlane::rules

@@ -16,6 +16,7 @@ struct Suspect {
   /// Its title says that something holds the run back, so it is dropped if the replay shows otherwise.
   bool claimsToHoldBack = false;
   bool holdsForEachStep = false;
+  std::optional<Change> withTwiceTheWorkers;  ///< For a pool.
 };
 
 /// A rule that reads nodes.
@@ -52,6 +53,8 @@ struct Evidence {
 
 /// A thread's label, to begin a sentence with.
 std::string subjectOf(const Trace& trace, ThreadId thread);
+/// For a sentence that begins with a label. A thread's own name stays as it is.
+std::string capitalised(std::string sentence);
 /// For Change::threads.
 inline std::vector<ThreadId> only(ThreadId thread) {
   return thread == ThreadId::None ? std::vector<ThreadId>() : std::vector{thread};
@@ -81,6 +84,11 @@ struct Cases {
 
 /// Gives a finding the place of a sampled function.
 void locate(const Trace& trace, DescriptorId function, Finding& finding);
+
+/// The same from a stack's innermost frame.
+void locate(const Trace& trace, StackId stack, Finding& finding);
+/// " in decode_frame (decode.cpp:41)", or nothing if the finding has no place.
+std::string placeOf(const Finding& finding);
 
 /// Fewer rounds may be setting up, and not a loop.
 constexpr std::int64_t kLeastRounds = 10;

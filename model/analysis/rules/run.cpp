@@ -1,22 +1,17 @@
-// Rules about how a run goes: slow-step, compilation and hang.
+// Rules about how a run goes: slow-step and compilation.
 
 #include <fmt/format.h>
 
 #include "model/analysis/answers/critical_path.h"
 #include "model/analysis/rules/rule.h"
 #include "model/analysis/threads/pieces.h"
-#include "model/analysis/totals/summary.h"
 #include "model/records/units.h"
-#include "model/trace/correlation.h"
 
 namespace kernlane::rules {
 namespace {
 
 /// Slow steps of one cause count together. If they cost less of the loop, they are the noise of any machine.
 constexpr double kLeastShareOfLoop = 0.02;
-/// Work that was unfinished after a second, and ten times as long as it had ever taken, was not merely interrupted.
-constexpr Duration kShortestHang = kSecond;
-constexpr Duration kHangFactor = 10;
 
 struct SlowGroup {
   std::vector<std::uint32_t> steps;
@@ -67,6 +62,7 @@ Suspect describeSlowSteps(const Analysis& analysis, const SlowGroup& group, bool
           Estimate{group.excess, group.excess, group.excess, analysis.fact<CriticalPath>().inferredShare(group.spans)}};
   if (const auto function = cause.main.functions ? cause.main.functions->hottest() : std::nullopt)
     locate(trace, *function, finding);
+  if (cause.main.obstacle) locate(trace, trace.catalog.descriptors[*cause.main.obstacle].stack, finding);
   return {finding};
 }
 
@@ -104,11 +100,7 @@ std::optional<Suspect> compilationIn(const Analysis& analysis, std::initializer_
                  [cutter, timeIn](const Node& node, Outlook) {
                    if (node.isWork()) return Effect();
                    if (node.role == Role::ModuleLoad) return Effect{.kept = 0};
-                   Node whole = node;
-                   whole.leaves = true;
-                   Duration time = 0;
-                   cutter->cutNode(whole, {node.ready, node.end}, [&](const Piece& piece) { time += timeIn(piece); });
-                   return Effect{.kept = 1 - shareOf(time, node.end - node.ready)};
+                   return Effect{.kept = 1 - cutter->shareOfCost(node, [&](const Piece& piece) { return timeIn(piece) > 0; })};
                  },
              .pauseSaved =
                  [cutter, timeIn](const Node& node, TimeRange part, Outlook) {
@@ -118,27 +110,6 @@ std::optional<Suspect> compilationIn(const Analysis& analysis, std::initializer_
                  },
              .during = evidence.stretches},
       true};
-}
-
-/// Of the events on tracks of one kind that never ended, the one that had been at it longest, if that was too long.
-std::optional<EventRef> stuckOn(const Analysis& analysis, TrackKind kind) {
-  const Trace& trace = analysis.trace();
-  std::map<NameId, Duration> longestFinished;
-  std::vector<TrackTally> unfinished;
-  for (const TrackTally& part : tallyInScope(analysis, kind)) {
-    if (trace.catalog.descriptors[part.descriptor].has(kUnfinished)) {
-      unfinished.push_back(part);
-    } else {
-      Duration& longest = longestFinished[trace.nameIds[part.descriptor]];
-      longest = std::max(longest, part.tally.longest);
-    }
-  }
-  std::erase_if(unfinished, [&](const TrackTally& part) {
-    return part.tally.longest < std::max(kShortestHang, kHangFactor * longestFinished[trace.nameIds[part.descriptor]]);
-  });
-  if (unfinished.empty()) return std::nullopt;
-  return findLongest(trace, std::ranges::max(unfinished, {}, [](const TrackTally& part) { return part.tally.longest; }),
-                     analysis.scope().range);
 }
 
 }  // namespace
@@ -177,33 +148,6 @@ std::vector<Suspect> compilation(const Analysis& analysis) {
   if (auto found = compilationIn(analysis, {Phase::Preparing, Phase::WarmUp, Phase::Aside}, true))
     suspects.push_back(std::move(*found));
   return suspects;
-}
-
-std::vector<Suspect> hang(const Analysis& analysis) {
-  const Trace& trace = analysis.trace();
-  const std::optional<EventRef> work = stuckOn(analysis, TrackKind::Stream);
-  const std::optional<EventRef> stuck = work ? work : stuckOn(analysis, TrackKind::Calls);
-  if (!stuck) return {};
-  const Event event = trace.event(*stuck);
-  const std::optional<EventRef> call = work ? Correlation(trace).issuerOf(*work) : stuck;
-  const ThreadId thread = call ? trace.key(call->track).thread : ThreadId::None;
-  const std::string& name = trace.name(event.descriptor).brief;
-  Cases cases;
-  cases.add(event.span(), stuck, event.duration);
-  return {{cases.support(
-      trace,
-      {.rule = "hang",
-       .thread = thread,
-       .subject = name,
-       .title = fmt::format("{} never {}", name, work ? "finished" : "returned"),
-       .detail = work ? fmt::format("{}, which {} launched, had not finished after {} when the trace ends.", name,
-                                    labelOf(trace, thread), formatDuration(event.duration))
-                      : fmt::format("{} had been in {} for {} when the trace ends.", subjectOf(trace, thread), name,
-                                    formatDuration(event.duration)),
-       .advice = work ? "Look for a loop that cannot end, a barrier that not every thread reaches, or a flag or "
-                        "collective that the other side never comes to."
-                      : "Look at the last work in the streams that it waits for, and at what the other threads hold.",
-       .isWorthFixing = true})}};
 }
 
 }  // namespace kernlane::rules

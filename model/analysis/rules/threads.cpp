@@ -1,205 +1,231 @@
-// Rules about time on the CPU: cpu-bound-thread, blocked-thread, host-function and startup-cost.
+// Rules about threads' time outside CUDA: cpu-bound-thread and blocked-thread.
 
 #include <fmt/format.h>
 
-#include "model/analysis/rules/rule.h"
-#include "model/analysis/threads/pieces.h"
+#include "model/analysis/answers/wait_chain.h"
+#include "model/analysis/rules/own_time.h"
+#include "model/analysis/threads/pools.h"
 #include "model/records/units.h"
+#include "model/trace/wakers.h"
 
 namespace kernlane::rules {
 namespace {
 
-/// Every program prepares something, so this must be more than usual.
-constexpr double kLeastShareForStartUp = 0.10;
-
 using Entry = PathAccount::Entry;
 
-/// A thread's own time on the critical path.
-struct OwnTime {
-  std::vector<const Entry*> entries;
+/// A worker with so many times the work of the others in its pool is out of balance with them.
+constexpr double kImbalance = 2;
+/// A worker that does less than this share of the busiest one's work is only standing by.
+constexpr double kLeastShareOfWorker = 0.02;
 
-  /// Within one range or, for None, in all.
-  Cases within(NameId range = NameId::None) const {
-    Cases cases;
-    for (const Entry* entry : entries) {
-      if (range == NameId::None || entry->name == range) cases.add(*entry);
+enum class Fault : std::uint8_t { Works, IsBlocked, LacksACore };
+
+Fault faultOf(const Trace& trace, const Entry& entry) {
+  if (entry.use != Use::Blocked) return Fault::Works;
+  const bool isRunnable = entry.obstacle && trace.catalog.descriptors[*entry.obstacle].kind == EventKind::Runnable;
+  return isRunnable ? Fault::LacksACore : Fault::IsBlocked;
+}
+
+/// One kind of time that one thread, or one pool, has on the critical path.
+class Culprit {
+ public:
+  Culprit(const Evidence& evidence, const OwnTime& time)
+      : evidence_(evidence),
+        trace_(evidence.trace),
+        thread_(time.largest(&Entry::thread).first),
+        pool_(evidence.analysis.fact<Pools>().of(thread_)),
+        range_(time.mostly(&Entry::name, NameId::None)),
+        time_(time.where([&](const Entry& entry) { return range_ == NameId::None || entry.name == range_; })),
+        where_(range_ == NameId::None ? "" : fmt::format(" in '{}'", trace_.names[range_].full)) {}
+
+  Suspect working() {
+    const std::optional<double> fairShare = fairShareOfWork();
+    if (fairShare) pool_ = {thread_};
+    Finding finding = begin("cpu-bound-thread");
+    finding.advice = "Make this work faster, spread it over more threads, move it to the GPU, or do it while the GPU is busy.";
+    if (const std::optional<DescriptorId> function = time_.hottestFunction()) {
+      locate(trace_, *function, finding);
+      finding.title += ", running " + finding.function;
+      if (finding.subject.empty()) finding.subject = finding.function;
+    } else if (range_ == NameId::None) {
+      finding.advice += " NVTX ranges around its parts, or --cpu-sampling, would show which one it is.";
     }
-    return cases;
-  }
-  /// The value that holds most of it, if one does.
-  template <class Value>
-  Value mostly(Value PathAccount::Key::* member, Value otherwise) const {
-    std::map<Value, Duration> times;
-    for (const Entry* entry : entries) times[entry->*member] += entry->time;
-    const auto largest = std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
-    return largest->second >= within().tally.total / 2 ? largest->first : otherwise;
-  }
-  std::optional<DescriptorId> hottestFunction(NameId range) const {
-    std::optional<FunctionTally> all;
-    for (const Entry* entry : entries) {
-      if (!entry->functions || (range != NameId::None && entry->name != range)) continue;
-      all ? all->add(*entry->functions) : void(all = entry->functions);
+    const bool isKnown = time_.mostly(&Entry::use, Use::OwnWork) == Use::OwnWork;
+    finding.detail = spending(isKnown ? "on its own CPU work" : "outside CUDA (this file cannot tell work from sleep)",
+                              finding.function.empty() ? "" : ", most of all" + placeOf(finding));
+    finding.move = fmt::format("shorten or overlap what {} does{}", label(),
+                               !where_.empty() ? where_ : finding.function.empty() ? " between its calls" : placeOf(finding));
+    const auto isWork = [](const Piece& piece) { return piece.activity != Activity::Blocked; };
+    Suspect suspect{finding, without(isWork, 1 - fairShare.value_or(0)), true};
+    if (fairShare) {
+      suspect.finding.detail += fmt::format(" It has {:.1f} times the work of the others in its pool, and the saving is for making it as quick as they are.", 1 / *fairShare);
+      suspect.finding.advice = "Share the work out evenly, or hand it out in small pieces as workers come free.";
+      suspect.finding.move = fmt::format("even out the work of {}{}", label(), placeOf(finding));
+    } else if (pool_.size() > 1) {
+      suspect.withTwiceTheWorkers = without(isWork, 0.5);
+    } else if (finding.detail.find(", held by ") != std::string::npos) {
+      suspect.finding.advice = "Do this work without holding the lock, or do less of it.";
     }
-    return all ? all->hottest() : std::nullopt;
+    return suspect;
   }
+
+  Suspect blocked() {
+    const auto objectOf = [&trace = trace_](std::optional<DescriptorId> obstacle) {
+      return obstacle ? trace.catalog.descriptors[*obstacle].detail : StringId::Empty;
+    };
+    const StringId object = time_.mostly([&](const Entry& entry) { return objectOf(entry.obstacle); }, StringId::Empty);
+    const auto isOnIt = [=](std::optional<DescriptorId> obstacle) { return object == StringId::Empty || objectOf(obstacle) == object; };
+    time_ = time_.where([&](const Entry& entry) { return isOnIt(entry.obstacle); });
+    const std::optional<DescriptorId> obstacle = time_.largest(&Entry::obstacle).first;
+    const bool isKnown = obstacle && trace_.catalog.descriptors[*obstacle].kind != EventKind::Asleep;
+
+    Finding finding = begin("blocked-thread");
+    finding.advice = "Find what it waits for, and have that ready sooner: prefetch input, shorten the lock, or drop the sleep.";
+    finding.move = fmt::format("end the waiting of {}{}", label(), where_);
+    std::string how = obstacle ? "off its core, in no call that is recorded" : "not running (a lock, a sleep, I/O or no free core)";
+    if (isKnown) {
+      locate(trace_, trace_.catalog.descriptors[*obstacle].stack, finding);
+      how = describeObstacle(trace_, obstacle);
+      if (const Duration most = time_.largest(&Entry::obstacle).second; shareOf(most, finding.cost) < 1 - kLeastShareOfPath)
+        how += " and in other calls";
+      finding.title += ", " + describeObstacle(trace_, obstacle);
+      finding.advice = "Do this less often, on another thread, or ahead of time, so that the rest goes on meanwhile.";
+      finding.move = fmt::format("stop {} being {}", label(), describeObstacle(trace_, obstacle));
+      if (finding.subject.empty()) finding.subject = object != StringId::Empty ? trace_.catalog.strings[object] : trace_.name(*obstacle).full;
+    } else if (range_ == NameId::None) {
+      finding.advice += " NVTX ranges around its parts would show which one it is.";
+    }
+    finding.detail = spending(how, finding.function.empty() ? "" : "," + placeOf(finding));
+    Change fix = without([=](const Piece& piece) { return piece.activity == Activity::Blocked && !piece.isRunnable && isOnIt(piece.obstacle); });
+    if (!trace_.catalog.processes[trace_.catalog.threads[thread_].process].waitsRecorded) addPossibleWakers(fix.threads);
+    return {finding, std::move(fix), true};
+  }
+
+  Suspect lackingACore() {
+    const Wakers wakers(trace_);
+    const auto& pools = evidence_.analysis.fact<Pools>();
+    const auto descriptorOf = [&](const Entry& entry) -> const Descriptor& { return trace_.catalog.descriptors[*entry.obstacle]; };
+    const ThreadId rival = time_.mostly([&](const Entry& entry) {
+          const ThreadId other = wakers.threadWith(descriptorOf(entry).otherTid, entry.thread);
+          return other != ThreadId::None ? pools.of(other).front() : other;
+        }, ThreadId::None);
+    const StringId quota = time_.mostly([&](const Entry& entry) { return descriptorOf(entry).detail; }, StringId::Empty);
+
+    Finding finding = begin("blocked-thread");
+    const std::string cause = rival != ThreadId::None    ? labelOfPool(pools.of(rival))
+                              : quota != StringId::Empty ? trace_.catalog.strings[quota]
+                                                         : "other programs";
+    finding.title = fmt::format("{} is kept from running by {}", capitalised(label()), cause);
+    finding.subject = cause;
+    finding.advice = quota != StringId::Empty ? "Raise the container's CPU limit, or run fewer threads within it."
+                                              : "Give the job more cores, check what its threads are pinned to, or run fewer of them.";
+    finding.move = fmt::format("give {} a core of its own", label());
+    if (rival != ThreadId::None) {
+      FunctionTally tally(trace_, finding.thread = rival);
+      tally.add(evidence_.analysis.window());
+      if (const std::optional<DescriptorId> function = tally.hottest()) locate(trace_, *function, finding);
+    }
+    finding.detail = spending("ready to run, but without a core", fmt::format(", because of {}{}", cause, placeOf(finding)));
+    Change fix = without([](const Piece& piece) { return piece.isRunnable; });
+    fix.effect = [cutter = PieceCutter(evidence_.analysis)](const Node& node, Outlook) mutable {
+      if (node.isWork()) return Effect();
+      return Effect{.kept = 1 - cutter.shareOfCost(node, [](const Piece& piece) { return piece.isRunnable; })};
+    };
+    return {finding, std::move(fix), true};
+  }
+
+ private:
+  std::string labelOfPool(const std::vector<ThreadId>& pool) const {
+    std::string name = trace_.catalog.threads[pool.front()].name;
+    name.erase(name.find_last_not_of("0123456789 _-") + 1);
+    if (pool.size() == 1) return labelOf(trace_, pool.front());
+    return fmt::format("the pool of {} {}{}{}", pool.size(), name, name.empty() ? "" : " ", trace_.isMain(pool.front()) ? "processes" : "threads");
+  }
+  std::string label() const { return labelOfPool(pool_); }
+
+  Finding begin(const char* rule) const {
+    const bool isAtExit = time_.mostly(&Entry::phase, Phase::Aside) == Phase::Exit;
+    return time_.cases().support(
+        trace_, {.rule = rule,
+                 .thread = thread_,
+                 .subject = range_ == NameId::None ? "" : trace_.names[range_].full,
+                 .title = capitalised(isAtExit ? fmt::format("{} goes on after the GPU is done{}", label(), where_)
+                                               : fmt::format("{} holds {} back{}", label(), trace_.gpus.empty() ? "the run" : "the GPU", where_))});
+  }
+
+  std::string spending(std::string_view how, std::string_view rest) const {
+    const std::string chain = describeChainTo(evidence_.analysis, thread_, label());
+    return capitalised(fmt::format("{} spends {} of the critical path {}{}{}.", chain.empty() ? label() : chain + ", which",
+                                   formatDuration(time_.cases().tally.total), how, where_, rest));
+  }
+
+  /// If the thread has far more work than the others in its pool, their mean as a share of its own.
+  std::optional<double> fairShareOfWork() const {
+    const auto workOf = [&](ThreadId id) {
+      const Lane* samples = trace_.laneOf(TrackKind::Hotspots, id);
+      Duration work = 0;
+      for (const TimeRange stretch : evidence_.stretches) work += samples != nullptr ? samples->busyTime(stretch) : 0;
+      return work;
+    };
+    const Duration own = workOf(thread_);
+    Tally others;
+    for (const ThreadId id : pool_) {
+      if (const Duration work = workOf(id); id != thread_ && shareOf(work, own) >= kLeastShareOfWorker) others.add(work);
+    }
+    const double share = shareOf(others.total, others.count * own);
+    return others.count > 0 && share * kImbalance <= 1 ? std::optional(share) : std::nullopt;
+  }
+
+  template <class Wanted>
+  Change without(Wanted wanted, double share = 1) const {
+    const Analysis& analysis = evidence_.analysis;
+    const bool sparesBrief = isLaunchBound(evidence_, evidence_.lives[thread_].owner);
+    const Stretches startUp = analysis.fact<Phases>().during({Phase::Starting, Phase::Preparing}, TimeRange::all());
+    const Time from = startUp.empty() ? kNoTime : startUp.back().end;
+    return removing(analysis, pool_,
+        [wanted, sparesBrief, from, pool = pool_, range = range_, brief = BriefPauses(analysis)](const Node& node, const Piece& piece) {
+          if (!std::ranges::binary_search(pool, node.thread)) return true;
+          return wanted(piece) && (range == NameId::None || piece.range == range) &&
+                 !(sparesBrief && !piece.isRunnable && brief.comesBefore(node)) && piece.span.end > from;
+        }, share);
+  }
+
+  /// To end a wait whose waker is not recorded, whichever it is of the threads that never call CUDA must be faster too.
+  void addPossibleWakers(std::vector<ThreadId>& found) const {
+    const auto& threads = trace_.catalog.threads;
+    for (const ThreadId id : threads.ids()) {
+      if (!std::ranges::binary_search(pool_, id) && threads[id].process == threads[thread_].process && evidence_.lives[id].calls == nullptr)
+        found.push_back(id);
+    }
+  }
+
+  const Evidence& evidence_;
+  const Trace& trace_;
+  ThreadId thread_;  ///< Of the pool, the one with most of the time.
+  std::vector<ThreadId> pool_;
+  NameId range_;
+  OwnTime time_;
+  std::string where_;
 };
-
-/// A change that takes away the pieces of a thread's own time that are `wanted`.
-template <class Wanted>
-Change removing(const Analysis& analysis, ThreadId thread, Wanted wanted) {
-  return {.pauseSaved =
-              [cutter = PieceCutter(analysis), wanted](const Node& node, TimeRange part, Outlook) mutable {
-                Duration saved = 0;
-                cutter.cutPause(node, part, [&](const Piece& piece) {
-                  saved += piece.isOwnTime() && !piece.isCompiling && wanted(node, piece) ? piece.span.length() : 0;
-                });
-                return saved;
-              },
-          .threads = {thread}};
-}
-
-/// To end a wait whose waker is not recorded, whichever it is of the threads that never call CUDA must be faster too.
-std::vector<ThreadId> possibleWakers(const Evidence& evidence, ThreadId thread) {
-  const auto& threads = evidence.trace.catalog.threads;
-  std::vector<ThreadId> found;
-  for (const ThreadId id : threads.ids()) {
-    if (id != thread && threads[id].process == threads[thread].process && evidence.lives[id].calls == nullptr)
-      found.push_back(id);
-  }
-  return found;
-}
-
-Suspect describeSlowThread(const Evidence& evidence, ThreadId thread, bool blocked, const OwnTime& time) {
-  const Trace& trace = evidence.trace;
-  const NameId range = time.mostly(&Entry::name, NameId::None);
-  const NameId systemCall = time.mostly(&Entry::systemCall, NameId::None);
-  const Cases blamed = time.within(range);
-  const std::string name = subjectOf(trace, thread);
-  const std::string subject = range == NameId::None ? "" : trace.names[range].full;
-  const std::string where = range == NameId::None ? "" : fmt::format(" in '{}'", subject);
-  const bool isAtExit = time.mostly(&Entry::phase, Phase::Aside) == Phase::Exit;
-  const std::string how = systemCall != NameId::None ? "blocked in " + trace.names[systemCall].full
-                          : blocked                  ? "not running (a lock, a sleep, I/O or no free core)"
-                          : time.mostly(&Entry::use, Use::OwnWork) == Use::OwnWork
-                              ? "on its own CPU work"
-                              : "outside CUDA (this file cannot tell work from sleep)";
-  Finding finding = blamed.support(
-      trace,
-      {.rule = blocked ? "blocked-thread" : "cpu-bound-thread",
-       .thread = thread,
-       .subject = subject,
-       .title = isAtExit ? fmt::format("{} goes on after the GPU is done{}", name, where)
-                         : fmt::format("{} holds {} back{}", name, trace.gpus.empty() ? "the run" : "the GPU", where),
-       .detail =
-           fmt::format("{} spends {} of the critical path {}{}.", name, formatDuration(blamed.tally.total), how, where),
-       .advice = blocked ? "Find what it waits for, and have that ready sooner: prefetch input, shorten the "
-                           "lock, or drop the sleep."
-                         : "Make this work faster, spread it over more threads, move it to the GPU, or do "
-                           "it while the GPU is busy.",
-       .move = fmt::format(fmt::runtime(blocked ? "end the waiting of {}{}" : "shorten or overlap what {} does{}"),
-                           labelOf(trace, thread), where.empty() && !blocked ? " between its calls" : where)});
-  if (const std::optional<DescriptorId> function = time.hottestFunction(range)) {
-    locate(trace, *function, finding);
-    finding.title += fmt::format(", running {}", finding.function);
-    finding.detail += fmt::format(" Its hottest function there is {}.", finding.function);
-    if (subject.empty()) finding.subject = finding.function;
-  } else if (range == NameId::None) {
-    finding.advice += blocked ? " NVTX ranges around its parts would show which one it is."
-                              : " NVTX ranges around its parts, or --cpu-sampling, would show which one it is.";
-  }
-  const bool sparesBrief = isLaunchBound(evidence, evidence.lives[thread].owner);
-  const Stretches startUp =
-      evidence.analysis.fact<Phases>().during({Phase::Starting, Phase::Preparing}, TimeRange::all());
-  const Time from = startUp.empty() ? kNoTime : startUp.back().end;
-  const auto wanted = [=, brief = BriefPauses(evidence.analysis)](const Node& node, const Piece& piece) {
-    if (node.thread != thread) return true;
-    return (piece.activity == Activity::Blocked) == blocked && (range == NameId::None || piece.range == range) &&
-           !(sparesBrief && brief.comesBefore(node)) && piece.span.end > from;
-  };
-  Change fix = removing(evidence.analysis, thread, wanted);
-  if (blocked) std::ranges::copy(possibleWakers(evidence, thread), std::back_inserter(fix.threads));
-  return {finding, std::move(fix), true};
-}
 
 }  // namespace
 
 std::vector<Suspect> slowThreads(const Evidence& evidence) {
-  std::map<std::pair<ThreadId, bool>, OwnTime> times;
+  const auto& pools = evidence.analysis.fact<Pools>();
+  std::map<std::pair<ThreadId, Fault>, OwnTime> times;
   std::map<ThreadId, bool> launchBound;
   for (const Entry* entry : evidence.path) {
     // Before the first kernel, a thread's time is start-up, which has a rule of its own.
     if (!entry->isOwnTime() || entry->isCompiling || entry->phase <= Phase::Preparing) continue;
     const auto [known, added] = launchBound.try_emplace(entry->thread);
     if (added) known->second = isLaunchBound(evidence, evidence.lives[entry->thread].owner);
-    if (!entry->isBrief || !known->second) times[{entry->thread, entry->use == Use::Blocked}].entries.push_back(entry);
+    if (!entry->isBrief || !known->second) times[{pools.of(entry->thread).front(), faultOf(evidence.trace, *entry)}].entries.push_back(entry);
   }
   std::vector<Suspect> suspects;
   for (const auto& [key, time] : times) {
-    if (shareOf(time.within().tally.total, evidence.length) >= kLeastShareOfPath)
-      suspects.push_back(describeSlowThread(evidence, key.first, key.second, time));
-  }
-  return suspects;
-}
-
-std::vector<Suspect> hostFunctions(const Evidence& evidence) {
-  std::map<ThreadId, Cases> byThread;
-  for (const Entry* entry : evidence.path) {
-    if (entry->use == Use::HostFunction) byThread[entry->thread].add(*entry);
-  }
-  std::vector<Suspect> suspects;
-  for (const auto& [thread, cases] : byThread) {
-    if (shareOf(cases.tally.total, evidence.length) < kLeastShareOfPath) continue;
-    suspects.push_back(
-        {cases.support(
-             evidence.trace,
-             {.rule = "host-function",
-              .thread = thread,
-              .title = fmt::format("Host functions of {} hold their stream", labelOf(evidence.trace, thread)),
-              .detail = fmt::format("They take {} of the critical path, and nothing in their stream runs meanwhile.",
-                                    formatDuration(cases.tally.total)),
-              .advice = "Let the function only signal a thread of your own, or run it in a second stream that "
-                        "waits for an event.",
-              .move = "take the work out of the host functions"}),
-         Change{.effect =
-                    [](const Node& node, Outlook) {
-                      if (!node.waitsForHostFunction()) return Effect();
-                      return node.isWork() ? Effect{.saved = node.start - node.ready} : Effect{.kept = 0};
-                    },
-                .threads = only(thread)},
-         true});
-  }
-  return suspects;
-}
-
-std::vector<Suspect> startUpCost(const Analysis& analysis) {
-  const Evidence evidence(analysis, {Phase::Preparing});
-  const Trace& trace = evidence.trace;
-  std::map<ThreadId, OwnTime> times;
-  for (const Entry* entry : evidence.path) {
-    if (entry->isOwnTime() && !entry->isCompiling) times[entry->thread].entries.push_back(entry);
-  }
-  std::vector<Suspect> suspects;
-  for (const auto& [thread, time] : times) {
-    const Cases all = time.within();
-    if (shareOf(all.tally.total, analysis.window().length()) < kLeastShareForStartUp) continue;
-    const NameId range = time.mostly(&Entry::name, NameId::None);
-    Change fix = removing(analysis, thread, [](const Node&, const Piece&) { return true; });
-    fix.during = evidence.stretches;
-    suspects.push_back(
-        {all.support(
-             trace,
-             {.rule = "startup-cost",
-              .thread = thread,
-              .subject = range == NameId::None ? "" : trace.names[range].full,
-              .title = "The first kernel comes late",
-              .detail = fmt::format(
-                  "{} spends {} preparing before the first kernel, not counting the creation of the context.",
-                  subjectOf(trace, thread), formatDuration(all.tally.total)),
-              .advice =
-                  "Prepare input while CUDA starts or while the first batch runs. In a longer run this matters less.",
-              .move = "prepare input while CUDA starts",
-              .isOneOff = true}),
-         std::move(fix)});
+    if (shareOf(time.cases().tally.total, evidence.length) < kLeastShareOfPath) continue;
+    Culprit culprit(evidence, time);
+    suspects.push_back(key.second == Fault::Works ? culprit.working() : key.second == Fault::IsBlocked ? culprit.blocked() : culprit.lackingACore());
   }
   return suspects;
 }

@@ -165,6 +165,7 @@ void GpuSweep::put(const Held& held) {
       edge.from = std::min(edge.from, work.call->span.begin + kHandOffTime);
       link.progress = progressAt(work.call->span, edge.from);
     }
+    graph.hasGuesses |= link.kind == EdgeKind::HostFunction;
     const bool sharesTheDelay = link.kind == EdgeKind::HostFunction && bound->link.kind == link.kind;
     const Duration latency = link.kind == EdgeKind::Launch ? kLaunchLatency : kQueueLatency;
     link.slack = TimeRange{edge.from, sharesTheDelay ? bound->from : start - latency}.length();

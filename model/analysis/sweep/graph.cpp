@@ -12,7 +12,7 @@ Signals listSignals(const ThreadLives& lives) {
   for (const ThreadLife& life : lives) {
     if (life.startedBy) ++signals[*life.startedBy].waiters;
     for (const ThreadWait& wait : life.waits) {
-      for (const Cue& cue : wait.until) ++signals[cue].waiters;
+      for (const Cue& cue : wait.cues()) ++signals[cue].waiters;
     }
   }
   return signals;

@@ -4,7 +4,9 @@
 #include <future>
 #include <numeric>
 
+#include "model/analysis/graph/latencies.h"
 #include "model/analysis/inference/followers.h"
+#include "model/analysis/inference/recent_work.h"
 #include "model/analysis/sweep/shifts.h"
 #include "model/analysis/threads/cpu_share.h"
 
@@ -12,6 +14,11 @@ namespace kernlane {
 namespace {
 
 constexpr double kLongAgo = -1e30;
+
+/// What a wait costs when that which it waits for is ready.
+constexpr Duration kCostOfNoWait = 500;
+
+constexpr double kAllButRounding = 0.999;
 
 double real(Duration time) { return static_cast<double>(time); }
 
@@ -34,6 +41,7 @@ class Common {
       : trace(analysis.trace()),
         graph(analysis.fact<Graph>()),
         followers(analysis.fact<Followers>()),
+        wakeLatency(analysis.fact<ThreadLives>().wakeLatency),
         shares(trace, analysis.fact<ThreadLives>()),
         fills_(trace.catalog.descriptors.size()) {
     std::vector<std::vector<TimeRange>> spans(trace.catalog.threads.size());
@@ -64,6 +72,7 @@ class Common {
   const Trace& trace;
   const Graph& graph;
   const Followers& followers;
+  Duration wakeLatency;
   CpuShares shares;
   std::vector<StretchCursor> overhead;
 
@@ -146,6 +155,13 @@ class Batch {
     return shifts;
   }
 
+  /// A host function's times are not recorded. One that held nothing up may have taken no time, or all that there was.
+  void lengthenHostFunction(const Node& node, Shifts& from) const {
+    Duration room = kTimeLimit;
+    for (const Link& link : node.links) room = link.kind == EdgeKind::HostFunction ? std::min(room, link.slack) : room;
+    for (std::size_t i = 0; i < Shifts::kWidth; ++i) from.of[i] += doubting_.of[i] != 0 ? real(room) : 0;
+  }
+
   void runWork(const Node& node) {
     Shifts saved;
     std::array<ThreadId, Shifts::kWidth> freedFrom{};
@@ -170,6 +186,7 @@ class Batch {
       Shifts from = shiftAt(link);
       for (std::size_t i = 0; link.kind == EdgeKind::DefaultStream && i < Shifts::kWidth; ++i)
         from.of[i] += freedFrom[i] == link.thread && link.thread != ThreadId::None ? kLongAgo : 0;
+      if (link.kind == EdgeKind::HostFunction && !node.waitsForHostFunction()) lengthenHostFunction(node, from);
       start.follow(from, -real(link.slack));
       if (node.links.back().kind == EdgeKind::Multiprocessors) ifNotHeld.follow(from, 0);
     }
@@ -222,6 +239,30 @@ class Batch {
     }
   }
 
+  /// A wait for a lock is shorter by what its holder saves meanwhile.
+  void runLockWait(const Node& node, Shifts& shift) const {
+    if (node.links.size() != 2) return;
+    const Shifts released = shiftAt(node.links[0]);
+    const Shifts since = shiftAt(node.links[1]);
+    for (std::size_t i = 0; i < Shifts::kWidth; ++i) {
+      const double saved = since.of[i] - released.of[i];
+      shift.of[i] -= saved >= real(node.ready - node.start) * kAllButRounding ? real(node.duration()) : std::max(saved, 0.0);
+    }
+  }
+
+  /// Only a thread that has to sleep pays for waking up.
+  void runWakeUp(const Node& node, Shifts& shift) const {
+    const Link& link = node.links.front();
+    const double lead = real(node.ready - node.start - link.slack);
+    const double waking = real(link.binds ? node.end - node.ready : common_.wakeLatency);
+    const double passing = real(link.binds ? std::min(kCostOfNoWait, node.end - node.ready) : node.duration());
+    const Shifts from = shiftAt(link);
+    for (std::size_t i = 0; i < Shifts::kWidth; ++i) {
+      const double given = lead + from.of[i];
+      shift.of[i] = (given > shift.of[i] ? given + waking : shift.of[i] + passing) - real(node.duration());
+    }
+  }
+
   void runThread(const Node& node) {
     Shifts& shift = threads_[node.row];
     if (node.kind == NodeKind::Begin && !node.links.empty()) shift = shiftAt(node.links.front());
@@ -229,6 +270,10 @@ class Batch {
     runPause(node, shift);
     if (node.slot != kNoSlot) slots_[node.slot].start = shift;
 
+    if (node.kind == NodeKind::ThreadWait && !node.links.empty()) {
+      if (node.links.front().kind == EdgeKind::Lock) return runLockWait(node, shift);
+      if (node.links.size() == 1 && node.links.front().basis == Basis::Recorded) return runWakeUp(node, shift);
+    }
     const TimeRange cost{node.ready, node.end};
     const Duration overhead = common_.overhead[node.row].timeIn(cost);
     Shifts saved = Shifts::all(real(overhead));
@@ -243,11 +288,18 @@ class Batch {
       if (node.leaves) variant.relief[node.row] += saved.of[i];
       if (effect.dropsWait) dropped.of[i] = kLongAgo;
     }
+    const Shifts arrival = shift;
+    // A host function that the call did wait for ended just before it, however long ago that began.
+    const bool sawHostFunctionEnd = node.waitsForHostFunction() && cost.length() > kPromptReturn;
     if (!node.links.empty()) {
-      const Shifts arrival = shift;
-      shift.add(-real(node.ready - node.start));
+      shift.add(sawHostFunctionEnd ? kLongAgo : -real(node.ready - node.start));
       for (const Link& link : node.links) {
         Shifts from = shiftAt(link);
+        if (sawHostFunctionEnd) {
+          from.add(real(node.binding()->slack));
+        } else if (link.kind == EdgeKind::HostFunction) {
+          lengthenHostFunction(node, from);
+        }
         for (std::size_t i = 0; i < Shifts::kWidth; ++i) {
           const bool wasNoWait = link.binds && link.basis == Basis::Guessed && doubting_.of[i] != 0;
           from.of[i] = wasNoWait ? arrival.of[i] : from.of[i] + dropped.of[i];
@@ -257,6 +309,7 @@ class Batch {
     }
     Shifts after = shift;
     for (std::size_t i = 0; i < Shifts::kWidth; ++i) after.of[i] -= saved.of[i];
+    if (sawHostFunctionEnd) after.follow(arrival, -real(node.duration() - kLaunchLatency));
     if (node.slot != kNoSlot) slots_[node.slot].end = after;
     if (node.leaves) shift = after;
   }

@@ -92,8 +92,9 @@ void ThreadSweep::end() {
   Node node = nodeOf(NodeKind::End, {std::max(life_.span.end, reached_), std::max(life_.span.end, reached_)});
   const std::uint64_t position = put(node);
   const Time lastWork = shared_.lastWorkEnds[process_];
-  const bool isMain = state_.trace.isMain(thread_) || (lastWork == kNoTime && !life_.startedBy);
-  if (isMain && (lastWork == kNoTime ? state_.trace.gpus.empty() : covers_ >= lastWork))
+  const bool endsTheRun = lastWork == kNoTime ? state_.trace.gpus.empty() && !life_.startedBy
+                                              : state_.trace.isMain(thread_) && covers_ >= lastWork;
+  if (endsTheRun || (life_.isInStep && node.end <= lastWork))
     state_.graph.finishes.push_back({position, node.end});
   stage_ = Stage::Ended;
 }
@@ -188,10 +189,11 @@ void ThreadSweep::consider(const Need& need, EdgeKind kind) {
 bool ThreadSweep::takeCues() {
   const ThreadWait& wait = life_.waits[nextWait_];
   const auto isGiven = [&](const Cue& cue) { return static_cast<bool>(shared_.signals.at(cue).mark); };
-  if (!std::ranges::all_of(wait.until, isGiven) && retries_++ < kMostRetries) return false;
-  for (const Cue& cue : wait.until) {
+  const std::vector<Cue> cues = wait.cues();
+  if (!std::ranges::all_of(cues, isGiven) && retries_++ < kMostRetries) return false;
+  for (const Cue& cue : cues) {
     const auto signal = shared_.signals.find(cue);
-    if (signal->second.mark) awaited_.needs.push_back({signal->second.mark, EdgeKind::WakeUp, wait.basis});
+    if (signal->second.mark) awaited_.needs.push_back({signal->second.mark, wait.kind, wait.basis});
     if (--signal->second.waiters == 0) shared_.signals.erase(signal);
   }
   ++nextWait_;
@@ -234,7 +236,7 @@ void ThreadSweep::leave() {
     consider({awaited_.ownCopy, EdgeKind::Stream, Basis::Rule}, EdgeKind::GpuWait);
     waiting_.queuedUntil = std::clamp(awaited_.ownCopy->ready, waiting_.start, waiting_.end);
   }
-  for (const Need& need : awaited_.needs) consider(need, need.kind == EdgeKind::WakeUp ? need.kind : EdgeKind::GpuWait);
+  for (const Need& need : awaited_.needs) consider(need, need.kind >= EdgeKind::WakeUp ? need.kind : EdgeKind::GpuWait);
   if (awaited_.search != Awaited::Search::None) findAwaitedWork();
 
   const auto latest = std::ranges::max_element(
@@ -246,7 +248,7 @@ void ThreadSweep::leave() {
   }
   for (Link& link : links_) {
     link.slack = waiting_.ready - link.slack;
-    state_.graph.hasGuesses |= link.basis == Basis::Guessed;
+    state_.graph.hasGuesses |= link.basis == Basis::Guessed || link.kind == EdgeKind::HostFunction;
   }
   if (!awaited_.ownCopy) waiting_.queuedUntil = waiting_.ready;
   waiting_.links = links_;

@@ -24,4 +24,11 @@ std::optional<DescriptorId> FunctionTally::hottest() const {
   return std::ranges::max_element(times_, {}, weight)->first;
 }
 
+NameId hottestFunction(const Trace& trace, ThreadId thread, TimeRange span) {
+  FunctionTally tally(trace, thread);
+  tally.add(span);
+  const std::optional<DescriptorId> line = tally.hottest();
+  return line ? trace.nameIds[*line] : NameId::None;
+}
+
 }  // namespace kernlane

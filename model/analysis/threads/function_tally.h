@@ -22,4 +22,7 @@ class FunctionTally {
   std::map<DescriptorId, Duration> times_;
 };
 
+/// None if the thread was not sampled there.
+NameId hottestFunction(const Trace& trace, ThreadId thread, TimeRange span);
+
 }  // namespace kernlane

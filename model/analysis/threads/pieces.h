@@ -3,6 +3,7 @@
 #include "model/analysis/graph/node.h"
 #include "model/analysis/threads/cpu_share.h"
 #include "model/analysis/threads/thread_context.h"
+#include "model/records/units.h"
 
 namespace kernlane {
 
@@ -39,7 +40,8 @@ struct Piece {
   TimeRange span;
   Activity activity{};
   NameId range = NameId::None;
-  NameId systemCall = NameId::None;
+  std::optional<DescriptorId> obstacle;
+  bool isRunnable = false;
   bool inDriverWork = false;
   bool isCompiling = false;
 
@@ -51,13 +53,17 @@ struct Piece {
 class PieceCutter {
  public:
   explicit PieceCutter(const Analysis& analysis)
-      : context_(analysis.trace()), shares_(analysis.trace(), analysis.fact<ThreadLives>()) {}
+      : context_(analysis.trace()), shares_(analysis.trace(), analysis.fact<ThreadLives>()) {
+    for (const ThreadId id : analysis.trace().catalog.threads.ids())
+      showsAbsences_.push_back(analysis.trace().trackOf(TrackKind::Scheduling, id).has_value());
+  }
 
   /// Calls `visit(piece)` for the part within `range` of the pause before a thread's node.
   template <class Visit>
   void cutPause(const Node& node, TimeRange range, Visit visit) {
     context_.forEach(node.thread, node.pause().clippedTo(range), false, [&](TimeRange part, const Stretch& stretch) {
       Piece piece = pieceOf(part, stretch, Activity::OutsideCuda);
+      if (piece.activity == Activity::OutsideCuda && showsAbsences_[node.thread] != 0) piece.activity = Activity::OwnWork;
       const TimeRange whole = stretch.span.clippedTo(node.pause());
       const auto share = piece.activity == Activity::OutsideCuda ? shares_.during(node.thread, whole) : std::nullopt;
       if (!share) return visit(piece);
@@ -82,6 +88,15 @@ class PieceCutter {
     }
   }
 
+  /// The share of a call's time other than waiting that is in pieces which are `wanted`.
+  template <class Wanted>
+  double shareOfCost(Node node, Wanted wanted) {
+    node.leaves = true;
+    Duration time = 0;
+    cutNode(node, {node.ready, node.end}, [&](const Piece& piece) { time += wanted(piece) ? piece.span.length() : 0; });
+    return shareOf(time, node.end - node.ready);
+  }
+
  private:
   using Stretch = ThreadContext::Stretch;
 
@@ -96,14 +111,15 @@ class PieceCutter {
     const bool isDriver = stretch.owner == Owner::Driver && activity != Activity::WaitingForGpu;
     if (stretch.owner == Owner::Profiler) {
       activity = Activity::Overhead;
-    } else if (activity == Activity::OutsideCuda && (isDriver || stretch.systemCall != NameId::None)) {
+    } else if (activity == Activity::OutsideCuda && (isDriver || stretch.obstacle)) {
       activity = isDriver ? Activity::OtherCuda : Activity::Blocked;
     }
-    return {span, activity, stretch.range, stretch.systemCall, isDriver, stretch.isCompiling};
+    return {span, activity, stretch.range, stretch.obstacle, stretch.isRunnable, isDriver, stretch.isCompiling};
   }
 
   ThreadContext context_;
   CpuShares shares_;
+  IdVector<ThreadId, char> showsAbsences_;
 };
 
 }  // namespace kernlane

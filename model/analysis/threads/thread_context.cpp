@@ -2,6 +2,7 @@
 
 #include "model/records/cupti_codes.h"
 #include "model/records/frameworks.h"
+#include "model/trace/wakers.h"
 
 namespace kernlane {
 
@@ -9,8 +10,8 @@ ThreadContext::ThreadContext(const Trace& trace)
     : trace_(&trace), threads_(trace.catalog.threads.size()), meanings_(trace.catalog.descriptors.size()) {
   for (const TrackId track : trace.tracks.ids()) {
     const TrackKey& key = trace.key(track);
-    if (key.kind != TrackKind::Ranges && key.kind != TrackKind::Overhead && key.kind != TrackKind::SystemCalls)
-      continue;
+    const bool isObstacle = holdsWaits(key.kind) && key.kind != TrackKind::Joins;
+    if (key.kind != TrackKind::Ranges && key.kind != TrackKind::Overhead && !isObstacle) continue;
     for (const Lane& lane : trace.tracks[track].lanes) {
       if (key.thread != ThreadId::None) {
         for (View& view : threads_[key.thread]) view.cursors.push_back({&lane});
@@ -41,7 +42,9 @@ ThreadContext::Meaning ThreadContext::meaningOf(DescriptorId id) {
   const Descriptor& descriptor = trace_->catalog.descriptors[id];
   const std::string& name = trace_->name(id).full;
   if (descriptor.kind == EventKind::Overhead) return meaning = Meaning::Profiler;
-  if (descriptor.kind == EventKind::SystemCall) return meaning = Meaning::SystemCall;
+  if (descriptor.kind == EventKind::SystemCall || descriptor.kind == EventKind::Spin) return meaning = Meaning::Waiting;
+  if (descriptor.kind == EventKind::Asleep) return meaning = Meaning::Asleep;
+  if (descriptor.kind == EventKind::Runnable) return meaning = Meaning::Runnable;
   if (descriptor.kind == EventKind::DriverWork)
     return meaning = cupti::isWaitForQueueRoom(name) ? Meaning::Nothing : Meaning::Driver;
   if (descriptor.has(kUnfinished)) return meaning = Meaning::Nothing;
@@ -54,13 +57,18 @@ void ThreadContext::look(View& view, Time time) {
   for (Cursor& cursor : view.cursors) {
     if (!cursor.span.contains(time)) cursor.moveTo(time);
     stretch.span = stretch.span.clippedTo(cursor.span);
-    switch (cursor.event ? meaningOf(*cursor.event) : Meaning::Nothing) {
+    const Meaning meaning = cursor.event ? meaningOf(*cursor.event) : Meaning::Nothing;
+    switch (meaning) {
       case Meaning::Compiling: stretch.isCompiling = true; [[fallthrough]];
       case Meaning::Range:
         if (cursor.span.begin >= innermost) stretch.range = trace_->nameIds[*cursor.event];
         innermost = std::max(innermost, cursor.span.begin);
         break;
-      case Meaning::SystemCall: stretch.systemCall = trace_->nameIds[*cursor.event]; break;
+      case Meaning::Runnable: stretch.isRunnable = true; [[fallthrough]];
+      case Meaning::Waiting:
+        if (meaning == Meaning::Runnable || !stretch.isRunnable) stretch.obstacle = cursor.event;
+        break;
+      case Meaning::Asleep: stretch.obstacle = stretch.obstacle.value_or(*cursor.event); break;
       case Meaning::Profiler: stretch.owner = Owner::Profiler; break;
       case Meaning::Driver: stretch.owner = stretch.owner == Owner::Profiler ? stretch.owner : Owner::Driver; break;
       default: break;

@@ -14,7 +14,9 @@ class ThreadContext {
   struct Stretch {
     TimeRange span;
     NameId range = NameId::None;       ///< The innermost range or operator, of those that ended.
-    NameId systemCall = NameId::None;  ///< The call to the operating system that it was in.
+    /// What kept it from going on: the lack of a core, or else a system call, spinning, or some other sleep.
+    std::optional<DescriptorId> obstacle;
+    bool isRunnable = false;
     Owner owner{};
     bool isCompiling = false;  ///< Within a range in which a framework compiles.
   };
@@ -50,7 +52,7 @@ class ThreadContext {
     std::vector<Cursor> cursors;
     Stretch stretch;
   };
-  enum class Meaning : std::uint8_t { Unknown, Nothing, Range, Compiling, SystemCall, Profiler, Driver };
+  enum class Meaning : std::uint8_t { Unknown, Nothing, Range, Compiling, Profiler, Driver, Asleep, Waiting, Runnable };
 
   void look(View& view, Time time);
   Meaning meaningOf(DescriptorId id);

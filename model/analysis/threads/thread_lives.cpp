@@ -3,109 +3,144 @@
 #include <algorithm>
 
 #include "model/analysis/inference/hand_overs.h"
+#include "model/analysis/inference/in_step.h"
+#include "model/analysis/inference/teams.h"
+#include "model/analysis/inference/told_to_quit.h"
+#include "model/records/units.h"
+#include "model/trace/wakers.h"
 
 namespace kernlane {
 namespace {
 
 class LifeFinder {
  public:
-  LifeFinder(const Trace& trace, ThreadLives& lives) : trace_(trace), lives_(lives), shares_(trace) {
-    for (const ThreadId id : trace_.catalog.threads.ids()) idsByTid_[{thread(id).process, thread(id).tid}] = id;
-  }
+  LifeFinder(const Trace& trace, ThreadLives& lives) : trace_(trace), lives_(lives), shares_(trace), wakers_(trace), teams_(trace) {}
 
   void find() {
-    addActiveThreads();
-    addRecordedJoins();
-    addRecordedWakeUps();
-    std::map<ProcessId, std::vector<ThreadId>> processes;  // each with its main or else its oldest thread first
     for (const ThreadId id : lives_.ids()) {
       lives_[id].owner = id;
+      lives_[id].calls = trace_.laneOf(TrackKind::Calls, id);
+      if (lives_[id].calls != nullptr || trace_.trackOf(TrackKind::Ranges, id) || beginsARunWithoutGpu(id)) follow(id);
+    }
+    for (const TrackId track : trace_.tracksOf(TrackKind::Joins)) {
+      if (joinsOneThatMatters(track)) follow(trace_.key(track).thread);
+    }
+    while (!unvisited_.empty()) {
+      const ThreadId id = unvisited_.back();
+      unvisited_.pop_back();
+      addJoins(id);
+      addWakeUps(id);
+      for (ThreadWait& wait : teams_.waitsOf(id, lives_[id])) addWait(id, std::move(wait));
+    }
+    if (!latencies_.empty()) lives_.wakeLatency = medianOf(latencies_);
+
+    std::map<ProcessId, std::vector<ThreadId>> processes;  // each with its main or else its oldest thread first
+    for (const ThreadId id : lives_.ids()) {
       if (lives_[id].isFollowed()) processes[thread(id).process].push_back(id);
     }
     for (auto& [process, threads] : processes) {
       std::ranges::stable_sort(threads, {}, [&](ThreadId id) {
         return std::tuple(lives_[id].calls == nullptr, !trace_.isMain(id), lives_[id].span.begin);
       });
-      for (const ThreadId id : threads) widenToRecordedLifetime(id);
       for (const ThreadId id : threads) findStarter(id, threads.front());
       inferHandOvers(trace_, threads, shares_, lives_);
+      if (!trace_.catalog.processes[process].waitsRecorded) inferThreadsInStep(trace_, threads, lives_);
       if (!trace_.catalog.processes[process].joinsRecorded) inferJoins(trace_, threads, shares_, lives_);
     }
     for (ThreadLife& life : lives_) putWaitsInOrder(life);
+    loosenWaitsForQuitting(trace_, lives_);
   }
 
  private:
   const Thread& thread(ThreadId id) const { return trace_.catalog.threads[id]; }
-  ThreadId byTid(ThreadId sibling, std::uint64_t tid) const {
-    const auto found = idsByTid_.find({thread(sibling).process, tid});
-    return found != idsByTid_.end() ? found->second : ThreadId::None;
-  }
   bool isFollowed(ThreadId id) const { return id != ThreadId::None && lives_[id].isFollowed(); }
 
-  void addActiveThreads() {
-    for (const TrackKind kind : {TrackKind::Calls, TrackKind::Ranges}) {
-      for (const TrackId track : trace_.tracksOf(kind)) {
-        ThreadLife& life = lives_[trace_.key(track).thread];
-        life.span.cover(trace_.tracks[track].span());
-        if (kind == TrackKind::Calls) life.calls = trace_.tracks[track].lanes.data();
-      }
+  bool beginsARunWithoutGpu(ThreadId id) const {
+    return trace_.gpus.empty() && trace_.isMain(id) && !trace_.tracksByThread[id].empty() &&
+           wakers_.threadWith(thread(id).parentTid, id) == ThreadId::None;
+  }
+
+  bool joinsOneThatMatters(TrackId joins) const {
+    bool found = false;
+    trace_.forEach(joins, TimeRange::all(), [&](EventRef join, const Event&) { found |= isFollowed(wakers_.of(join).thread); });
+    return found;
+  }
+
+  /// Its own events, and beyond those its recorded lifetime within the trace.
+  TimeRange lifetimeOf(ThreadId id) const {
+    const Time end = trace_.isMain(id) ? trace_.catalog.processes[thread(id).process].end : thread(id).end;
+    TimeRange span = TimeRange::none();
+    const auto cover = [&](Time time) {
+      time = std::clamp(time, trace_.span.begin, trace_.span.end);
+      span.cover({time, time});
+    };
+    for (const TrackId track : trace_.tracksByThread[id]) {
+      if (trace_.key(track).kind == TrackKind::Overhead) continue;
+      cover(trace_.tracks[track].span().begin);
+      cover(trace_.tracks[track].span().end);
+    }
+    for (const Time known : {thread(id).start, end}) {
+      if (known != kNoTime) cover(known);
+    }
+    return span;
+  }
+
+  void follow(ThreadId id, TimeRange atLeast = TimeRange::none()) {
+    if (!lives_[id].isFollowed()) {
+      lives_[id].span = lifetimeOf(id);
+      unvisited_.push_back(id);
+    }
+    lives_[id].span.cover(atLeast);
+  }
+
+  void addWait(ThreadId waiter, ThreadWait wait) {
+    for (const Cue& cue : wait.until) follow(cue.thread, {cue.time, cue.time});
+    lives_[waiter].waits.push_back(std::move(wait));
+  }
+
+  /// What a thread waits for within a call to CUDA is the driver's business.
+  bool isOutsideCalls(ThreadId id, TimeRange span) const {
+    return lives_[id].calls == nullptr || lives_[id].calls->within(span).empty();
+  }
+
+  void addJoins(ThreadId waiter) {
+    if (const Lane* joins = trace_.laneOf(TrackKind::Joins, waiter)) {
+      joins->forEach(joins->whole(), [&](std::size_t, const Event& join) { addJoin(waiter, join); });
     }
   }
 
-  void addRecordedJoins() {
-    for (const TrackId track : trace_.tracksOf(TrackKind::Joins)) {
-      const ThreadId waiter = trace_.key(track).thread;
-      const Lane& joins = trace_.tracks[track].lanes.front();
-      joins.forEach(joins.whole(), [&](std::size_t, const Event& join) {
-        const ThreadId target = byTid(waiter, trace_.descriptor(join).otherTid);
-        const Lane* calls = lives_[waiter].calls;
-        if ((calls != nullptr && !calls->within(join.span()).empty()) || !(isFollowed(waiter) || isFollowed(target)))
-          return;
-        ThreadWait wait{join.span()};
-        if (target != waiter && target != ThreadId::None && thread(target).start != kNoTime &&
-            heldUpItsJoiner(trace_, target, thread(target).start, lives_[target], join.span(), shares_)) {
-          const Time ended = std::clamp(thread(target).end == kNoTime ? join.end() : thread(target).end,
-                                        trace_.span.begin, join.end());
-          lives_[target].span.cover({ended, ended});
-          wait.until.push_back({target, ended});
-        }
-        lives_[waiter].span.cover(wait.span);
-        lives_[waiter].waits.push_back(std::move(wait));
-      });
+  void addJoin(ThreadId waiter, const Event& join) {
+    if (!isOutsideCalls(waiter, join.span())) return;
+    const ThreadId target = wakers_.threadWith(trace_.descriptor(join).otherTid, waiter);
+    ThreadWait wait{join.span()};
+    if (target != waiter && target != ThreadId::None && thread(target).start != kNoTime) {
+      const bool showsItsWaits = trace_.catalog.processes[thread(target).process].waitsRecorded;
+      const Time ended = thread(target).end == kNoTime ? join.end() : thread(target).end;
+      if (showsItsWaits ? ended > trace_.span.begin : heldUpItsJoiner(trace_, target, thread(target).start, lives_[target], join.span(), shares_))
+        wait.until.push_back({target, std::clamp(ended, trace_.span.begin, join.end())});
     }
+    addWait(waiter, std::move(wait));
   }
 
   /// An edge says when a wait ended. It began with the system call that it ends, or else with the pause.
-  void addRecordedWakeUps() {
-    std::map<ThreadId, const Lane*> systemCalls;
-    for (const TrackId track : trace_.tracksOf(TrackKind::SystemCalls))
-      systemCalls[trace_.key(track).thread] = trace_.tracks[track].lanes.data();
-    for (const Edge& edge : trace_.edges) {
-      const ThreadId waker = trace_.key(edge.from.track).thread;
-      const ThreadId waiter = trace_.key(edge.to.track).thread;
-      if (waker == ThreadId::None || !isFollowed(waiter) || waker == waiter || edge.from.time > edge.to.time ||
-          edge.from.time < trace_.span.begin)
-        continue;
-      TimeRange span{lives_[waiter].pauseAround(edge.to.time - 1).begin, edge.to.time};
-      if (lives_[waiter].pauseAround(edge.to.time - 1).empty()) continue;
-      if (const Lane* blocked = systemCalls[waiter]) {
-        if (const IndexRange at = blocked->within({span.end - 1, span.end}); !at.empty())
-          span.begin = std::max(span.begin, (*blocked)[at.first].start);
-      }
-      lives_[waker].span.cover({edge.from.time, edge.from.time});
-      lives_[waiter].waits.push_back({span, {{waker, edge.from.time}}, edge.basis});
+  void addWakeUps(ThreadId waiter) {
+    const Lane* systemCalls = trace_.laneOf(TrackKind::SystemCalls, waiter);
+    for (const Edge* edge : wakers_.edgesTo(waiter)) {
+      const TimeRange pause = lives_[waiter].pauseAround(edge->to.time - 1);
+      if (pause.empty() || edge->from.time < trace_.span.begin) continue;
+      TimeRange span{pause.begin, edge->to.time};
+      if (const IndexRange at = systemCalls != nullptr ? systemCalls->within({span.end - 1, span.end}) : IndexRange(); !at.empty())
+        span.begin = std::max(span.begin, (*systemCalls)[at.first].start);
+      const bool slept = edge->from.time > span.begin;
+      if (edge->kind == EdgeKind::Lock && !slept) continue;
+      if (slept) latencies_.push_back(span.end - edge->from.time);
+      addWait(waiter, {span, {{trace_.key(edge->from.track).thread, edge->from.time}}, edge->basis,
+                       edge->kind == EdgeKind::Lock ? EdgeKind::Lock : EdgeKind::WakeUp});
     }
   }
 
-  void widenToRecordedLifetime(ThreadId id) {
-    TimeRange& span = lives_[id].span;
-    const Time end = trace_.isMain(id) ? trace_.catalog.processes[thread(id).process].end : thread(id).end;
-    if (thread(id).start != kNoTime) span.begin = std::min(span.begin, std::max(thread(id).start, trace_.span.begin));
-    if (end != kNoTime) span.end = std::max(span.end, std::min(end, trace_.span.end));
-  }
-
   void findStarter(ThreadId id, ThreadId main) {
-    ThreadId parent = byTid(id, thread(id).parentTid);
+    ThreadId parent = wakers_.threadWith(thread(id).parentTid, id);
     if (!isFollowed(parent)) parent = main;
     const TimeRange parentSpan = lives_[parent].span;
     if (parent != id && lives_[id].span.begin > parentSpan.begin)
@@ -127,7 +162,10 @@ class LifeFinder {
   const Trace& trace_;
   ThreadLives& lives_;
   CpuShares shares_;
-  std::map<std::pair<ProcessId, std::uint64_t>, ThreadId> idsByTid_;
+  Wakers wakers_;
+  Teams teams_;
+  std::vector<ThreadId> unvisited_;
+  std::vector<Duration> latencies_;
 };
 
 }  // namespace

@@ -15,6 +15,13 @@ struct ThreadWait {
   TimeRange span;
   std::vector<Cue> until;  ///< Empty if it waited for a thread that the trace does not follow.
   Basis basis = Basis::Recorded;
+  /// With Lock, it has one cue, and lasts only as long as what that thread does meanwhile.
+  EdgeKind kind = EdgeKind::WakeUp;
+
+  /// For a lock, a second one is where its holder was as the wait began.
+  std::vector<Cue> cues() const {
+    return kind == EdgeKind::Lock ? std::vector{until.front(), {until.front().thread, std::min(span.begin, until.front().time)}} : until;
+  }
 };
 
 struct ThreadLife {
@@ -24,6 +31,8 @@ struct ThreadLife {
   std::vector<ThreadWait> waits;  ///< In order. None overlaps a call or another wait.
   /// The thread that hands it all its work and waits for it meanwhile, or else itself.
   ThreadId owner{};
+  /// It seems to keep in step with another. Only the waits that blocked can be seen, so the run is taken to need it all.
+  bool isInStep = false;
 
   bool isFollowed() const { return span.begin <= span.end; }
   /// The stretch around `time` in which it makes no call; empty if it is in one.
@@ -31,9 +40,12 @@ struct ThreadLife {
 };
 
 /// When each thread that matters lived, who started it, and when it waited for another: from the recording where it
-/// says, and otherwise inferred.
+/// says, and otherwise inferred. A thread matters if it uses CUDA or NVTX, or if one that matters waits for it.
 struct ThreadLives : IdVector<ThreadId, ThreadLife> {
   explicit ThreadLives(const Analysis& analysis);
+
+  /// The usual time from a recorded wake-up until the sleeper runs.
+  Duration wakeLatency = 0;
 };
 
 }  // namespace kernlane

@@ -165,9 +165,9 @@ CpuProfile::CpuProfile(const Analysis& analysis) {
     if (!analysis.scope().includes(trace.key(track).thread)) continue;
     const std::vector<Lane>& lanes = trace.tracks[track].lanes;
     const Lane waits = waitsOf(analysis, trace.key(track).thread);
-    addCalls(trace, lanes, waits, analysis.window(), 0, builder);
+    addCalls(trace, lanes, waits, analysis.scope().range, 0, builder);
     waits.forEach(waits.whole(), [&](std::size_t, const Event& wait) {
-      const Duration spun = lanes.front().busyTime(wait.span().clippedTo(analysis.window()));
+      const Duration spun = lanes.front().busyTime(wait.span().clippedTo(analysis.scope().range));
       if (spun > 0) builder.add(builder.child(0, kWaiting), spun, "");
     });
   }
@@ -184,7 +184,7 @@ std::vector<Hotspot> hotspots(const Analysis& analysis) {
   const auto add = [&](EventRef ref, const Event& event) {
     const EventKind kind = trace.descriptor(event).kind;
     if (kind != EventKind::Kernel && kind != EventKind::Function) return;
-    const TimeRange span = event.span().clippedTo(analysis.window());
+    const TimeRange span = event.span().clippedTo(analysis.scope().range);
     const ThreadId thread = trace.key(ref.track).thread;
     if (kind == EventKind::Function && !waits.contains(thread)) waits[thread] = waitsOf(analysis, thread);
     const Duration time = span.length() - (kind == EventKind::Function ? waits[thread].busyTime(span) : 0);

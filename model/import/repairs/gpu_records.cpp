@@ -15,15 +15,18 @@ constexpr Duration kLeastExcess = 10 * kMillisecond;
 /// Launches fail or are cut off at a trace's end now and then. More than this share is the file's fault.
 constexpr double kMostMissingByChance = 0.1;
 
-/// When the first wait for a whole device returned, among a thread's calls from `launch` to `until`.
-std::optional<Time> endOfCoveringWait(const Trace& trace, EventRef launch, Time until) {
-  const Lane& calls = trace.tracks[launch.track].lanes[0];
-  for (std::size_t i = launch.index + 1; i < calls.size() && calls[i].end() < until; ++i) {
-    const Descriptor& call = trace.descriptor(calls[i]);
-    if (trace.roles[calls[i].descriptor] == Role::DeviceWait && call.result == 0 && !call.has(kUnfinished))
-      return calls[i].end();
+/// A process's waits for a whole device that returned, in order of start.
+std::vector<TimeRange> deviceWaitsOf(const Trace& trace, ProcessId process) {
+  std::vector<TimeRange> waits;
+  for (const TrackId track : trace.tracksOf(TrackKind::Calls)) {
+    if (trace.key(track).process != process) continue;
+    trace.forEach(track, TimeRange::all(), [&](EventRef, const Event& event) {
+      if (trace.roles[event.descriptor] != Role::DeviceWait) return;
+      if (const Descriptor& call = trace.descriptor(event); call.result == 0 && !call.has(kUnfinished)) waits.push_back(event.span());
+    });
   }
-  return std::nullopt;
+  std::ranges::sort(waits, {}, &TimeRange::begin);
+  return waits;
 }
 
 /// The start of the first later launch's work in the same stream, if that began before `work` had ended.
@@ -55,6 +58,7 @@ bool cutOverlongWork(TraceBuilder& builder, const Trace& trace) {
   std::map<ProcessId, std::set<DeviceId>> devices;
   for (const TrackId track : streams) devices[trace.key(track).process].insert(trace.key(track).device);
   Correlation correlation(trace);
+  std::map<ProcessId, std::vector<TimeRange>> waits;
   std::map<ProcessId, std::int64_t> counts;
   for (const TrackId track : streams) {
     const ProcessId process = trace.key(track).process;
@@ -66,11 +70,13 @@ bool cutOverlongWork(TraceBuilder& builder, const Trace& trace) {
       if (work.duration <= kLeastExcess || trace.descriptor(work).has(kUnfinished)) return;
       const std::optional<Time> overtaken = overtakenAt(trace, {work, ref});
       const bool isLast = work.end() == trace.tracks[track].span().end && devices[process].size() == 1;
-      const std::optional<EventRef> call = overtaken || isLast ? correlation.issuerOf(ref) : std::nullopt;
-      const std::optional<Time> waited =
-          call ? endOfCoveringWait(trace, *call, work.end() - kLeastExcess) : std::nullopt;
-      if (waited && *waited >= work.start)
-        lengths[{work.start, work.correlation}] = std::min(*waited, overtaken.value_or(kTimeLimit)) - work.start;
+      if (!overtaken && !isLast) return;
+      if (!waits.contains(process)) waits[process] = deviceWaitsOf(trace, process);
+      const std::optional<EventRef> call = correlation.issuerOf(ref);
+      auto wait = std::ranges::lower_bound(waits[process], call ? trace.event(*call).end() : work.start, {}, &TimeRange::begin);
+      while (wait != waits[process].end() && wait->end < work.start) ++wait;
+      if (wait != waits[process].end() && wait->end < work.end() - kLeastExcess)
+        lengths[{work.start, work.correlation}] = std::min(wait->end, overtaken.value_or(kTimeLimit)) - work.start;
     });
     if (lengths.empty()) continue;
     builder.resize(track, lengths);

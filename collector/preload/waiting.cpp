@@ -1,0 +1,89 @@
+#include "collector/preload/waiting.h"
+
+#include <sys/mman.h>
+
+#include <utility>
+
+namespace kernlane::preload {
+namespace {
+
+struct ThreadState {
+  wire::OpenWait* open = nullptr;
+  Awaited::Entry* awaited = nullptr;
+  bool hasLookedForPlace = false;
+};
+
+constinit thread_local ThreadState self;
+
+wire::OpenWait* takePlace() {
+  wire::Ring* ring = wire::sharedRing();
+  for (std::uint32_t i = 0; ring != nullptr && i < wire::kMostOpenWaits; ++i) {
+    std::atomic<std::uint32_t>& owner = ring->openWaits[i].tid;
+    if (std::uint32_t nobody = 0; owner != 0 || !owner.compare_exchange_strong(nobody, wire::currentTid())) continue;
+    std::uint32_t used = ring->openWaitsEverUsed;
+    while (used <= i && !ring->openWaitsEverUsed.compare_exchange_weak(used, i + 1)) {
+    }
+    return &ring->openWaits[i];
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void Waiting::begin(wire::OpenWait::Facts& facts) {
+  constexpr std::size_t kStackPointer = 6;
+  constexpr std::uint64_t kMixer = 0x100000001b3U;
+  // Wrappers make one caller of many places that lock, so the lock tells those apart.
+  site_ = ((facts.registers[kStackPointer] * kMixer) ^ reinterpret_cast<std::uintptr_t>(call_.caller)) * kMixer +
+          (facts.object.kind == ObjectKind::Lock ? facts.object.id : 0);
+  began_ = wire::now();
+  if (!std::exchange(self.hasLookedForPlace, true)) self.open = takePlace();
+  wire::OpenWait* open = self.open;
+  if (open == nullptr) return;
+  facts.site = site_;
+  for (std::size_t i = 0; call_.name[i] != 0 && i + 1 < sizeof facts.call; ++i) facts.call[i] = call_.name[i];
+  open->began.store(0, std::memory_order_release);
+  wire::copyUnseen(&open->facts, &facts, sizeof facts);
+  open->began.store(began_, std::memory_order_release);
+}
+
+bool Waiting::end(std::int64_t shortest) {
+  if (self.open != nullptr) self.open->began.store(0, std::memory_order_release);
+  ended_ = wire::now();
+  return ended_ - began_ >= shortest;
+}
+
+void Waiting::report(Object object, bool timedOut, std::string_view path) const {
+  wire::sendAt(ended_, wire::Wait{began_, object, site_, timedOut ? 1U : 0U}, call_.name, path);
+}
+
+void Awaited::create() {
+  void* memory = mmap(nullptr, sizeof(Entry) << kBits, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return;
+  table_ = static_cast<Entry*>(memory);
+  recordsWaits = true;
+}
+
+void Awaited::add(long address) {
+  remove();  // a wait that was left by longjmp
+  self.awaited = &entryFor(address);
+  self.awaited->address.store(address, std::memory_order_relaxed);
+  ++self.awaited->waiters;
+}
+
+void Awaited::remove() {
+  if (Entry* entry = std::exchange(self.awaited, nullptr)) --entry->waiters;
+}
+
+void forgetWaitsInChild() { self = {}; }
+
+void endThisThreadsWaits() {
+  Awaited::remove();
+  self.hasLookedForPlace = true;
+  if (wire::OpenWait* open = std::exchange(self.open, nullptr)) {
+    open->began = 0;
+    open->tid = 0;
+  }
+}
+
+}  // namespace kernlane::preload

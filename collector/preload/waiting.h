@@ -1,0 +1,77 @@
+#pragma once
+
+#include "collector/preload/interpose.h"
+#include "collector/wire/channel.h"
+
+namespace kernlane::preload {
+
+using wire::Object;
+using wire::ObjectKind;
+
+/// Going to sleep and waking take about this long, so a shorter call did not wait.
+constexpr std::int64_t kShortestWait = 10'000;
+
+/// One call that may block. While it runs, the recorder can see it and read its thread's stack.
+class Waiting {
+ public:
+  /// The function that makes it must be the one that runs the call, since its frame is where the stack is read from.
+  [[gnu::always_inline]] Waiting(const Call& call, Object object, const void* holderAt = nullptr) : call_(call) {
+    wire::OpenWait::Facts facts{object, 0, reinterpret_cast<std::uintptr_t>(holderAt)};
+    asm volatile(
+        "mov %%rbx, (%0); mov %%rbp, 8(%0); mov %%r12, 16(%0); mov %%r13, 24(%0); mov %%r14, 32(%0);"
+        "mov %%r15, 40(%0); mov %%rsp, 48(%0); lea 0(%%rip), %%rax; mov %%rax, 56(%0)"
+        :
+        : "c"(facts.registers)
+        : "rax", "memory");
+    begin(facts);
+  }
+
+  std::int64_t began() const { return began_; }
+  /// Returns whether it took long enough to be reported.
+  bool end(std::int64_t shortest = kShortestWait);
+  void report(Object object, bool timedOut = false, std::string_view path = {}) const;
+
+ private:
+  void begin(wire::OpenWait::Facts& facts);
+
+  const Call& call_;
+  std::int64_t began_ = 0;
+  std::int64_t ended_ = 0;
+  std::uint64_t site_ = 0;
+};
+
+/// Which addresses threads are waiting at, so that whoever releases one pays for a message only if it is awaited.
+/// Forked processes share the table, as they may share locks. Two addresses can collide, which loses a waker.
+class Awaited {
+ public:
+  /// Waits are recorded from then on.
+  static void create();
+  /// A thread awaits one address at a time.
+  static void add(long address);
+  static void remove();
+
+  static bool holds(long address) {
+    if (!recordsWaits.load(std::memory_order_acquire)) return false;
+    const Entry& entry = entryFor(address);
+    return entry.waiters.load(std::memory_order_relaxed) != 0 && entry.address.load(std::memory_order_relaxed) == address;
+  }
+
+  struct Entry {
+    std::atomic<long> address;
+    std::atomic<int> waiters;
+  };
+
+ private:
+  static constexpr int kBits = 14;
+  static Entry& entryFor(long address) {
+    return table_[static_cast<std::uint64_t>(address) * 0x9e3779b97f4a7c15U >> (64 - kBits)];
+  }
+
+  static inline constinit Entry* table_ = nullptr;
+};
+
+/// Each is called by the thread in question.
+void forgetWaitsInChild();
+void endThisThreadsWaits();
+
+}  // namespace kernlane::preload

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "collector/sampling/raw_stack.h"
+
+namespace kernlane::recorder {
+
+/// Where stacks and switches wait to be worked on. Any thread may add to it.
+class Inbox {
+ public:
+  /// Notes what its process has mapped, which can be read only while that lives.
+  void add(RawStack stack);
+  void add(const Switch& change);
+
+  struct Batch {
+    std::vector<RawStack> stacks;
+    std::vector<Switch> switches;
+  };
+  /// All that came before `until`, in order of time.
+  Batch take(Time until);
+  /// Stacks for which there was no room.
+  std::int64_t dropped() const { return dropped_; }
+
+ private:
+  struct KnownMaps {
+    Modules modules;
+    Time staleAt = 0;
+    Time mayReadAt = 0;
+  };
+  Modules modulesFor(const RawStack& stack);
+
+  std::mutex mutex_;
+  Batch waiting_;
+  std::map<int, KnownMaps> maps_;
+  std::atomic<std::int64_t> dropped_ = 0;
+};
+
+}  // namespace kernlane::recorder

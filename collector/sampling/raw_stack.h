@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "collector/recorder/procfs.h"
+
+namespace kernlane::recorder {
+
+using Modules = std::shared_ptr<const std::vector<procfs::Module>>;
+
+/// A thread's state at one instant, before it is unwound.
+struct RawStack {
+  static constexpr int kStackPointer = 7;
+  static constexpr int kInstructionPointer = 16;
+  static constexpr std::size_t kMostBytes = 32 << 10;
+
+  int pid = 0;
+  std::uint32_t tid = 0;
+  Time time = 0;
+  Duration weight = 0;                        ///< The CPU time that a sample stands for.
+  std::uint64_t site = 0;                     ///< Instead, the place of a wait.
+  std::array<std::uint64_t, 17> registers{};  ///< By their DWARF numbers.
+  std::string bytes;                          ///< From the stack pointer up.
+  Modules modules;
+};
+
+/// A thread has been given a core, or has lost it.
+struct Switch {
+  enum class Kind : std::uint8_t { In, Sleeps, IsPreempted };
+  Time time = 0;
+  int pid = 0;
+  std::uint32_t tid = 0;
+  std::uint32_t cpu = 0;
+  Kind kind{};
+};
+
+}  // namespace kernlane::recorder

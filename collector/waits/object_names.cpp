@@ -1,0 +1,54 @@
+#include "collector/waits/object_names.h"
+
+#include <fmt/format.h>
+
+namespace kernlane::recorder {
+namespace {
+
+using enum wire::ObjectKind;
+
+/// A program may make a new future or open a new file for every item. Past so many, they go by their kind alone.
+constexpr int kMostNumbered = 200;
+constexpr int kMostPaths = 10'000;
+
+std::string_view wordFor(wire::ObjectKind kind) {
+  switch (kind) {
+    case Lock: return "lock";
+    case Condition: return "condition variable";
+    case Semaphore: return "semaphore";
+    case Barrier: return "barrier";
+    case Futex: return "futex";
+    case File: return "file";
+    case PipeData:
+    case PipeRoom: return "pipe";
+    case Socket: return "socket";
+    case EventCounter: return "event descriptor";
+    case Child: return "child process";
+    default: return "";
+  }
+}
+
+}  // namespace
+
+bool ObjectNames::isInterpreterLock(ProcessId process, wire::Object object) const {
+  const auto found = processes_.find(process);
+  return (object.kind == Condition || object.kind == Lock) && found != processes_.end() &&
+         object.id >= found->second.interpreterBegin && object.id < found->second.interpreterEnd;
+}
+
+StringId ObjectNames::nameOf(ProcessId process, wire::Object object, std::string_view path) {
+  if (isInterpreterLock(process, object)) return catalog_.intern("Python's interpreter lock");
+  const std::string_view word = wordFor(object.kind);
+  if (word.empty() || object.kind == Child) return catalog_.intern(word.empty() ? path : word);
+  const bool isItsOwn = object.kind < File || object.kind == EventCounter;
+  const std::tuple key(object.kind == PipeRoom ? PipeData : object.kind, object.id, isItsOwn ? indexOf(process) : 0);
+  const auto known = names_.find(key);
+  if (known != names_.end() && (path.empty() || path == catalog_.strings[known->second])) return known->second;
+  int& count = counts_[word];
+  if (count >= (object.kind == File ? kMostPaths : kMostNumbered) || (object.kind == File && path.empty()))
+    return catalog_.intern(word);
+  ++count;
+  return names_[key] = catalog_.intern(object.kind == File ? std::string(path) : fmt::format("{} {}", word, count));
+}
+
+}  // namespace kernlane::recorder

@@ -1,0 +1,146 @@
+#include "collector/waits/wait_writer.h"
+
+#include "collector/recorder/procfs.h"
+
+namespace kernlane::recorder {
+namespace {
+
+using wire::ObjectKind;
+
+/// A thread that times out and waits for the same thing again within this time has gone on waiting.
+constexpr Duration kLongestRetry = 100 * kMicrosecond;
+/// So that an idle thread's wait is written now and then.
+constexpr Duration kLongestRetrying = 10 * kSecond;
+/// A wait as long as this may turn out to be a hang, so its own stack and its lock's holder are read, and read again.
+constexpr Duration kLongWait = 200 * kMillisecond;
+constexpr Duration kLookAgainAfter = 5 * kSecond;
+constexpr std::size_t kMostStacksAtOnce = 8;
+constexpr std::size_t kMostSitesRemembered = 100'000;
+/// A process that died longer before the end of the run was not ended with it.
+constexpr Duration kEndsTogetherWithin = 5 * kSecond;
+
+/// Calls `visit(open, began, facts)` for each wait that is under way. The program may change them at any time.
+template <class Visit>
+void forEachOpen(const wire::Ring& ring, Visit visit) {
+  for (const wire::OpenWait& open : std::span(ring.openWaits).first(std::min<std::size_t>(ring.openWaitsEverUsed, wire::kMostOpenWaits))) {
+    const Time began = open.began;
+    if (began > 0 && isValidTime(began)) visit(open, began, wire::OpenWait::Facts(open.facts));
+  }
+}
+
+}  // namespace
+
+void WaitWriter::addProcess(ThreadId main, const wire::ProcessStart& start) {
+  names_.addProcess(recording_.catalog.threads[main].process, start);
+  wakeUps_.addProcess(main);
+}
+
+CpuSampler::Site WaitWriter::siteOf(const Item& wait) const {
+  const Catalog& catalog = recording_.catalog;
+  return {static_cast<int>(catalog.processes[catalog.threads[wait.thread].process].pid), wait.site};
+}
+
+void WaitWriter::add(ThreadId thread, const wire::Wait& wait, const Received& received) {
+  if (!isValidTime(wait.began) || wait.began > received.time || received.text.empty()) return;
+  CatalogBuilder& catalog = recording_.catalog;
+  const Item& item = unmatched_.emplace_back(Item{thread, {wait.began, received.time}, wait.object, catalog.intern(received.text),
+      names_.nameOf(catalog.threads[thread].process, wait.object, received.detail), wait.site, wait.timedOut != 0});
+  if (wait.object.kind == ObjectKind::File) sampler_.addSystemCall(received.tid, siteOf(item), item.span);
+}
+
+void WaitWriter::add(ThreadId thread, const wire::Wake& wake, Time time) {
+  unmatched_.push_back({thread, {time, time}, wake.object});
+}
+
+void WaitWriter::lookInto(ProcessId process, const wire::Ring& ring, Time now) {
+  const auto pid = static_cast<int>(recording_.catalog.processes[process].pid);
+  if (recording_.windows.clip({now, now + 1}).empty()) return;
+  if (sitesRead_.size() >= kMostSitesRemembered) sitesRead_.clear();
+  std::size_t read = 0;
+  forEachOpen(ring, [&](const wire::OpenWait& open, Time began, const wire::OpenWait::Facts& facts) {
+    const std::uint32_t tid = open.tid;
+    const bool isLong = now - began >= kLongWait && (looks_[tid].began != began || now - looks_[tid].at >= kLookAgainAfter);
+    if (read == kMostStacksAtOnce || (!isLong && sitesRead_.contains({pid, facts.site}))) return;
+    ++read;
+    RawStack stack{.pid = pid, .tid = tid, .time = now, .site = facts.site};
+    for (std::size_t i = 0; i < std::size(wire::kSavedRegisters); ++i) stack.registers[wire::kSavedRegisters[i]] = facts.registers[i];
+    stack.bytes = procfs::readMemory(pid, stack.registers[RawStack::kStackPointer], RawStack::kMostBytes);
+    if (open.began != began) return;
+    sitesRead_.emplace(pid, facts.site);
+    if (!stack.bytes.empty()) sampler_.addStackOfWait(std::move(stack));
+    if (!isLong) return;
+    Look& look = looks_[tid] = {began, now};
+    if (facts.holderAt != 0)
+      procfs::readMemory(pid, facts.holderAt, sizeof look.holder).copy(reinterpret_cast<char*>(&look.holder), sizeof look.holder);
+    if (facts.object.kind == ObjectKind::Descriptor) look.path = procfs::targetOf(pid, static_cast<int>(facts.object.id));
+  });
+}
+
+void WaitWriter::takeOpen(ProcessId process, const wire::Ring& ring, Time end) {
+  CatalogBuilder& catalog = recording_.catalog;
+  forEachOpen(ring, [&](const wire::OpenWait& open, Time began, const wire::OpenWait::Facts& facts) {
+    const auto looked = looks_.extract(open.tid);
+    const Look look = looked && looked.mapped().began == began ? looked.mapped() : Look();
+    leftOpen_.push_back({.thread = catalog.thread(process, open.tid),
+                         .span = {began, end},
+                         .object = facts.object,
+                         .call = catalog.intern({facts.call, strnlen(facts.call, sizeof facts.call)}),
+                         .objectName = names_.nameOf(process, facts.object, look.path),
+                         .site = facts.site,
+                         .holder = look.holder});
+  });
+}
+
+void WaitWriter::match(const Item& item) {
+  if (item.call == StringId::Empty) return wakeUps_.add(item.thread, item.object, item.span.end);
+  Item wait = item;
+  if (!wait.timedOut) wait.waker = wakeUps_.wakerOf(wait.thread, wait.object, wait.span);
+  if (const auto earlier = timedOut_.extract(wait.thread)) {
+    const Item& first = earlier.mapped();
+    const bool goesOn = first.site == wait.site && wait.span.begin - first.span.end <= kLongestRetry && first.span.length() < kLongestRetrying;
+    goesOn ? wait.span.cover(first.span) : unwritten_.push_back(first);
+  }
+  wait.timedOut ? void(timedOut_[wait.thread] = wait) : unwritten_.push_back(wait);
+}
+
+void WaitWriter::settle(Time heardUntil) {
+  std::ranges::stable_sort(unmatched_, {}, [](const Item& item) { return item.span.end; });
+  const auto unheard = std::ranges::find_if(unmatched_, [&](const Item& item) { return item.span.end >= heardUntil; });
+  std::for_each(unmatched_.begin(), unheard, [this](const Item& item) { match(item); });
+  unmatched_.erase(unmatched_.begin(), unheard);
+  for (; !unwritten_.empty() && unwritten_.front().span.end < sampler_.settledUntil(); unwritten_.pop_front())
+    write(unwritten_.front());
+  for (; heardUntil != kTimeLimit && !leftOpen_.empty() && leftOpen_.front().span.end < heardUntil - kEndsTogetherWithin; leftOpen_.pop_front())
+    write(leftOpen_.front());
+}
+
+void WaitWriter::write(const Item& wait, std::uint16_t flags) {
+  const TimeRange span = recording_.windows.clip(wait.span);
+  if (span.empty()) return;
+  CatalogBuilder& catalog = recording_.catalog;
+  // A call that was slow only because it lost its core waited for nobody. A file's is slow without sleeping too.
+  const bool isOnFile = wait.object.kind == ObjectKind::File;
+  if (!isOnFile && !sampler_.mayHaveSlept(static_cast<std::uint32_t>(catalog.threads[wait.thread].tid), wait.span)) return;
+  const bool isForLock = wait.object.kind == ObjectKind::Lock || names_.isInterpreterLock(catalog.threads[wait.thread].process, wait.object);
+  const TrackId track = catalog.threadTrack(TrackKind::SystemCalls, wait.thread);
+  recording_.add(track, {span.begin, span.length(),
+                         catalog.describe({.kind = EventKind::SystemCall,
+                                           .flags = static_cast<std::uint16_t>(flags | (isForLock ? kForLock : 0)),
+                                           .name = wait.call,
+                                           .detail = wait.objectName,
+                                           .otherTid = wait.holder,
+                                           .stack = sampler_.stackAt(siteOf(wait))})});
+  if (!wait.waker || span.end != wait.span.end) return;
+  recording_.writer.add(Edge{{catalog.threadTrack(TrackKind::SystemCalls, wait.waker->thread), wait.waker->time},
+                             {track, span.end},
+                             isForLock ? EdgeKind::Lock : EdgeKind::WakeUp,
+                             wait.waker->basis});
+}
+
+void WaitWriter::finish(bool wasCutShort) {
+  settle(kTimeLimit);
+  for (const auto& entry : timedOut_) write(entry.second);
+  for (const Item& wait : leftOpen_) write(wait, wasCutShort ? kUnfinished : 0);
+}
+
+}  // namespace kernlane::recorder

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <deque>
+
+#include "collector/recorder/ring_reader.h"
+#include "collector/sampling/cpu_sampler.h"
+#include "collector/waits/object_names.h"
+#include "collector/waits/wake_ups.h"
+
+namespace kernlane::recorder {
+
+/// Writes the waits of all the job's processes, each with what it was for, its stack, and an edge from its waker.
+/// A wait is held back until every process has been heard up to its end, and until its stack has been unwound.
+class WaitWriter {
+ public:
+  WaitWriter(Recording& recording, CpuSampler& sampler)
+      : recording_(recording), sampler_(sampler), names_(recording.catalog), wakeUps_(recording) {}
+
+  void addProcess(ThreadId main, const wire::ProcessStart& start);
+  void add(ThreadId thread, const wire::Wait& wait, const Received& received);
+  void add(ThreadId thread, const wire::Wake& wake, Time time);
+  void add(const wire::SocketPair& pair) { wakeUps_.addPair(pair); }
+
+  /// Reads the stacks of waits that are under way at new places, or for long.
+  void lookInto(ProcessId process, const wire::Ring& ring, Time now);
+  /// Takes the waits that a process died in.
+  void takeOpen(ProcessId process, const wire::Ring& ring, Time end);
+
+  /// Every process's messages from before `heardUntil` must have been added.
+  void settle(Time heardUntil);
+  /// If the run `wasCutShort`, the waits that were under way never finished.
+  void finish(bool wasCutShort);
+
+ private:
+  /// A wait or, if it has no call, a wake-up.
+  struct Item {
+    ThreadId thread{};
+    TimeRange span;
+    wire::Object object;
+    StringId call = StringId::Empty;
+    StringId objectName = StringId::Empty;
+    std::uint64_t site = 0;
+    bool timedOut = false;
+    std::uint32_t holder = 0;
+    std::optional<Waker> waker;
+  };
+  /// What was last read from outside of a thread's long wait.
+  struct Look {
+    Time began = 0;
+    Time at = 0;
+    std::uint32_t holder = 0;
+    std::string path;
+  };
+
+  CpuSampler::Site siteOf(const Item& wait) const;
+  void match(const Item& item);
+  void write(const Item& wait, std::uint16_t flags = 0);
+
+  Recording& recording_;
+  CpuSampler& sampler_;
+  ObjectNames names_;
+  WakeUps wakeUps_;
+  std::vector<Item> unmatched_;
+  std::map<ThreadId, Item> timedOut_;  ///< The thread may be about to go on waiting.
+  std::deque<Item> unwritten_;
+  std::deque<Item> leftOpen_;
+  std::set<CpuSampler::Site> sitesRead_;
+  std::map<std::uint32_t, Look> looks_;
+};
+
+}  // namespace kernlane::recorder

@@ -1,0 +1,166 @@
+#pragma once
+
+#include <cstdint>
+#include <variant>
+
+/// What a traced process can tell its recorder. Each message also has its thread, its time, a text and a detail.
+namespace kernlane::wire {
+
+// NVTX. The text is a range's name, and the detail its category.
+
+/// With its depth, a push or a pop that is lost cannot spoil the nesting of those that follow.
+struct RangePush {
+  std::uint32_t domain;
+  std::int32_t depth;
+};
+struct RangePop {
+  std::uint32_t domain;
+  std::int32_t depth;
+};
+struct RangeStart {
+  std::uint64_t id;
+  std::uint32_t domain;
+};
+struct RangeEnd {
+  std::uint64_t id;
+};
+struct Mark {
+  std::uint32_t domain;
+};
+/// A range that is not the one that capture waits for.
+struct OtherRange {};
+
+// Each of these has the name as its text.
+
+struct DomainName {
+  std::uint32_t domain;
+};
+struct ThreadName {
+  std::uint32_t tid;
+};
+struct StreamName {
+  std::uint32_t stream;
+};
+struct KernelName {
+  std::uint64_t number;
+};
+struct CallName {
+  std::uint32_t domain;
+  std::uint32_t id;
+};
+struct DeviceName {
+  std::uint32_t ordinal;
+};
+
+// CUDA
+
+struct Sync {
+  std::uint64_t event;
+  std::uint32_t correlation;
+  std::uint32_t stream;
+  std::uint8_t kind;  ///< A SyncKind.
+};
+/// It has just been made on this thread.
+struct GraphNode {
+  std::uint64_t node;
+  std::uint64_t clonedFrom;
+};
+/// The text is the kernel, and the detail the counter.
+struct Counter {
+  double value;
+};
+/// The text is what was read.
+struct Reading {
+  std::int64_t value;
+  std::uint32_t device;
+};
+
+// Threads
+
+struct ThreadStart {
+  std::uint64_t handle;
+  std::uint32_t parentTid;
+};
+/// The text is the system's name for it.
+struct ThreadEnd {
+  std::int64_t cpuTime;
+};
+struct JoinBegin {
+  std::uint64_t handle;
+};
+struct JoinEnd {};
+/// The first message of a process that is watched even if it never uses CUDA or NVTX.
+struct ProcessStart {
+  std::uint64_t interpreterBegin;  ///< Where Python keeps its interpreter lock, among other things.
+  std::uint64_t interpreterEnd;
+  std::uint32_t parentTid;
+  std::uint32_t recordsWaits;
+};
+
+// Waits
+
+enum class ObjectKind : std::uint32_t {
+  None,  ///< Time, or what could not be told.
+  // Known by their addresses
+  Lock,
+  Condition,
+  Semaphore,
+  Barrier,
+  Futex,
+  // Known by their inodes
+  File,
+  PipeData,
+  PipeRoom,
+  Socket,
+  EventCounter,  ///< Known by its descriptor, since they all share an inode.
+  AnyChannel,    ///< Whichever of a set of pipes, sockets and counters is ready first.
+  Descriptor,    ///< One that has not been looked at yet.
+  Child,         ///< Known by its pid; 0 if the call does not say.
+  Last = Child
+};
+
+struct Object {
+  ObjectKind kind{};
+  std::uint64_t id = 0;
+  bool operator==(const Object&) const = default;
+};
+
+/// A call that took long enough to matter has returned. The text is its name, and the detail a file's path.
+struct Wait {
+  std::int64_t began;
+  Object object;
+  std::uint64_t site;  ///< The same whenever the thread waits at the same place.
+  std::uint32_t timedOut;
+};
+/// The thread is about to end any wait for this.
+struct Wake {
+  Object object;
+};
+struct SocketPair {
+  std::uint64_t inodes[2];
+};
+
+// The recording
+
+struct CaptureBegin {};
+struct CaptureEnd {};
+struct Dropped {
+  std::uint64_t count;
+};
+/// The text is its name.
+struct Overhead {
+  std::int64_t began;
+};
+/// The text is its name, and the detail its value.
+struct Property {};
+struct Warning {};
+/// The text says why CUDA is not being traced.
+struct Failure {};
+
+using AnyMessage =
+    std::variant<RangePush, RangePop, RangeStart, RangeEnd, Mark, OtherRange, DomainName, ThreadName, StreamName,
+                 KernelName, CallName, DeviceName, Sync, GraphNode, Counter, Reading, ThreadStart, ThreadEnd, JoinBegin,
+                 JoinEnd, ProcessStart, Wait, Wake, SocketPair, CaptureBegin, CaptureEnd, Dropped, Overhead, Property,
+                 Warning, Failure>;
+
+}  // namespace kernlane::wire

@@ -1,0 +1,64 @@
+#include "model/analysis/answers/wait_chain.h"
+
+#include <fmt/format.h>
+
+#include <queue>
+
+#include "model/analysis/answers/slow_steps.h"
+#include "model/analysis/answers/waits.h"
+#include "model/analysis/sweep/graph.h"
+#include "model/analysis/threads/thread_lives.h"
+
+namespace kernlane {
+namespace {
+
+ThreadId frontThread(const Analysis& analysis) {
+  const auto& lives = analysis.fact<ThreadLives>();
+  const auto& issuers = analysis.fact<Graph>().issuers;
+  return lives[std::ranges::max(lives.ids(), {}, [&](ThreadId id) {
+           return std::tuple(issuers[id].operations, lives[id].isFollowed(), analysis.trace().isMain(id) && !lives[id].startedBy);
+         })].owner;
+}
+
+/// What a wait of one thread for another was on, if that says more than the other's name.
+std::string lockBetween(const Analysis& analysis, ThreadId waiter, ThreadId waker) {
+  const Trace& trace = analysis.trace();
+  for (const Waits::Total& total : analysis.get<Waits>().totals) {
+    if (total.thread != waiter || total.waker != waker) continue;
+    const Descriptor& wait = trace.descriptor(trace.event(total.longest));
+    return wait.has(kForLock) ? trace.catalog.strings[wait.detail] + ", held by " : "";
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string describeChainTo(const Analysis& analysis, ThreadId culprit, const std::string& label) {
+  const auto& lives = analysis.fact<ThreadLives>();
+  const ThreadId front = frontThread(analysis);
+  // The chain whose weakest link has most waiting.
+  std::map<ThreadId, ThreadId> waiters;
+  std::priority_queue<std::tuple<Duration, ThreadId, ThreadId>> queue;
+  queue.emplace(kTimeLimit, front, front);
+  while (!queue.empty() && !waiters.contains(culprit)) {
+    const auto [weakest, thread, waiter] = queue.top();
+    queue.pop();
+    if (!waiters.emplace(thread, waiter).second) continue;
+    std::map<ThreadId, Duration> times;
+    for (const ThreadWait& wait : lives[thread].waits) {
+      for (const Cue& cue : wait.until) times[cue.thread] += TimeRange{wait.span.begin, cue.time}.clippedTo(analysis.window()).length();
+    }
+    for (const auto& [waker, time] : times) {
+      if (time > 0) queue.emplace(std::min(weakest, time), waker, thread);
+    }
+  }
+  if (culprit == front || !waiters.contains(culprit)) return {};
+  std::string chain;
+  for (ThreadId thread = culprit; thread != front; thread = waiters[thread]) {
+    chain = fmt::format(" waits for {}{}{}{}", lockBetween(analysis, waiters[thread], thread),
+                        thread == culprit ? label : labelOf(analysis.trace(), thread), thread == culprit ? "" : ", which", chain);
+  }
+  return labelOf(analysis.trace(), front) + chain;
+}
+
+}  // namespace kernlane

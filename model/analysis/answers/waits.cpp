@@ -1,0 +1,80 @@
+#include "model/analysis/answers/waits.h"
+
+#include "model/analysis/answers/critical_path.h"
+#include "model/analysis/sweep/graph.h"
+#include "model/analysis/threads/thread_lives.h"
+#include "model/trace/wakers.h"
+
+namespace kernlane {
+namespace {
+
+/// Threads that wait for one another are followed this far.
+constexpr int kLongestChain = 8;
+
+class PathFollower {
+ public:
+  explicit PathFollower(const Analysis& analysis)
+      : lives_(analysis.fact<ThreadLives>()), graph_(analysis.fact<Graph>()), path_(analysis.fact<CriticalPath>()) {}
+
+  /// The waits of a thread that the analysis follows, from the first that ends after `time`.
+  std::span<const ThreadWait> waitsAfter(ThreadId thread, Time time) const {
+    const std::vector<ThreadWait>& waits = lives_[thread].waits;
+    return {std::ranges::upper_bound(waits, time, {}, [](const ThreadWait& wait) { return wait.span.end; }), waits.end()};
+  }
+
+  Duration criticalPart(ThreadId thread, TimeRange wait) const {
+    const Stretches& own = path_.rows[indexOf(thread)];
+    const bool goesOn = (!own.empty() && own.back().end >= wait.end) || graph_.issuers[thread].span.end >= wait.end;
+    return goesOn ? timeAt(thread, wait, 0) : StretchCursor(own).timeIn(wait);
+  }
+
+ private:
+  Duration timeAt(ThreadId thread, TimeRange span, int depth) const {
+    Duration time = StretchCursor(path_.rows[indexOf(thread)]).timeIn(span);
+    for (const ThreadWait& wait : waitsAfter(thread, span.begin)) {
+      if (wait.span.begin >= span.end || depth == kLongestChain) break;
+      if (wait.until.empty()) continue;
+      const Cue cue = std::ranges::max(wait.until, {}, &Cue::time);
+      if (const TimeRange part = span.clippedTo({wait.span.begin, cue.time}); !part.empty()) time += timeAt(cue.thread, part, depth + 1);
+    }
+    return std::min(time, span.length());
+  }
+
+  const ThreadLives& lives_;
+  const Graph& graph_;
+  const CriticalPath& path_;
+};
+
+}  // namespace
+
+Waits::Waits(const Analysis& analysis) {
+  const Trace& trace = analysis.trace();
+  const Wakers wakers(trace);
+  const PathFollower follower(analysis);
+  std::map<std::tuple<ThreadId, NameId, StringId, ThreadId>, Total> sums;
+  for (const TrackId track : trace.tracks.ids()) {
+    const TrackKey& key = trace.key(track);
+    if (!holdsWaits(key.kind) || !analysis.scope().includes(key.thread)) continue;
+    analysis.stopIfAsked();
+    const Lane* calls = trace.laneOf(TrackKind::Calls, key.thread);
+    trace.forEach(track, analysis.window(), [&](EventRef ref, const Event& event) {
+      const Descriptor& wait = trace.descriptor(event);
+      const TimeRange span = event.span().clippedTo(analysis.window());
+      const bool isInCuda = wait.kind != EventKind::Runnable && calls != nullptr && calls->busyTime(span) > span.length() / 2;
+      if (wait.kind == EventKind::Asleep || isInCuda || span.empty()) return;
+      ThreadId waker = wakers.of(ref).thread;
+      if (const auto inferred = follower.waitsAfter(key.thread, span.begin);
+          wait.kind == EventKind::Spin && !inferred.empty() && inferred.front().span.begin < span.end && !inferred.front().until.empty())
+        waker = inferred.front().until.front().thread;
+      Total& total = sums.try_emplace({key.thread, trace.nameIds[event.descriptor], wait.detail, waker}, Total{.thread = key.thread, .waker = waker, .longest = ref}).first->second;
+      ++total.count;
+      total.time += span.length();
+      total.critical += follower.criticalPart(key.thread, span);
+      if (event.duration > trace.event(total.longest).duration) total.longest = ref;
+    });
+  }
+  std::ranges::copy(sums | std::views::values, std::back_inserter(totals));
+  std::ranges::stable_sort(totals, std::greater(), [](const Total& total) { return std::pair(total.critical, total.time); });
+}
+
+}  // namespace kernlane

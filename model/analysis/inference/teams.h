@@ -1,0 +1,23 @@
+#pragma once
+
+#include "model/analysis/threads/thread_lives.h"
+
+namespace kernlane {
+
+/// The threads of an OpenMP team wait for one another by spinning, or in the kernel without a call that we see. Such a
+/// wait was for the thread that was still at work as it ended.
+class Teams {
+ public:
+  explicit Teams(const Trace& trace);
+
+  std::vector<ThreadWait> waitsOf(ThreadId thread, const ThreadLife& life) const;
+
+ private:
+  ThreadId lastAtWork(ThreadId waiter, TimeRange wait) const;
+
+  const Trace& trace_;
+  IdVector<ThreadId, char> isMember_;
+  std::map<ProcessId, std::vector<ThreadId>> sampled_;
+};
+
+}  // namespace kernlane

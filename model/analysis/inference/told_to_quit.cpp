@@ -1,0 +1,68 @@
+#include "model/analysis/inference/told_to_quit.h"
+
+#include "model/analysis/threads/function_tally.h"
+#include "model/records/units.h"
+
+namespace kernlane {
+namespace {
+
+/// So many waits for one thread are a way of handing work over.
+constexpr int kHabit = 3;
+/// Work of its own would end this near to the wait's beginning only by chance.
+constexpr double kMostShareOfItsTime = 0.03;
+/// A thread that sleeps again and again looks at its flag less often.
+constexpr double kMostShareOfASleepersTime = 0.25;
+/// Waits that follow one another this closely began together, as when a list of threads is joined.
+constexpr Duration kLongestBreak = kMillisecond;
+
+/// Since when a thread had gone on without being handed anything.
+Time onItsOwnSince(const ThreadLife& life, Time time) {
+  auto wait = std::ranges::upper_bound(life.waits, time, {}, [](const ThreadWait& each) { return each.span.end; });
+  while (wait != life.waits.begin()) {
+    if ((--wait)->kind == EdgeKind::WakeUp) return wait->span.end;
+  }
+  return life.span.begin;
+}
+
+bool sleepsOften(const Trace& trace, ThreadId thread, TimeRange span) {
+  int sleeps = 0;
+  if (const Lane* calls = trace.laneOf(TrackKind::SystemCalls, thread))
+    calls->forEach(calls->within(span), [&](std::size_t, const Event& call) { sleeps += trace.descriptor(call).detail == StringId::Empty ? 1 : 0; });
+  return sleeps >= kHabit;
+}
+
+/// Two threads that share a job do end together.
+bool doTheSameWork(const Trace& trace, ThreadId a, ThreadId b, TimeRange span) {
+  const NameId function = hottestFunction(trace, a, span);
+  return function != NameId::None && function == hottestFunction(trace, b, span);
+}
+
+bool wasToldToQuit(const Trace& trace, const ThreadLives& lives, ThreadId waiter, Cue cue, Time waitingSince) {
+  const ThreadLife& other = lives[cue.thread];
+  if (other.calls != nullptr || !trace.catalog.processes[trace.catalog.threads[cue.thread].process].waitsRecorded) return false;
+  const TimeRange alone{onItsOwnSince(other, cue.time), cue.time};
+  const double share = shareOf(std::abs(cue.time - waitingSince), alone.length());
+  if (alone.empty() || share > kMostShareOfASleepersTime) return false;
+  return sleepsOften(trace, cue.thread, alone) || (share <= kMostShareOfItsTime && !doTheSameWork(trace, waiter, cue.thread, alone));
+}
+
+}  // namespace
+
+void loosenWaitsForQuitting(const Trace& trace, ThreadLives& lives) {
+  for (const ThreadId waiter : lives.ids()) {
+    std::map<ThreadId, int> counts;
+    const auto isForWork = [](const ThreadWait& wait) { return wait.kind == EdgeKind::WakeUp && wait.until.size() == 1; };
+    for (const ThreadWait& wait : lives[waiter].waits) {
+      if (isForWork(wait)) ++counts[wait.until.front().thread];
+    }
+    TimeRange together{kNoTime, kNoTime};
+    for (ThreadWait& wait : lives[waiter].waits) {
+      together = {wait.span.begin - kLongestBreak <= together.end ? together.begin : wait.span.begin, wait.span.end};
+      if (!isForWork(wait) || counts[wait.until.front().thread] >= kHabit || !wasToldToQuit(trace, lives, waiter, wait.until.front(), together.begin))
+        continue;
+      wait.until.front().time > wait.span.begin ? void(wait.kind = EdgeKind::Lock) : wait.until.clear();
+    }
+  }
+}
+
+}  // namespace kernlane

@@ -1,0 +1,70 @@
+#include "model/trace/wakers.h"
+
+#include <algorithm>
+
+namespace kernlane {
+namespace {
+
+/// A thread wakes another as it finishes something, so what it did within this time before is the cause.
+constexpr Duration kJustBefore = 5 * kMillisecond;
+
+Time endOf(const Edge* edge) { return edge->to.time; }
+
+}  // namespace
+
+Wakers::Wakers(const Trace& trace) : trace_(trace), edges_(trace.catalog.threads.size()) {
+  for (const Edge& edge : trace.edges) {
+    const ThreadId waker = trace.key(edge.from.track).thread;
+    const ThreadId waiter = trace.key(edge.to.track).thread;
+    if (waker != ThreadId::None && waiter != ThreadId::None && waker != waiter && edge.from.time <= edge.to.time)
+      edges_[waiter].push_back(&edge);
+  }
+  for (std::vector<const Edge*>& edges : edges_) std::ranges::stable_sort(edges, {}, endOf);
+  for (const ThreadId id : edges_.ids()) threadsByTid_.emplace(trace.catalog.threads[id].tid, id);
+}
+
+ThreadId Wakers::threadWith(std::uint64_t tid, ThreadId sibling) const {
+  const Catalog& catalog = trace_.catalog;
+  const ProcessId own = catalog.threads[sibling].process;
+  ThreadId found = ThreadId::None;
+  for (auto [at, end] = threadsByTid_.equal_range(tid); at != end && tid != 0; ++at) {
+    const ProcessId process = catalog.threads[at->second].process;
+    if (process == own) return at->second;
+    if (catalog.processes[process].host == catalog.processes[own].host) found = at->second;
+  }
+  return found;
+}
+
+Wakers::Waker Wakers::of(EventRef wait) const {
+  const ThreadId thread = trace_.key(wait.track).thread;
+  const Event event = trace_.event(wait);
+  if (const std::uint32_t tid = trace_.descriptor(event).otherTid; tid != 0) return {threadWith(tid, thread), event.end()};
+  const auto edge = std::ranges::lower_bound(edges_[thread], event.end(), {}, endOf);
+  if (edge == edges_[thread].end() || (*edge)->to != Point{wait.track, event.end()}) return {};
+  return {trace_.key((*edge)->from.track).thread, (*edge)->from.time};
+}
+
+std::optional<EventRef> Wakers::causeOf(EventRef wait) const {
+  const auto [thread, time] = of(wait);
+  if (thread == ThreadId::None) return std::nullopt;
+  for (const TimeRange span : {TimeRange{time - kJustBefore, time}.clippedTo(trace_.event(wait).span()), TimeRange{-kTimeLimit, time}}) {
+    std::optional<EventRef> best;
+    std::pair<Duration, Time> most(0, kNoTime);
+    for (const TrackId track : trace_.tracksByThread[thread]) {
+      const TrackKind kind = trace_.key(track).kind;
+      const Lane& lane = trace_.tracks[track].lanes.front();
+      const IndexRange some = lane.within(span);
+      if (some.empty() || kind == TrackKind::Stacks || kind == TrackKind::Scheduling || kind == TrackKind::Ranges) continue;
+      const bool isNear = span.begin != -kTimeLimit;
+      const std::size_t at = isNear ? lane.longestIn(some) : some.last - 1;
+      if (const std::pair weight(isNear ? lane[at].span().clippedTo(span).length() : 0, lane[at].end()); weight > most) {
+        most = weight;
+        best = {track, 0, static_cast<std::uint32_t>(at)};
+      }
+    }
+    if (best) return best;
+  }
+  return std::nullopt;
+}
+
+}  // namespace kernlane

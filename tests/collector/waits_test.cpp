@@ -1,0 +1,197 @@
+// Real recordings of programs that use no CUDA, made as an ordinary user.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "tests/support/files.h"
+#include "tests/support/scenario.h"
+
+namespace kernlane::test {
+namespace {
+
+using testing::AllOf;
+using testing::IsEmpty;
+
+class Waits : public testing::Test {
+ protected:
+  /// Root gives up its privileges, and keeps only that of reading the build.
+  static std::string asUser() {
+    return geteuid() != 0 ? "" : "setpriv --bounding-set=-all,+dac_override --inh-caps=-all --no-new-privs ";
+  }
+  Outcome record(const std::string& arguments) {
+    Outcome outcome = scratch.shell(asUser() + "kernlane record -f -o t.klane " + arguments);
+    trace = load(scratch / "t.klane");
+    return outcome;
+  }
+  bool isSampled() const { return trace->sources[0].run.properties.contains("CPU sampling"); }
+  /// Other tests may be taking the cores.
+  auto firstFinding() const {
+    Rows rows = report("findings", trace);
+    std::erase_if(rows, [](const auto& row) { return row.at("subject") == "other programs"; });
+    return rows.at(0);
+  }
+  static int lineOf(const std::string& text) {
+    const std::string source = readFile(SOURCE_FOLDER "/tests/programs/wait_program.cpp");
+    return static_cast<int>(std::ranges::count(source.substr(0, source.find(text)), '\n')) + 1;
+  }
+
+  Scratch scratch;
+  TracePtr trace;
+};
+
+#define NEEDS_PERF_EVENTS() \
+  if (!isSampled()) GTEST_SKIP() << "perf_event_open is barred here"
+
+struct Means {
+  const char* program;
+  const char* call;
+  const char* object;
+};
+
+void PrintTo(const Means& means, std::ostream* out) { *out << means.program; }
+
+class HandOver : public Waits, public testing::WithParamInterface<Means> {};
+
+TEST_P(HandOver, LeadsToTheProducer) {
+  ASSERT_EQ(record(fmt::format("wait_program {}", GetParam().program)).status, 0);
+  const Rows waits = where(where(where(report("waits", trace), "thread", "main"), "call", GetParam().call), "object", GetParam().object);
+  EXPECT_GT(sum(waits, "critical_ns", "waker", "producer"), 100 * ms);
+  EXPECT_GT(sum(report("critical-path", trace), "critical_ns", "thread", "producer"), 120 * ms);
+  const auto first = firstFinding();
+  EXPECT_EQ(std::pair(first.at("rule"), first.at("thread")), std::pair(std::string("cpu-bound-thread"), std::string("producer")));
+  EXPECT_THAT(first.at("detail"), HasSubstr("main waits for"));
+  EXPECT_GT(std::stoll(first.at("saving_ns")), 100 * ms);
+  NEEDS_PERF_EVENTS();
+  EXPECT_EQ(first.at("function"), "produce");
+  EXPECT_THAT(first.at("file"), HasSubstr("wait_program.cpp"));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    By, HandOver,
+    testing::Values(Means{"condition", "pthread_cond_", "condition variable"}, Means{"mutex", "pthread_mutex_lock", "lock"},
+                    Means{"rwlock", "pthread_rwlock_rdlock", "lock"}, Means{"semaphore", "sem_wait", "semaphore"},
+                    Means{"shared_semaphore", "sem_wait", "semaphore"}, Means{"barrier", "pthread_barrier_wait", "barrier"},
+                    Means{"std_barrier", "futex", "futex"}, Means{"future", "futex", "futex"}, Means{"atomic", "futex", "futex"},
+                    Means{"pipe", "read", "pipe"}, Means{"poll", "poll", "pipe"}, Means{"epoll", "epoll_wait", ""},
+                    Means{"stdio", "fgets", "pipe"}, Means{"socket_pair", "read", "socket"}, Means{"connection", "read", "socket"},
+                    Means{"event", "eventfd_read", "event descriptor"}, Means{"child", "wait", "child process"}));
+
+TEST_F(Waits, AChainIsFollowedThroughThreadsAndProcesses) {
+  record("sh -c 'wait_program chain; true'");
+  EXPECT_THAT(firstFinding().at("detail"), HasSubstr("main, which waits for relay, which waits for producer, which spends"));
+}
+
+TEST_F(Waits, APoolIsOneCulprit) {
+  record("wait_program pool");
+  const Rows found = where(report("findings", trace), "rule", "cpu-bound");
+  ASSERT_EQ(found.size(), 1);
+  EXPECT_THAT(found[0].at("detail"), AllOf(HasSubstr("the pool of 2 worker threads"), HasSubstr("Twice as many workers")));
+}
+
+TEST_F(Waits, ATeamWaitsForItsSlowestMember) {
+  for (const char* policy : {"active", "passive"}) {
+    record(fmt::format("--env OMP_WAIT_POLICY={} wait_program team", policy));
+    NEEDS_PERF_EVENTS();
+    const auto first = where(report("findings", trace), "rule", "cpu-bound").at(0);
+    EXPECT_EQ(first.at("thread"), "worker 2") << policy;
+    EXPECT_THAT(first.at("detail"), HasSubstr("times the work of the others")) << policy;
+  }
+}
+
+TEST_F(Waits, AThreadWithoutACoreNamesThoseThatHadIt) {
+  record("wait_program crowded");
+  NEEDS_PERF_EVENTS();
+  EXPECT_EQ(firstFinding().at("thread"), "hog");
+  const Rows threads = report("threads", trace);
+  EXPECT_GT(sum(threads, "runnable_ns", "thread", "main"), 500 * ms);
+  EXPECT_GE(sum(threads, "blocked_ns", "thread", "main"), sum(threads, "runnable_ns", "thread", "main"));
+  EXPECT_NEAR(sum(threads, "cpu_ns", "thread", "main"), 250 * ms, 50 * ms);
+}
+
+TEST_F(Waits, AFileIsNamedWithTheLineThatWritesIt) {
+  record("wait_program saving");
+  const auto first = where(report("findings", trace), "subject", "state.bin").at(0);
+  EXPECT_EQ(first.at("rule"), "blocked-thread");
+  EXPECT_NEAR(std::stoi(first.at("line")), lineOf("fsync(file)"), 1);
+}
+
+TEST_F(Waits, NoSampleIsSpreadOverASleep) {
+  record("wait_program sleep");
+  EXPECT_EQ(firstFinding().at("subject"), "usleep");
+  NEEDS_PERF_EVENTS();
+  EXPECT_LT(sum(report("cpu", trace), "self_ns", "function"), 60 * ms);
+}
+
+TEST_F(Waits, ADeadlockNamesBothThreadsAndTheirLines) {
+  record("--timeout 2s wait_program deadlock");
+  const auto first = firstFinding();
+  EXPECT_THAT(first.at("title"), AllOf(HasSubstr("left"), HasSubstr("right"), HasSubstr("deadlock")));
+  for (const char* place : {"left waits here", "right waits here"})
+    EXPECT_THAT(first.at("detail"), HasSubstr(fmt::format("(wait_program.cpp:{})", lineOf(place))));
+  EXPECT_EQ(report("verdict", trace).at(0).at("bound"), "hang");
+}
+
+TEST_F(Waits, ASleepThatIsCutShortIsNoHang) {
+  record("--timeout 1500ms sleep 10");
+  EXPECT_THAT(where(report("findings", trace), "rule", "hang"), IsEmpty());
+  EXPECT_GT(sum(report("waits", trace), "wait_ns", "call", "sleep"), kSecond);
+}
+
+TEST_F(Waits, PythonsInterpreterLockHasItsHolder) {
+  if (scratch.shell("python3 -V").status != 0) GTEST_SKIP() << "Python is not installed";
+  scratch.write("busy.py", R"(
+import threading, time
+done = False
+def count():
+    while not done: sum(range(1000))
+thread = threading.Thread(target=count)
+thread.start()
+for _ in range(200): time.sleep(0.0002)
+done = True
+print(thread.native_id, end="")
+)");
+  const std::string holder = record("python3 busy.py").out;
+  EXPECT_EQ(firstFinding().at("thread"), holder);
+  EXPECT_THAT(firstFinding().at("detail"), HasSubstr("Python's interpreter lock, held by thread " + holder));
+}
+
+TEST_F(Waits, EachKindCanBeTurnedOffAndTimeZeroStays) {
+  for (const char* flags : {"", "--no-waits --no-switches --no-cpu-sampling"}) {
+    record(fmt::format("{} sh -c 'wait_program sleep; cuda_program 3'", flags));
+    EXPECT_LT(trace->span.length(), 150 * ms) << flags;
+    EXPECT_EQ(trace->extent.begin < trace->span.begin - 150 * ms, *flags == 0) << flags;
+  }
+  EXPECT_EQ(trace->extent, trace->span);
+}
+
+TEST_F(Waits, NothingIsKeptFromOutsideACaptureWindow) {
+  record("--capture-profiler-api sh -c 'wait_program sleep; cuda_program nap start 1 nap 1 stop nap'");
+  EXPECT_LT(trace->extent.length(), trace->span.length() + 50 * ms);
+  EXPECT_THAT(report("waits", trace), testing::SizeIs(1));
+}
+
+TEST_F(Waits, TwoRecordersShareTheLockedMemory) {
+  const Outcome outcome = scratch.shell("ulimit -l 64; " + asUser() + "kernlane record -o outer.klane kernlane record -o inner.klane wait_program sleep");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.errors, Not(HasSubstr("ulimit")));
+}
+
+class Awkward : public Waits, public testing::WithParamInterface<const char*> {};
+
+TEST_P(Awkward, ProgramsDoWhatTheyWouldHaveDone) {
+  for (int run = 0; run < 5; ++run) {
+    const Outcome outcome = record(fmt::format("--timeout 60s {}", GetParam()));
+    ASSERT_EQ(outcome.status, 0) << outcome.errors;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Awkward, testing::Values("awkward_program", "awkward_static", "awkward_asan"));
+
+TEST_F(Waits, OtherPreloadedLibrariesGoOnWorking) {
+  EXPECT_EQ(record("--env LD_PRELOAD=" BUILD_FOLDER "/tests/libother_preload.so awkward_program").out, "reached\n");
+  const std::string jemalloc = scratch.shell("printf %s \"$(ls \"$(dirname \"$(command -v mpirun)\")\"/../lib/libjemalloc.so)\"").out;
+  if (jemalloc.empty()) GTEST_SKIP() << "jemalloc is not installed";
+  EXPECT_EQ(record("--timeout 60s --env LD_PRELOAD=" + jemalloc + " awkward_program").status, 0);
+}
+
+}  // namespace
+}  // namespace kernlane::test

@@ -1,0 +1,56 @@
+"""The first finding of programs whose launching thread is not the one at fault."""
+import statistics
+import sys
+import unittest
+
+from harness import PROGRAMS, Recording, needs, printed, run
+
+
+class Case(unittest.TestCase):
+    def first_finding(self, name, *command):
+        recording = Recording(name, *command, options=["--capture-profiler-api"])
+        faulty, = printed(recording.process, "run_ns")
+        return recording.report("findings")[0], faulty
+
+    def check_prediction(self, name, finding, faulty, *command):
+        fixed = statistics.median(printed(run(*command, "fixed"), "run_ns")[0] for _ in range(3))
+        predicted = faulty - finding["saving_ns"]
+        print(f"\n| `{name}` | {faulty / 1e6:.0f} | {predicted / 1e6:.0f} | {fixed / 1e6:.0f} | {finding['detail']}")
+        self.assertAlmostEqual(predicted, fixed, delta=0.1 * fixed)
+
+
+class HandOvers(Case):
+    def test_each_cause_is_named_and_priced(self):
+        causes = {"queue": ("decoder", "decode_frame"), "mutex": ("logger", "format_log"), "imbalance": ("times the work", "update_tile"),
+                  "child": ("parser", "parse_record"), "checkpoint": ("state.bin",), "callback": ("postprocess",),
+                  "crowded": ("archiver", "without a core")}
+        for name, words in causes.items():
+            with self.subTest(name):
+                finding, faulty = self.first_finding(name, "./handovers", name)
+                self.check_prediction(name, finding, faulty, "./handovers", name)
+                for word in words:
+                    self.assertIn(word, finding["detail"])
+
+    def test_polling_has_none(self):
+        recording = Recording("polling-window", "./handovers", "polling", options=["--capture-profiler-api"])
+        timed, = printed(recording.process, "run_ns")
+        self.assertEqual([row for row in recording.report("findings") if row["saving_ns"] > 0.02 * timed], [])
+
+
+@needs("torch")
+class Training(Case):
+    def test_the_interpreter_lock_has_its_holder(self):
+        finding, _ = self.first_finding("gil", sys.executable, PROGRAMS / "training_faults.py", "gil")
+        self.assertIn(f"Python's interpreter lock, held by thread {finding['thread']}", finding["detail"])
+
+    def test_the_loaders_workers_are_one_pool(self):
+        finding, _ = self.first_finding("loader", sys.executable, PROGRAMS / "training_faults.py", "loader")
+        self.assertIn("the pool of 2 pt_data_worker processes", finding["detail"])
+
+
+class Hangs(unittest.TestCase):
+    def test_the_kernel_is_named_whatever_the_host_does(self):
+        for host in ("device", "other-stream", "sleep"):
+            with self.subTest(host):
+                first = Recording(f"hang-{host}", "./hangs", host, options=["--timeout", "3s"]).report("findings")[0]
+                self.assertEqual((first["rule"], first["subject"]), ("hang", "spin"))

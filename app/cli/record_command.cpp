@@ -47,9 +47,14 @@ void addMeasuringOptions(CLI::App& command, recorder::RecordOptions& options) {
   CLI::Option* sampling = command.add_flag_callback(
       "--cpu-sampling", [&options] { options.cpuSampling = true; },
       "Sample the CPU threads' call stacks for the whole run, by timers if need be");
-  command.add_flag_callback("--no-cpu-sampling", [&options] { options.cpuSampling = false; }, "Take no samples of the CPU")->excludes(sampling);
-  command.add_flag_callback("--no-waits", [&options] { options.waits = false; }, "Leave out locks, queues, I/O and sleeps");
-  command.add_flag_callback("--no-switches", [&options] { options.switches = false; }, "Leave out when threads get and lose a core");
+  command
+      .add_flag_callback(
+          "--no-cpu-sampling", [&options] { options.cpuSampling = false; }, "Take no samples of the CPU")
+      ->excludes(sampling);
+  command.add_flag_callback(
+      "--no-waits", [&options] { options.waits = false; }, "Leave out locks, queues, I/O and sleeps");
+  command.add_flag_callback(
+      "--no-switches", [&options] { options.switches = false; }, "Leave out when threads get and lose a core");
   command.add_option("--cpu-frequency", options.cpuFrequency, "Samples for each second of a thread's CPU time")
       ->check(CLI::Range(1, 10000))
       ->capture_default_str();

@@ -102,7 +102,8 @@ void enable(CUpti_ActivityKind kind) {
   const CUptiResult result = cupti.cuptiActivityEnable(kind);
   if (result == CUPTI_SUCCESS) return;
   const std::string why = std::string(" (") + cupti.describe(result) + ").";
-  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return wire::send(wire::Failure(), "CUPTI cannot trace kernels here" + why);
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+    return wire::send(wire::Failure(), "CUPTI cannot trace kernels here" + why);
   wire::send(wire::Warning(), "CUPTI refused activity kind " + std::to_string(kind) + why);
 }
 
@@ -197,8 +198,7 @@ void onDriverReady() {
   if (result == CUPTI_SUCCESS) {
     enable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
   } else {
-    wire::send(wire::Warning(),
-               std::string("Unified memory cannot be traced here (") + cupti.describe(result) + ").");
+    wire::send(wire::Warning(), std::string("Unified memory cannot be traced here (") + cupti.describe(result) + ").");
   }
 }
 

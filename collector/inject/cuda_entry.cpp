@@ -47,7 +47,8 @@ void sendSync(SyncKind kind, const CUpti_CallbackData& call, CUstream stream, CU
       return;
     }
   }
-  wire::send(wire::Sync{reinterpret_cast<std::uintptr_t>(event), call.correlationId, number, static_cast<std::uint8_t>(kind)});
+  wire::send(
+      wire::Sync{reinterpret_cast<std::uintptr_t>(event), call.correlationId, number, static_cast<std::uint8_t>(kind)});
 }
 
 template <class Parameters>
@@ -109,7 +110,7 @@ void CUPTIAPI onCallback(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_Ca
     setCuptiRunning(false);
     const CUptiResult result = static_cast<const CUpti_StateData*>(data)->notification.result;
     wire::send(wire::Failure(), std::string("CUPTI stopped after a fatal error (") + cupti.describe(result) +
-                                           "): later work is missing.");
+                                    "): later work is missing.");
   }
 } catch (const std::exception& error) {
   wire::send(wire::Warning(), error.what());

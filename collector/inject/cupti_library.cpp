@@ -103,8 +103,7 @@ const char* Cupti::describe(CUptiResult result) const {
 }
 
 bool loadCupti() {
-  if (const std::string release = driverRelease(); !release.empty())
-    wire::send(wire::Property(), "Driver", release);
+  if (const std::string release = driverRelease(); !release.empty()) wire::send(wire::Property(), "Driver", release);
   std::string reason;
   for (const std::string& path : candidates()) {
     void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -119,7 +118,7 @@ bool loadCupti() {
     return true;
   }
   wire::send(wire::Failure(), "The program uses CUDA, but no CUPTI library could be loaded (" + reason +
-                                         "). Set KERNLANE_CUPTI to the path of a libcupti.so.");
+                                  "). Set KERNLANE_CUPTI to the path of a libcupti.so.");
   return false;
 }
 

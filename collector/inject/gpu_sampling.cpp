@@ -195,8 +195,7 @@ void sampleGpuOf(CUcontext context) try {
   }
   // Only now, so that it runs before the destructors of the libraries just loaded. After those, decoding hangs.
   std::atexit([] { sendSamples(true); });
-  if (isCaptured(recentSwitches(), began, began))
-    wire::send(wire::Overhead{began}, "GPU sampling start-up");
+  if (isCaptured(recentSwitches(), began, began)) wire::send(wire::Overhead{began}, "GPU sampling start-up");
 } catch (const std::exception& error) {
   warnOf(error);
 }

@@ -57,8 +57,7 @@ void onLaunch(Counting& state, const CUpti_CallbackData& call) {
     session.start();
     state.measuring = &session;
   } else if (CounterSession* session = std::exchange(state.measuring, nullptr)) {
-    for (const auto& [counter, value] : session->stop())
-      wire::send(wire::Counter{value}, kernel, counter);
+    for (const auto& [counter, value] : session->stop()) wire::send(wire::Counter{value}, kernel, counter);
   }
 }
 

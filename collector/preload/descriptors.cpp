@@ -67,12 +67,14 @@ void wakeOtherEnd(Object object, Use use) {
   const bool isTrusted = use != Use::Closes && waiting.began() < trust.load(std::memory_order_relaxed);
   const Object object = isTrusted ? Object{ObjectKind::File} : objectOf(descriptor, use == Use::Reads);
   const bool isFile = object.kind <= ObjectKind::File;
-  if (!isTrusted) trust.store(isFile && use != Use::Closes ? waiting.began() + kTrustedFor : 0, std::memory_order_relaxed);
+  if (!isTrusted)
+    trust.store(isFile && use != Use::Closes ? waiting.began() + kTrustedFor : 0, std::memory_order_relaxed);
   wakeOtherEnd(object, use);
   const long result = call.run();
   if (!waiting.end(isFile || use != Use::Reads ? kShortestFileCall : kShortestWait)) return result;
-  use == Use::Closes ? waiting.report(object)
-                     : reportWithPath(waiting, isTrusted ? objectOf(descriptor, use == Use::Reads) : object, descriptor);
+  use == Use::Closes
+      ? waiting.report(object)
+      : reportWithPath(waiting, isTrusted ? objectOf(descriptor, use == Use::Reads) : object, descriptor);
   return result;
 }
 
@@ -139,7 +141,8 @@ Object unknown(const Call& /*call*/) { return {ObjectKind::AnyChannel}; }
 long onSocketPair(const Call& call) {
   const long result = call.run();
   const int* ends = call.at<const int*>(3);
-  if (static_cast<int>(result) == 0) wire::send(wire::SocketPair{{objectOf(ends[0], true).id, objectOf(ends[1], true).id}});
+  if (static_cast<int>(result) == 0)
+    wire::send(wire::SocketPair{{objectOf(ends[0], true).id, objectOf(ends[1], true).id}});
   return result;
 }
 
@@ -183,12 +186,12 @@ INTERPOSE(openat64, onOpen<false>)
 INTERPOSE(fopen, onOpen<true>)
 INTERPOSE(fopen64, onOpen<true>)
 
-INTERPOSE_IF(b * c != 0 && mustRead(d, b * c), fread, (onStream<Use::Reads, 3>))
+INTERPOSE_IF(b* c != 0 && mustRead(d, b* c), fread, (onStream<Use::Reads, 3>))
 INTERPOSE_IF(mustRead(c, 1), fgets, (onStream<Use::Reads, 2>))
 INTERPOSE_IF(mustRead(c, 1), getline, (onStream<Use::Reads, 2>))
 INTERPOSE_IF(mustRead(d, 1), getdelim, (onStream<Use::Reads, 3>))
 INTERPOSE_IF(mustRead(d, 1), __getdelim, (onStream<Use::Reads, 3>))
-INTERPOSE_IF(b * c != 0 && mustWrite(d, b * c), fwrite, (onStream<Use::Writes, 3>))
+INTERPOSE_IF(b* c != 0 && mustWrite(d, b* c), fwrite, (onStream<Use::Writes, 3>))
 INTERPOSE_IF(a != 0 && recordsWaits, fflush, (onStream<Use::Writes, 0>))
 INTERPOSE_IF(a != 0 && recordsWaits, fclose, (onStream<Use::Closes, 0>))
 

@@ -9,8 +9,8 @@
 /// handlers and inside allocators, and a thread that is cancelled unwinds through it.
 namespace kernlane::preload {
 
-/// Each of those functions takes up to six integers or pointers, which x86-64 passes in the same registers whatever their
-/// types. So this one signature hands any of their calls on unchanged.
+/// Each of those functions takes up to six integers or pointers, which x86-64 passes in the same registers whatever
+/// their types. So this one signature hands any of their calls on unchanged.
 using AnyFunction = long(long, long, long, long, long, long);
 
 struct Call {
@@ -62,12 +62,12 @@ extern constinit std::atomic<bool> recordsWaits;
 }  // namespace kernlane::preload
 
 /// Exports `name`. While `isWanted`, which may look at the arguments `a` to `f`, its calls go to `handler(call)`.
-#define INTERPOSE_IF(isWanted, name, handler)                                                                     \
+#define INTERPOSE_IF(isWanted, name, handler)                                                                      \
   extern "C" [[gnu::visibility("default")]] long interposed_##name(long, long, long, long, long, long) asm(#name); \
-  long interposed_##name(long a, long b, long c, long d, long e, long f) {                                        \
-    AnyFunction* const next = Next<#name>::get();                                                                 \
-    if (!(isWanted)) return next(a, b, c, d, e, f);                                                               \
-    return (handler)(Call{#name, next, __builtin_return_address(0), {a, b, c, d, e, f}});                         \
+  long interposed_##name(long a, long b, long c, long d, long e, long f) {                                         \
+    AnyFunction* const next = Next<#name>::get();                                                                  \
+    if (!(isWanted)) return next(a, b, c, d, e, f);                                                                \
+    return (handler)(Call{#name, next, __builtin_return_address(0), {a, b, c, d, e, f}});                          \
   }
 
 #define INTERPOSE(name, handler) INTERPOSE_IF(recordsWaits.load(std::memory_order_relaxed), name, handler)

@@ -47,7 +47,9 @@ bool isHeld(const pthread_mutex_t* mutex) {
          static_cast<std::uint32_t>(peek(mutex->__data.__owner)) != wire::currentTid();
 }
 
-long awaitMutex(const Call& call) { return await(call, ObjectKind::Lock, &call.at<pthread_mutex_t*>(0)->__data.__owner); }
+long awaitMutex(const Call& call) {
+  return await(call, ObjectKind::Lock, &call.at<pthread_mutex_t*>(0)->__data.__owner);
+}
 
 /// In glibc's word for it, the second bit stands for a writer, and readers are counted from the fourth.
 bool keepsOut(long lock, unsigned bits) {
@@ -112,7 +114,8 @@ To* asFunction(From* function) {
 extern "C" {
 [[gnu::visibility("default")]] int interposedLock(pthread_mutex_t* mutex) asm("pthread_mutex_lock");
 [[gnu::visibility("default")]] int interposedUnlock(pthread_mutex_t* mutex) asm("pthread_mutex_unlock");
-[[gnu::visibility("default")]] long interposedSyscall(long number, long a, long b, long c, long d, long e, long f) asm("syscall");
+[[gnu::visibility("default")]] long interposedSyscall(long number, long a, long b, long c, long d, long e,
+                                                      long f) asm("syscall");
 }
 
 int interposedLock(pthread_mutex_t* mutex) {

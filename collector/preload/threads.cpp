@@ -76,6 +76,7 @@ void announceChild() {
   forgetWaitsInChild();
   const bool recorded = recordsWaits.exchange(false);  // connecting makes calls of its own
   process.parentTid = forkingTid;
+  process.wasForked = 1;
   wire::send(process);
   recordsWaits = recorded && wire::sharedRing() != nullptr;
 }
@@ -89,7 +90,8 @@ void announceChild() {
 
   Dl_info library{};
   void* symbol = nullptr;
-  if (&pythonRuntime != nullptr && dladdr1(&pythonRuntime, &library, &symbol, RTLD_DL_SYMENT) != 0 && symbol != nullptr) {
+  if (&pythonRuntime != nullptr && dladdr1(&pythonRuntime, &library, &symbol, RTLD_DL_SYMENT) != 0 &&
+      symbol != nullptr) {
     process.interpreterBegin = reinterpret_cast<std::uintptr_t>(&pythonRuntime);
     process.interpreterEnd = process.interpreterBegin + static_cast<const Elf64_Sym*>(symbol)->st_size;
   }

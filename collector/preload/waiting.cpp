@@ -58,10 +58,8 @@ void Waiting::report(Object object, bool timedOut, std::string_view path) const 
 }
 
 void Awaited::create() {
-  void* memory = mmap(nullptr, sizeof(Entry) << kBits, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) return;
-  table_ = static_cast<Entry*>(memory);
-  recordsWaits = true;
+  recordsWaits =
+      mmap(&table_, sizeof table_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
 }
 
 void Awaited::add(long address) {

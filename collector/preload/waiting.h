@@ -51,9 +51,9 @@ class Awaited {
   static void remove();
 
   static bool holds(long address) {
-    if (!recordsWaits.load(std::memory_order_acquire)) return false;
     const Entry& entry = entryFor(address);
-    return entry.waiters.load(std::memory_order_relaxed) != 0 && entry.address.load(std::memory_order_relaxed) == address;
+    return entry.waiters.load(std::memory_order_relaxed) != 0 &&
+           entry.address.load(std::memory_order_relaxed) == address;
   }
 
   struct Entry {
@@ -67,7 +67,8 @@ class Awaited {
     return table_[static_cast<std::uint64_t>(address) * 0x9e3779b97f4a7c15U >> (64 - kBits)];
   }
 
-  static inline constinit Entry* table_ = nullptr;
+  /// At a fixed place, so that looking an address up is one load.
+  alignas(4096) static inline constinit std::array<Entry, 1 << kBits> table_{};
 };
 
 /// Each is called by the thread in question.

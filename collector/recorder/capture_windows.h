@@ -17,7 +17,8 @@ class CaptureWindows {
       : limits_(limits), hasTriggers_(hasTriggers) {}
 
   void open(ProcessId process, Time time) {
-    if (opening_.empty()) windows_.push_back({std::max(time, windows_.empty() ? time : windows_.back().end), kTimeLimit});
+    if (opening_.empty())
+      windows_.push_back({std::max(time, windows_.empty() ? time : windows_.back().end), kTimeLimit});
     opening_.insert(process);
   }
   void close(ProcessId process, Time time) {

@@ -35,174 +35,181 @@ void MessageDecoder::closeLostFrom(std::vector<OpenEvent>& stack, std::int64_t d
 }
 
 void MessageDecoder::on(const wire::RangePush& message, const Received& received) {
-std::vector<OpenEvent>& stack = pushed_[{received.tid, message.domain}];
-closeLostFrom(stack, message.depth, received.time);
-stack.emplace_back(openRange(EventKind::Range, message.domain, received)).depth = message.depth;
+  std::vector<OpenEvent>& stack = pushed_[{received.tid, message.domain}];
+  closeLostFrom(stack, message.depth, received.time);
+  stack.emplace_back(openRange(EventKind::Range, message.domain, received)).depth = message.depth;
 }
 
 void MessageDecoder::on(const wire::RangePop& message, const Received& received) {
-std::vector<OpenEvent>& stack = pushed_[{received.tid, message.domain}];
-closeLostFrom(stack, std::int64_t{message.depth} + 1, received.time);
-if (stack.empty() || stack.back().depth != message.depth) return void(++strayEnds_);
-close(stack.back(), received.time);
-stack.pop_back();
+  std::vector<OpenEvent>& stack = pushed_[{received.tid, message.domain}];
+  closeLostFrom(stack, std::int64_t{message.depth} + 1, received.time);
+  if (stack.empty() || stack.back().depth != message.depth) return void(++strayEnds_);
+  close(stack.back(), received.time);
+  stack.pop_back();
 }
 
 void MessageDecoder::on(const wire::RangeStart& message, const Received& received) {
-started_[message.id] = openRange(EventKind::Range, message.domain, received);
+  started_[message.id] = openRange(EventKind::Range, message.domain, received);
 }
 
 void MessageDecoder::on(const wire::RangeEnd& message, const Received& received) {
-const auto range = started_.extract(message.id);
-range ? close(range.mapped(), received.time) : void(++strayEnds_);
+  const auto range = started_.extract(message.id);
+  range ? close(range.mapped(), received.time) : void(++strayEnds_);
 }
 
 void MessageDecoder::on(const wire::Mark& message, const Received& received) {
-close(openRange(EventKind::Mark, message.domain, received), received.time);
+  close(openRange(EventKind::Mark, message.domain, received), received.time);
 }
 
 void MessageDecoder::on(const wire::OtherRange& /*message*/, const Received& received) {
-if (recording_.otherRanges.size() < kMostOtherRanges) recording_.otherRanges.emplace(received.text);
+  if (recording_.otherRanges.size() < kMostOtherRanges) recording_.otherRanges.emplace(received.text);
 }
 
 void MessageDecoder::on(const wire::DomainName& message, const Received& received) {
-domains_[message.domain] = received.text;
+  domains_[message.domain] = received.text;
 }
 
 void MessageDecoder::on(const wire::ThreadName& message, const Received& received) {
-const ThreadId id = catalog_.thread(process_, message.tid);
-catalog_.threads[id].name = received.text;
-namedByProgram_.insert(id);
+  const ThreadId id = catalog_.thread(process_, message.tid);
+  catalog_.threads[id].name = received.text;
+  namedByProgram_.insert(id);
 }
 
 void MessageDecoder::on(const wire::StreamName& message, const Received& received) {
-catalog_.processes[process_].streams[message.stream].name = received.text;
+  catalog_.processes[process_].streams[message.stream].name = received.text;
 }
 
 void MessageDecoder::on(const wire::KernelName& message, const Received& received) {
-names_.kernels[message.number] = catalog_.intern(received.text);
+  names_.kernels[message.number] = catalog_.intern(received.text);
 }
 
 void MessageDecoder::on(const wire::CallName& message, const Received& received) {
-names_.calls[{message.domain, message.id}] = catalog_.intern(cupti::plainCallName(received.text));
+  names_.calls[{message.domain, message.id}] = catalog_.intern(cupti::plainCallName(received.text));
 }
 
 void MessageDecoder::on(const wire::DeviceName& message, const Received& received) {
-const DeviceId id = catalog_.device(process_, message.ordinal);
-catalog_.devices[id].name = received.text;
+  const DeviceId id = catalog_.device(process_, message.ordinal);
+  catalog_.devices[id].name = received.text;
 }
 
 void MessageDecoder::on(const wire::Sync& message, const Received& received) {
-if (message.kind > indexOf(SyncKind::Last)) return;
-const auto kind = static_cast<SyncKind>(message.kind);
-lastWatchedCall_ = std::max(lastWatchedCall_, message.correlation);
-recording_.writer.add({kind, process_, message.correlation, message.stream, message.event});
-std::pair covered(message.stream, received.time);
-if (kind == SyncKind::EventRecord) recordedEvents_[message.event] = covered;
-if (kind == SyncKind::EventWait) covered = recordedEvents_[message.event];
-if (kind != SyncKind::EventWait && kind != SyncKind::StreamWait) return;
-auto& waits = names_.streamWaits[covered.first];
-waits = {{waits[1], {message.correlation, covered.second}}};
+  if (message.kind > indexOf(SyncKind::Last)) return;
+  const auto kind = static_cast<SyncKind>(message.kind);
+  lastWatchedCall_ = std::max(lastWatchedCall_, message.correlation);
+  recording_.writer.add({kind, process_, message.correlation, message.stream, message.event});
+  std::pair covered(message.stream, received.time);
+  if (kind == SyncKind::EventRecord) recordedEvents_[message.event] = covered;
+  if (kind == SyncKind::EventWait) covered = recordedEvents_[message.event];
+  if (kind != SyncKind::EventWait && kind != SyncKind::StreamWait) return;
+  auto& waits = names_.streamWaits[covered.first];
+  waits = {{waits[1], {message.correlation, covered.second}}};
 }
 
 void MessageDecoder::on(const wire::GraphNode& message, const Received& received) {
-if (const auto original = names_.graphNodeRanges.find(message.clonedFrom); original != names_.graphNodeRanges.end()) {
-names_.graphNodeRanges[message.node] = original->second;
-} else if (const auto& open = pushed_[{received.tid, 0}]; message.clonedFrom == 0 && !open.empty()) {
-names_.graphNodeRanges[message.node] = open.back().descriptor.name;
-}
+  if (const auto original = names_.graphNodeRanges.find(message.clonedFrom); original != names_.graphNodeRanges.end()) {
+    names_.graphNodeRanges[message.node] = original->second;
+  } else if (const auto& open = pushed_[{received.tid, 0}]; message.clonedFrom == 0 && !open.empty()) {
+    names_.graphNodeRanges[message.node] = open.back().descriptor.name;
+  }
 }
 
 void MessageDecoder::on(const wire::Counter& message, const Received& received) {
-recording_.addCounter(std::string(received.text), std::string(received.detail), message.value);
+  recording_.addCounter(std::string(received.text), std::string(received.detail), message.value);
 }
 
 void MessageDecoder::on(const wire::Reading& message, const Received& received) {
-recording_.writer.add(catalog_.deviceTrack(TrackKind::Counter, catalog_.device(process_, message.device), received.text), Sample{received.time, message.value});
+  recording_.writer.add(
+      catalog_.deviceTrack(TrackKind::Counter, catalog_.device(process_, message.device), received.text),
+      Sample{received.time, message.value});
 }
 
 void MessageDecoder::on(const wire::ThreadStart& message, const Received& received) {
-const ThreadId id = senderOf(received);
-Thread& thread = catalog_.threads[id];
-if (thread.start == kNoTime) thread.start = received.time;
-thread.end = kNoTime;
-thread.parentTid = message.parentTid;
-tidsByHandle_[message.handle] = received.tid;
-recording_.writer.add(catalog_.threadTrack(TrackKind::CpuTime, id), Sample{received.time, 0});
+  const ThreadId id = senderOf(received);
+  Thread& thread = catalog_.threads[id];
+  if (thread.start == kNoTime) thread.start = received.time;
+  thread.end = kNoTime;
+  thread.parentTid = message.parentTid;
+  tidsByHandle_[message.handle] = received.tid;
+  recording_.writer.add(catalog_.threadTrack(TrackKind::CpuTime, id), Sample{received.time, 0});
 }
 
 void MessageDecoder::on(const wire::ThreadEnd& message, const Received& received) {
-const ThreadId id = senderOf(received);
-catalog_.threads[id].end = received.time;
-suggestName(id, received.text);
-recording_.writer.add(catalog_.threadTrack(TrackKind::CpuTime, id), Sample{received.time, message.cpuTime});
+  const ThreadId id = senderOf(received);
+  catalog_.threads[id].end = received.time;
+  suggestName(id, received.text);
+  recording_.writer.add(catalog_.threadTrack(TrackKind::CpuTime, id), Sample{received.time, message.cpuTime});
 }
 
 void MessageDecoder::on(const wire::JoinBegin& message, const Received& received) {
-joining_[received.tid] = {received.time, message.handle};
+  joining_[received.tid] = {received.time, message.handle};
 }
 
 void MessageDecoder::on(const wire::JoinEnd& /*message*/, const Received& received) {
-const auto join = joining_.extract(received.tid);
-if (!join) return;
-// Looked up at the end: the thread may not have announced itself when the join began.
-const auto [start, handle] = join.mapped();
-close({catalog_.threadTrack(TrackKind::Joins, senderOf(received)), start,
-{.kind = EventKind::Join, .name = catalog_.intern("pthread_join"), .otherTid = tidsByHandle_[handle]}}, received.time);
+  const auto join = joining_.extract(received.tid);
+  if (!join) return;
+  // Looked up at the end: the thread may not have announced itself when the join began.
+  const auto [start, handle] = join.mapped();
+  close({catalog_.threadTrack(TrackKind::Joins, senderOf(received)),
+         start,
+         {.kind = EventKind::Join, .name = catalog_.intern("pthread_join"), .otherTid = tidsByHandle_[handle]}},
+        received.time);
 }
 
 void MessageDecoder::on(const wire::ProcessStart& message, const Received& received) {
-const ThreadId main = senderOf(received);
-catalog_.threads[main].parentTid = message.parentTid;
-catalog_.processes[process_].waitsRecorded = message.recordsWaits != 0;
-waits_.addProcess(main, message);
+  const ThreadId main = senderOf(received);
+  catalog_.threads[main].parentTid = message.parentTid;
+  if (message.wasForked != 0) catalog_.threads[main].start = catalog_.processes[process_].start = received.time;
+  catalog_.processes[process_].waitsRecorded = message.recordsWaits != 0;
+  waits_.addProcess(main, message);
 }
 
 void MessageDecoder::on(const wire::Wait& message, const Received& received) {
-waits_.add(senderOf(received), message, received);
+  waits_.add(senderOf(received), message, received);
 }
 
 void MessageDecoder::on(const wire::Wake& message, const Received& received) {
-waits_.add(senderOf(received), message, received.time);
+  waits_.add(senderOf(received), message, received.time);
 }
 
-void MessageDecoder::on(const wire::SocketPair& message, const Received& /*received*/) {
-waits_.add(message);
-}
+void MessageDecoder::on(const wire::SocketPair& message, const Received& /*received*/) { waits_.add(message); }
 
 void MessageDecoder::on(const wire::CaptureBegin& /*message*/, const Received& received) {
-recording_.captureBegan = true;
-recording_.windows.open(process_, received.time);
-if (captureEnded_ != kNoTime) recording_.run.markLoss({std::exchange(captureEnded_, kNoTime), received.time}, "Between capture windows");
+  recording_.captureBegan = true;
+  recording_.windows.open(process_, received.time);
+  if (captureEnded_ != kNoTime)
+    recording_.run.markLoss({std::exchange(captureEnded_, kNoTime), received.time}, "Between capture windows");
 }
 
 void MessageDecoder::on(const wire::CaptureEnd& /*message*/, const Received& received) {
-captureEnded_ = received.time;
-recording_.windows.close(process_, received.time);
+  captureEnded_ = received.time;
+  recording_.windows.close(process_, received.time);
 }
 
 void MessageDecoder::on(const wire::Dropped& message, const Received& received) {
-constexpr Duration kSinceLastFlush = 250 * kMillisecond;
-recording_.dropped += static_cast<std::uint32_t>(message.count);
-recording_.run.markLoss({received.time - kSinceLastFlush, received.time}, "Records dropped");
+  constexpr Duration kSinceLastFlush = 250 * kMillisecond;
+  recording_.dropped += static_cast<std::uint32_t>(message.count);
+  recording_.run.markLoss({received.time - kSinceLastFlush, received.time}, "Records dropped");
 }
 
 void MessageDecoder::on(const wire::Overhead& message, const Received& received) {
-if (!isValidTime(message.began)) return;
-close({catalog_.threadTrack(TrackKind::Overhead, senderOf(received)), message.began, {.kind = EventKind::Overhead, .name = catalog_.intern(received.text)}}, received.time);
+  if (!isValidTime(message.began)) return;
+  close({catalog_.threadTrack(TrackKind::Overhead, senderOf(received)),
+         message.began,
+         {.kind = EventKind::Overhead, .name = catalog_.intern(received.text)}},
+        received.time);
 }
 
 void MessageDecoder::on(const wire::Property& /*message*/, const Received& received) {
-recording_.run.properties[std::string(received.text)] = received.detail;
+  recording_.run.properties[std::string(received.text)] = received.detail;
 }
 
 void MessageDecoder::on(const wire::Warning& /*message*/, const Received& received) {
-recording_.run.warn(std::string(received.text));
+  recording_.run.warn(std::string(received.text));
 }
 
 void MessageDecoder::on(const wire::Failure& /*message*/, const Received& received) {
-recording_.failed = true;
-recording_.run.warn(std::string(received.text));
+  recording_.failed = true;
+  recording_.run.warn(std::string(received.text));
 }
 
 void MessageDecoder::suggestName(ThreadId id, std::string_view systemName) {
@@ -211,14 +218,13 @@ void MessageDecoder::suggestName(ThreadId id, std::string_view systemName) {
   const Process& process = catalog_.processes[process_];
   // A thread inherits its creator's name, which then tells nothing apart.
   const bool isMain = thread.tid == process.pid;
-  const bool isInherited =
-      process.name.starts_with(systemName) || systemName == catalog_.threads[catalog_.thread(process_, process.pid)].name;
+  const bool isInherited = process.name.starts_with(systemName) ||
+                           systemName == catalog_.threads[catalog_.thread(process_, process.pid)].name;
   if (isMain || !isInherited) catalog_.threads[id].name = systemName;
 }
 
 void MessageDecoder::close(const OpenEvent& event, Time end) {
-  recording_.add(event.track,
-                 {event.start, TimeRange{event.start, end}.length(), catalog_.describe(event.descriptor)});
+  recording_.add(event.track, {event.start, TimeRange{event.start, end}.length(), catalog_.describe(event.descriptor)});
 }
 
 void MessageDecoder::finish(Time end) {

@@ -52,8 +52,8 @@ inline void copyFromRing(std::span<const std::byte> ring, std::uint64_t position
   std::memcpy(static_cast<char*>(to) + beforeWrap, ring.data(), size - beforeWrap);
 }
 
-/// When work that began at `began` and has just ended is due again: after `interval`, or later if it would then take over
-/// a twentieth of a core.
+/// When work that began at `began` and has just ended is due again: after `interval`, or later if it would then take
+/// over a twentieth of a core.
 inline std::int64_t nextTurn(std::int64_t began, std::int64_t interval) {
   return began + std::max(interval, 20 * (wire::now() - began));
 }

@@ -117,7 +117,8 @@ bool writesToPipe(int pid, std::uint64_t inode) {
   return std::ranges::any_of(numberedEntries(fmt::format("/proc/{}/fd", pid)), [&](int descriptor) {
     std::error_code vanished;
     const fs::perms mode = fs::symlink_status(fmt::format("/proc/{}/fd/{}", pid, descriptor), vanished).permissions();
-    return (mode & fs::perms::owner_write) != fs::perms::none && targetOf(pid, descriptor) == fmt::format("pipe:[{}]", inode);
+    return (mode & fs::perms::owner_write) != fs::perms::none &&
+           targetOf(pid, descriptor) == fmt::format("pipe:[{}]", inode);
   });
 }
 
@@ -128,8 +129,10 @@ std::int64_t timesThrottled() {
     // The quota may be that of any group above ours. Version 1 of control groups keeps the CPU's in a folder apart.
     const bool isUnified = line.starts_with("0::");
     if (!isUnified && line.find(":cpu,") == std::string::npos && line.find(":cpu:") == std::string::npos) continue;
-    for (std::filesystem::path group = line.substr(line.find(':', line.find(':') + 1) + 1);; group = group.parent_path()) {
-      const std::string text = readSmallFile(fmt::format("/sys/fs/cgroup{}{}/cpu.stat", isUnified ? "" : "/cpu", group.string()));
+    for (std::filesystem::path group = line.substr(line.find(':', line.find(':') + 1) + 1);;
+         group = group.parent_path()) {
+      const std::string text =
+          readSmallFile(fmt::format("/sys/fs/cgroup{}{}/cpu.stat", isUnified ? "" : "/cpu", group.string()));
       constexpr std::string_view kKey = "nr_throttled ";
       if (const std::size_t at = text.find(kKey); at != std::string::npos)
         times += std::strtoll(text.c_str() + at + kKey.size(), nullptr, 10);

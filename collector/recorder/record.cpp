@@ -72,7 +72,8 @@ class Supervisor {
         process->finish(earliestStart);
         processes_.erase(std::exchange(process, processes_.end()));
       }
-      if (process == processes_.end()) process = processes_.emplace(process, recording_, waits_, *arrival, earliestStart);
+      if (process == processes_.end())
+        process = processes_.emplace(process, recording_, waits_, *arrival, earliestStart);
       if (arrival->samples) sampler_.attach(arrival->pid, std::move(arrival->samples));
       process->attach(std::move(*arrival));
     }
@@ -167,9 +168,11 @@ std::string whyThereIsNothing(const RecordOptions& options, const Recording& rec
                            : fmt::format(", but it did open '{}'", fmt::join(recording.otherRanges, "', '")));
   }
   if (!recording.cudaStarted && dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr) {
-    return "No GPU work was recorded: this machine has no NVIDIA driver (libcuda.so.1), and the program made no NVTX call.";
+    return "No GPU work was recorded: this machine has no NVIDIA driver (libcuda.so.1), and the program made no NVTX "
+           "call.";
   }
-  if (recording.cudaStarted) return "No GPU work was recorded: the program started CUDA, but made no call that is traced.";
+  if (recording.cudaStarted)
+    return "No GPU work was recorded: the program started CUDA, but made no call that is traced.";
   return "No GPU work was recorded: the program made no CUDA call and no NVTX call.";
 }
 
@@ -242,11 +245,16 @@ RecordResult record(const RecordOptions& options) {
   recording.watchesThreads = watchesThreads;
   recording.seesSwitches = perf && options.switches;
   const bool samples = usesTimers || (usesPerf && perf);
-  if (samples) run.properties["CPU sampling"] = fmt::format("{} at {} Hz", usesTimers ? "timers" : "perf_event_open", options.cpuFrequency);
+  if (samples)
+    run.properties["CPU sampling"] =
+        fmt::format("{} at {} Hz", usesTimers ? "timers" : "perf_event_open", options.cpuFrequency);
   run.properties["Waits"] = options.waits ? "those of 10 µs or more, and calls on files of 50 µs" : "not recorded";
   run.properties["Context switches"] = recording.seesSwitches ? "absences of 50 µs or more" : "not recorded";
   using Extent = CpuSampler::Extent;
-  CpuSampler sampler(recording, program.pid(), std::move(perf), !samples ? Extent::Nothing : options.cpuSampling == true ? Extent::WholeRun : Extent::CaptureWindows);
+  CpuSampler sampler(recording, program.pid(), std::move(perf),
+                     !samples                      ? Extent::Nothing
+                     : options.cpuSampling == true ? Extent::WholeRun
+                                                   : Extent::CaptureWindows);
   Supervisor supervisor(options, listener, program, recording, sampler, launchedAt);
   supervisor.run();
 
@@ -260,7 +268,8 @@ RecordResult record(const RecordOptions& options) {
   }
   run.ending =
       supervisor.stopReason() + (supervisor.stopReason().empty() ? "" : ", then ") + describeEnding(waitStatus);
-  if (recording.events == 0 && !recording.failed && options.cpuSampling != true) run.warn(whyThereIsNothing(options, recording));
+  if (recording.events == 0 && !recording.failed && options.cpuSampling != true)
+    run.warn(whyThereIsNothing(options, recording));
   if (recording.dropped > 0) {
     run.warn(fmt::format("{} dropped, for lack of buffer space.", countOf(recording.dropped, "record")));
   }

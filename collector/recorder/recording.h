@@ -14,7 +14,9 @@ class Recording {
 
   void add(TrackId track, const Event& event) {
     const TrackKey& key = catalog.tracks[track];
-    ++(key.isAmbient() ? ambientEvents : key.kind == TrackKind::Joins || key.kind == TrackKind::Overhead ? otherEvents : events);
+    ++(key.isAmbient()                                                   ? ambientEvents
+       : key.kind == TrackKind::Joins || key.kind == TrackKind::Overhead ? otherEvents
+                                                                         : events);
     writer.add(track, event);
     if (!key.isAmbient()) recent.cover(event.span());
   }

@@ -37,7 +37,8 @@ void release(wire::Ring& ring, std::uint64_t from, std::uint64_t to) {
 
 }  // namespace
 
-std::size_t drain(wire::Ring& ring, bool isGone, Recording& recording, const std::function<void(const Received&)>& visit) {
+std::size_t drain(wire::Ring& ring, bool isGone, Recording& recording,
+                  const std::function<void(const Received&)>& visit) {
   const std::uint64_t begin = ring.read;
   const std::uint64_t end = ring.taken.load(std::memory_order_acquire);
   std::uint64_t released = begin;

@@ -17,6 +17,7 @@ struct Received {
 
 /// Takes all that a ring holds, trusting none of it, and returns the number of bytes. It stops at a message that is
 /// still being written, unless its writer `isGone`.
-std::size_t drain(wire::Ring& ring, bool isGone, Recording& recording, const std::function<void(const Received&)>& visit);
+std::size_t drain(wire::Ring& ring, bool isGone, Recording& recording,
+                  const std::function<void(const Received&)>& visit);
 
 }  // namespace kernlane::recorder

@@ -40,8 +40,14 @@ void CpuSampler::takeTimerSamples() {
       if (samples->states[slot] != wire::BufferState::Full) continue;
       // The program can still write to its own samples, so the copy is what gets checked.
       const wire::StackSample& sample = samples->slots[slot];
-      RawStack copy{pid, sample.tid, sample.time, sample.weight, 0, std::to_array(sample.registers),
-                    {reinterpret_cast<const char*>(sample.stack), std::min<std::size_t>(+sample.stackSize, sizeof sample.stack)}};
+      RawStack copy{
+          pid,
+          sample.tid,
+          sample.time,
+          sample.weight,
+          0,
+          std::to_array(sample.registers),
+          {reinterpret_cast<const char*>(sample.stack), std::min<std::size_t>(+sample.stackSize, sizeof sample.stack)}};
       samples->states[slot] = wire::BufferState::Free;
       if (copy.time > 0 && isValidTime(copy.time) && copy.weight > 0 && copy.weight <= kHeaviestSample)
         inbox_.add(std::move(copy));
@@ -76,7 +82,8 @@ void CpuSampler::poll() {
 AddressSpace& CpuSampler::spaceFor(const RawStack& stack) {
   std::shared_ptr<AddressSpace>& own = spaces_[stack.pid];
   if (own && own->modules() == *stack.modules) return *own;
-  const auto twin = std::ranges::find_if(spaces_, [&](const auto& entry) { return entry.second && entry.second->modules() == *stack.modules; });
+  const auto twin = std::ranges::find_if(
+      spaces_, [&](const auto& entry) { return entry.second && entry.second->modules() == *stack.modules; });
   if (twin != spaces_.end()) return *(own = twin->second);
   if (own.use_count() != 1) own = std::make_shared<AddressSpace>();
   own->setModules(*stack.modules);
@@ -162,8 +169,10 @@ void CpuSampler::finish() {
     for (auto& entry : *writers) entry.second.flush();
   }
   if (lost > 0) {
-    recording_.run.warn(fmt::format("{} of CPU samples and context switches lost, since they came faster than they could be read: lower --cpu-frequency.",
-                                    countOf(lost, "record")));
+    recording_.run.warn(
+        fmt::format("{} of CPU samples and context switches lost, since they came faster than they could be read: "
+                    "lower --cpu-frequency.",
+                    countOf(lost, "record")));
   }
 }
 

@@ -68,7 +68,8 @@ bool mayLockMuch() {
 
 bool PerfEvents::areAllowed() { return static_cast<bool>(openEvent(0, -1, {kMillisecond, true}, kPage)); }
 
-PerfEvents::PerfEvents(int pid, Wanted wanted) : wanted_(wanted), ringBytes_(mayLockMuch() ? kLargestRing : kModestRing) {
+PerfEvents::PerfEvents(int pid, Wanted wanted)
+    : wanted_(wanted), ringBytes_(mayLockMuch() ? kLargestRing : kModestRing) {
   while (!open(pid)) {
     if ((ringBytes_ /= 2) < kSmallestRing) throw Error("no memory may be locked for its buffers: raise ulimit -l");
   }
@@ -79,7 +80,8 @@ bool PerfEvents::open(int pid) {
   const std::size_t size = kPage + ringBytes_;
   // Only an event that is tied to a CPU can both follow children and have a ring.
   for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); ++cpu) {
-    FileDescriptor event = openEvent(pid, cpu, wanted_, std::min(RawStack::kMostBytes, ringBytes_ / kLeastSamplesInRing));
+    FileDescriptor event =
+        openEvent(pid, cpu, wanted_, std::min(RawStack::kMostBytes, ringBytes_ / kLeastSamplesInRing));
     if (!event && errno == ENODEV) continue;  // offline
     if (!event) throw Error("{}", std::strerror(errno));
     void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
@@ -118,10 +120,13 @@ void PerfEvents::drain(const Ring& ring, Inbox& inbox) {
       using enum Switch::Kind;
       const bool isOut = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
       inbox.add(Switch{static_cast<Time>(time), static_cast<int>(pid), tid, ring.cpu,
-                       !isOut ? In : (header.misc & kWasPreempted) != 0 ? IsPreempted : Sleeps});
+                       !isOut                               ? In
+                       : (header.misc & kWasPreempted) != 0 ? IsPreempted
+                                                            : Sleeps});
     } else if (record.abi == PERF_SAMPLE_REGS_ABI_64) {
       RawStack stack{static_cast<int>(pid), tid, static_cast<Time>(time), wanted_.period};
-      for (std::size_t i = 0; i < std::size(kDwarfNumbers); ++i) stack.registers[kDwarfNumbers[i]] = record.registers[i];
+      for (std::size_t i = 0; i < std::size(kDwarfNumbers); ++i)
+        stack.registers[kDwarfNumbers[i]] = record.registers[i];
       std::uint64_t real = 0;
       if (record.stackSize != 0) copy(at + sizeof record + record.stackSize, &real, sizeof real);
       stack.bytes.resize(std::min(real, record.stackSize));

@@ -24,7 +24,8 @@ void Schedule::add(std::span<const Switch> switches) {
 void Schedule::add(const Switch& change) {
   using enum Switch::Kind;
   const Switch before = std::exchange(lastOnCpu_[change.cpu], change);
-  if (change.kind == In && before.kind == IsPreempted && before.tid != change.tid && change.time - before.time <= kLongestSwitch)
+  if (change.kind == In && before.kind == IsPreempted && before.tid != change.tid &&
+      change.time - before.time <= kLongestSwitch)
     threads_[before.tid].displacedBy = change.tid;
 
   State& state = threads_[change.tid];
@@ -45,7 +46,8 @@ void Schedule::writeAbsence(const State& state, Time until) {
   CatalogBuilder& catalog = recording_.catalog;
   Descriptor absence{.kind = EventKind::Asleep, .name = catalog.intern("asleep")};
   if (state.last.kind == Switch::Kind::IsPreempted) {
-    const bool isThrottled = state.displacedBy == 0 && span.length() >= kShortestThrottling && throttledAt_ >= span.begin;
+    const bool isThrottled =
+        state.displacedBy == 0 && span.length() >= kShortestThrottling && throttledAt_ >= span.begin;
     absence = {.kind = EventKind::Runnable,
                .name = catalog.intern("runnable"),
                .detail = catalog.intern(isThrottled ? "the CPU quota" : ""),

@@ -29,7 +29,7 @@ class Schedule {
   struct State {
     Switch last;
     std::uint32_t displacedBy = 0;
-    Time takenUntil = kNoTime;     ///< Of the stretch that it is still running.
+    Time takenUntil = kNoTime;  ///< Of the stretch that it is still running.
     std::deque<TimeRange> running;
     std::deque<Time> fellAsleep;
   };

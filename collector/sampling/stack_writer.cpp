@@ -6,7 +6,8 @@ namespace {
 /// A team's runtime does next to nothing itself but wait. The driver's spinning is within a call that is recorded.
 bool isSpinning(const SampledStack& stack) {
   using enum SampledFrame::Owner;
-  const auto innermost = std::ranges::find_if(stack.rbegin(), stack.rend(), [](const SampledFrame& frame) { return frame.owner != System; });
+  const auto innermost = std::ranges::find_if(stack.rbegin(), stack.rend(),
+                                              [](const SampledFrame& frame) { return frame.owner != System; });
   if (innermost != stack.rend() && innermost->owner != Program) return innermost->owner == Team;
   return stack.back().function == "pthread_spin_lock" || stack.back().function == "sched_yield";
 }
@@ -41,7 +42,8 @@ void StackWriter::add(TimeRange span, const SampledStack& stack) {
   for (std::size_t depth = same; depth < stack.size(); ++depth) open_.push_back(open(stack[depth], start));
 
   const auto own = std::ranges::find(stack.rbegin(), stack.rend(), SampledFrame::Owner::Program, &SampledFrame::owner);
-  const Event hotspot = isSpinning(stack) ? Event{start, 0, spin_} : open(own != stack.rend() ? *own : stack.back(), start);
+  const Event hotspot =
+      isSpinning(stack) ? Event{start, 0, spin_} : open(own != stack.rend() ? *own : stack.back(), start);
   if (hotspot_ && hotspot_->descriptor != hotspot.descriptor) closeHotspot();
   if (!hotspot_) hotspot_ = hotspot;
   end_ = span.end;
@@ -57,7 +59,8 @@ void StackWriter::closeFrom(std::size_t depth) {
 void StackWriter::closeHotspot() {
   if (!hotspot_) return;
   const TrackKind kind = hotspot_->descriptor == spin_ ? TrackKind::Spinning : TrackKind::Hotspots;
-  recording_.add(recording_.catalog.threadTrack(kind, thread_), {hotspot_->start, end_ - hotspot_->start, hotspot_->descriptor});
+  recording_.add(recording_.catalog.threadTrack(kind, thread_),
+                 {hotspot_->start, end_ - hotspot_->start, hotspot_->descriptor});
   hotspot_.reset();
 }
 

@@ -22,7 +22,8 @@ constexpr Duration kEndsTogetherWithin = 5 * kSecond;
 /// Calls `visit(open, began, facts)` for each wait that is under way. The program may change them at any time.
 template <class Visit>
 void forEachOpen(const wire::Ring& ring, Visit visit) {
-  for (const wire::OpenWait& open : std::span(ring.openWaits).first(std::min<std::size_t>(ring.openWaitsEverUsed, wire::kMostOpenWaits))) {
+  for (const wire::OpenWait& open :
+       std::span(ring.openWaits).first(std::min<std::size_t>(ring.openWaitsEverUsed, wire::kMostOpenWaits))) {
     const Time began = open.began;
     if (began > 0 && isValidTime(began)) visit(open, began, wire::OpenWait::Facts(open.facts));
   }
@@ -43,8 +44,14 @@ CpuSampler::Site WaitWriter::siteOf(const Item& wait) const {
 void WaitWriter::add(ThreadId thread, const wire::Wait& wait, const Received& received) {
   if (!isValidTime(wait.began) || wait.began > received.time || received.text.empty()) return;
   CatalogBuilder& catalog = recording_.catalog;
-  const Item& item = unmatched_.emplace_back(Item{thread, {wait.began, received.time}, wait.object, catalog.intern(received.text),
-      names_.nameOf(catalog.threads[thread].process, wait.object, received.detail), wait.site, wait.timedOut != 0});
+  const Item& item =
+      unmatched_.emplace_back(Item{thread,
+                                   {wait.began, received.time},
+                                   wait.object,
+                                   catalog.intern(received.text),
+                                   names_.nameOf(catalog.threads[thread].process, wait.object, received.detail),
+                                   wait.site,
+                                   wait.timedOut != 0});
   if (wait.object.kind == ObjectKind::File) sampler_.addSystemCall(received.tid, siteOf(item), item.span);
 }
 
@@ -59,11 +66,13 @@ void WaitWriter::lookInto(ProcessId process, const wire::Ring& ring, Time now) {
   std::size_t read = 0;
   forEachOpen(ring, [&](const wire::OpenWait& open, Time began, const wire::OpenWait::Facts& facts) {
     const std::uint32_t tid = open.tid;
-    const bool isLong = now - began >= kLongWait && (looks_[tid].began != began || now - looks_[tid].at >= kLookAgainAfter);
+    const bool isLong =
+        now - began >= kLongWait && (looks_[tid].began != began || now - looks_[tid].at >= kLookAgainAfter);
     if (read == kMostStacksAtOnce || (!isLong && sitesRead_.contains({pid, facts.site}))) return;
     ++read;
     RawStack stack{.pid = pid, .tid = tid, .time = now, .site = facts.site};
-    for (std::size_t i = 0; i < std::size(wire::kSavedRegisters); ++i) stack.registers[wire::kSavedRegisters[i]] = facts.registers[i];
+    for (std::size_t i = 0; i < std::size(wire::kSavedRegisters); ++i)
+      stack.registers[wire::kSavedRegisters[i]] = facts.registers[i];
     stack.bytes = procfs::readMemory(pid, stack.registers[RawStack::kStackPointer], RawStack::kMostBytes);
     if (open.began != began) return;
     sitesRead_.emplace(pid, facts.site);
@@ -71,8 +80,10 @@ void WaitWriter::lookInto(ProcessId process, const wire::Ring& ring, Time now) {
     if (!isLong) return;
     Look& look = looks_[tid] = {began, now};
     if (facts.holderAt != 0)
-      procfs::readMemory(pid, facts.holderAt, sizeof look.holder).copy(reinterpret_cast<char*>(&look.holder), sizeof look.holder);
-    if (facts.object.kind == ObjectKind::Descriptor) look.path = procfs::targetOf(pid, static_cast<int>(facts.object.id));
+      procfs::readMemory(pid, facts.holderAt, sizeof look.holder)
+          .copy(reinterpret_cast<char*>(&look.holder), sizeof look.holder);
+    if (facts.object.kind == ObjectKind::Descriptor)
+      look.path = procfs::targetOf(pid, static_cast<int>(facts.object.id));
   });
 }
 
@@ -95,9 +106,13 @@ void WaitWriter::match(const Item& item) {
   if (item.call == StringId::Empty) return wakeUps_.add(item.thread, item.object, item.span.end);
   Item wait = item;
   if (!wait.timedOut) wait.waker = wakeUps_.wakerOf(wait.thread, wait.object, wait.span);
+  // We ourselves notice that a process has ended only some time later.
+  if (wait.waker && wait.object.kind == ObjectKind::Child && wait.waker->basis == Basis::Recorded)
+    recording_.catalog.threads[wait.waker->thread].end = wait.waker->time;
   if (const auto earlier = timedOut_.extract(wait.thread)) {
     const Item& first = earlier.mapped();
-    const bool goesOn = first.site == wait.site && wait.span.begin - first.span.end <= kLongestRetry && first.span.length() < kLongestRetrying;
+    const bool goesOn = first.site == wait.site && wait.span.begin - first.span.end <= kLongestRetry &&
+                        first.span.length() < kLongestRetrying;
     goesOn ? wait.span.cover(first.span) : unwritten_.push_back(first);
   }
   wait.timedOut ? void(timedOut_[wait.thread] = wait) : unwritten_.push_back(wait);
@@ -110,7 +125,9 @@ void WaitWriter::settle(Time heardUntil) {
   unmatched_.erase(unmatched_.begin(), unheard);
   for (; !unwritten_.empty() && unwritten_.front().span.end < sampler_.settledUntil(); unwritten_.pop_front())
     write(unwritten_.front());
-  for (; heardUntil != kTimeLimit && !leftOpen_.empty() && leftOpen_.front().span.end < heardUntil - kEndsTogetherWithin; leftOpen_.pop_front())
+  for (;
+       heardUntil != kTimeLimit && !leftOpen_.empty() && leftOpen_.front().span.end < heardUntil - kEndsTogetherWithin;
+       leftOpen_.pop_front())
     write(leftOpen_.front());
 }
 
@@ -120,8 +137,10 @@ void WaitWriter::write(const Item& wait, std::uint16_t flags) {
   CatalogBuilder& catalog = recording_.catalog;
   // A call that was slow only because it lost its core waited for nobody. A file's is slow without sleeping too.
   const bool isOnFile = wait.object.kind == ObjectKind::File;
-  if (!isOnFile && !sampler_.mayHaveSlept(static_cast<std::uint32_t>(catalog.threads[wait.thread].tid), wait.span)) return;
-  const bool isForLock = wait.object.kind == ObjectKind::Lock || names_.isInterpreterLock(catalog.threads[wait.thread].process, wait.object);
+  if (!isOnFile && !sampler_.mayHaveSlept(static_cast<std::uint32_t>(catalog.threads[wait.thread].tid), wait.span))
+    return;
+  const bool isForLock = wait.object.kind == ObjectKind::Lock ||
+                         names_.isInterpreterLock(catalog.threads[wait.thread].process, wait.object);
   const TrackId track = catalog.threadTrack(TrackKind::SystemCalls, wait.thread);
   recording_.add(track, {span.begin, span.length(),
                          catalog.describe({.kind = EventKind::SystemCall,

@@ -78,7 +78,8 @@ std::optional<Waker> WakeUps::otherEndOfPipe(ThreadId waiter, std::uint64_t inod
     bound(pipeWriters_);
     std::uint32_t& writer = pipeWriters_[inode];
     for (const auto& [pid, process] : recording_.processesByPid) {
-      if (process != catalog_.threads[waiter].process && catalog_.processes[process].end == kNoTime && procfs::writesToPipe(pid, inode))
+      if (process != catalog_.threads[waiter].process && catalog_.processes[process].end == kNoTime &&
+          procfs::writesToPipe(pid, inode))
         writer = pid;
     }
   }

@@ -16,7 +16,8 @@ struct Waker {
   Basis basis = Basis::Recorded;
 };
 
-/// Remembers who last released, signalled or wrote to each object in the job. It must be told and asked in order of time.
+/// Remembers who last released, signalled or wrote to each object in the job. It must be told and asked in order of
+/// time.
 class WakeUps {
  public:
   explicit WakeUps(const Recording& recording) : recording_(recording), catalog_(recording.catalog) {}

@@ -158,7 +158,8 @@ void sendBytes(Envelope envelope, std::string_view message, std::string_view tex
   envelope.tid = currentTid();
   envelope.textSize = static_cast<std::uint32_t>(text.size());
   envelope.detailSize = static_cast<std::uint32_t>(detail.size());
-  envelope.size = static_cast<std::uint32_t>(sizeof envelope + message.size() + text.size() + detail.size() + 7) / 8 * 8;
+  envelope.size =
+      static_cast<std::uint32_t>(sizeof envelope + message.size() + text.size() + detail.size() + 7) / 8 * 8;
 
   std::uint64_t position = 0;
   for (;;) {
@@ -174,7 +175,8 @@ void sendBytes(Envelope envelope, std::string_view message, std::string_view tex
     }
   }
   std::uint64_t at = position;
-  for (const std::string_view part : {{reinterpret_cast<const char*>(&envelope), sizeof envelope}, message, text, detail})
+  for (const std::string_view part :
+       {{reinterpret_cast<const char*>(&envelope), sizeof envelope}, message, text, detail})
     at = copyIn(*ring, at, part);
   ring->sizeAt(position).store(envelope.size | Envelope::kComplete, std::memory_order_release);
 }

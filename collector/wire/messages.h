@@ -94,7 +94,8 @@ struct ProcessStart {
   std::uint64_t interpreterBegin;  ///< Where Python keeps its interpreter lock, among other things.
   std::uint64_t interpreterEnd;
   std::uint32_t parentTid;
-  std::uint32_t recordsWaits;
+  std::uint8_t recordsWaits;
+  std::uint8_t wasForked;  ///< Just now. A program that is loaded takes a while to get this far.
 };
 
 // Waits
@@ -157,10 +158,9 @@ struct Warning {};
 /// The text says why CUDA is not being traced.
 struct Failure {};
 
-using AnyMessage =
-    std::variant<RangePush, RangePop, RangeStart, RangeEnd, Mark, OtherRange, DomainName, ThreadName, StreamName,
-                 KernelName, CallName, DeviceName, Sync, GraphNode, Counter, Reading, ThreadStart, ThreadEnd, JoinBegin,
-                 JoinEnd, ProcessStart, Wait, Wake, SocketPair, CaptureBegin, CaptureEnd, Dropped, Overhead, Property,
-                 Warning, Failure>;
+using AnyMessage = std::variant<RangePush, RangePop, RangeStart, RangeEnd, Mark, OtherRange, DomainName, ThreadName,
+                                StreamName, KernelName, CallName, DeviceName, Sync, GraphNode, Counter, Reading,
+                                ThreadStart, ThreadEnd, JoinBegin, JoinEnd, ProcessStart, Wait, Wake, SocketPair,
+                                CaptureBegin, CaptureEnd, Dropped, Overhead, Property, Warning, Failure>;
 
 }  // namespace kernlane::wire

@@ -85,8 +85,8 @@ struct alignas(64) OpenWait {
 constexpr int kSavedRegisters[] = {3, 6, 12, 13, 14, 15, 7, 16};
 constexpr std::size_t kMostOpenWaits = 4096;
 
-/// Our own messages. A thread takes room by advancing `taken`, and marks its message complete when it has written it, so
-/// there is no lock, and a signal handler may send too. The recorder alone reads, and zeroes what it has read.
+/// Our own messages. A thread takes room by advancing `taken`, and marks its message complete when it has written it,
+/// so there is no lock, and a signal handler may send too. The recorder alone reads, and zeroes what it has read.
 struct Ring {
   alignas(64) std::atomic<std::uint64_t> taken;
   alignas(64) std::atomic<std::uint64_t> read;

@@ -10,7 +10,9 @@
 namespace kernlane {
 namespace {
 
-std::string microseconds(Duration time) { return fmt::format("{}{}.{:03}", time < 0 ? "-" : "", std::abs(time) / 1000, std::abs(time) % 1000); }
+std::string microseconds(Duration time) {
+  return fmt::format("{}{}.{:03}", time < 0 ? "-" : "", std::abs(time) / 1000, std::abs(time) % 1000);
+}
 
 const char* categoryOf(const Descriptor& descriptor) {
   switch (descriptor.kind) {
@@ -31,8 +33,8 @@ std::string argumentsOf(const Descriptor& descriptor) {
                        launch.block, launch.registers, launch.staticShared + launch.dynamicShared);
   }
   const std::pair<const char*, std::uint64_t> numbers[] = {
-      {"bytes", descriptor.bytes},          {"result", descriptor.result},
-      {"faults", descriptor.faults},        {"graph node id", descriptor.graphNode},
+      {"bytes", descriptor.bytes},         {"result", descriptor.result},
+      {"faults", descriptor.faults},       {"graph node id", descriptor.graphNode},
       {"joined tid", descriptor.otherTid}, {"flags", descriptor.flags & ~kDriverApi}};
   for (const auto& [key, value] : numbers) text += value != 0 ? fmt::format(R"(,"{}":{})", key, value) : "";
   return text;

@@ -14,8 +14,11 @@ namespace kernlane {
 namespace {
 
 /// As our own export writes them.
-constexpr std::pair<EventKind, TrackKind> kWaitKinds[] = {{EventKind::Join, TrackKind::Joins}, {EventKind::SystemCall, TrackKind::SystemCalls},
-    {EventKind::Runnable, TrackKind::Scheduling}, {EventKind::Asleep, TrackKind::Scheduling}, {EventKind::Spin, TrackKind::Spinning}};
+constexpr std::pair<EventKind, TrackKind> kWaitKinds[] = {{EventKind::Join, TrackKind::Joins},
+                                                          {EventKind::SystemCall, TrackKind::SystemCalls},
+                                                          {EventKind::Runnable, TrackKind::Scheduling},
+                                                          {EventKind::Asleep, TrackKind::Scheduling},
+                                                          {EventKind::Spin, TrackKind::Spinning}};
 
 std::uint32_t argument(const JsonRecord& record, std::string_view key) {
   return static_cast<std::uint32_t>(record.number(key, true).value_or(0));
@@ -118,9 +121,12 @@ class KinetoReader {
                       record.number("dur", false, 3).value_or(0),
                       {},
                       argument(record, "correlation")};
-    if (isValidTime(event.start) && isValidTime(event.duration)) latest_ = std::clamp(event.end(), latest_, kTimeLimit);
-    if (category == "kernel" || category.ends_with("memcpy") || category.ends_with("memset") ||
-        category == "migration" || category == "page_fault") {
+    const bool isGpuWork = category == "kernel" || category.ends_with("memcpy") || category.ends_with("memset") ||
+                           category == "migration" || category == "page_fault";
+    // The length of GPU work may yet turn out to be wrong.
+    if (isValidTime(event.start) && isValidTime(event.duration))
+      latest_ = std::clamp(isGpuWork ? event.start : event.end(), latest_, kTimeLimit);
+    if (isGpuWork) {
       readGpuWork(record, category, event);
     } else if (category == "cuda_sync") {
       readWait(record);
@@ -190,7 +196,8 @@ class KinetoReader {
       descriptor.kind = EventKind::Function;
       track = TrackKind::Stacks;
       row = {};
-    } else if (const auto* wait = std::ranges::find(kWaitKinds, category, [](const auto& kinds) { return std::string_view(kindName(kinds.first)); });
+    } else if (const auto* wait = std::ranges::find(
+                   kWaitKinds, category, [](const auto& kinds) { return std::string_view(kindName(kinds.first)); });
                wait != std::end(kWaitKinds)) {
       std::tie(descriptor.kind, track) = *wait;
       descriptor.otherTid = argument(record, "joined tid");

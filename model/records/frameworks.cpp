@@ -77,6 +77,8 @@ constexpr Row kKnowledge[] = {
     {TeamLibrary, AtStart, "libgomp"},
     {TeamLibrary, AtStart, "libomp"},
     {TeamLibrary, AtStart, "libiomp"},
+    {TeamLibrary, AtStart, "gomp_"},
+    {TeamLibrary, AtStart, "__kmp"},
 };
 
 }  // namespace

@@ -134,10 +134,12 @@ std::optional<KernelLimit> limitOf(const Measurement& measurement) {
   const std::optional<double> memory = metricValue(measurement, "memory_utilization");
   if (!compute || !memory) return std::nullopt;
   if (std::max(*compute, *memory) < kBusy)
-    return KernelLimit{"latency",
-                 "Neither arithmetic nor memory is near its peak: give the GPU more blocks or more independent work, "
-                 "and see the stalls."};
-  if (*compute >= *memory) return KernelLimit{"compute", "Do less arithmetic, use a lower precision, or use tensor cores."};
+    return KernelLimit{
+        "latency",
+        "Neither arithmetic nor memory is near its peak: give the GPU more blocks or more independent work, "
+        "and see the stalls."};
+  if (*compute >= *memory)
+    return KernelLimit{"compute", "Do less arithmetic, use a lower precision, or use tensor cores."};
   return KernelLimit{"memory", "Move fewer bytes: fuse kernels, reuse data in shared memory, or use a narrower type."};
 }
 

@@ -27,7 +27,8 @@ std::string_view withoutSignature(std::string_view name) {
     if (name[i] == '<') ++depth;
     if (name[i] == '>') --depth;
     if (depth != 0) continue;
-    if (name.substr(i).starts_with("::{lambda") || name.substr(i).starts_with("::$_")) return name.substr(begin, i - begin);
+    if (name.substr(i).starts_with("::{lambda") || name.substr(i).starts_with("::$_"))
+      return name.substr(begin, i - begin);
     if (name[i] == '(' && i > begin) return name.substr(begin, i - begin);
     if (name[i] == ' ' && name.substr(0, i) == "void") begin = i + 1;
   }

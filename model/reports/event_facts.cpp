@@ -91,14 +91,17 @@ Facts factsAbout(const Trace& trace, EventRef ref) {
   facts.emplace_back("To", memoryName(descriptor.destination));
   if (descriptor.loggedCpuTime != 0) facts.emplace_back("CPU time", formatDuration(descriptor.loggedCpuTime));
   facts.emplace_back(descriptor.graphNode != 0 ? "Captured in" : "Detail", trace.catalog.strings[descriptor.detail]);
-  const std::pair<const char*, std::uint64_t> numbers[] = {{"Error", descriptor.result},
-                                                           {"Faults", descriptor.faults},
-                                                           {"Joined thread", descriptor.kind == EventKind::Join ? descriptor.otherTid : 0},
-                                                           {"Graph node", descriptor.graphNode},
-                                                           {"Correlation", event.correlation}};
+  const std::pair<const char*, std::uint64_t> numbers[] = {
+      {"Error", descriptor.result},
+      {"Faults", descriptor.faults},
+      {"Joined thread", descriptor.kind == EventKind::Join ? descriptor.otherTid : 0},
+      {"Graph node", descriptor.graphNode},
+      {"Correlation", event.correlation}};
   for (const auto& [title, value] : numbers) facts.emplace_back(title, value != 0 ? std::to_string(value) : "");
-  if (const ThreadId waker = holdsWaits(trace.key(ref.track).kind) ? Wakers(trace).of(ref).thread : ThreadId::None; waker != ThreadId::None)
-    facts.emplace_back(descriptor.kind == EventKind::Runnable ? "Core taken by" : "Waits for", trace.catalog.threads[waker].label());
+  if (const ThreadId waker = holdsWaits(trace.key(ref.track).kind) ? Wakers(trace).of(ref).thread : ThreadId::None;
+      waker != ThreadId::None)
+    facts.emplace_back(descriptor.kind == EventKind::Runnable ? "Core taken by" : "Waits for",
+                       trace.catalog.threads[waker].label());
   addArguments(trace, ref, facts);
   addStack(trace.catalog, descriptor.stack, facts);
   dropEmpty(facts);

@@ -38,7 +38,8 @@ ThreadId Wakers::threadWith(std::uint64_t tid, ThreadId sibling) const {
 Wakers::Waker Wakers::of(EventRef wait) const {
   const ThreadId thread = trace_.key(wait.track).thread;
   const Event event = trace_.event(wait);
-  if (const std::uint32_t tid = trace_.descriptor(event).otherTid; tid != 0) return {threadWith(tid, thread), event.end()};
+  if (const std::uint32_t tid = trace_.descriptor(event).otherTid; tid != 0)
+    return {threadWith(tid, thread), event.end()};
   const auto edge = std::ranges::lower_bound(edges_[thread], event.end(), {}, endOf);
   if (edge == edges_[thread].end() || (*edge)->to != Point{wait.track, event.end()}) return {};
   return {trace_.key((*edge)->from.track).thread, (*edge)->from.time};
@@ -47,17 +48,20 @@ Wakers::Waker Wakers::of(EventRef wait) const {
 std::optional<EventRef> Wakers::causeOf(EventRef wait) const {
   const auto [thread, time] = of(wait);
   if (thread == ThreadId::None) return std::nullopt;
-  for (const TimeRange span : {TimeRange{time - kJustBefore, time}.clippedTo(trace_.event(wait).span()), TimeRange{-kTimeLimit, time}}) {
+  for (const TimeRange span :
+       {TimeRange{time - kJustBefore, time}.clippedTo(trace_.event(wait).span()), TimeRange{-kTimeLimit, time}}) {
     std::optional<EventRef> best;
     std::pair<Duration, Time> most(0, kNoTime);
     for (const TrackId track : trace_.tracksByThread[thread]) {
       const TrackKind kind = trace_.key(track).kind;
       const Lane& lane = trace_.tracks[track].lanes.front();
       const IndexRange some = lane.within(span);
-      if (some.empty() || kind == TrackKind::Stacks || kind == TrackKind::Scheduling || kind == TrackKind::Ranges) continue;
+      if (some.empty() || kind == TrackKind::Stacks || kind == TrackKind::Scheduling || kind == TrackKind::Ranges)
+        continue;
       const bool isNear = span.begin != -kTimeLimit;
       const std::size_t at = isNear ? lane.longestIn(some) : some.last - 1;
-      if (const std::pair weight(isNear ? lane[at].span().clippedTo(span).length() : 0, lane[at].end()); weight > most) {
+      if (const std::pair weight(isNear ? lane[at].span().clippedTo(span).length() : 0, lane[at].end());
+          weight > most) {
         most = weight;
         best = {track, 0, static_cast<std::uint32_t>(at)};
       }

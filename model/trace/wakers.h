@@ -33,7 +33,8 @@ class Wakers {
 
 /// Whether events on such a track are time that a thread could not go on.
 constexpr bool holdsWaits(TrackKind kind) {
-  return kind == TrackKind::SystemCalls || kind == TrackKind::Joins || kind == TrackKind::Spinning || kind == TrackKind::Scheduling;
+  return kind == TrackKind::SystemCalls || kind == TrackKind::Joins || kind == TrackKind::Spinning ||
+         kind == TrackKind::Scheduling;
 }
 
 }  // namespace kernlane

@@ -66,7 +66,8 @@ TEST_F(Promises, EveryRecordingOpensWholeWithItsTotals) {
     const TracePtr trace = load(kReleased / file);
     const Rows summary = report("summary", trace);
     const Rows sampled = report("cpu", trace);
-    const std::vector<std::int64_t> found{trace->eventCount(), trace->extent.length(), sum(summary, "calls"), sum(summary, "total_ns"),
+    const std::vector<std::int64_t> found{trace->eventCount(), trace->extent.length(), sum(summary, "calls"),
+                                          sum(summary, "total_ns"),
                                           sampled.empty() ? 0 : sum(sampled, "self_ns", "function")};
     EXPECT_EQ(fmt::to_string(fmt::join(found, " ")), fmt::to_string(fmt::join(totals, " "))) << file;
   }

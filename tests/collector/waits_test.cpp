@@ -53,11 +53,13 @@ class HandOver : public Waits, public testing::WithParamInterface<Means> {};
 
 TEST_P(HandOver, LeadsToTheProducer) {
   ASSERT_EQ(record(fmt::format("wait_program {}", GetParam().program)).status, 0);
-  const Rows waits = where(where(where(report("waits", trace), "thread", "main"), "call", GetParam().call), "object", GetParam().object);
+  const Rows waits = where(where(where(report("waits", trace), "thread", "main"), "call", GetParam().call), "object",
+                           GetParam().object);
   EXPECT_GT(sum(waits, "critical_ns", "waker", "producer"), 100 * ms);
   EXPECT_GT(sum(report("critical-path", trace), "critical_ns", "thread", "producer"), 120 * ms);
   const auto first = firstFinding();
-  EXPECT_EQ(std::pair(first.at("rule"), first.at("thread")), std::pair(std::string("cpu-bound-thread"), std::string("producer")));
+  EXPECT_EQ(std::pair(first.at("rule"), first.at("thread")),
+            std::pair(std::string("cpu-bound-thread"), std::string("producer")));
   EXPECT_THAT(first.at("detail"), HasSubstr("main waits for"));
   EXPECT_GT(std::stoll(first.at("saving_ns")), 100 * ms);
   NEEDS_PERF_EVENTS();
@@ -67,24 +69,27 @@ TEST_P(HandOver, LeadsToTheProducer) {
 
 INSTANTIATE_TEST_SUITE_P(
     By, HandOver,
-    testing::Values(Means{"condition", "pthread_cond_", "condition variable"}, Means{"mutex", "pthread_mutex_lock", "lock"},
-                    Means{"rwlock", "pthread_rwlock_rdlock", "lock"}, Means{"semaphore", "sem_wait", "semaphore"},
-                    Means{"shared_semaphore", "sem_wait", "semaphore"}, Means{"barrier", "pthread_barrier_wait", "barrier"},
-                    Means{"std_barrier", "futex", "futex"}, Means{"future", "futex", "futex"}, Means{"atomic", "futex", "futex"},
-                    Means{"pipe", "read", "pipe"}, Means{"poll", "poll", "pipe"}, Means{"epoll", "epoll_wait", ""},
-                    Means{"stdio", "fgets", "pipe"}, Means{"socket_pair", "read", "socket"}, Means{"connection", "read", "socket"},
+    testing::Values(Means{"condition", "pthread_cond_", "condition variable"},
+                    Means{"mutex", "pthread_mutex_lock", "lock"}, Means{"rwlock", "pthread_rwlock_rdlock", "lock"},
+                    Means{"semaphore", "sem_wait", "semaphore"}, Means{"shared_semaphore", "sem_wait", "semaphore"},
+                    Means{"barrier", "pthread_barrier_wait", "barrier"}, Means{"std_barrier", "futex", "futex"},
+                    Means{"future", "futex", "futex"}, Means{"atomic", "futex", "futex"}, Means{"pipe", "read", "pipe"},
+                    Means{"poll", "poll", "pipe"}, Means{"epoll", "epoll_wait", ""}, Means{"stdio", "fgets", "pipe"},
+                    Means{"socket_pair", "read", "socket"}, Means{"connection", "read", "socket"},
                     Means{"event", "eventfd_read", "event descriptor"}, Means{"child", "wait", "child process"}));
 
 TEST_F(Waits, AChainIsFollowedThroughThreadsAndProcesses) {
   record("sh -c 'wait_program chain; true'");
-  EXPECT_THAT(firstFinding().at("detail"), HasSubstr("main, which waits for relay, which waits for producer, which spends"));
+  EXPECT_THAT(firstFinding().at("detail"),
+              HasSubstr("main, which waits for relay, which waits for producer, which spends"));
 }
 
 TEST_F(Waits, APoolIsOneCulprit) {
   record("wait_program pool");
   const Rows found = where(report("findings", trace), "rule", "cpu-bound");
   ASSERT_EQ(found.size(), 1);
-  EXPECT_THAT(found[0].at("detail"), AllOf(HasSubstr("the pool of 2 worker threads"), HasSubstr("Twice as many workers")));
+  EXPECT_THAT(found[0].at("detail"),
+              AllOf(HasSubstr("the pool of 2 worker threads"), HasSubstr("Twice as many workers")));
 }
 
 TEST_F(Waits, ATeamWaitsForItsSlowestMember) {
@@ -166,11 +171,12 @@ TEST_F(Waits, EachKindCanBeTurnedOffAndTimeZeroStays) {
 TEST_F(Waits, NothingIsKeptFromOutsideACaptureWindow) {
   record("--capture-profiler-api sh -c 'wait_program sleep; cuda_program nap start 1 nap 1 stop nap'");
   EXPECT_LT(trace->extent.length(), trace->span.length() + 50 * ms);
-  EXPECT_THAT(report("waits", trace), testing::SizeIs(1));
+  EXPECT_EQ(sum(report("waits", trace), "waits", "call", "usleep"), 1);
 }
 
 TEST_F(Waits, TwoRecordersShareTheLockedMemory) {
-  const Outcome outcome = scratch.shell("ulimit -l 64; " + asUser() + "kernlane record -o outer.klane kernlane record -o inner.klane wait_program sleep");
+  const Outcome outcome = scratch.shell(
+      "ulimit -l 64; " + asUser() + "kernlane record -o outer.klane kernlane record -o inner.klane wait_program sleep");
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.errors, Not(HasSubstr("ulimit")));
 }
@@ -188,7 +194,8 @@ INSTANTIATE_TEST_SUITE_P(Each, Awkward, testing::Values("awkward_program", "awkw
 
 TEST_F(Waits, OtherPreloadedLibrariesGoOnWorking) {
   EXPECT_EQ(record("--env LD_PRELOAD=" BUILD_FOLDER "/tests/libother_preload.so awkward_program").out, "reached\n");
-  const std::string jemalloc = scratch.shell("printf %s \"$(ls \"$(dirname \"$(command -v mpirun)\")\"/../lib/libjemalloc.so)\"").out;
+  const std::string jemalloc =
+      scratch.shell("printf %s \"$(ls \"$(dirname \"$(command -v mpirun)\")\"/../lib/libjemalloc.so)\"").out;
   if (jemalloc.empty()) GTEST_SKIP() << "jemalloc is not installed";
   EXPECT_EQ(record("--timeout 60s --env LD_PRELOAD=" + jemalloc + " awkward_program").status, 0);
 }

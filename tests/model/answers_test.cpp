@@ -89,9 +89,9 @@ TEST(OtherTools, SystemCallsTellSleepFromWork) {
 }
 
 TEST(Verdict, NamesWhatBoundsTheRun) {
-  const std::map<std::string, std::string> bounds{{"copy-bound.json", "copy"},  {"exposed-comm.json", "communication"},
-                                                  {"callback.klane", "cpu"},    {"queue.klane", "waiting"},
-                                                  {"hang-device.klane", "hang"}, {"kernel-faults-metrics.klane", "gpu"}};
+  const std::map<std::string, std::string> bounds{
+      {"copy-bound.json", "copy"}, {"exposed-comm.json", "communication"}, {"callback.klane", "cpu"},
+      {"queue.klane", "waiting"},  {"hang-device.klane", "hang"},          {"kernel-faults-metrics.klane", "gpu"}};
   for (const auto& [file, bound] : bounds) EXPECT_EQ(report("verdict", open(file)).at(0).at("bound"), bound) << file;
 }
 
@@ -108,7 +108,8 @@ TEST(Recorded, AHungKernelIsAHangAndNothingElse) {
 
 TEST(Recorded, AThreadThatWaitsForItsProducerComesFirst) {
   const auto first = report("findings", open("queue.klane")).at(0);
-  EXPECT_EQ(std::pair(first.at("rule"), first.at("thread")), std::pair(std::string("blocked-thread"), std::string("feeder")));
+  EXPECT_EQ(std::pair(first.at("rule"), first.at("thread")),
+            std::pair(std::string("blocked-thread"), std::string("feeder")));
   EXPECT_THAT(std::stoll(first.at("saving_ns")), isAbout((1079 - 182) * ms));
 }
 

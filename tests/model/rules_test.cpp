@@ -17,9 +17,8 @@ void PrintTo(const Case& which, std::ostream* out) { *out << which.rule; }
 
 /// With a good shape, the kernel takes `mended` instead of a millisecond.
 TracePtr shaped(bool faulty, LaunchShape shape, Duration mended = ms) {
-  return loop(20, [&](Thread& main) {
-    main.launch("work", faulty ? ms : mended, 20, faulty ? shape : Scenario::kGoodShape);
-  });
+  return loop(
+      20, [&](Thread& main) { main.launch("work", faulty ? ms : mended, 20, faulty ? shape : Scenario::kGoodShape); });
 }
 
 TracePtr slowPreparation(bool faulty, void (Thread::*spend)(Duration)) {
@@ -80,7 +79,8 @@ TracePtr lateStart(bool faulty) {
 const Case kCases[] = {
     {"cpu-bound-thread", [](bool faulty) { return slowPreparation(faulty, &Thread::compute); }},
     {"blocked-thread", [](bool faulty) { return slowPreparation(faulty, &Thread::sleep); }},
-    {"low-occupancy", [](bool faulty) { return shaped(faulty, {{4096, 1, 1}, {256, 1, 1}, 32, 0, 200 << 10}, 350 * us); }},
+    {"low-occupancy",
+     [](bool faulty) { return shaped(faulty, {{4096, 1, 1}, {256, 1, 1}, 32, 0, 200 << 10}, 350 * us); }},
     {"partial-warps", [](bool faulty) { return shaped(faulty, {{9000, 1, 1}, {16, 1, 1}, 32}, 500 * us); }},
     {"small-grid", [](bool faulty) { return shaped(faulty, {{33, 1, 1}, {256, 1, 1}, 32}, 300 * us); }},
     {"pageable-copy",
@@ -178,7 +178,8 @@ TEST_P(Rule, IsSilentWithoutIt) {
 INSTANTIATE_TEST_SUITE_P(Each, Rule, testing::ValuesIn(kCases));
 
 TEST(Findings, ASleepingThreadIsNeverCalledCpuBound) {
-  EXPECT_THAT(where(report("findings", slowPreparation(true, &Thread::sleep)), "rule", "cpu-bound"), testing::IsEmpty());
+  EXPECT_THAT(where(report("findings", slowPreparation(true, &Thread::sleep)), "rule", "cpu-bound"),
+              testing::IsEmpty());
 }
 
 TEST(Findings, CreatingTheContextIsNeverOfferedAsASaving) {

@@ -75,8 +75,10 @@ TEST(Simulator, AgreesWithTheWhatIfWithinTwoPercent) {
     const Prediction predicted = trial.predictFrom(record(trial.program, trial.log));
     const Duration truth = predicted.before - trial.saving;
     // No trace shows how long a host function takes that holds nothing up, so there the answer is a range.
-    const bool hasHostFunction = std::ranges::count(trial.log.calls, std::string_view("cudaLaunchHostFunc"), &Log::Call::name) > 0;
-    const Duration nearest = std::clamp(truth, predicted.before - predicted.saving.high, predicted.before - predicted.saving.low);
+    const bool hasHostFunction =
+        std::ranges::count(trial.log.calls, std::string_view("cudaLaunchHostFunc"), &Log::Call::name) > 0;
+    const Duration nearest =
+        std::clamp(truth, predicted.before - predicted.saving.high, predicted.before - predicted.saving.low);
     const bool isRight = shareOf(std::abs(predicted.after - truth), truth) <= kTolerance;
     onlyInRange += isRight ? 0 : 1;
     EXPECT_TRUE(isRight || (hasHostFunction && shareOf(std::abs(nearest - truth), truth) <= kTolerance))
@@ -95,7 +97,8 @@ TEST(Simulator, SpoiledTracesAreRightOrUnsure) {
     Spoiling spoiling(trial.dice, trial.log);
     std::string json = spoiledJson(trial.program, trial.log, spoiling, trial.dice);
     // A window that hides all of what is to change leaves nothing to ask about.
-    for (; json.find(trial.speedUp.name) == std::string::npos; json = spoiledJson(trial.program, trial.log, spoiling, trial.dice))
+    for (; json.find(trial.speedUp.name) == std::string::npos;
+         json = spoiledJson(trial.program, trial.log, spoiling, trial.dice))
       spoiling.opensAt = 0;
     trial.openAt(spoiling.opensAt);
     const Prediction predicted = trial.predictFrom(load(scratch.write("trace.json", json)));

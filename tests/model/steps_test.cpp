@@ -38,7 +38,8 @@ TEST(Steps, AreRoundsAndNotLayersWithRangesOrWithout) {
 
 TEST(Steps, ASlowOneCostsItsExcess) {
   const auto first = report("findings", training(stallAt20)).at(0);
-  EXPECT_EQ(std::pair(first.at("rule"), first.at("one_off")), std::pair(std::string("slow-step"), std::string("false")));
+  EXPECT_EQ(std::pair(first.at("rule"), first.at("one_off")),
+            std::pair(std::string("slow-step"), std::string("false")));
   EXPECT_NEAR(std::stoll(first.at("saving_ns")), 100 * ms, ms);
 }
 
@@ -54,10 +55,11 @@ TEST(Steps, TheSteadyStateRanksAboveALargerOneOff) {
 }
 
 TEST(Steps, BurstsOfTinyKernelsAreNone) {
-  EXPECT_THAT(report("steps", loop(2, [](Thread& main) {
-                       for (int i = 0; i < 30; ++i) main.launch("tiny", 20 * us);
-                       main.compute(kSecond);
-                     })),
+  EXPECT_THAT(report("steps", loop(2,
+                                   [](Thread& main) {
+                                     for (int i = 0; i < 30; ++i) main.launch("tiny", 20 * us);
+                                     main.compute(kSecond);
+                                   })),
               IsEmpty());
 }
 

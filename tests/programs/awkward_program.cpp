@@ -35,7 +35,8 @@ timespec soon() {
 
 bool keepsErrno() {
   char byte = 0;
-  const bool failsAsItShould = read(-1, &byte, 1) == -1 && errno == EBADF && open("/absent", O_RDONLY) == -1 && errno == ENOENT;
+  const bool failsAsItShould =
+      read(-1, &byte, 1) == -1 && errno == EBADF && open("/absent", O_RDONLY) == -1 && errno == ENOENT;
   errno = EDOM;
   std::array<char, 1> text{};
   FILE* inMemory = fmemopen(text.data(), text.size(), "r");
@@ -73,7 +74,8 @@ bool cancels() {
   } state;
   std::ignore = pipe(state.pipe.data());
   const auto blockForEver = [](void* shared) -> void* {
-    const std::unique_ptr<State, void (*)(State*)> guard(static_cast<State*>(shared), [](State* own) { own->hasUnwound = true; });
+    const std::unique_ptr<State, void (*)(State*)> guard(static_cast<State*>(shared),
+                                                         [](State* own) { own->hasUnwound = true; });
     guard->hasStarted = true;
     char byte = 0;
     return read(guard->pipe[0], &byte, 1) < 0 ? shared : nullptr;
@@ -150,9 +152,9 @@ int main() {
   };
   sigaction(SIGUSR1, &action, nullptr);
   const std::tuple<const char*, bool (*)(), int> checks[] = {
-      {"errno", keepsErrno, 20}, {"timeouts", timesOut, 10}, {"recursion", locksAgain, 100}, {"cancelling", cancels, 10},
-      {"locks", contends, 100},  {"locks", contends, 100},   {"forks", forks, 5},            {"signals", handlesSignals, 5},
-      {"versions", usesOldSymbols, 2}};
+      {"errno", keepsErrno, 20},   {"timeouts", timesOut, 10},     {"recursion", locksAgain, 100},
+      {"cancelling", cancels, 10}, {"locks", contends, 100},       {"locks", contends, 100},
+      {"forks", forks, 5},         {"signals", handlesSignals, 5}, {"versions", usesOldSymbols, 2}};
   std::vector<std::future<bool>> tasks;
   for (const auto& [name, check, times] : checks) {
     tasks.push_back(std::async(std::launch::async, [name, check, times] {

@@ -57,7 +57,8 @@ bool stress() {
 [[gnu::noinline]] void reads(double seconds) {
   static std::vector<char> buffer(8 << 20);
   const int zeros = open("/dev/zero", O_RDONLY);
-  for (const double end = static_cast<double>(std::clock()) + seconds * CLOCKS_PER_SEC; static_cast<double>(std::clock()) < end;)
+  for (const double end = static_cast<double>(std::clock()) + seconds * CLOCKS_PER_SEC;
+       static_cast<double>(std::clock()) < end;)
     std::ignore = read(zeros, buffer.data(), buffer.size());
 }
 

@@ -134,7 +134,8 @@ void holding() {
 }
 
 void throughSemaphore(bool acrossProcesses) {
-  auto* items = static_cast<sem_t*>(mmap(nullptr, sizeof(sem_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  auto* items =
+      static_cast<sem_t*>(mmap(nullptr, sizeof(sem_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   sem_init(items, 1, 0);
   handOver([&] { sem_post(items); }, [&] { sem_wait(items); }, acrossProcesses);
 }
@@ -145,7 +146,9 @@ void throughConnection() {
   auto* any = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof address;
   const int client = socket(AF_INET, SOCK_STREAM, 0);
-  if (bind(listener, any, size) != 0 || listen(listener, 1) != 0 || getsockname(listener, any, &size) != 0 || connect(client, any, size) != 0) std::abort();
+  if (bind(listener, any, size) != 0 || listen(listener, 1) != 0 || getsockname(listener, any, &size) != 0 ||
+      connect(client, any, size) != 0)
+    std::abort();
   const int server = accept(listener, nullptr, nullptr);
   handOver([&] { put(client); }, [&] { get(server); }, true);
 }
@@ -219,52 +222,88 @@ void deadlock() {
 
 int main(int argc, char** argv) {
   const std::map<std::string, Action> programs{
-      {"condition", [] { Queue queue; handOver([&] { queue.give(); }, [&] { queue.take(); }); }},
+      {"condition",
+       [] {
+         Queue queue;
+         handOver([&] { queue.give(); }, [&] { queue.take(); });
+       }},
       {"mutex", holding<std::mutex, std::scoped_lock<std::mutex>>},
       {"rwlock", holding<std::shared_mutex, std::shared_lock<std::shared_mutex>>},
       {"semaphore", [] { throughSemaphore(false); }},
       {"shared_semaphore", [] { throughSemaphore(true); }},
-      {"barrier", [] {
+      {"barrier",
+       [] {
          pthread_barrier_t both;
          pthread_barrier_init(&both, nullptr, 2);
          handOver([&] { pthread_barrier_wait(&both); }, [&] { pthread_barrier_wait(&both); });
        }},
-      {"std_barrier", [] { std::barrier both(2); handOver([&] { both.arrive_and_wait(); }, [&] { both.arrive_and_wait(); }); }},
-      {"future", [] {
-         std::array<std::promise<void>, kRounds> items;
-         handOver([&, next = 0]() mutable { items[next++].set_value(); }, [&, next = 0]() mutable { items[next++].get_future().wait(); });
+      {"std_barrier",
+       [] {
+         std::barrier both(2);
+         handOver([&] { both.arrive_and_wait(); }, [&] { both.arrive_and_wait(); });
        }},
-      {"atomic", [] {
+      {"future",
+       [] {
+         std::array<std::promise<void>, kRounds> items;
+         handOver([&, next = 0]() mutable { items[next++].set_value(); },
+                  [&, next = 0]() mutable { items[next++].get_future().wait(); });
+       }},
+      {"atomic",
+       [] {
          std::atomic<int> made = 0;
          handOver([&] { ++made, made.notify_one(); }, [&, taken = 0]() mutable { made.wait(taken++); });
        }},
       {"pipe", [] { throughPipe([](int) {}, true); }},
-      {"poll", [] {
-         throughPipe([](int descriptor) { pollfd wanted{descriptor, POLLIN}; poll(&wanted, 1, -1); }, false);
+      {"poll",
+       [] {
+         throughPipe(
+             [](int descriptor) {
+               pollfd wanted{descriptor, POLLIN};
+               poll(&wanted, 1, -1);
+             },
+             false);
        }},
-      {"epoll", [] {
-         throughPipe([set = epoll_create1(0)](int descriptor) {
-           epoll_event wanted{EPOLLIN};
-           epoll_ctl(set, EPOLL_CTL_ADD, descriptor, &wanted);
-           epoll_wait(set, &wanted, 1, -1);
-         }, true);
+      {"epoll",
+       [] {
+         throughPipe(
+             [set = epoll_create1(0)](int descriptor) {
+               epoll_event wanted{EPOLLIN};
+               epoll_ctl(set, EPOLL_CTL_ADD, descriptor, &wanted);
+               epoll_wait(set, &wanted, 1, -1);
+             },
+             true);
        }},
-      {"stdio", [] {
+      {"stdio",
+       [] {
          const Pipe pipe;
          FILE* in = fdopen(pipe.ends[0], "r");
-         handOver([&] { dprintf(pipe.ends[1], "a line\n"); }, [&] { std::array<char, 16> line{}; std::ignore = std::fgets(line.data(), line.size(), in); }, true);
+         handOver([&] { dprintf(pipe.ends[1], "a line\n"); },
+                  [&] {
+                    std::array<char, 16> line{};
+                    std::ignore = std::fgets(line.data(), line.size(), in);
+                  },
+                  true);
        }},
-      {"socket_pair", [] {
+      {"socket_pair",
+       [] {
          std::array<int, 2> ends{};
          socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data());
          handOver([&] { put(ends[0]); }, [&] { get(ends[1]); }, true);
        }},
       {"connection", throughConnection},
-      {"event", [] {
+      {"event",
+       [] {
          const int counter = eventfd(0, EFD_SEMAPHORE);
-         handOver([&] { eventfd_write(counter, 1); }, [&] { eventfd_t value = 0; eventfd_read(counter, &value); });
+         handOver([&] { eventfd_write(counter, 1); },
+                  [&] {
+                    eventfd_t value = 0;
+                    eventfd_read(counter, &value);
+                  });
        }},
-      {"child", [] { repeat([] { inChild("producer", [] { produce(); }), wait(nullptr), consume(); }); }},
+      {"child",
+       [] {
+         for (int i = 0; i < 3; ++i) inChild("producer", [] { produce(80); }), wait(nullptr), consume();
+       }},
       {"chain", chain},
       {"pool", pool},
       {"team", team},

@@ -114,7 +114,7 @@ class Machine {
     if (--queued.missing > 0) return;
     if (queued.kind == Queued::Kind::Marker) return finish(queued);
     Gpu& gpu = gpus_[program_.streams[queued.stream].device];
-    queued.fillsGpu && std::exchange(gpu.isFilled, true) ? gpu.waiting.push_back(&queued) : start(queued);
+    queued.fillsGpu&& std::exchange(gpu.isFilled, true) ? gpu.waiting.push_back(&queued) : start(queued);
   }
 
   void start(Queued& queued) {

@@ -131,7 +131,8 @@ class Author {
     for (int i = 0; i < rounds_; ++i) {
       if (i >= 2) code.push_back({WaitForEvent, "", 0, 0, 1 + i % 2});
       append(code, prepare);
-      append(code, {{CopyAsync, "", upload, copying}, {RecordEvent, "", 0, copying}, {StreamWaitEvent, "", 0, computing}});
+      append(code,
+             {{CopyAsync, "", upload, copying}, {RecordEvent, "", 0, copying}, {StreamWaitEvent, "", 0, computing}});
       append(code, compute);
       code.push_back({RecordEvent, "", 0, computing, 1 + i % 2});
     }

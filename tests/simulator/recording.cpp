@@ -37,7 +37,8 @@ class Recorder {
  public:
   Recorder(const Program& program, const Log& log) : program_(program), log_(log) {
     builder_.beginSource("simulator", "test");
-    Process process{.pid = kPid, .start = kStart, .end = kStart + log.length(), .joinsRecorded = true, .waitsRecorded = true};
+    Process process{
+        .pid = kPid, .start = kStart, .end = kStart + log.length(), .joinsRecorded = true, .waitsRecorded = true};
     for (int i = 0; i < std::ssize(program.streams); ++i) {
       constexpr std::array kKinds{StreamKind::LegacyDefault, StreamKind::Blocking, StreamKind::NonBlocking};
       process.streams[numberOf(i)].kind = kKinds[indexOf(program.streams[i].kind)];
@@ -50,7 +51,8 @@ class Recorder {
     for (std::size_t i = 0; i < log_.calls.size(); ++i) addCall(i);
     for (const Log::Work& work : log_.work) addWork(work);
     for (const Log::Range& range : log_.ranges)
-      add(trackOf(TrackKind::Ranges, range.thread), range, {.kind = EventKind::Range, .name = catalog_.intern(range.name)});
+      add(trackOf(TrackKind::Ranges, range.thread), range,
+          {.kind = EventKind::Range, .name = catalog_.intern(range.name)});
     for (const Log::Wait& wait : log_.waits) addWait(wait);
     return builder_.snapshot();
   }
@@ -87,7 +89,10 @@ class Recorder {
     add(trackOf(TrackKind::Calls, call.thread), call,
         {.name = catalog_.intern(call.name), .result = call.isNotReady ? kNotReady : 0}, idOf(position));
     if (const std::optional<SyncKind> kind = syncKindOf(call.instruction->action)) {
-      builder_.add(SyncRecord{*kind, {}, idOf(position), numberOf(call.instruction->stream),
+      builder_.add(SyncRecord{*kind,
+                              {},
+                              idOf(position),
+                              numberOf(call.instruction->stream),
                               static_cast<std::uint64_t>(call.instruction->object) + 1});
     }
   }
@@ -109,7 +114,8 @@ class Recorder {
 
   void addWait(const Log::Wait& wait) {
     if (wait.isJoin)
-      return add(trackOf(TrackKind::Joins, wait.thread), wait, {.kind = EventKind::Join, .otherTid = kPid + wait.waker});
+      return add(trackOf(TrackKind::Joins, wait.thread), wait,
+                 {.kind = EventKind::Join, .otherTid = kPid + wait.waker});
     const TrackId track = trackOf(TrackKind::SystemCalls, wait.thread);
     add(track, wait, {.kind = EventKind::SystemCall, .name = catalog_.intern("sem_wait")});
     builder_.add(Edge{{trackOf(TrackKind::CpuTime, wait.waker), kStart + wait.wokenAt}, {track, kStart + wait.end}});
@@ -133,8 +139,9 @@ class JsonWriter {
       if (range.start >= spoiling_.opensAt) add("user_annotation", range.name, range.thread, timesOf(range));
     }
     if (spoiling_.leavesARangeOpen) {
-      events_.push_back(fmt::format(R"({{"ph":"B","cat":"user_annotation","name":"open","pid":{0},"tid":{0},"ts":{1}}})",
-                                    kPid, microseconds(kStart + log_.length() / 2)));
+      events_.push_back(
+          fmt::format(R"({{"ph":"B","cat":"user_annotation","name":"open","pid":{0},"tid":{0},"ts":{1}}})", kPid,
+                      microseconds(kStart + log_.length() / 2)));
     }
     const auto device = [](int id) {
       return fmt::format(R"({{"id":{},"numSms":{},"maxThreadsPerMultiprocessor":2048}})", id, kSms);
@@ -145,7 +152,9 @@ class JsonWriter {
 
  private:
   Nanoseconds rounded(Nanoseconds time) const { return spoiling_.roundsToMicroseconds ? time / 1000 * 1000 : time; }
-  std::string microseconds(Nanoseconds time) const { return fmt::format("{}.{:03}", time / 1000, rounded(time) % 1000); }
+  std::string microseconds(Nanoseconds time) const {
+    return fmt::format("{}.{:03}", time / 1000, rounded(time) % 1000);
+  }
   std::string timesOf(Log::Span span) const {
     return fmt::format(R"("ts":{},"dur":{})", microseconds(kStart + span.start),
                        microseconds(rounded(kStart + span.end) - rounded(kStart + span.start)));
@@ -168,7 +177,8 @@ class JsonWriter {
                       : instruction.action == Action::StreamWaitEvent ? "Stream Wait Event"
                                                                       : nullptr;
     if (row == nullptr || spoiling_.lacksSyncRows) return;
-    std::string arguments = fmt::format(R"("correlation":{},"stream":{})", idOf(position), numberOf(instruction.stream));
+    std::string arguments =
+        fmt::format(R"("correlation":{},"stream":{})", idOf(position), numberOf(instruction.stream));
     if (const auto record = lastRecords_.find(instruction.object);
         record != lastRecords_.end() && instruction.action != Action::WaitForStream) {
       arguments += fmt::format(R"(,"wait_on_stream":{},"wait_on_cuda_event_record_corr_id":{})",

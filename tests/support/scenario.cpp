@@ -8,7 +8,8 @@ Scenario::Scenario() {
   builder.beginSource("scenario", "test");
   const ProcessId process = catalog_.processes.add(
       {.pid = 100, .name = "program", .streams = {{kDefaultStream, {.kind = StreamKind::LegacyDefault}}}});
-  catalog_.devices[catalog_.device(process, 0)] = {.name = "Test GPU", .computeMajor = 9, .multiprocessors = 132, .warpsPerSm = 64};
+  catalog_.devices[catalog_.device(process, 0)] = {
+      .name = "Test GPU", .computeMajor = 9, .multiprocessors = 132, .warpsPerSm = 64};
 }
 
 Scenario::Thread& Scenario::thread(const char* name) {
@@ -57,8 +58,10 @@ void Scenario::Thread::launch(const char* kernel, Duration time, std::uint32_t s
 void Scenario::Thread::launchGraph(const std::vector<std::pair<Duration, Duration>>& nodes, const char* name) {
   CatalogBuilder& catalog = scenario_.catalog_;
   for (char letter = 'a'; const auto& [offset, time] : nodes) {
-    const DescriptorId node = catalog.describe(
-        {.kind = EventKind::Kernel, .name = catalog.intern(name != nullptr ? name : std::string(1, letter++)), .launch = kGoodShape});
+    const DescriptorId node =
+        catalog.describe({.kind = EventKind::Kernel,
+                          .name = catalog.intern(name != nullptr ? name : std::string(1, letter++)),
+                          .launch = kGoodShape});
     scenario_.builder.add(catalog.streamTrack({}, 1, 20),
                           {now + 6 * us + offset, time, node, scenario_.correlation_ + 1});
     scenario_.freeFrom_[20] = std::max(scenario_.freeFrom_[20], now + 6 * us + offset + time);

@@ -121,12 +121,13 @@ TEST_F(Launching, ARemoteSessionStreamsStopsAndOutlivesItsConnection) {
   waitForEvents(20);
   server.dropConnection();
   settle();
-  EXPECT_THAT(session().trace().eventCount(), testing::AllOf(testing::Ge(20), testing::Lt(300)));
+  const auto ranges = [this] { return sum(report("ranges", session().sharedTrace()), "calls", "name"); };
+  EXPECT_LT(ranges(), 300);
   const fs::path there = tab().banner().text().section("box:", 1).toStdString();
   ASSERT_TRUE(waitFor([&] { return load(there)->sources[0].run.complete; }));
   QTest::mouseClick(button("Fetch the Rest"), Qt::LeftButton);
   settle();
-  EXPECT_EQ(session().trace().eventCount(), 300);
+  EXPECT_EQ(ranges(), 300);
 }
 
 }  // namespace

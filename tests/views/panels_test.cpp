@@ -45,7 +45,9 @@ TEST_F(Window, AViewSavedByTheFirstReleaseComesBack) {
   open();
   for (const char* title : {"Steps", "Waits"}) delete tab().findChild<QDockWidget*>(title);
   tab().addDockWidget(Qt::LeftDockWidgetArea, tab().findChild<QDockWidget*>("Summary"));
-  const QCborMap saved{{"pinned", QCborArray{"/gpu 0/Compute"}}, {"colourBy", 2}, {"docks", tab().saveState()},
+  const QCborMap saved{{"pinned", QCborArray{"/gpu 0/Compute"}},
+                       {"colourBy", 2},
+                       {"docks", tab().saveState()},
                        {"bookmarks", QCborArray{QCborValue(QCborArray{"here", qint64{session().trace().span.begin}})}}};
   press("Ctrl+W");
   settle();
@@ -66,7 +68,8 @@ TEST_F(Window, AViewSavedByTheFirstReleaseComesBack) {
 TEST_F(Window, TheStartPageOpensTheSampleAndRemembersIt) {
   QTest::mouseClick(button("Open the Sample"), Qt::LeftButton);
   settle();
-  EXPECT_THAT(textOf("Findings"), testing::AllOf(testing::StartsWith("The GPU waits for the CPU work of loader"), HasSubstr("loader holds the GPU back in 'prepare'")));
+  EXPECT_THAT(textOf("Findings"), testing::AllOf(testing::StartsWith("The GPU waits for the CPU work of loader"),
+                                                 HasSubstr("loader holds the GPU back in 'prepare'")));
   press("Ctrl+W");
   settle();
   QTest::mouseClick(window->findChild<StartPage*>()->findChild<QToolButton*>(), Qt::LeftButton);

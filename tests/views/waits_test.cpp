@@ -22,7 +22,7 @@ class WaitsInTheWindow : public Window {
 };
 
 TEST_F(WaitsInTheWindow, TheStateStripTellsRunningFromBlocked) {
-  const QPoint wait = pointAt("pthread_cond_clockwait");
+  const QPoint wait = pointAt("pthread_cond_*wait");
   const QImage image = picture();
   const int y = wait.y() + 5;
   EXPECT_EQ(tab().timeline().scene().rowAt(y)->row->label, "State");
@@ -33,7 +33,7 @@ TEST_F(WaitsInTheWindow, TheStateStripTellsRunningFromBlocked) {
 }
 
 TEST_F(WaitsInTheWindow, AWaitPointsAtItsWakerAndCanBeFollowed) {
-  const QPoint wait = pointAt("pthread_cond_clockwait");
+  const QPoint wait = pointAt("pthread_cond_*wait");
   const auto accentIn = [](const QImage& image) {
     int count = 0;
     for (int i = 0; i < image.width() * image.height(); ++i)

@@ -3,8 +3,8 @@
 #include <QRegularExpression>
 
 #include "model/trace/correlation.h"
-#include "model/trace/wakers.h"
 #include "model/trace/merged_lanes.h"
+#include "model/trace/wakers.h"
 
 namespace kernlane {
 namespace {

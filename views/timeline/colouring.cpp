@@ -76,7 +76,8 @@ QString Colouring::labelOf(const Stripe& stripe, DescriptorId descriptor) const 
   const Trace& trace = *rows_->trace;
   if (stripe.content != Stripe::Content::Gaps) {
     const Descriptor& event = trace.catalog.descriptors[descriptor];
-    const std::string& object = trace.catalog.strings[event.kind == EventKind::SystemCall ? event.detail : StringId::Empty];
+    const std::string& object =
+        trace.catalog.strings[event.kind == EventKind::SystemCall ? event.detail : StringId::Empty];
     return shown(trace.name(descriptor).brief.substr(0, 300)) + (object.empty() ? "" : " on " + shown(object)) +
            (event.has(kUnfinished) ? " (unfinished)" : "");
   }

@@ -93,7 +93,8 @@ void paintArrow(QPainter& painter, const QRectF& wait, const QRectF& waker) {
   constexpr double kHead = 5;
   const double down = waker.top() > wait.top() ? 1 : -1;
   const QPointF from(wait.right(), wait.center().y() + down * wait.height() / 2);
-  const QPointF tip(std::clamp(wait.right(), waker.left(), waker.right()), waker.center().y() - down * waker.height() / 2);
+  const QPointF tip(std::clamp(wait.right(), waker.left(), waker.right()),
+                    waker.center().y() - down * waker.height() / 2);
   const QPointF neck = tip - QPointF(0, down * 2 * kHead);
   painter.setPen(QPen(theme().accent, 1.5));
   painter.drawLine(from, neck);

@@ -114,7 +114,8 @@ void paintContent(QPainter& painter, const Scene& scene, const PlacedRow& placed
   const QRect room(scene.labelWidth, scene.topOf(placed) + 2, scene.plot().width(), placed.height - 4);
   if (const TimeRange alive = row.alive.clippedTo(scene.axis().view); !alive.empty()) {
     const double left = scene.axis().x(alive.begin);
-    painter.fillRect(QRectF(left, scene.topOf(placed, 0), scene.axis().x(alive.end) - left, placed.stripeHeight - 1), QColor(kRunningColour));
+    painter.fillRect(QRectF(left, scene.topOf(placed, 0), scene.axis().x(alive.end) - left, placed.stripeHeight - 1),
+                     QColor(kRunningColour));
   }
   for (std::size_t i = 0; i < row.stripes.size(); ++i) {
     const int top = scene.topOf(placed, i);

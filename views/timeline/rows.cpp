@@ -20,9 +20,10 @@ class RowMaker {
         overlays_(tree.overlays.get()),
         whyNoOverlays_(std::move(whyNoOverlays)),
         work_(tallyInScope(Analysis(tree.trace), TrackKind::Stream)) {
-    for (const TrackKind kind : {TrackKind::Ranges, TrackKind::Calls, TrackKind::Hotspots, TrackKind::Stacks,
-                                 TrackKind::Joins, TrackKind::SystemCalls, TrackKind::Spinning, TrackKind::Scheduling, TrackKind::Overhead,
-                                 TrackKind::UnifiedMemory, TrackKind::Allocations, TrackKind::Counter}) {
+    for (const TrackKind kind :
+         {TrackKind::Ranges, TrackKind::Calls, TrackKind::Hotspots, TrackKind::Stacks, TrackKind::Joins,
+          TrackKind::SystemCalls, TrackKind::Spinning, TrackKind::Scheduling, TrackKind::Overhead,
+          TrackKind::UnifiedMemory, TrackKind::Allocations, TrackKind::Counter}) {
       for (const TrackId track : trace_.tracksOf(kind)) {
         const TrackKey& key = trace_.key(track);
         if (kind == TrackKind::Overhead) {
@@ -126,7 +127,8 @@ class RowMaker {
     for (const TrackId track : threadTracks_.at(id)) row.alive.cover(trace_.tracks[track].span());
     if (thread.start != kNoTime && thread.end != kNoTime) row.alive.cover({thread.start, thread.end});
     // Without switches or waits, time outside a join may have been sleep too.
-    if (!trace_.trackOf(TrackKind::Scheduling, id) && !trace_.catalog.processes[thread.process].waitsRecorded) row.alive = {};
+    if (!trace_.trackOf(TrackKind::Scheduling, id) && !trace_.catalog.processes[thread.process].waitsRecorded)
+      row.alive = {};
     return row;
   }
 
@@ -156,7 +158,9 @@ class RowMaker {
     return thread;
   }
 
-  TrackId summaryTrack(ThreadId id) const { return trace_.trackOf(TrackKind::Calls, id).value_or(threadTracks_.at(id).front()); }
+  TrackId summaryTrack(ThreadId id) const {
+    return trace_.trackOf(TrackKind::Calls, id).value_or(threadTracks_.at(id).front());
+  }
 
   /// It uses CUDA or NVTX, or some thread that does waits for it.
   bool matters(ThreadId id) const {
@@ -166,7 +170,8 @@ class RowMaker {
 
   Row processRow(ProcessId process, const std::vector<ThreadId>& threads) {
     Row row{QString("process %1").arg(indexOf(process)), shown(trace_.processLabel(process))};
-    const auto mattering = static_cast<std::size_t>(std::ranges::count_if(threads, [this](ThreadId id) { return matters(id); }));
+    const auto mattering =
+        static_cast<std::size_t>(std::ranges::count_if(threads, [this](ThreadId id) { return matters(id); }));
     Row others{.key = kFoldKey, .startsClosed = true};
     std::vector<TrackId> calls;
     for (const ThreadId id : threads) {

@@ -58,7 +58,7 @@ void TraceTab::open(const QStringList& files) {
   files_ = files;
   failure_.clear();
   session_.restoreState(ViewState::load(files));
-  restoreState(session_.state().docks);
+  restorePanels(session_.state().docks);
   banner_->tell("Opening " + title() + "…", "Cancel", [this] {
     loader_.cancel();
     onLoaded();

@@ -60,6 +60,7 @@ class TraceTab : public QMainWindow {
 
  private:
   void addPanels();
+  void restorePanels(const QByteArray& layout);
   QDockWidget* addPanel(const QString& title, QWidget* panel, Qt::DockWidgetArea area, QDockWidget* behind);
   void saveView();
   void onLoaded();

@@ -98,7 +98,7 @@ std::span<const std::pair<const char*, char>> TraceTab::panelKeys() {
       {"Findings", 'F'}, {"What If", 'W'}, {"Properties", 'P'}, {"Occupancy", 'O'},     {"Threads", 'H'},
       {"Summary", 'S'},  {"Events", 'E'},  {"Idle GPU", 'I'},   {"Critical Path", 'C'}, {"Kernels", 'K'},
       {"Ranges", 'R'},   {"Memory", 'M'},  {"Ranks", 'A'},      {"CPU", 'U'},           {"Counters", 'G'},
-      {"Compare", 'X'},  {"Console", 'N'}, {"Steps", 'B'}, {"Waits", 'J'}};
+      {"Compare", 'X'},  {"Console", 'N'}, {"Steps", 'B'},      {"Waits", 'J'}};
   return kKeys;
 }
 
@@ -106,6 +106,19 @@ QWidget* TraceTab::showPanel(const QString& title) {
   auto* dock = findChild<QDockWidget*>(title);
   dock->raise();
   return dock->widget();
+}
+
+void TraceTab::restorePanels(const QByteArray& layout) {
+  if (!restoreState(layout)) return;
+  // A layout from an earlier release has no place for the panels that came later.
+  auto* threads = findChild<QDockWidget*>("Threads");
+  for (QDockWidget* dock : findChildren<QDockWidget*>()) {
+    if (dockWidgetArea(dock) != Qt::NoDockWidgetArea && !dock->isHidden()) continue;
+    addDockWidget(dockWidgetArea(threads), dock);
+    tabifyDockWidget(threads, dock);
+    dock->show();
+    threads->raise();
+  }
 }
 
 void TraceTab::resetPanels() { restoreState(defaultLayout_); }

@@ -115,7 +115,9 @@ void appraise(Suspect& suspect, Estimate saving, const Loop& loop, Duration wind
         fmt::format("Saves {}: a step would take {} instead of {}.", amount, step, formatDuration(loop.usualStep));
   } else {
     finding.worth = fmt::format("Saves {} ({} of the {}).", amount, formatShare(share),
-                                loop.usualStep > 0 && loop.length > 0 ? "loop" : loop.hasGpu ? "time that the GPU is in use" : "run");
+                                loop.usualStep > 0 && loop.length > 0 ? "loop"
+                                : loop.hasGpu                         ? "time that the GPU is in use"
+                                                                      : "run");
   }
   if (share >= kLeastGain || saving.isUnsure()) finding.worth += saving.caveats();
   finding.share = share;
@@ -144,7 +146,8 @@ Findings::Findings(const Analysis& analysis) {
     if (suspect.fix && i < priced) {
       appraise(suspect, estimates[next++], loop, window);
       if (suspect.withTwiceTheWorkers) {
-        const Duration saved = scaled(std::max<Duration>(estimates[next++].likely, 0), suspect.holdsForEachStep ? loop.allOverSteady : 1);
+        const Duration saved =
+            scaled(std::max<Duration>(estimates[next++].likely, 0), suspect.holdsForEachStep ? loop.allOverSteady : 1);
         finding.worth += fmt::format(" Twice as many workers, each with a core, would save {}.", formatDuration(saved));
       }
     } else if (finding.saving) {
@@ -165,9 +168,11 @@ Findings::Findings(const Analysis& analysis) {
                         });
   }
   std::ranges::stable_sort(ranked, std::greater(), [](const Finding& finding) {
-    const Duration saving = !finding.saving ? 0 : finding.saving->isUnsure() ? finding.saving->low : finding.saving->likely;
-    return std::tuple(finding.rule == "hang", finding.isWorthFixing, !finding.isOneOff, !finding.isCovered,
-                      saving, finding.cost);
+    const Duration saving = !finding.saving              ? 0
+                            : finding.saving->isUnsure() ? finding.saving->low
+                                                         : finding.saving->likely;
+    return std::tuple(finding.rule == "hang", finding.isWorthFixing, !finding.isOneOff, !finding.isCovered, saving,
+                      finding.cost);
   });
 }
 

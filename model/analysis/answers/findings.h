@@ -28,7 +28,7 @@ struct Finding {
   bool isOneOff = false;  ///< A longer run would not pay for it again.
   /// What the fix would take off the run. Nothing if that cannot be estimated.
   std::optional<Estimate> saving;
-  double share = 0;  ///< That the saving is of a steady step, of the loop or, for a one-off, of the run.
+  double share = 0;   ///< That the saving is of a steady step, of the loop or, for a one-off, of the run.
   std::string worth;  ///< The same in words: "Saves 510 ms (42 % of the run)."
   bool isWorthFixing = false;
   /// Another finding says the same and more, so this one is kept only for programs that look for its rule.

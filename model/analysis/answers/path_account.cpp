@@ -23,7 +23,8 @@ using Key = PathAccount::Key;
 
 struct KeyHash {
   std::size_t operator()(const Key& key) const {
-    return absl::HashOf(indexOf(key.thread) << 32 | indexOf(key.name), std::uint64_t{key.step} << 8 | indexOf(key.use), key.obstacle);
+    return absl::HashOf(indexOf(key.thread) << 32 | indexOf(key.name), std::uint64_t{key.step} << 8 | indexOf(key.use),
+                        key.obstacle);
   }
 };
 

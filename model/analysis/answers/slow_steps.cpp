@@ -73,8 +73,7 @@ std::string describe(const Trace& trace, const StepCause& cause) {
   switch (kindOf(entry).first) {
     case Use::OwnWork: return fmt::format("{} did more CPU work{}", who, where);
     case Use::OutsideCuda: return fmt::format("{} spent longer outside CUDA{}", who, where);
-    case Use::Blocked:
-      return fmt::format("{} was {}{}", who, describeObstacle(trace, entry.obstacle), where);
+    case Use::Blocked: return fmt::format("{} was {}{}", who, describeObstacle(trace, entry.obstacle), where);
     case Use::Call: return fmt::format("{} spent longer in {}", who, name);
     case Use::Driver: return fmt::format("{} loaded or compiled code", who);
     case Use::Kernel:

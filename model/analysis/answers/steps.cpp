@@ -116,12 +116,15 @@ class StepFinder {
     Time lastIssue = kNoTime;
     forEachOwn([&](const Node& node) {
       if (!node.isWork()) return;
-      recent.push_back({trace_.nameIds[node.descriptor], reached != kNoTime ? reached : std::min(node.issue.begin, node.start)});
+      recent.push_back(
+          {trace_.nameIds[node.descriptor], reached != kNoTime ? reached : std::min(node.issue.begin, node.start)});
       if (std::ssize(recent) > marker.period) recent.pop_front();
       if (marker.matches(trace_, node)) {
         if (starts.empty()) upToFirst = recent;
         if (starts.size() == 1) {
-          const auto differs = std::ranges::mismatch(std::views::reverse(upToFirst), std::views::reverse(recent), {}, &Operation::name, &Operation::name).in1;
+          const auto differs = std::ranges::mismatch(std::views::reverse(upToFirst), std::views::reverse(recent), {},
+                                                     &Operation::name, &Operation::name)
+                                   .in1;
           lead = differs - upToFirst.rbegin() - 1;
           starts.front() = upToFirst.rbegin()[lead].from;
         }
@@ -188,11 +191,11 @@ Steps::Steps(const Analysis& analysis) : thread(leadThread(analysis)) {
   if (all.empty()) return;
   judgePace(all);
   std::vector<Duration> steady = lengthsOf(all);
-  usual = medianOf(steady);
+  usual = std::reduce(steady.begin(), steady.end()) / std::ssize(steady);
   callsInEach = finder.issuingCalls / std::ssize(all);
   const Time warmUpEnds = std::ranges::find(all, Step::Pace::Steady, &Step::pace)->span.begin;
   const double steadyShare = shareOf(std::reduce(steady.begin(), steady.end()), all.back().span.end - warmUpEnds);
-  if (finder.areRanges || (usual >= kShortestStep && steadyShare >= kLeastSteadyShare)) return;
+  if (finder.areRanges || (medianOf(steady) >= kShortestStep && steadyShare >= kLeastSteadyShare)) return;
   all.clear();
   usual = callsInEach = 0;
 }

@@ -16,7 +16,7 @@ struct Steps {
   explicit Steps(const Analysis& analysis);
 
   std::vector<Step> all;  ///< Empty if nothing recurs.
-  Duration usual = 0;     ///< The median of the steady ones.
+  Duration usual = 0;     ///< The mean of the steady ones.
   ThreadId thread = ThreadId::None;
   std::int64_t callsInEach = 0;  ///< That issue work, on average.
 };

@@ -10,7 +10,7 @@ struct ThreadTimes {
 
   using Parts = std::array<Duration, kActivityCount>;
   struct OfThread {
-    Parts parts{};  ///< They add up to its lifetime there.
+    Parts parts{};          ///< They add up to its lifetime there.
     Duration runnable = 0;  ///< Of the time that it was blocked.
     std::int64_t kernels = 0;
     Duration gpuTime = 0;

@@ -77,7 +77,8 @@ std::string nextMove(const Analysis& analysis, Bound bound, const Sum& sum, Dura
   if (hasOne && findings.front().saving) {
     const Finding& best = findings.front();
     return fmt::format("Best next move, worth {} {} of {}: {}.", best.saving->isUnsure() ? "perhaps" : "about",
-                       formatShare(best.share), best.isOneOff || analysis.trace().gpus.empty() ? "the run" : "that time", best.move);
+                       formatShare(best.share),
+                       best.isOneOff || analysis.trace().gpus.empty() ? "the run" : "that time", best.move);
   }
   if (const double share = shareOf(whole, analysis.window().length());
       share < kLeastShareToJudge && analysis.fact<Steps>().all.empty())
@@ -125,21 +126,21 @@ Verdict::Verdict(const Analysis& analysis) : span(analysis.window()) {
     if (bound == Bound::Launch) bound = Bound::Cpu;
     const std::vector<Finding>& findings = analysis.get<Findings>().ranked;
     text = "The trace holds no GPU work.";
-    if (!findings.empty() && findings.front().isWorthFixing) text += " " + nextMove(analysis, bound, {}, span.length(), false);
+    if (!findings.empty() && findings.front().isWorthFixing)
+      text += " " + nextMove(analysis, bound, {}, span.length(), false);
     return;
   }
   const auto steps = std::ranges::count_if(analysis.fact<Steps>().all,
                                            [&](const Step& step) { return isLoop && span.shows(step.span); });
-  text = fmt::format(
-      "{}: {} is busy {} of the {} from {} on{}. {}", whatBounds(analysis, bound, sums[bound]),
-      trace.gpus.size() > 1                                   ? "the busiest GPU"
-      : bound == Bound::Copy || bound == Bound::Communication ? "the GPU"
-                                                              : "it",
-      formatShare(gpuBusy), formatDuration(span.length()), formatDuration(span.begin - trace.span.begin),
-      steps > 1
-          ? fmt::format(", over {} of about {}", countOf(steps, "step"), formatDuration(analysis.fact<Steps>().usual))
-          : "",
-      nextMove(analysis, bound, sums[bound], lengthOf(judged), isLoop));
+  text = fmt::format("{}: {} is busy {} of the {} from {} on{}. {}", whatBounds(analysis, bound, sums[bound]),
+                     trace.gpus.size() > 1                                   ? "the busiest GPU"
+                     : bound == Bound::Copy || bound == Bound::Communication ? "the GPU"
+                                                                             : "it",
+                     formatShare(gpuBusy), formatDuration(span.length()), formatDuration(span.begin - trace.span.begin),
+                     steps > 1 ? fmt::format(", over {} of about {}", countOf(steps, "step"),
+                                             formatDuration(analysis.fact<Steps>().usual))
+                               : "",
+                     nextMove(analysis, bound, sums[bound], lengthOf(judged), isLoop));
 }
 
 }  // namespace kernlane

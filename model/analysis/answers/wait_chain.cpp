@@ -15,9 +15,13 @@ namespace {
 ThreadId frontThread(const Analysis& analysis) {
   const auto& lives = analysis.fact<ThreadLives>();
   const auto& issuers = analysis.fact<Graph>().issuers;
-  return lives[std::ranges::max(lives.ids(), {}, [&](ThreadId id) {
-           return std::tuple(issuers[id].operations, lives[id].isFollowed(), analysis.trace().isMain(id) && !lives[id].startedBy);
-         })].owner;
+  return lives[std::ranges::max(lives.ids(), {},
+                                [&](ThreadId id) {
+                                  return std::tuple(issuers[id].operations, lives[id].isFollowed(),
+                                                    analysis.trace().isMain(id) && !lives[id].startedBy,
+                                                    lives[id].span.length());
+                                })]
+      .owner;
 }
 
 /// What a wait of one thread for another was on, if that says more than the other's name.
@@ -46,7 +50,8 @@ std::string describeChainTo(const Analysis& analysis, ThreadId culprit, const st
     if (!waiters.emplace(thread, waiter).second) continue;
     std::map<ThreadId, Duration> times;
     for (const ThreadWait& wait : lives[thread].waits) {
-      for (const Cue& cue : wait.until) times[cue.thread] += TimeRange{wait.span.begin, cue.time}.clippedTo(analysis.window()).length();
+      for (const Cue& cue : wait.until)
+        times[cue.thread] += TimeRange{wait.span.begin, cue.time}.clippedTo(analysis.window()).length();
     }
     for (const auto& [waker, time] : times) {
       if (time > 0) queue.emplace(std::min(weakest, time), waker, thread);
@@ -56,7 +61,8 @@ std::string describeChainTo(const Analysis& analysis, ThreadId culprit, const st
   std::string chain;
   for (ThreadId thread = culprit; thread != front; thread = waiters[thread]) {
     chain = fmt::format(" waits for {}{}{}{}", lockBetween(analysis, waiters[thread], thread),
-                        thread == culprit ? label : labelOf(analysis.trace(), thread), thread == culprit ? "" : ", which", chain);
+                        thread == culprit ? label : labelOf(analysis.trace(), thread),
+                        thread == culprit ? "" : ", which", chain);
   }
   return labelOf(analysis.trace(), front) + chain;
 }

@@ -19,7 +19,8 @@ class PathFollower {
   /// The waits of a thread that the analysis follows, from the first that ends after `time`.
   std::span<const ThreadWait> waitsAfter(ThreadId thread, Time time) const {
     const std::vector<ThreadWait>& waits = lives_[thread].waits;
-    return {std::ranges::upper_bound(waits, time, {}, [](const ThreadWait& wait) { return wait.span.end; }), waits.end()};
+    return {std::ranges::upper_bound(waits, time, {}, [](const ThreadWait& wait) { return wait.span.end; }),
+            waits.end()};
   }
 
   Duration criticalPart(ThreadId thread, TimeRange wait) const {
@@ -35,7 +36,8 @@ class PathFollower {
       if (wait.span.begin >= span.end || depth == kLongestChain) break;
       if (wait.until.empty()) continue;
       const Cue cue = std::ranges::max(wait.until, {}, &Cue::time);
-      if (const TimeRange part = span.clippedTo({wait.span.begin, cue.time}); !part.empty()) time += timeAt(cue.thread, part, depth + 1);
+      if (const TimeRange part = span.clippedTo({wait.span.begin, cue.time}); !part.empty())
+        time += timeAt(cue.thread, part, depth + 1);
     }
     return std::min(time, span.length());
   }
@@ -60,13 +62,17 @@ Waits::Waits(const Analysis& analysis) {
     trace.forEach(track, analysis.window(), [&](EventRef ref, const Event& event) {
       const Descriptor& wait = trace.descriptor(event);
       const TimeRange span = event.span().clippedTo(analysis.window());
-      const bool isInCuda = wait.kind != EventKind::Runnable && calls != nullptr && calls->busyTime(span) > span.length() / 2;
+      const bool isInCuda =
+          wait.kind != EventKind::Runnable && calls != nullptr && calls->busyTime(span) > span.length() / 2;
       if (wait.kind == EventKind::Asleep || isInCuda || span.empty()) return;
       ThreadId waker = wakers.of(ref).thread;
       if (const auto inferred = follower.waitsAfter(key.thread, span.begin);
-          wait.kind == EventKind::Spin && !inferred.empty() && inferred.front().span.begin < span.end && !inferred.front().until.empty())
+          wait.kind == EventKind::Spin && !inferred.empty() && inferred.front().span.begin < span.end &&
+          !inferred.front().until.empty())
         waker = inferred.front().until.front().thread;
-      Total& total = sums.try_emplace({key.thread, trace.nameIds[event.descriptor], wait.detail, waker}, Total{.thread = key.thread, .waker = waker, .longest = ref}).first->second;
+      Total& total = sums.try_emplace({key.thread, trace.nameIds[event.descriptor], wait.detail, waker},
+                                      Total{.thread = key.thread, .waker = waker, .longest = ref})
+                         .first->second;
       ++total.count;
       total.time += span.length();
       total.critical += follower.criticalPart(key.thread, span);
@@ -74,7 +80,8 @@ Waits::Waits(const Analysis& analysis) {
     });
   }
   std::ranges::copy(sums | std::views::values, std::back_inserter(totals));
-  std::ranges::stable_sort(totals, std::greater(), [](const Total& total) { return std::pair(total.critical, total.time); });
+  std::ranges::stable_sort(totals, std::greater(),
+                           [](const Total& total) { return std::pair(total.critical, total.time); });
 }
 
 }  // namespace kernlane

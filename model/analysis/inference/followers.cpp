@@ -45,7 +45,8 @@ Followers::Followers(const Analysis& analysis) : threads(analysis.trace().catalo
   CpuShares shares(trace, lives);
   std::map<ProcessId, std::vector<ThreadId>> processes;
   for (const ThreadId id : threads.ids()) {
-    if (issuers[id].operations > 0 && lives[id].owner == id && !lives[id].isInStep) processes[trace.catalog.threads[id].process].push_back(id);
+    if (issuers[id].operations > 0 && lives[id].owner == id && !lives[id].isInStep)
+      processes[trace.catalog.threads[id].process].push_back(id);
   }
   for (const auto& [process, own] : processes) {
     if (own.size() < 2 || trace.catalog.processes[process].waitsRecorded) continue;

@@ -13,6 +13,7 @@ void inferHandOvers(const Trace& trace, const std::vector<ThreadId>& threads, Cp
 void inferJoins(const Trace& trace, const std::vector<ThreadId>& threads, CpuShares& shares, ThreadLives& lives);
 
 /// False for a thread that idled until it was told to quit: it is joined almost at once.
-bool heldUpItsJoiner(const Trace& trace, ThreadId thread, Time started, const ThreadLife& life, TimeRange join, CpuShares& shares);
+bool heldUpItsJoiner(const Trace& trace, ThreadId thread, Time started, const ThreadLife& life, TimeRange join,
+                     CpuShares& shares);
 
 }  // namespace kernlane

@@ -43,20 +43,21 @@ std::vector<Boundary> boundariesOf(const Trace& trace, ThreadId thread) {
   return all;
 }
 
-/// By the place in the program: what ended before it, and what began after.
-using Silences = std::map<std::pair<NameId, NameId>, std::vector<TimeRange>>;
+/// By the place in the program: the boundaries before it and after it.
+using Silences = std::map<std::tuple<NameId, bool, NameId>, std::vector<TimeRange>>;
 
 Silences silencesIn(const std::vector<Boundary>& boundaries, const ThreadLife& life) {
   Silences silences;
   for (std::size_t i = 1; i < boundaries.size(); ++i) {
     const TimeRange span{boundaries[i - 1].time, boundaries[i].time};
     if (span.length() >= kShortestSilence && !life.pauseAround(span.begin).empty())
-      silences[{boundaries[i - 1].name, boundaries[i].name}].push_back(span);
+      silences[{boundaries[i - 1].name, boundaries[i - 1].ends, boundaries[i].name}].push_back(span);
   }
   return silences;
 }
 
-std::vector<ThreadWait> waitsAmong(const std::vector<TimeRange>& silences, ThreadId other, const std::vector<Time>& ends) {
+std::vector<ThreadWait> waitsAmong(const std::vector<TimeRange>& silences, ThreadId other,
+                                   const std::vector<Time>& ends) {
   std::vector<ThreadWait> waits;
   std::vector<Duration> lags;
   for (const TimeRange silence : silences) {
@@ -68,7 +69,9 @@ std::vector<ThreadWait> waitsAmong(const std::vector<TimeRange>& silences, Threa
   if (std::ssize(waits) < kLeastCoincidences) return {};
   const Duration lag = medianOf(lags);
   const Duration tolerance = lag / kPartsOfLag + kRounding;
-  std::erase_if(waits, [&](const ThreadWait& wait) { return std::abs(wait.span.end - wait.until.front().time - lag) > tolerance; });
+  std::erase_if(waits, [&](const ThreadWait& wait) {
+    return std::abs(wait.span.end - wait.until.front().time - lag) > tolerance;
+  });
   const double chance = shareOf(2 * tolerance * std::ssize(ends), ends.back() - ends.front());
   const bool isTelling = std::ssize(waits) >= kLeastCoincidences && chance <= kMostShareByChance &&
                          shareOf(std::ssize(waits), std::ssize(silences)) >= kLeastShareCoinciding;
@@ -91,7 +94,8 @@ void inferThreadsInStep(const Trace& trace, const std::vector<ThreadId>& threads
   for (const auto& [waiter, places] : silences) {
     for (const auto& [place, spans] : places) {
       for (const auto& [other, times] : ends) {
-        std::vector<ThreadWait> waits = lives[other].owner != lives[waiter].owner ? waitsAmong(spans, other, times) : std::vector<ThreadWait>();
+        std::vector<ThreadWait> waits =
+            lives[other].owner != lives[waiter].owner ? waitsAmong(spans, other, times) : std::vector<ThreadWait>();
         if (waits.empty()) continue;
         std::ranges::move(waits, std::back_inserter(lives[waiter].waits));
         lives[waiter].isInStep = lives[other].isInStep = true;

@@ -40,7 +40,8 @@ void Repetition::see(const Node& node) {
 
 void Repetition::note(Token& token, const Node& work, bool isKernel) const {
   // Layers recur within one launch of a graph, but steps do not.
-  token.recursInOneCall |= work.call != Node::kNoCall && std::exchange(token.lastIssue, work.issue.begin) == work.issue.begin;
+  token.recursInOneCall |=
+      work.call != Node::kNoCall && std::exchange(token.lastIssue, work.issue.begin) == work.issue.begin;
   if (token.count++ == 0) {
     token.first = operations_;
   } else {
@@ -58,7 +59,8 @@ void Repetition::note(Token& token, const Node& work, bool isKernel) const {
 }
 
 bool Repetition::isRegular(const Token& token) const {
-  return token.count >= kLeastSteps && !token.recursInOneCall && shareOf(token.evenIntervals, token.count - 2) >= kLeastEvenShare &&
+  return token.count >= kLeastSteps && !token.recursInOneCall &&
+         shareOf(token.evenIntervals, token.count - 2) >= kLeastEvenShare &&
          shareOf(token.inEvenIntervals + 2 * token.period(), operations_) >= kLeastShareOfWork &&
          token.span.length() / token.count >= kShortestStep;
 }

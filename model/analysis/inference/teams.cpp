@@ -18,13 +18,17 @@ Teams::Teams(const Trace& trace) : trace_(trace), isMember_(trace.catalog.thread
   IdVector<DescriptorId, char> isRuntime;
   for (const Descriptor& frame : trace.catalog.descriptors) {
     const std::string_view place = trace.catalog.strings[frame.detail];
-    isRuntime.push_back(frame.kind == EventKind::Function && hasTrait(place.substr(place.rfind('/') + 1), Trait::TeamLibrary));
+    isRuntime.push_back(frame.kind == EventKind::Function &&
+                        (hasTrait(place.substr(place.rfind('/') + 1), Trait::TeamLibrary) ||
+                         hasTrait(trace.catalog.strings[frame.name], Trait::TeamLibrary)));
   }
-  for (const TrackId track : trace.tracksOf(TrackKind::Hotspots)) sampled_[trace.key(track).process].push_back(trace.key(track).thread);
+  for (const TrackId track : trace.tracksOf(TrackKind::Hotspots))
+    sampled_[trace.key(track).process].push_back(trace.key(track).thread);
   if (std::ranges::count(isRuntime, 1) == 0) return;
   for (const TrackId track : trace.tracksOf(TrackKind::Stacks)) {
     char& isMember = isMember_[trace.key(track).thread];
-    trace.forEach(track, TimeRange::all(), [&](EventRef, const Event& frame) { isMember = std::max(isMember, isRuntime[frame.descriptor]); });
+    trace.forEach(track, TimeRange::all(),
+                  [&](EventRef, const Event& frame) { isMember = std::max(isMember, isRuntime[frame.descriptor]); });
   }
 }
 
@@ -37,7 +41,8 @@ ThreadId Teams::lastAtWork(ThreadId waiter, TimeRange wait) const {
   for (const ThreadId other : others->second) {
     if (other == waiter || (isMember_[waiter] != 0 && isMember_[other] == 0)) continue;
     const Lane& work = *trace_.laneOf(TrackKind::Hotspots, other);
-    if (const std::pair busy(work.busyTime(last), work.busyTime(wait)); busy > most) std::tie(most, found) = std::pair(busy, other);
+    if (const std::pair busy(work.busyTime(last), work.busyTime(wait)); busy > most)
+      std::tie(most, found) = std::pair(busy, other);
   }
   return found;
 }
@@ -46,16 +51,20 @@ std::vector<ThreadWait> Teams::waitsOf(ThreadId thread, const ThreadLife& life) 
   std::vector<TimeRange> idle;
   if (const Lane* spins = trace_.laneOf(TrackKind::Spinning, thread))
     spins->forEach(spins->within(life.span), [&](std::size_t, const Event& spin) { idle.push_back(spin.span()); });
-  if (const Lane* absences = trace_.laneOf(TrackKind::Scheduling, thread); absences != nullptr && isMember_[thread] != 0) {
-    const std::array explanations{trace_.laneOf(TrackKind::SystemCalls, thread), trace_.laneOf(TrackKind::Joins, thread), life.calls};
+  if (const Lane* absences = trace_.laneOf(TrackKind::Scheduling, thread);
+      absences != nullptr && isMember_[thread] != 0) {
+    const std::array explanations{trace_.laneOf(TrackKind::SystemCalls, thread),
+                                  trace_.laneOf(TrackKind::Joins, thread), life.calls};
     absences->forEach(absences->within(life.span), [&](std::size_t, const Event& absence) {
       const auto explains = [&](const Lane* lane) { return lane != nullptr && !lane->within(absence.span()).empty(); };
-      if (trace_.descriptor(absence).kind == EventKind::Asleep && std::ranges::none_of(explanations, explains)) idle.push_back(absence.span());
+      if (trace_.descriptor(absence).kind == EventKind::Asleep && std::ranges::none_of(explanations, explains))
+        idle.push_back(absence.span());
     });
   }
   Stretches whole;
   for (const TimeRange span : unionOf(std::move(idle)))
-    extend(whole, {!whole.empty() && span.begin - whole.back().end <= kLongestBreak ? whole.back().end : span.begin, span.end});
+    extend(whole, {!whole.empty() && span.begin - whole.back().end <= kLongestBreak ? whole.back().end : span.begin,
+                   span.end});
 
   std::vector<ThreadWait> waits;
   const auto add = [&](TimeRange span) {
@@ -65,7 +74,9 @@ std::vector<ThreadWait> Teams::waitsOf(ThreadId thread, const ThreadLife& life) 
   for (const TimeRange stretch : whole) {
     TimeRange rest = stretch.clippedTo(life.span);
     if (life.calls != nullptr) {
-      life.calls->forEach(life.calls->within(rest), [&](std::size_t, const Event& call) { add({std::exchange(rest.begin, call.end()), call.start}); });
+      life.calls->forEach(life.calls->within(rest), [&](std::size_t, const Event& call) {
+        add({std::exchange(rest.begin, call.end()), call.start});
+      });
     }
     add(rest);
   }

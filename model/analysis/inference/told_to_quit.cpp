@@ -27,7 +27,9 @@ Time onItsOwnSince(const ThreadLife& life, Time time) {
 bool sleepsOften(const Trace& trace, ThreadId thread, TimeRange span) {
   int sleeps = 0;
   if (const Lane* calls = trace.laneOf(TrackKind::SystemCalls, thread))
-    calls->forEach(calls->within(span), [&](std::size_t, const Event& call) { sleeps += trace.descriptor(call).detail == StringId::Empty ? 1 : 0; });
+    calls->forEach(calls->within(span), [&](std::size_t, const Event& call) {
+      sleeps += trace.descriptor(call).detail == StringId::Empty ? 1 : 0;
+    });
   return sleeps >= kHabit;
 }
 
@@ -39,11 +41,13 @@ bool doTheSameWork(const Trace& trace, ThreadId a, ThreadId b, TimeRange span) {
 
 bool wasToldToQuit(const Trace& trace, const ThreadLives& lives, ThreadId waiter, Cue cue, Time waitingSince) {
   const ThreadLife& other = lives[cue.thread];
-  if (other.calls != nullptr || !trace.catalog.processes[trace.catalog.threads[cue.thread].process].waitsRecorded) return false;
+  if (other.calls != nullptr || !trace.catalog.processes[trace.catalog.threads[cue.thread].process].waitsRecorded)
+    return false;
   const TimeRange alone{onItsOwnSince(other, cue.time), cue.time};
   const double share = shareOf(std::abs(cue.time - waitingSince), alone.length());
   if (alone.empty() || share > kMostShareOfASleepersTime) return false;
-  return sleepsOften(trace, cue.thread, alone) || (share <= kMostShareOfItsTime && !doTheSameWork(trace, waiter, cue.thread, alone));
+  return sleepsOften(trace, cue.thread, alone) ||
+         (share <= kMostShareOfItsTime && !doTheSameWork(trace, waiter, cue.thread, alone));
 }
 
 }  // namespace
@@ -51,14 +55,17 @@ bool wasToldToQuit(const Trace& trace, const ThreadLives& lives, ThreadId waiter
 void loosenWaitsForQuitting(const Trace& trace, ThreadLives& lives) {
   for (const ThreadId waiter : lives.ids()) {
     std::map<ThreadId, int> counts;
-    const auto isForWork = [](const ThreadWait& wait) { return wait.kind == EdgeKind::WakeUp && wait.until.size() == 1; };
+    const auto isForWork = [](const ThreadWait& wait) {
+      return wait.kind == EdgeKind::WakeUp && wait.until.size() == 1;
+    };
     for (const ThreadWait& wait : lives[waiter].waits) {
       if (isForWork(wait)) ++counts[wait.until.front().thread];
     }
     TimeRange together{kNoTime, kNoTime};
     for (ThreadWait& wait : lives[waiter].waits) {
       together = {wait.span.begin - kLongestBreak <= together.end ? together.begin : wait.span.begin, wait.span.end};
-      if (!isForWork(wait) || counts[wait.until.front().thread] >= kHabit || !wasToldToQuit(trace, lives, waiter, wait.until.front(), together.begin))
+      if (!isForWork(wait) || counts[wait.until.front().thread] >= kHabit ||
+          !wasToldToQuit(trace, lives, waiter, wait.until.front(), together.begin))
         continue;
       wait.until.front().time > wait.span.begin ? void(wait.kind = EdgeKind::Lock) : wait.until.clear();
     }

@@ -44,7 +44,8 @@ std::optional<EventRef> lastWaitOf(const Trace& trace, const Wakers& wakers, Thr
     const EventRef last{*track, 0, static_cast<std::uint32_t>(trace.tracks[*track].lanes.front().size() - 1)};
     const Event wait = trace.event(last);
     const ThreadId joined = kind == TrackKind::Joins ? wakers.of(last).thread : ThreadId::None;
-    const bool neverEnded = trace.descriptor(wait).has(kUnfinished) || (joined != ThreadId::None && trace.catalog.threads[joined].end == kNoTime);
+    const bool neverEnded = trace.descriptor(wait).has(kUnfinished) ||
+                            (joined != ThreadId::None && trace.catalog.threads[joined].end == kNoTime);
     if (neverEnded && wait.duration >= kShortestHang) return last;
   }
   return std::nullopt;
@@ -88,27 +89,31 @@ Suspect describe(const Trace& trace, const Wakers& wakers, const Chain& chain) {
     const std::string& object = trace.catalog.strings[trace.descriptor(event).detail];
     Finding place;
     locate(trace, trace.descriptor(event).stack, place);
-    const std::string what = other == ThreadId::None ? fmt::format("in {}{}{}", trace.name(event.descriptor).brief, object.empty() ? "" : " on ", object)
+    const std::string what = other == ThreadId::None ? fmt::format("in {}{}{}", trace.name(event.descriptor).brief,
+                                                                   object.empty() ? "" : " on ", object)
                              : object.empty()        ? "for " + labelOf(trace, other)
                                                      : fmt::format("for {}, held by {}", object, labelOf(trace, other));
     if (chain.cycleFrom && sentences.size() >= *chain.cycleFrom) inCycle.push_back(labelOf(trace, thread));
-    sentences.push_back(fmt::format("{} has waited {} {}{}{}.", subjectOf(trace, thread), formatDuration(event.duration), what,
-                                    place.function.empty() ? "" : ",", placeOf(place)));
+    sentences.push_back(fmt::format("{} has waited {} {}{}{}.", subjectOf(trace, thread),
+                                    formatDuration(event.duration), what, place.function.empty() ? "" : ",",
+                                    placeOf(place)));
   }
   const EventRef last = chain.waits.back();
   const ThreadId thread = trace.key(last.track).thread;
   Cases cases;
   cases.add(trace.event(last).span(), last, trace.event(last).duration);
-  return {cases.support(trace,
-      {.rule = "hang",
-       .thread = thread,
-       .subject = cases.exampleName(trace).brief,
-       .title = chain.cycleFrom ? capitalised(fmt::format("{} are in a deadlock", fmt::join(inCycle, " and ")))
-                                : fmt::format("{} never came back from {}", subjectOf(trace, thread), cases.exampleName(trace).brief),
-       .detail = fmt::to_string(fmt::join(sentences, " ")),
-       .advice = chain.cycleFrom ? "Take the locks in the same order everywhere, or together with std::scoped_lock."
-                                 : "Look for the thread or process that should have ended this wait, and why it did not.",
-       .isWorthFixing = true})};
+  return {cases.support(
+      trace, {.rule = "hang",
+              .thread = thread,
+              .subject = cases.exampleName(trace).brief,
+              .title = chain.cycleFrom ? capitalised(fmt::format("{} are in a deadlock", fmt::join(inCycle, " and ")))
+                                       : fmt::format("{} never came back from {}", subjectOf(trace, thread),
+                                                     cases.exampleName(trace).brief),
+              .detail = fmt::to_string(fmt::join(sentences, " ")),
+              .advice = chain.cycleFrom
+                            ? "Take the locks in the same order everywhere, or together with std::scoped_lock."
+                            : "Look for the thread or process that should have ended this wait, and why it did not.",
+              .isWorthFixing = true})};
 }
 
 /// A cycle of waits, or else a main thread that waits while the whole job is at rest.
@@ -124,7 +129,8 @@ std::vector<Suspect> stuckThreads(const Analysis& analysis) {
     // A sleep ends by itself. A later process is a child, whose wait explains its parent's.
     const Descriptor& last = trace.descriptor(trace.event(chain.waits.back()));
     const bool isExplained = last.kind == EventKind::SystemCall && last.detail == StringId::Empty;
-    if (analysis.fact<ThreadLives>()[id].isFollowed() || ofMain) ofMain = isExplained ? std::nullopt : std::optional(chain);
+    if (analysis.fact<ThreadLives>()[id].isFollowed() || ofMain)
+      ofMain = isExplained ? std::nullopt : std::optional(chain);
   }
   return ofMain && hasComeToRest(trace) ? std::vector{describe(trace, wakers, *ofMain)} : std::vector<Suspect>();
 }

@@ -18,7 +18,8 @@ std::optional<DescriptorId> functionRunIn(const Evidence& evidence, ThreadId cal
     const Lane& work = trace.tracks[track].lanes.front();
     // A thread that works just as much before and after is about something else.
     const Duration more = 2 * work.busyTime(longest) - work.busyTime({longest.end, longest.end + longest.length()}) / 2;
-    if (caller != ThreadId::None && key.process == trace.catalog.threads[caller].process && !evidence.lives[key.thread].isFollowed() && more > 0)
+    if (caller != ThreadId::None && key.process == trace.catalog.threads[caller].process &&
+        !evidence.lives[key.thread].isFollowed() && more > 0)
       busiest = std::max(busiest, {more, key.thread});
   }
   if (busiest.second == ThreadId::None) return std::nullopt;
@@ -42,14 +43,14 @@ std::vector<Suspect> hostFunctions(const Evidence& evidence) {
   std::vector<Suspect> suspects;
   for (const auto& [thread, cases] : byThread) {
     if (shareOf(cases.tally.total, evidence.length) < kLeastShareOfPath) continue;
-    Finding finding = cases.support(
-        evidence.trace,
-        {.rule = "host-function",
-         .thread = thread,
-         .title = fmt::format("Host functions of {} hold their stream", labelOf(evidence.trace, thread)),
-         .advice = "Let the function only signal a thread of your own, or run it in a second stream that "
-                   "waits for an event.",
-         .move = "take the work out of the host functions"});
+    Finding finding =
+        cases.support(evidence.trace,
+                      {.rule = "host-function",
+                       .thread = thread,
+                       .title = fmt::format("Host functions of {} hold their stream", labelOf(evidence.trace, thread)),
+                       .advice = "Let the function only signal a thread of your own, or run it in a second stream that "
+                                 "waits for an event.",
+                       .move = "take the work out of the host functions"});
     if (const std::optional<DescriptorId> function = functionRunIn(evidence, thread, cases.longest)) {
       locate(evidence.trace, *function, finding);
       finding.subject = finding.function;

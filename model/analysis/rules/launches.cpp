@@ -31,7 +31,8 @@ Change asGraph(const Evidence& evidence, std::vector<ThreadId> threads) {
   const BriefPauses brief(evidence.analysis);
   return {.effect =
               [left, &trace = evidence.trace](const Node& node, Outlook outlook) {
-                if (!node.isWork()) return isPartOfLaunching(node.role) ? Effect{.kept = left(kCallsLeftAtBest, outlook)} : Effect();
+                if (!node.isWork())
+                  return isPartOfLaunching(node.role) ? Effect{.kept = left(kCallsLeftAtBest, outlook)} : Effect();
                 const bool isInGraph = trace.catalog.descriptors[node.descriptor].graphNode != 0;
                 return Effect{.saved = isInGraph                  ? 0
                                        : outlook == Outlook::Best ? kSavedPerNodeAtBest

@@ -72,7 +72,8 @@ void locate(const Trace& trace, DescriptorId function, Finding& finding) {
 std::string placeOf(const Finding& finding) {
   if (finding.function.empty()) return {};
   const std::string_view file = std::string_view(finding.file).substr(finding.file.rfind('/') + 1);
-  return fmt::format(" in {}{}", finding.function, finding.line == 0 ? "" : fmt::format(" ({}:{})", file, finding.line));
+  return fmt::format(" in {}{}", finding.function,
+                     finding.line == 0 ? "" : fmt::format(" ({}:{})", file, finding.line));
 }
 
 }  // namespace kernlane::rules

@@ -100,7 +100,8 @@ std::optional<Suspect> compilationIn(const Analysis& analysis, std::initializer_
                  [cutter, timeIn](const Node& node, Outlook) {
                    if (node.isWork()) return Effect();
                    if (node.role == Role::ModuleLoad) return Effect{.kept = 0};
-                   return Effect{.kept = 1 - cutter->shareOfCost(node, [&](const Piece& piece) { return timeIn(piece) > 0; })};
+                   return Effect{
+                       .kept = 1 - cutter->shareOfCost(node, [&](const Piece& piece) { return timeIn(piece) > 0; })};
                  },
              .pauseSaved =
                  [cutter, timeIn](const Node& node, TimeRange part, Outlook) {

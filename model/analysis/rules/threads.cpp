@@ -42,7 +42,8 @@ class Culprit {
     const std::optional<double> fairShare = fairShareOfWork();
     if (fairShare) pool_ = {thread_};
     Finding finding = begin("cpu-bound-thread");
-    finding.advice = "Make this work faster, spread it over more threads, move it to the GPU, or do it while the GPU is busy.";
+    finding.advice =
+        "Make this work faster, spread it over more threads, move it to the GPU, or do it while the GPU is busy.";
     if (const std::optional<DescriptorId> function = time_.hottestFunction()) {
       locate(trace_, *function, finding);
       finding.title += ", running " + finding.function;
@@ -54,14 +55,19 @@ class Culprit {
     finding.detail = spending(isKnown ? "on its own CPU work" : "outside CUDA (this file cannot tell work from sleep)",
                               finding.function.empty() ? "" : ", most of all" + placeOf(finding));
     finding.move = fmt::format("shorten or overlap what {} does{}", label(),
-                               !where_.empty() ? where_ : finding.function.empty() ? " between its calls" : placeOf(finding));
+                               !where_.empty()            ? where_
+                               : finding.function.empty() ? " between its calls"
+                                                          : placeOf(finding));
     const auto isWork = [](const Piece& piece) { return piece.activity != Activity::Blocked; };
     Suspect suspect{finding, without(isWork, 1 - fairShare.value_or(0)), true};
     if (fairShare) {
-      suspect.finding.detail += fmt::format(" It has {:.1f} times the work of the others in its pool, and the saving is for making it as quick as they are.", 1 / *fairShare);
+      suspect.finding.detail += fmt::format(
+          " It has {:.1f} times the work of the others in its pool, and the saving is for making it as quick as they "
+          "are.",
+          1 / *fairShare);
       suspect.finding.advice = "Share the work out evenly, or hand it out in small pieces as workers come free.";
       suspect.finding.move = fmt::format("even out the work of {}{}", label(), placeOf(finding));
-    } else if (pool_.size() > 1) {
+    } else if (pool_.size() > 1 && evidence_.lives[pool_[0]].span.shows(evidence_.lives[pool_[1]].span)) {
       suspect.withTwiceTheWorkers = without(isWork, 0.5);
     } else if (finding.detail.find(", held by ") != std::string::npos) {
       suspect.finding.advice = "Do this work without holding the lock, or do less of it.";
@@ -74,42 +80,56 @@ class Culprit {
       return obstacle ? trace.catalog.descriptors[*obstacle].detail : StringId::Empty;
     };
     const StringId object = time_.mostly([&](const Entry& entry) { return objectOf(entry.obstacle); }, StringId::Empty);
-    const auto isOnIt = [=](std::optional<DescriptorId> obstacle) { return object == StringId::Empty || objectOf(obstacle) == object; };
+    const auto isOnIt = [=](std::optional<DescriptorId> obstacle) {
+      return object == StringId::Empty || objectOf(obstacle) == object;
+    };
     time_ = time_.where([&](const Entry& entry) { return isOnIt(entry.obstacle); });
     const std::optional<DescriptorId> obstacle = time_.largest(&Entry::obstacle).first;
     const bool isKnown = obstacle && trace_.catalog.descriptors[*obstacle].kind != EventKind::Asleep;
 
     Finding finding = begin("blocked-thread");
-    finding.advice = "Find what it waits for, and have that ready sooner: prefetch input, shorten the lock, or drop the sleep.";
+    finding.advice =
+        "Find what it waits for, and have that ready sooner: prefetch input, shorten the lock, or drop the sleep.";
     finding.move = fmt::format("end the waiting of {}{}", label(), where_);
-    std::string how = obstacle ? "off its core, in no call that is recorded" : "not running (a lock, a sleep, I/O or no free core)";
+    std::string how =
+        obstacle ? "off its core, in no call that is recorded" : "not running (a lock, a sleep, I/O or no free core)";
     if (isKnown) {
       locate(trace_, trace_.catalog.descriptors[*obstacle].stack, finding);
       how = describeObstacle(trace_, obstacle);
-      if (const Duration most = time_.largest(&Entry::obstacle).second; shareOf(most, finding.cost) < 1 - kLeastShareOfPath)
+      if (const Duration most = time_.largest(&Entry::obstacle).second;
+          shareOf(most, finding.cost) < 1 - kLeastShareOfPath)
         how += " and in other calls";
       finding.title += ", " + describeObstacle(trace_, obstacle);
       finding.advice = "Do this less often, on another thread, or ahead of time, so that the rest goes on meanwhile.";
       finding.move = fmt::format("stop {} being {}", label(), describeObstacle(trace_, obstacle));
-      if (finding.subject.empty()) finding.subject = object != StringId::Empty ? trace_.catalog.strings[object] : trace_.name(*obstacle).full;
+      if (finding.subject.empty())
+        finding.subject = object != StringId::Empty ? trace_.catalog.strings[object] : trace_.name(*obstacle).full;
     } else if (range_ == NameId::None) {
       finding.advice += " NVTX ranges around its parts would show which one it is.";
     }
     finding.detail = spending(how, finding.function.empty() ? "" : "," + placeOf(finding));
-    Change fix = without([=](const Piece& piece) { return piece.activity == Activity::Blocked && !piece.isRunnable && isOnIt(piece.obstacle); });
-    if (!trace_.catalog.processes[trace_.catalog.threads[thread_].process].waitsRecorded) addPossibleWakers(fix.threads);
+    Change fix = without([=](const Piece& piece) {
+      return piece.activity == Activity::Blocked && !piece.isRunnable && isOnIt(piece.obstacle);
+    });
+    if (!trace_.catalog.processes[trace_.catalog.threads[thread_].process].waitsRecorded)
+      addPossibleWakers(fix.threads);
     return {finding, std::move(fix), true};
   }
 
   Suspect lackingACore() {
     const Wakers wakers(trace_);
     const auto& pools = evidence_.analysis.fact<Pools>();
-    const auto descriptorOf = [&](const Entry& entry) -> const Descriptor& { return trace_.catalog.descriptors[*entry.obstacle]; };
-    const ThreadId rival = time_.mostly([&](const Entry& entry) {
+    const auto descriptorOf = [&](const Entry& entry) -> const Descriptor& {
+      return trace_.catalog.descriptors[*entry.obstacle];
+    };
+    const ThreadId rival = time_.mostly(
+        [&](const Entry& entry) {
           const ThreadId other = wakers.threadWith(descriptorOf(entry).otherTid, entry.thread);
           return other != ThreadId::None ? pools.of(other).front() : other;
-        }, ThreadId::None);
-    const StringId quota = time_.mostly([&](const Entry& entry) { return descriptorOf(entry).detail; }, StringId::Empty);
+        },
+        ThreadId::None);
+    const StringId quota =
+        time_.mostly([&](const Entry& entry) { return descriptorOf(entry).detail; }, StringId::Empty);
 
     Finding finding = begin("blocked-thread");
     const std::string cause = rival != ThreadId::None    ? labelOfPool(pools.of(rival))
@@ -117,15 +137,17 @@ class Culprit {
                                                          : "other programs";
     finding.title = fmt::format("{} is kept from running by {}", capitalised(label()), cause);
     finding.subject = cause;
-    finding.advice = quota != StringId::Empty ? "Raise the container's CPU limit, or run fewer threads within it."
-                                              : "Give the job more cores, check what its threads are pinned to, or run fewer of them.";
+    finding.advice = quota != StringId::Empty
+                         ? "Raise the container's CPU limit, or run fewer threads within it."
+                         : "Give the job more cores, check what its threads are pinned to, or run fewer of them.";
     finding.move = fmt::format("give {} a core of its own", label());
     if (rival != ThreadId::None) {
       FunctionTally tally(trace_, finding.thread = rival);
       tally.add(evidence_.analysis.window());
       if (const std::optional<DescriptorId> function = tally.hottest()) locate(trace_, *function, finding);
     }
-    finding.detail = spending("ready to run, but without a core", fmt::format(", because of {}{}", cause, placeOf(finding)));
+    finding.detail =
+        spending("ready to run, but without a core", fmt::format(", because of {}{}", cause, placeOf(finding)));
     Change fix = without([](const Piece& piece) { return piece.isRunnable; });
     fix.effect = [cutter = PieceCutter(evidence_.analysis)](const Node& node, Outlook) mutable {
       if (node.isWork()) return Effect();
@@ -139,7 +161,8 @@ class Culprit {
     std::string name = trace_.catalog.threads[pool.front()].name;
     name.erase(name.find_last_not_of("0123456789 _-") + 1);
     if (pool.size() == 1) return labelOf(trace_, pool.front());
-    return fmt::format("the pool of {} {}{}{}", pool.size(), name, name.empty() ? "" : " ", trace_.isMain(pool.front()) ? "processes" : "threads");
+    return fmt::format("the pool of {} {}{}{}", pool.size(), name, name.empty() ? "" : " ",
+                       trace_.isMain(pool.front()) ? "processes" : "threads");
   }
   std::string label() const { return labelOfPool(pool_); }
 
@@ -150,12 +173,14 @@ class Culprit {
                  .thread = thread_,
                  .subject = range_ == NameId::None ? "" : trace_.names[range_].full,
                  .title = capitalised(isAtExit ? fmt::format("{} goes on after the GPU is done{}", label(), where_)
-                                               : fmt::format("{} holds {} back{}", label(), trace_.gpus.empty() ? "the run" : "the GPU", where_))});
+                                               : fmt::format("{} holds {} back{}", label(),
+                                                             trace_.gpus.empty() ? "the run" : "the GPU", where_))});
   }
 
   std::string spending(std::string_view how, std::string_view rest) const {
     const std::string chain = describeChainTo(evidence_.analysis, thread_, label());
-    return capitalised(fmt::format("{} spends {} of the critical path {}{}{}.", chain.empty() ? label() : chain + ", which",
+    return capitalised(fmt::format("{} spends {} of the critical path {}{}{}.",
+                                   chain.empty() ? label() : chain + ", which",
                                    formatDuration(time_.cases().tally.total), how, where_, rest));
   }
 
@@ -170,7 +195,8 @@ class Culprit {
     const Duration own = workOf(thread_);
     Tally others;
     for (const ThreadId id : pool_) {
-      if (const Duration work = workOf(id); id != thread_ && shareOf(work, own) >= kLeastShareOfWorker) others.add(work);
+      if (const Duration work = workOf(id); id != thread_ && shareOf(work, own) >= kLeastShareOfWorker)
+        others.add(work);
     }
     const double share = shareOf(others.total, others.count * own);
     return others.count > 0 && share * kImbalance <= 1 ? std::optional(share) : std::nullopt;
@@ -182,19 +208,23 @@ class Culprit {
     const bool sparesBrief = isLaunchBound(evidence_, evidence_.lives[thread_].owner);
     const Stretches startUp = analysis.fact<Phases>().during({Phase::Starting, Phase::Preparing}, TimeRange::all());
     const Time from = startUp.empty() ? kNoTime : startUp.back().end;
-    return removing(analysis, pool_,
-        [wanted, sparesBrief, from, pool = pool_, range = range_, brief = BriefPauses(analysis)](const Node& node, const Piece& piece) {
+    return removing(
+        analysis, pool_,
+        [wanted, sparesBrief, from, pool = pool_, range = range_, brief = BriefPauses(analysis)](const Node& node,
+                                                                                                 const Piece& piece) {
           if (!std::ranges::binary_search(pool, node.thread)) return true;
           return wanted(piece) && (range == NameId::None || piece.range == range) &&
                  !(sparesBrief && !piece.isRunnable && brief.comesBefore(node)) && piece.span.end > from;
-        }, share);
+        },
+        share);
   }
 
   /// To end a wait whose waker is not recorded, whichever it is of the threads that never call CUDA must be faster too.
   void addPossibleWakers(std::vector<ThreadId>& found) const {
     const auto& threads = trace_.catalog.threads;
     for (const ThreadId id : threads.ids()) {
-      if (!std::ranges::binary_search(pool_, id) && threads[id].process == threads[thread_].process && evidence_.lives[id].calls == nullptr)
+      if (!std::ranges::binary_search(pool_, id) && threads[id].process == threads[thread_].process &&
+          evidence_.lives[id].calls == nullptr)
         found.push_back(id);
     }
   }
@@ -219,13 +249,16 @@ std::vector<Suspect> slowThreads(const Evidence& evidence) {
     if (!entry->isOwnTime() || entry->isCompiling || entry->phase <= Phase::Preparing) continue;
     const auto [known, added] = launchBound.try_emplace(entry->thread);
     if (added) known->second = isLaunchBound(evidence, evidence.lives[entry->thread].owner);
-    if (!entry->isBrief || !known->second) times[{pools.of(entry->thread).front(), faultOf(evidence.trace, *entry)}].entries.push_back(entry);
+    if (!entry->isBrief || !known->second)
+      times[{pools.of(entry->thread).front(), faultOf(evidence.trace, *entry)}].entries.push_back(entry);
   }
   std::vector<Suspect> suspects;
   for (const auto& [key, time] : times) {
     if (shareOf(time.cases().tally.total, evidence.length) < kLeastShareOfPath) continue;
     Culprit culprit(evidence, time);
-    suspects.push_back(key.second == Fault::Works ? culprit.working() : key.second == Fault::IsBlocked ? culprit.blocked() : culprit.lackingACore());
+    suspects.push_back(key.second == Fault::Works       ? culprit.working()
+                       : key.second == Fault::IsBlocked ? culprit.blocked()
+                                                        : culprit.lackingACore());
   }
   return suspects;
 }

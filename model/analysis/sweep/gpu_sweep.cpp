@@ -106,7 +106,8 @@ GpuSweep::Candidate* GpuSweep::chooseBinding(Mark& work) {
   if (!work.call) return latest == launch ? nullptr : &*latest;
   if (latest == launch) return &*launch;
   const TimeRange call = work.call->span;
-  if (latest->link.kind == EdgeKind::HostFunction && start - call.end > kLateStart) return &*latest;
+  const Time handedOff = work.call->waits ? call.begin + kHandOffTime : call.end;
+  if (latest->link.kind == EdgeKind::HostFunction && start - handedOff > kLateStart) return &*latest;
   const bool followsClosely = start - latest->from < latest->from - call.begin;
   return latest->from > call.end || followsClosely ? &*latest : &*launch;
 }

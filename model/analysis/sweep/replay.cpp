@@ -18,8 +18,6 @@ constexpr double kLongAgo = -1e30;
 /// What a wait costs when that which it waits for is ready.
 constexpr Duration kCostOfNoWait = 500;
 
-constexpr double kAllButRounding = 0.999;
-
 double real(Duration time) { return static_cast<double>(time); }
 
 /// One replay. With no change it is the baseline.
@@ -155,10 +153,15 @@ class Batch {
     return shifts;
   }
 
-  /// A host function's times are not recorded. One that held nothing up may have taken no time, or all that there was.
-  void lengthenHostFunction(const Node& node, Shifts& from) const {
-    Duration room = kTimeLimit;
-    for (const Link& link : node.links) room = link.kind == EdgeKind::HostFunction ? std::min(room, link.slack) : room;
+  /// A host function's times are not recorded. One that held nothing up may have taken no time, or all that there was,
+  /// or as long as any that has shown.
+  void lengthenHostFunction(const Node& node, const Link& link, Shifts& from) {
+    if (link.binds)
+      longestHostFunction_ = std::max(longestHostFunction_, (node.isWork() ? node.start : node.end) - node.ready);
+    Duration room = link.slack;
+    for (const Link& other : node.links)
+      room = other.kind == EdgeKind::HostFunction ? std::min(room, std::max(other.slack, longestHostFunction_)) : room;
+    if (node.isWork() && node.waitsForHostFunction()) return;
     for (std::size_t i = 0; i < Shifts::kWidth; ++i) from.of[i] += doubting_.of[i] != 0 ? real(room) : 0;
   }
 
@@ -186,7 +189,7 @@ class Batch {
       Shifts from = shiftAt(link);
       for (std::size_t i = 0; link.kind == EdgeKind::DefaultStream && i < Shifts::kWidth; ++i)
         from.of[i] += freedFrom[i] == link.thread && link.thread != ThreadId::None ? kLongAgo : 0;
-      if (link.kind == EdgeKind::HostFunction && !node.waitsForHostFunction()) lengthenHostFunction(node, from);
+      if (link.kind == EdgeKind::HostFunction) lengthenHostFunction(node, link, from);
       start.follow(from, -real(link.slack));
       if (node.links.back().kind == EdgeKind::Multiprocessors) ifNotHeld.follow(from, 0);
     }
@@ -239,14 +242,14 @@ class Batch {
     }
   }
 
-  /// A wait for a lock is shorter by what its holder saves meanwhile.
+  /// A wait for a lock shrinks as what its holder does meanwhile does.
   void runLockWait(const Node& node, Shifts& shift) const {
     if (node.links.size() != 2) return;
     const Shifts released = shiftAt(node.links[0]);
     const Shifts since = shiftAt(node.links[1]);
     for (std::size_t i = 0; i < Shifts::kWidth; ++i) {
-      const double saved = since.of[i] - released.of[i];
-      shift.of[i] -= saved >= real(node.ready - node.start) * kAllButRounding ? real(node.duration()) : std::max(saved, 0.0);
+      const double share = (since.of[i] - released.of[i]) / real(std::max<Duration>(node.ready - node.start, 1));
+      shift.of[i] -= std::clamp(share, 0.0, 1.0) * real(node.duration());
     }
   }
 
@@ -295,11 +298,7 @@ class Batch {
       shift.add(sawHostFunctionEnd ? kLongAgo : -real(node.ready - node.start));
       for (const Link& link : node.links) {
         Shifts from = shiftAt(link);
-        if (sawHostFunctionEnd) {
-          from.add(real(node.binding()->slack));
-        } else if (link.kind == EdgeKind::HostFunction) {
-          lengthenHostFunction(node, from);
-        }
+        if (link.kind == EdgeKind::HostFunction) lengthenHostFunction(node, link, from);
         for (std::size_t i = 0; i < Shifts::kWidth; ++i) {
           const bool wasNoWait = link.binds && link.basis == Basis::Guessed && doubting_.of[i] != 0;
           from.of[i] = wasNoWait ? arrival.of[i] : from.of[i] + dropped.of[i];
@@ -323,6 +322,7 @@ class Batch {
   IdVector<GpuId, Capacity> gpus_;
   Shifts end_ = Shifts::all(kLongAgo);
   std::size_t nextFinish_ = 0;
+  Duration longestHostFunction_ = 0;
 };
 
 /// By row: the time that it was at work, and not waiting, within some stretches.

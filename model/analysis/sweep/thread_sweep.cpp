@@ -94,8 +94,7 @@ void ThreadSweep::end() {
   const Time lastWork = shared_.lastWorkEnds[process_];
   const bool endsTheRun = lastWork == kNoTime ? state_.trace.gpus.empty() && !life_.startedBy
                                               : state_.trace.isMain(thread_) && covers_ >= lastWork;
-  if (endsTheRun || (life_.isInStep && node.end <= lastWork))
-    state_.graph.finishes.push_back({position, node.end});
+  if (endsTheRun || (life_.isInStep && node.end <= lastWork)) state_.graph.finishes.push_back({position, node.end});
   stage_ = Stage::Ended;
 }
 
@@ -241,13 +240,17 @@ void ThreadSweep::leave() {
 
   const auto latest = std::ranges::max_element(
       links_, {}, [](const Link& link) { return std::pair(link.slack, link.kind == EdgeKind::HostFunction); });
-  if (latest != links_.end() && (latest->slack > waiting_.start || latest->kind == EdgeKind::HostFunction)) {
+  Time lastReady = waiting_.ready;
+  // A host function may have begun long before the wait, and still have been running.
+  if (latest != links_.end() && (latest->slack > waiting_.start ||
+                                 (latest->kind == EdgeKind::HostFunction && waiting_.duration() > kPromptReturn))) {
     latest->binds = true;
     latest->basis = std::min(latest->basis, Basis::Inferred);
-    waiting_.ready = std::max(latest->slack, waiting_.start);
+    lastReady = latest->slack;
+    waiting_.ready = std::max(lastReady, waiting_.start);
   }
   for (Link& link : links_) {
-    link.slack = waiting_.ready - link.slack;
+    link.slack = lastReady - link.slack;
     state_.graph.hasGuesses |= link.basis == Basis::Guessed || link.kind == EdgeKind::HostFunction;
   }
   if (!awaited_.ownCopy) waiting_.queuedUntil = waiting_.ready;

@@ -54,8 +54,12 @@ class PieceCutter {
  public:
   explicit PieceCutter(const Analysis& analysis)
       : context_(analysis.trace()), shares_(analysis.trace(), analysis.fact<ThreadLives>()) {
-    for (const ThreadId id : analysis.trace().catalog.threads.ids())
-      showsAbsences_.push_back(analysis.trace().trackOf(TrackKind::Scheduling, id).has_value());
+    const Trace& trace = analysis.trace();
+    const bool hasSwitches = !trace.tracksOf(TrackKind::Scheduling).empty();
+    for (const ThreadId id : trace.catalog.threads.ids()) {
+      const bool isWatched = hasSwitches && trace.catalog.processes[trace.catalog.threads[id].process].waitsRecorded;
+      showsAbsences_.push_back(isWatched || trace.trackOf(TrackKind::Scheduling, id) ? 1 : 0);
+    }
   }
 
   /// Calls `visit(piece)` for the part within `range` of the pause before a thread's node.
@@ -63,7 +67,8 @@ class PieceCutter {
   void cutPause(const Node& node, TimeRange range, Visit visit) {
     context_.forEach(node.thread, node.pause().clippedTo(range), false, [&](TimeRange part, const Stretch& stretch) {
       Piece piece = pieceOf(part, stretch, Activity::OutsideCuda);
-      if (piece.activity == Activity::OutsideCuda && showsAbsences_[node.thread] != 0) piece.activity = Activity::OwnWork;
+      if (piece.activity == Activity::OutsideCuda && showsAbsences_[node.thread] != 0)
+        piece.activity = Activity::OwnWork;
       const TimeRange whole = stretch.span.clippedTo(node.pause());
       const auto share = piece.activity == Activity::OutsideCuda ? shares_.during(node.thread, whole) : std::nullopt;
       if (!share) return visit(piece);

@@ -13,7 +13,7 @@ class ThreadContext {
   /// A stretch in which nothing of this changes.
   struct Stretch {
     TimeRange span;
-    NameId range = NameId::None;       ///< The innermost range or operator, of those that ended.
+    NameId range = NameId::None;  ///< The innermost range or operator, of those that ended.
     /// What kept it from going on: the lack of a core, or else a system call, spinning, or some other sleep.
     std::optional<DescriptorId> obstacle;
     bool isRunnable = false;

@@ -14,7 +14,8 @@ namespace {
 
 class LifeFinder {
  public:
-  LifeFinder(const Trace& trace, ThreadLives& lives) : trace_(trace), lives_(lives), shares_(trace), wakers_(trace), teams_(trace) {}
+  LifeFinder(const Trace& trace, ThreadLives& lives)
+      : trace_(trace), lives_(lives), shares_(trace), wakers_(trace), teams_(trace) {}
 
   void find() {
     for (const ThreadId id : lives_.ids()) {
@@ -62,13 +63,15 @@ class LifeFinder {
 
   bool joinsOneThatMatters(TrackId joins) const {
     bool found = false;
-    trace_.forEach(joins, TimeRange::all(), [&](EventRef join, const Event&) { found |= isFollowed(wakers_.of(join).thread); });
+    trace_.forEach(joins, TimeRange::all(),
+                   [&](EventRef join, const Event&) { found |= isFollowed(wakers_.of(join).thread); });
     return found;
   }
 
   /// Its own events, and beyond those its recorded lifetime within the trace.
   TimeRange lifetimeOf(ThreadId id) const {
-    const Time end = trace_.isMain(id) ? trace_.catalog.processes[thread(id).process].end : thread(id).end;
+    const Time end = trace_.isMain(id) && thread(id).end == kNoTime ? trace_.catalog.processes[thread(id).process].end
+                                                                    : thread(id).end;
     TimeRange span = TimeRange::none();
     const auto cover = [&](Time time) {
       time = std::clamp(time, trace_.span.begin, trace_.span.end);
@@ -116,7 +119,8 @@ class LifeFinder {
     if (target != waiter && target != ThreadId::None && thread(target).start != kNoTime) {
       const bool showsItsWaits = trace_.catalog.processes[thread(target).process].waitsRecorded;
       const Time ended = thread(target).end == kNoTime ? join.end() : thread(target).end;
-      if (showsItsWaits ? ended > trace_.span.begin : heldUpItsJoiner(trace_, target, thread(target).start, lives_[target], join.span(), shares_))
+      if (showsItsWaits ? ended > trace_.span.begin
+                        : heldUpItsJoiner(trace_, target, thread(target).start, lives_[target], join.span(), shares_))
         wait.until.push_back({target, std::clamp(ended, trace_.span.begin, join.end())});
     }
     addWait(waiter, std::move(wait));
@@ -129,12 +133,15 @@ class LifeFinder {
       const TimeRange pause = lives_[waiter].pauseAround(edge->to.time - 1);
       if (pause.empty() || edge->from.time < trace_.span.begin) continue;
       TimeRange span{pause.begin, edge->to.time};
-      if (const IndexRange at = systemCalls != nullptr ? systemCalls->within({span.end - 1, span.end}) : IndexRange(); !at.empty())
+      if (const IndexRange at = systemCalls != nullptr ? systemCalls->within({span.end - 1, span.end}) : IndexRange();
+          !at.empty())
         span.begin = std::max(span.begin, (*systemCalls)[at.first].start);
       const bool slept = edge->from.time > span.begin;
       if (edge->kind == EdgeKind::Lock && !slept) continue;
       if (slept) latencies_.push_back(span.end - edge->from.time);
-      addWait(waiter, {span, {{trace_.key(edge->from.track).thread, edge->from.time}}, edge->basis,
+      addWait(waiter, {span,
+                       {{trace_.key(edge->from.track).thread, edge->from.time}},
+                       edge->basis,
                        edge->kind == EdgeKind::Lock ? EdgeKind::Lock : EdgeKind::WakeUp});
     }
   }
@@ -143,8 +150,10 @@ class LifeFinder {
     ThreadId parent = wakers_.threadWith(thread(id).parentTid, id);
     if (!isFollowed(parent)) parent = main;
     const TimeRange parentSpan = lives_[parent].span;
-    if (parent != id && lives_[id].span.begin > parentSpan.begin)
-      lives_[id].startedBy = Cue{parent, std::min(lives_[id].span.begin - 1, parentSpan.end)};
+    // The system says when a process began only to the nearest tick.
+    const bool isChild = thread(parent).process != thread(id).process;
+    if (parent != id && (isChild || lives_[id].span.begin > parentSpan.begin))
+      lives_[id].startedBy = Cue{parent, std::clamp(lives_[id].span.begin - 1, parentSpan.begin, parentSpan.end)};
   }
 
   /// Of two waits that overlap, the later keeps only what the earlier leaves. What was recorded is never cut.

@@ -20,7 +20,9 @@ struct ThreadWait {
 
   /// For a lock, a second one is where its holder was as the wait began.
   std::vector<Cue> cues() const {
-    return kind == EdgeKind::Lock ? std::vector{until.front(), {until.front().thread, std::min(span.begin, until.front().time)}} : until;
+    return kind == EdgeKind::Lock
+               ? std::vector{until.front(), {until.front().thread, std::min(span.begin, until.front().time)}}
+               : until;
   }
 };
 
@@ -31,7 +33,8 @@ struct ThreadLife {
   std::vector<ThreadWait> waits;  ///< In order. None overlaps a call or another wait.
   /// The thread that hands it all its work and waits for it meanwhile, or else itself.
   ThreadId owner{};
-  /// It seems to keep in step with another. Only the waits that blocked can be seen, so the run is taken to need it all.
+  /// It seems to keep in step with another. Only the waits that blocked can be seen, so the run is taken to need it
+  /// all.
   bool isInStep = false;
 
   bool isFollowed() const { return span.begin <= span.end; }

@@ -22,7 +22,8 @@ std::vector<TimeRange> deviceWaitsOf(const Trace& trace, ProcessId process) {
     if (trace.key(track).process != process) continue;
     trace.forEach(track, TimeRange::all(), [&](EventRef, const Event& event) {
       if (trace.roles[event.descriptor] != Role::DeviceWait) return;
-      if (const Descriptor& call = trace.descriptor(event); call.result == 0 && !call.has(kUnfinished)) waits.push_back(event.span());
+      if (const Descriptor& call = trace.descriptor(event); call.result == 0 && !call.has(kUnfinished))
+        waits.push_back(event.span());
     });
   }
   std::ranges::sort(waits, {}, &TimeRange::begin);
@@ -73,7 +74,8 @@ bool cutOverlongWork(TraceBuilder& builder, const Trace& trace) {
       if (!overtaken && !isLast) return;
       if (!waits.contains(process)) waits[process] = deviceWaitsOf(trace, process);
       const std::optional<EventRef> call = correlation.issuerOf(ref);
-      auto wait = std::ranges::lower_bound(waits[process], call ? trace.event(*call).end() : work.start, {}, &TimeRange::begin);
+      auto wait =
+          std::ranges::lower_bound(waits[process], call ? trace.event(*call).end() : work.start, {}, &TimeRange::begin);
       while (wait != waits[process].end() && wait->end < work.start) ++wait;
       if (wait != waits[process].end() && wait->end < work.end() - kLeastExcess)
         lengths[{work.start, work.correlation}] = std::min(wait->end, overtaken.value_or(kTimeLimit)) - work.start;

@@ -1,0 +1,64 @@
+"""Programs in several styles, with one fault each and no annotations. usage: styles.py NAME [fixed]"""
+import multiprocessing
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+FIXED = len(sys.argv) > 2
+
+
+def timed(step, items, finish):
+    items = iter(items)
+    for _ in range(5):
+        step(next(items))
+    finish()
+    begin = time.perf_counter_ns()
+    for item in items:
+        step(item)
+    finish()
+    print("run_ns", time.perf_counter_ns() - begin)
+
+
+def featurise(seed):
+    return 0 if FIXED else sum(i * seed % 7 for i in range(400_000))
+
+
+def fetch(item):
+    time.sleep(0 if FIXED else 0.03)
+    return item
+
+
+def multiplying(items):
+    import torch
+    matrix = torch.randn(4096, 4096, device="cuda")
+    timed(lambda _: (matrix @ matrix).sum().item(), items(), torch.cuda.synchronize)
+
+
+def pool():
+    with multiprocessing.get_context("spawn").Pool(2) as workers:
+        multiplying(lambda: (result.get() for result in ahead(lambda seed: workers.apply_async(featurise, (seed,)))))
+
+
+def downloads():
+    with ThreadPoolExecutor(2) as workers:
+        multiplying(lambda: (result.result() for result in ahead(lambda item: workers.submit(fetch, item))))
+
+
+def ahead(submit):
+    waiting = [submit(item) for item in range(4)]
+    for item in range(100):
+        waiting.append(submit(item))
+        yield waiting.pop(0)
+
+
+def jitted():
+    import jax
+    import numpy
+    matrix = jax.numpy.ones((8192, 8192))
+    layer = jax.jit(lambda weights, shift: ((weights + shift) @ weights).mean())
+    random = numpy.random.default_rng(0)
+    timed(lambda _: float(layer(matrix, 0.0 if FIXED else float(random.standard_normal(1_000_000)[0]))), range(100), lambda: None)
+
+
+if __name__ == "__main__":
+    {"pool": pool, "downloads": downloads, "jitted": jitted}[sys.argv[1]]()

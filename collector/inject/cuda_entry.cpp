@@ -1,6 +1,10 @@
 // The CUDA driver loads this library and calls InitializeInjection from inside the first cuInit.
 
+#include <dlfcn.h>
+#include <link.h>
+
 #include <array>
+#include <span>
 #include <string>
 
 #include "collector/inject/activity_buffers.h"
@@ -125,6 +129,22 @@ void reportRefusal(CUptiResult result) {
   wire::send(wire::Failure(), std::string("CUPTI would not start (") + cupti.describe(result) + "). " + advice);
 }
 
+/// Tells the preloaded library, if it is there, whose locks to pass over.
+void pointOutDriverCode() {
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t, void* note) {
+        const std::string_view path = library->dlpi_name;
+        const std::string_view name = path.substr(path.rfind('/') + 1);
+        if (note == nullptr || (!name.starts_with("libcuda.") && !name.starts_with("libcupti."))) return 0;
+        std::uintptr_t size = 0;
+        for (const Elf64_Phdr& part : std::span(library->dlpi_phdr, library->dlpi_phnum))
+          size = std::max(size, part.p_vaddr + part.p_memsz);
+        reinterpret_cast<void (*)(std::uintptr_t, std::uintptr_t)>(note)(library->dlpi_addr, library->dlpi_addr + size);
+        return 0;
+      },
+      dlsym(RTLD_DEFAULT, "kernlaneNoteDriverCode"));
+}
+
 void start() {
   if (countersAreWanted()) return loadCupti() ? startCounting() : void();
   const std::int64_t began = wire::now();
@@ -133,6 +153,7 @@ void start() {
     return wire::send(wire::Failure(), "The collector could not map its buffers: raise ulimit -v and -f.");
   }
   if (!loadCupti()) return;
+  pointOutDriverCode();
   CUpti_SubscriberHandle subscriber = nullptr;
   CUptiResult result = cupti.cuptiSubscribe(&subscriber, onCallback, nullptr);
   if (result == CUPTI_SUCCESS) result = cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);

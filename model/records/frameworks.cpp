@@ -57,6 +57,7 @@ constexpr Row kKnowledge[] = {
     {SystemFunction, AtStart, "_ZNKSt"},
     {SystemFunction, AtStart, "_ZSt"},
     {SystemFunction, AtStart, "__"},
+    {SystemFunction, AtStart, "_start"},
     {SystemLibrary, AtStart, "libc."},
     {SystemLibrary, AtStart, "libc-"},
     {SystemLibrary, AtStart, "libm."},

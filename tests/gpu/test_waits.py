@@ -48,6 +48,23 @@ class Training(Case):
         self.assertIn("the pool of 2 pt_data_worker processes", finding["detail"])
 
 
+class Styles(unittest.TestCase):
+    def check(self, causes, *program):
+        for name, words in causes.items():
+            with self.subTest(name):
+                self.assertIn(words, Recording(name, *program, name).report("findings")[0]["detail"])
+
+    def test_programs_in_cpp(self):
+        self.check({"solver": "write_snapshot", "server": "tokenise", "client": "usleep", "unpacker": "waits for gzip",
+                    "lockstep": "balance_books"}, "./styles")
+
+    @needs("torch")
+    @needs("jax")
+    def test_programs_in_python(self):
+        self.check({"pool": "the pool of 2 python processes", "downloads": "the pool of 2 threads", "jitted": "random_standard_normal",
+                    "serving": "python3 waits for thread"}, sys.executable, PROGRAMS / "styles.py")
+
+
 class Hangs(unittest.TestCase):
     def test_the_kernel_is_named_whatever_the_host_does(self):
         for host in ("device", "other-stream", "sleep"):

@@ -35,7 +35,9 @@ std::vector<Suspect> gatherSuspects(const Analysis& analysis, std::deque<Evidenc
     for (Suspect& suspect : std::views::drop(suspects, first)) {
       suspect.finding.isOneOff = part == &apart;
       suspect.holdsForEachStep = part == &steady;
-      if (suspect.fix) suspect.fix->during = part->stretches;
+      for (std::optional<Change>* fix : {&suspect.fix, &suspect.withTwiceTheWorkers}) {
+        if (*fix) std::tie((*fix)->during, (*fix)->isForSteadyState) = std::pair(part->stretches, part == &steady);
+      }
     }
   }
   for (const auto rule : kRunRules) std::ranges::move(rule(analysis), std::back_inserter(suspects));
@@ -134,7 +136,7 @@ Findings::Findings(const Analysis& analysis) {
   std::vector<Change> changes;
   for (const Suspect& suspect : std::span(suspects).first(priced)) {
     if (suspect.fix) changes.push_back(*suspect.fix);
-    if (suspect.withTwiceTheWorkers) changes.emplace_back(*suspect.withTwiceTheWorkers).during = suspect.fix->during;
+    if (suspect.withTwiceTheWorkers) changes.push_back(*suspect.withTwiceTheWorkers);
   }
   const std::vector<Estimate> estimates = estimate(analysis, changes);
   const Loop loop = loopOf(analysis);

@@ -48,12 +48,6 @@ StepCauses::StepCauses(const Analysis& analysis) {
   }
 }
 
-std::string labelOf(const Trace& trace, ThreadId thread) {
-  if (thread == ThreadId::None) return "the program";
-  const Thread& known = trace.catalog.threads[thread];
-  return known.name.empty() ? "thread " + known.label() : known.name;
-}
-
 std::string describeObstacle(const Trace& trace, std::optional<DescriptorId> obstacle) {
   const Descriptor& what = obstacle ? trace.catalog.descriptors[*obstacle] : Descriptor();
   const std::string& object = trace.catalog.strings[what.detail];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/analysis/answers/path_account.h"
+#include "model/analysis/threads/pools.h"
 
 namespace kernlane {
 
@@ -20,8 +21,5 @@ std::string describe(const Trace& trace, const StepCause& cause);
 
 /// "blocked in fsync on state.bin", "without a free core".
 std::string describeObstacle(const Trace& trace, std::optional<DescriptorId> obstacle);
-
-/// "main", "thread 4711", or "the program" for none.
-std::string labelOf(const Trace& trace, ThreadId thread);
 
 }  // namespace kernlane

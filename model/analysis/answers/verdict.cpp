@@ -18,6 +18,8 @@ constexpr double kBusy = 0.9;
 constexpr double kLeastShareOfRange = 0.5;
 /// One burst of work that is less of a run says little about it.
 constexpr double kLeastShareToJudge = 0.1;
+/// A thread with this much of what bounds a run is named alone, and otherwise with its pool.
+constexpr double kShareOfOneThread = 0.9;
 constexpr std::size_t kKernelsNamed = 3;
 /// One that takes less of the path is not worth naming.
 constexpr double kLeastShareNamed = 0.05;
@@ -52,7 +54,9 @@ std::string nameTheLargest(const Trace& trace, const Sum& sum, Duration whole) {
 }
 
 std::string whatBounds(const Analysis& analysis, Bound bound, const Sum& sum) {
-  const std::string who = labelOf(analysis.trace(), largest(sum.byThread, ThreadId::None));
+  const ThreadId thread = largest(sum.byThread, ThreadId::None);
+  const bool isShared = thread != ThreadId::None && sum.byThread.at(thread) < scaled(sum.time, kShareOfOneThread);
+  const std::string who = isShared ? analysis.fact<Pools>().labelOf(thread) : labelOf(analysis.trace(), thread);
   const Use use = largest(sum.byUse, Use::Unknown);
   switch (bound) {
     case Bound::Gpu: return "The GPU is the limit";

@@ -19,7 +19,7 @@ constexpr Duration kLongestBreak = kMillisecond;
 Time onItsOwnSince(const ThreadLife& life, Time time) {
   auto wait = std::ranges::upper_bound(life.waits, time, {}, [](const ThreadWait& each) { return each.span.end; });
   while (wait != life.waits.begin()) {
-    if ((--wait)->kind == EdgeKind::WakeUp) return wait->span.end;
+    if ((--wait)->kind != EdgeKind::Lock) return wait->span.end;
   }
   return life.span.begin;
 }

@@ -153,36 +153,35 @@ class ApiContention : public Watcher {
     const Trace& trace = evidence_.trace;
     const Duration usual = medianOf(alone_);
     const auto all = std::make_shared<const IdVector<ThreadId, Contended>>(std::move(threads_));
-    std::vector<Suspect> suspects;
+    Cases cases;
+    std::pair<Duration, ThreadId> worst(0, ThreadId::None);
     for (const ThreadId thread : all->ids()) {
-      const std::vector<bool>& contended = (*all)[thread].calls;
       const Tape::Row& row = evidence_.tape.rows[indexOf(thread)];
-      Cases cases;
-      for (std::uint32_t i = 0; i < contended.size(); ++i) {
-        if (!contended[i]) continue;
+      const Duration before = cases.tally.total;
+      for (std::uint32_t i = 0; i < (*all)[thread].calls.size(); ++i) {
+        if (!(*all)[thread].holds(i)) continue;
         if (const Event call = (*row.lane)[i]; call.duration > kContendedFactor * usual)
           cases.add(call.span(), EventRef{row.track, 0, i}, call.duration - usual);
       }
-      if (cases.tally.count < kLeastContendedCalls) continue;
-      suspects.push_back(
-          {cases.support(trace,
-                         {.rule = "api-contention",
-                          .thread = thread,
-                          .subject = cases.exampleName(trace).full,
-                          .title = fmt::format("Other threads slow the launches of {}", labelOf(trace, thread)),
-                          .detail = fmt::format(
-                              "A launch takes {} alone, but {} took over twice that while another thread "
-                              "was in CUDA, which cost {}.",
-                              formatDuration(usual), formatCount(cases.tally.count), formatDuration(cases.tally.total)),
-                          .advice = "Threads share the driver's locks: launch from one thread, or launch graphs.",
-                          .move = "launch from one thread"}),
-           // The fix relieves the threads on both sides.
-           Change{.effect = [all, usual](const Node& node, Outlook) {
-             const bool isSlowed = node.isCall() && (*all)[node.thread].holds(node.index);
-             return isSlowed ? Effect{.kept = std::min(1.0, shareOf(usual, node.duration()))} : Effect();
-           }}});
+      if (cases.tally.total - before > worst.first) worst = {cases.tally.total - before, thread};
     }
-    return suspects;
+    if (cases.tally.count < kLeastContendedCalls) return {};
+    return {{cases.support(
+                 trace, {.rule = "api-contention",
+                         .thread = worst.second,
+                         .subject = cases.exampleName(trace).full,
+                         .title = fmt::format("Threads slow one another's launches, those of {} most",
+                                              labelOf(trace, worst.second)),
+                         .detail = fmt::format(
+                             "A launch takes {} alone, but {} took over twice that while another thread "
+                             "was in CUDA, which cost {}.",
+                             formatDuration(usual), formatCount(cases.tally.count), formatDuration(cases.tally.total)),
+                         .advice = "Threads share the driver's locks: launch from one thread, or launch graphs.",
+                         .move = "launch from one thread"}),
+             Change{.effect = [all, usual](const Node& node, Outlook) {
+               const bool isSlowed = node.isCall() && (*all)[node.thread].holds(node.index);
+               return isSlowed ? Effect{.kept = std::min(1.0, shareOf(usual, node.duration()))} : Effect();
+             }}}};
   }
 
  private:

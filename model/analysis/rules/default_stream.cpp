@@ -6,6 +6,11 @@
 namespace kernlane::rules {
 namespace {
 
+/// A thread that makes a blocking copy relies on the default stream to put that in order with its own kernels.
+bool movesItsOwnData(const Node& work, ThreadId culprit) {
+  return work.role == Role::BlockingCopy && work.thread == culprit;
+}
+
 class DefaultStream : public Watcher {
  public:
   explicit DefaultStream(const Evidence& evidence) : evidence_(evidence) {}
@@ -14,6 +19,7 @@ class DefaultStream : public Watcher {
     for (const Node* node : work) {
       const Link* edge = node->binding();
       if (edge == nullptr || edge->kind != EdgeKind::DefaultStream || node->call == Node::kNoCall) continue;
+      if (movesItsOwnData(*node, edge->thread)) continue;
       Delays& delays = byCulprit_[edge->thread];
       // Work that queues up behind one wait must not count it again.
       const Duration delay = TimeRange{std::max(node->issue.begin, delays.until), node->ready}.length();
@@ -44,7 +50,9 @@ class DefaultStream : public Watcher {
                 .advice = "If that work is independent, give it a stream made with cudaStreamNonBlocking, or build "
                           "with --default-stream per-thread. The gain needs room on the GPU for both.",
                 .move = fmt::format("move the work of {} off the default stream", labelOf(trace, thread))}),
-           Change{.effect = [culprit = thread](const Node&, Outlook) { return Effect{.freedFrom = culprit}; }}});
+           Change{.effect = [culprit = thread](const Node& node, Outlook) {
+             return Effect{.freedFrom = movesItsOwnData(node, culprit) ? ThreadId::None : culprit};
+           }}});
     }
     return suspects;
   }

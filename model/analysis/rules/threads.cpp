@@ -15,8 +15,6 @@ using Entry = PathAccount::Entry;
 
 /// A worker with so many times the work of the others in its pool is out of balance with them.
 constexpr double kImbalance = 2;
-/// A worker that does less than this share of the busiest one's work is only standing by.
-constexpr double kLeastShareOfWorker = 0.02;
 
 enum class Fault : std::uint8_t { Works, IsBlocked, LacksACore };
 
@@ -132,7 +130,7 @@ class Culprit {
         time_.mostly([&](const Entry& entry) { return descriptorOf(entry).detail; }, StringId::Empty);
 
     Finding finding = begin("blocked-thread");
-    const std::string cause = rival != ThreadId::None    ? labelOfPool(pools.of(rival))
+    const std::string cause = rival != ThreadId::None    ? pools.labelOf(rival)
                               : quota != StringId::Empty ? trace_.catalog.strings[quota]
                                                          : "other programs";
     finding.title = fmt::format("{} is kept from running by {}", capitalised(label()), cause);
@@ -157,14 +155,9 @@ class Culprit {
   }
 
  private:
-  std::string labelOfPool(const std::vector<ThreadId>& pool) const {
-    std::string name = trace_.catalog.threads[pool.front()].name;
-    name.erase(name.find_last_not_of("0123456789 _-") + 1);
-    if (pool.size() == 1) return labelOf(trace_, pool.front());
-    return fmt::format("the pool of {} {}{}{}", pool.size(), name, name.empty() ? "" : " ",
-                       trace_.isMain(pool.front()) ? "processes" : "threads");
+  std::string label() const {
+    return pool_.size() > 1 ? evidence_.analysis.fact<Pools>().labelOf(thread_) : labelOf(trace_, thread_);
   }
-  std::string label() const { return labelOfPool(pool_); }
 
   Finding begin(const char* rule) const {
     const bool isAtExit = time_.mostly(&Entry::phase, Phase::Aside) == Phase::Exit;

@@ -11,6 +11,7 @@ struct Awaited {
     None,
     UnlaunchedWork,  ///< The records are there, but cannot name work whose own launch is missing.
     AnyWork,
+    LastWork,
     Room,
   };
   Needs needs;

@@ -29,6 +29,7 @@ struct Variant {
 
   // Results
   double end = 0;
+  double endOfWork = 0;
   std::vector<double> relief;  ///< By row: the time that it no longer has to spend.
 };
 
@@ -39,7 +40,7 @@ class Common {
       : trace(analysis.trace()),
         graph(analysis.fact<Graph>()),
         followers(analysis.fact<Followers>()),
-        wakeLatency(analysis.fact<ThreadLives>().wakeLatency),
+        lives(analysis.fact<ThreadLives>()),
         shares(trace, analysis.fact<ThreadLives>()),
         fills_(trace.catalog.descriptors.size()) {
     std::vector<std::vector<TimeRange>> spans(trace.catalog.threads.size());
@@ -70,7 +71,7 @@ class Common {
   const Trace& trace;
   const Graph& graph;
   const Followers& followers;
-  Duration wakeLatency;
+  const ThreadLives& lives;
   CpuShares shares;
   std::vector<StretchCursor> overhead;
 
@@ -107,18 +108,23 @@ class Batch {
       node.isWork() ? runWork(node) : runThread(node);
       while (nextFinish_ < finishes.size() && finishes[nextFinish_].position < position) ++nextFinish_;
       if (nextFinish_ < finishes.size() && finishes[nextFinish_].position == position)
-        end_.follow(threads_[node.row], real(node.end - common_.graph.last.time));
+        (node.kind == NodeKind::End && !common_.lives[node.thread].isInStep && !gpus_.empty() ? exit_ : end_)
+            .follow(threads_[node.row], real(node.end - common_.graph.last.time));
       ++position;
     }
   }
 
   void finish() {
     for (std::size_t i = 0; i < variants_.size(); ++i) {
-      variants_[i].end = std::max(end_.of[i], -real(common_.trace.span.length()));
+      Variant& variant = variants_[i];
+      variant.endOfWork = std::max(end_.of[i], -real(common_.trace.span.length()));
+      variant.end = std::max(variant.endOfWork, exit_.of[i]);
       for (const Capacity& gpu : gpus_) {
         if (gpu.filledUntil == kNoTime) continue;
-        const double room = gpu.room - gpu.roomUnused.of[i] + real(common_.graph.last.time - gpu.filledUntil);
-        variants_[i].end = std::max(variants_[i].end, -(room + gpu.freed.of[i]));
+        const double room = gpu.room - gpu.roomUnused.of[i];
+        const double fullUntil = -(room + gpu.freed.of[i] + real(common_.graph.last.time - gpu.filledUntil));
+        variant.endOfWork = std::max(variant.endOfWork, fullUntil);
+        variant.end = std::max(variant.end, fullUntil);
       }
     }
   }
@@ -158,7 +164,7 @@ class Batch {
   void lengthenHostFunction(const Node& node, const Link& link, Shifts& from) {
     if (link.binds)
       longestHostFunction_ = std::max(longestHostFunction_, (node.isWork() ? node.start : node.end) - node.ready);
-    Duration room = link.slack;
+    Duration room = std::min(link.slack, common_.lives.longestHostFunction);
     for (const Link& other : node.links)
       room = other.kind == EdgeKind::HostFunction ? std::min(room, std::max(other.slack, longestHostFunction_)) : room;
     if (node.isWork() && node.waitsForHostFunction()) return;
@@ -257,7 +263,7 @@ class Batch {
   void runWakeUp(const Node& node, Shifts& shift) const {
     const Link& link = node.links.front();
     const double lead = real(node.ready - node.start - link.slack);
-    const double waking = real(link.binds ? node.end - node.ready : common_.wakeLatency);
+    const double waking = real(link.binds ? node.end - node.ready : common_.lives.wakeLatency);
     const double passing = real(link.binds ? std::min(kCostOfNoWait, node.end - node.ready) : node.duration());
     const Shifts from = shiftAt(link);
     for (std::size_t i = 0; i < Shifts::kWidth; ++i) {
@@ -321,6 +327,7 @@ class Batch {
   std::vector<std::vector<std::size_t>> asked_;  ///< By thread, and last for work without one.
   IdVector<GpuId, Capacity> gpus_;
   Shifts end_ = Shifts::all(kLongAgo);
+  Shifts exit_ = end_;
   std::size_t nextFinish_ = 0;
   Duration longestHostFunction_ = 0;
 };
@@ -356,6 +363,14 @@ void replay(const Analysis& analysis, std::span<Variant> variants, std::span<Dem
     }
   }
   for (Batch& batch : batches) batch.finish();
+}
+
+/// The time that the busiest stream leaves free while a change applies, once it has.
+double roomLeft(const Analysis& analysis, const Variant& variant, const Demand& demand) {
+  double busiest = 0;
+  for (std::size_t row = analysis.trace().catalog.threads.size(); row < demand.rows.size(); ++row)
+    busiest = std::max(busiest, real(demand.rows[row]) - variant.relief[row]);
+  return real(lengthOf(*demand.stretches)) - busiest;
 }
 
 ThreadId busiestAfter(const Analysis& analysis, const Variant& variant, const Demand& demand) {
@@ -405,8 +420,12 @@ std::vector<Saving> price(const Analysis& analysis, std::span<const Change> chan
   std::vector<Saving> savings;
   for (const auto& [half, first] : places) {
     const Variant* own = &halves[half][first];
+    const Demand& demand =
+        *std::ranges::find_if(demands, [&](const Demand& each) { return *each.stretches == own->change->during; });
     const auto savingIn = [&](const Variant& variant) {
-      return std::llround(halves[0][variant.doubts ? 1 : 0].end - variant.end);
+      const Variant& baseline = halves[0][variant.doubts ? 1 : 0];
+      if (!variant.change->isForSteadyState) return std::llround(baseline.end - variant.end);
+      return std::llround(std::min(baseline.endOfWork - variant.endOfWork, roomLeft(analysis, variant, demand)));
     };
     const std::size_t best = own->change->dependsOnOutlook ? 1 : 0;
     Saving& saving = savings.emplace_back();
@@ -415,9 +434,7 @@ std::vector<Saving> price(const Analysis& analysis, std::span<const Change> chan
     const Duration doubt = hasDoubts ? savingIn(own[best + 1]) - savingIn(own[0]) : 0;
     (doubt < 0 ? saving.low : saving.high) += doubt;
     saving.doubt = std::abs(doubt);
-    saving.nextBottleneck = busiestAfter(analysis, own[0], *std::ranges::find_if(demands, [&](const Demand& demand) {
-                                           return *demand.stretches == own->change->during;
-                                         }));
+    saving.nextBottleneck = busiestAfter(analysis, own[0], demand);
   }
   return savings;
 }

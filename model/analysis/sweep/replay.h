@@ -30,6 +30,9 @@ struct Change {
   std::vector<ThreadId> threads;
   Stretches during{TimeRange::all()};
   bool dependsOnOutlook = false;
+  /// It is judged as if its stretches went on for ever: the exit does not count, nor work that slips into other
+  /// stretches.
+  bool isForSteadyState = false;
 };
 
 /// How much sooner a run would end.

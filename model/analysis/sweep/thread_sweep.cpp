@@ -82,6 +82,7 @@ void ThreadSweep::goOn() {
     const TimeRange span = life_.waits[nextWait_].span;
     // One that falls among repeated queries was no wait for a thread.
     if (span.begin < reached_) return void(++nextWait_);
+    if (life_.waits[nextWait_].kind == EdgeKind::GpuWait) awaited_.search = Awaited::Search::LastWork;
     return enter(nodeOf(NodeKind::ThreadWait, span));
   }
   hasCall ? enterCall() : end();
@@ -210,7 +211,7 @@ void ThreadSweep::findAwaitedWork() {
   const auto any = [](const Mark&) { return true; };
   const GpuSweep& gpu = shared_.gpu;
   Held found;
-  if (awaited_.search == Search::Room) {
+  if (awaited_.search == Search::Room || awaited_.search == Search::LastWork) {
     found = gpu.lastToEnd(process_, {explained, end}, any);
   } else if (end - explained > kPromptReturn) {
     // A record that explains none of a long wait is an old one, whose successor is missing.

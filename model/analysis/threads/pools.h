@@ -12,10 +12,19 @@ class Pools {
 
   /// Its pool, in order of id. A thread that is in none is a pool by itself.
   const std::vector<ThreadId>& of(ThreadId thread) const { return pools_[firsts_[thread]]; }
+  /// "the pool of 4 worker threads", or the thread's own label.
+  std::string labelOf(ThreadId thread) const;
 
  private:
+  const Trace& trace_;
   IdVector<ThreadId, ThreadId> firsts_;
   IdVector<ThreadId, std::vector<ThreadId>> pools_;
 };
+
+/// A worker that does less than this share of what there is to do is only standing by.
+constexpr double kLeastShareOfWorker = 0.02;
+
+/// "main", "thread 4711", or "the program" for none.
+std::string labelOf(const Trace& trace, ThreadId thread);
 
 }  // namespace kernlane

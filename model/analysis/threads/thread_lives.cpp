@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/analysis/inference/driver_threads.h"
 #include "model/analysis/inference/hand_overs.h"
 #include "model/analysis/inference/in_step.h"
 #include "model/analysis/inference/teams.h"
@@ -11,6 +12,9 @@
 
 namespace kernlane {
 namespace {
+
+/// The system says when a process began only to the nearest of these.
+constexpr Duration kTick = 10 * kMillisecond;
 
 class LifeFinder {
  public:
@@ -33,6 +37,12 @@ class LifeFinder {
       addWakeUps(id);
       for (ThreadWait& wait : teams_.waitsOf(id, lives_[id])) addWait(id, std::move(wait));
     }
+    for (auto& [waker, times] : wakeUpsGiven_) {
+      std::ranges::sort(times);
+      std::vector<ThreadWait> waits = inferDriversWaits(trace_, waker, lives_[waker].span, times);
+      if (!waits.empty()) lives_[waker].waits = std::move(waits);
+    }
+    lives_.longestHostFunction = longestHostFunction(trace_);
     if (!latencies_.empty()) lives_.wakeLatency = medianOf(latencies_);
 
     std::map<ProcessId, std::vector<ThreadId>> processes;  // each with its main or else its oldest thread first
@@ -97,7 +107,10 @@ class LifeFinder {
   }
 
   void addWait(ThreadId waiter, ThreadWait wait) {
-    for (const Cue& cue : wait.until) follow(cue.thread, {cue.time, cue.time});
+    for (const Cue& cue : wait.until) {
+      follow(cue.thread, {cue.time, cue.time});
+      lastWaiters_[cue.thread] = waiter;
+    }
     lives_[waiter].waits.push_back(std::move(wait));
   }
 
@@ -138,6 +151,7 @@ class LifeFinder {
         span.begin = std::max(span.begin, (*systemCalls)[at.first].start);
       const bool slept = edge->from.time > span.begin;
       if (edge->kind == EdgeKind::Lock && !slept) continue;
+      if (edge->kind != EdgeKind::Lock) wakeUpsGiven_[trace_.key(edge->from.track).thread].push_back(edge->from.time);
       if (slept) latencies_.push_back(span.end - edge->from.time);
       addWait(waiter, {span,
                        {{trace_.key(edge->from.track).thread, edge->from.time}},
@@ -146,11 +160,21 @@ class LifeFinder {
     }
   }
 
+  bool isAsleep(ThreadId id, Time time) const {
+    const Lane* waits = trace_.laneOf(TrackKind::SystemCalls, id);
+    return waits != nullptr && waits->busyTime({time - kTick, time}) == kTick;
+  }
+
   void findStarter(ThreadId id, ThreadId main) {
     ThreadId parent = wakers_.threadWith(thread(id).parentTid, id);
     if (!isFollowed(parent)) parent = main;
+    // A loaded program knows only its parent's process. The thread there that waits for it most likely started it.
+    if (const auto waiter = lastWaiters_.find(id);
+        trace_.isMain(id) && trace_.isMain(parent) && parent != id && waiter != lastWaiters_.end() &&
+        thread(waiter->second).process == thread(parent).process &&
+        lives_[waiter->second].span.contains(lives_[id].span.begin) && isAsleep(parent, lives_[id].span.begin))
+      parent = waiter->second;
     const TimeRange parentSpan = lives_[parent].span;
-    // The system says when a process began only to the nearest tick.
     const bool isChild = thread(parent).process != thread(id).process;
     if (parent != id && (isChild || lives_[id].span.begin > parentSpan.begin))
       lives_[id].startedBy = Cue{parent, std::clamp(lives_[id].span.begin - 1, parentSpan.begin, parentSpan.end)};
@@ -175,6 +199,8 @@ class LifeFinder {
   Teams teams_;
   std::vector<ThreadId> unvisited_;
   std::vector<Duration> latencies_;
+  std::map<ThreadId, ThreadId> lastWaiters_;
+  std::map<ThreadId, std::vector<Time>> wakeUpsGiven_;
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ struct ThreadWait {
   TimeRange span;
   std::vector<Cue> until;  ///< Empty if it waited for a thread that the trace does not follow.
   Basis basis = Basis::Recorded;
-  /// With Lock, it has one cue, and lasts only as long as what that thread does meanwhile.
+  /// With Lock, it has one cue, and lasts only as long as what that thread does meanwhile. With GpuWait, it has none.
   EdgeKind kind = EdgeKind::WakeUp;
 
   /// For a lock, a second one is where its holder was as the wait began.
@@ -49,6 +49,7 @@ struct ThreadLives : IdVector<ThreadId, ThreadLife> {
 
   /// The usual time from a recorded wake-up until the sleeper runs.
   Duration wakeLatency = 0;
+  Duration longestHostFunction = kTimeLimit;
 };
 
 }  // namespace kernlane

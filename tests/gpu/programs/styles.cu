@@ -9,7 +9,9 @@
 #include <deque>
 #include <future>
 #include <map>
+#include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 constexpr int kSide = 4096;
@@ -104,7 +106,44 @@ void client(bool fixed) {
   wait(nullptr);
 }
 
+// Reads its input from a decompressor.
+void unpacker(bool fixed) {
+  if (system("test -e numbers.gz || { seq 12000000 >numbers; gzip -1 -k numbers; }") != 0) return;
+  std::vector<char> chunk(1 << 20);
+  Grid grid;
+  FILE* input = popen(fixed ? "cat numbers" : "gzip -dc numbers.gz", "r");
+  while (fread(chunk.data(), 1, chunk.size(), input) > 0) grid.step(2500);
+  pclose(input);
+}
+
+__attribute__((noipa)) double balance_books(int entries) {
+  double balance = 1;
+  for (int i = 1; i < entries; ++i) balance = std::log(balance + i);
+  return balance;
+}
+
+// Three threads take turns at the GPU and meet at a barrier. The last also keeps the books.
+void lockstep(bool fixed) {
+  Grid grid;
+  std::mutex turn;
+  pthread_barrier_t all;
+  pthread_barrier_init(&all, nullptr, 3);
+  std::vector<std::thread> threads;
+  for (int rank = 0; rank < 3; ++rank) {
+    threads.emplace_back([&, rank] {
+      for (int round = 0; round < 80; ++round) {
+        if (rank == 2 && !fixed) balance_books(500'000);
+        turn.lock(), grid.step(1500), turn.unlock();
+        cudaStreamSynchronize(grid.stream);
+        pthread_barrier_wait(&all);
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+}
+
 int main(int count, char** words) {
-  const std::map<std::string, void (*)(bool)> programs{{"solver", solver}, {"server", server}, {"client", client}};
+  const std::map<std::string, void (*)(bool)> programs{
+      {"solver", solver}, {"server", server}, {"client", client}, {"unpacker", unpacker}, {"lockstep", lockstep}};
   programs.at(words[1])(count > 2);
 }

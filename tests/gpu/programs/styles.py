@@ -60,5 +60,21 @@ def jitted():
     timed(lambda _: float(layer(matrix, 0.0 if FIXED else float(random.standard_normal(1_000_000)[0]))), range(100), lambda: None)
 
 
+def serving():
+    """An event loop hands each request to a thread that parses it."""
+    import asyncio
+    import json
+    import torch
+    matrix = torch.randn(4096, 4096, device="cuda")
+    request = json.dumps([] if FIXED else [{"id": i, "text": "x" * 20} for i in range(30_000)])
+
+    async def handle():
+        await asyncio.to_thread(json.loads, request)
+        return (matrix @ matrix).sum().item()
+
+    loop = asyncio.new_event_loop()
+    timed(lambda _: loop.run_until_complete(handle()), range(100), torch.cuda.synchronize)
+
+
 if __name__ == "__main__":
-    {"pool": pool, "downloads": downloads, "jitted": jitted}[sys.argv[1]]()
+    {"pool": pool, "downloads": downloads, "jitted": jitted, "serving": serving}[sys.argv[1]]()

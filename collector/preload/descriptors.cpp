@@ -1,4 +1,5 @@
 // Waits for files, pipes, sockets and event counters. What is read or written is never looked at.
+// The names that end in _chk or _2 are what _FORTIFY_SOURCE makes of the plain ones.
 
 #include <poll.h>
 #include <sys/select.h>
@@ -91,11 +92,17 @@ long onStream(const Call& call) {
 }
 
 // A stream calls the kernel from within the C library, unseen, but only when its buffer will not do.
-bool mustRead(long stream, long bytes) {
-  return recordsWaits && asStream(stream)->_IO_read_end - asStream(stream)->_IO_read_ptr < bytes;
+bool exceeds(long size, long count, const char* from, const char* to) {
+  return static_cast<std::size_t>(size) * static_cast<std::size_t>(count) >
+         static_cast<std::size_t>(std::max(to, from) - from);
 }
-bool mustWrite(long stream, long bytes) {
-  return recordsWaits && asStream(stream)->_IO_write_end - asStream(stream)->_IO_write_ptr < bytes;
+bool mustRead(long stream, long size = 1, long count = 1) {
+  return stream != 0 && recordsWaits &&
+         exceeds(size, count, asStream(stream)->_IO_read_ptr, asStream(stream)->_IO_read_end);
+}
+bool mustWrite(long stream, long size, long count) {
+  return stream != 0 && recordsWaits &&
+         exceeds(size, count, asStream(stream)->_IO_write_ptr, asStream(stream)->_IO_write_end);
 }
 
 template <bool GivesAStream>
@@ -153,11 +160,14 @@ INTERPOSE(__read_chk, onDescriptor<Use::Reads>)
 INTERPOSE(readv, onDescriptor<Use::Reads>)
 INTERPOSE(pread, onDescriptor<Use::Reads>)
 INTERPOSE(pread64, onDescriptor<Use::Reads>)
+INTERPOSE(__pread_chk, onDescriptor<Use::Reads>)
+INTERPOSE(__pread64_chk, onDescriptor<Use::Reads>)
 INTERPOSE(preadv, onDescriptor<Use::Reads>)
 INTERPOSE(preadv64, onDescriptor<Use::Reads>)
 INTERPOSE(recv, onDescriptor<Use::Reads>)
 INTERPOSE(__recv_chk, onDescriptor<Use::Reads>)
 INTERPOSE(recvfrom, onDescriptor<Use::Reads>)
+INTERPOSE(__recvfrom_chk, onDescriptor<Use::Reads>)
 INTERPOSE(recvmsg, onDescriptor<Use::Reads>)
 INTERPOSE(accept, onDescriptor<Use::Reads>)
 INTERPOSE(accept4, onDescriptor<Use::Reads>)
@@ -181,23 +191,34 @@ INTERPOSE(close, onDescriptor<Use::Closes>)
 
 INTERPOSE(open, onOpen<false>)
 INTERPOSE(open64, onOpen<false>)
+INTERPOSE(__open_2, onOpen<false>)
+INTERPOSE(__open64_2, onOpen<false>)
 INTERPOSE(openat, onOpen<false>)
 INTERPOSE(openat64, onOpen<false>)
 INTERPOSE(fopen, onOpen<true>)
 INTERPOSE(fopen64, onOpen<true>)
 
-INTERPOSE_IF(b* c != 0 && mustRead(d, b* c), fread, (onStream<Use::Reads, 3>))
-INTERPOSE_IF(mustRead(c, 1), fgets, (onStream<Use::Reads, 2>))
-INTERPOSE_IF(mustRead(c, 1), getline, (onStream<Use::Reads, 2>))
-INTERPOSE_IF(mustRead(d, 1), getdelim, (onStream<Use::Reads, 3>))
-INTERPOSE_IF(mustRead(d, 1), __getdelim, (onStream<Use::Reads, 3>))
-INTERPOSE_IF(b* c != 0 && mustWrite(d, b* c), fwrite, (onStream<Use::Writes, 3>))
+INTERPOSE_IF(mustRead(d, b, c), fread, (onStream<Use::Reads, 3>))
+INTERPOSE_IF(mustRead(d, b, c), fread_unlocked, (onStream<Use::Reads, 3>))
+INTERPOSE_IF(mustRead(e, c, d), __fread_chk, (onStream<Use::Reads, 4>))
+INTERPOSE_IF(mustRead(e, c, d), __fread_unlocked_chk, (onStream<Use::Reads, 4>))
+INTERPOSE_IF(mustRead(a), getc, (onStream<Use::Reads, 0>))
+INTERPOSE_IF(mustRead(a), fgetc, (onStream<Use::Reads, 0>))
+INTERPOSE_IF(mustRead(a), __uflow, (onStream<Use::Reads, 0>))
+INTERPOSE_IF(mustRead(d), __fgets_chk, (onStream<Use::Reads, 3>))
+INTERPOSE_IF(mustRead(c), fgets, (onStream<Use::Reads, 2>))
+INTERPOSE_IF(mustRead(c), getline, (onStream<Use::Reads, 2>))
+INTERPOSE_IF(mustRead(d), getdelim, (onStream<Use::Reads, 3>))
+INTERPOSE_IF(mustRead(d), __getdelim, (onStream<Use::Reads, 3>))
+INTERPOSE_IF(mustWrite(d, b, c), fwrite, (onStream<Use::Writes, 3>))
+INTERPOSE_IF(mustWrite(d, b, c), fwrite_unlocked, (onStream<Use::Writes, 3>))
 INTERPOSE_IF(a != 0 && recordsWaits, fflush, (onStream<Use::Writes, 0>))
 INTERPOSE_IF(a != 0 && recordsWaits, fclose, (onStream<Use::Closes, 0>))
 
 INTERPOSE(poll, onSeveral<polled>)
 INTERPOSE(__poll_chk, onSeveral<polled>)
 INTERPOSE(ppoll, onSeveral<polled>)
+INTERPOSE(__ppoll_chk, onSeveral<polled>)
 INTERPOSE(select, onSeveral<selected>)
 INTERPOSE(pselect, onSeveral<selected>)
 INTERPOSE(epoll_wait, onSeveral<unknown>)

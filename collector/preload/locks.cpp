@@ -98,7 +98,7 @@ constinit MutexFunction* nextUnlock = directMutexUnlock;
 
 template <class To, class From>
 To* asFunction(From* function) {
-  return reinterpret_cast<To*>(reinterpret_cast<void*>(function));
+  return reinterpret_cast<To*>(reinterpret_cast<void (*)()>(function));
 }
 
 [[gnu::constructor(102)]] void findMutexFunctions() {

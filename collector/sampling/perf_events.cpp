@@ -71,7 +71,8 @@ bool PerfEvents::areAllowed() { return static_cast<bool>(openEvent(0, -1, {kMill
 PerfEvents::PerfEvents(int pid, Wanted wanted)
     : wanted_(wanted), ringBytes_(mayLockMuch() ? kLargestRing : kModestRing) {
   while (!open(pid)) {
-    if ((ringBytes_ /= 2) < kSmallestRing) throw Error("no memory may be locked for its buffers: raise ulimit -l");
+    ringBytes_ /= 2;
+    if (ringBytes_ < kSmallestRing) throw Error("no memory may be locked for its buffers: raise ulimit -l");
   }
 }
 

@@ -153,8 +153,8 @@ Ring* sharedRing() {
 void sendBytes(Envelope envelope, std::string_view message, std::string_view text, std::string_view detail) {
   Ring* ring = sharedRing();
   if (ring == nullptr) return;
-  text = {text.data(), std::min(text.size(), kMaxText)};
-  detail = {detail.data(), std::min(detail.size(), kMaxText)};
+  text.remove_suffix(text.size() - std::min(text.size(), kMaxText));
+  detail.remove_suffix(detail.size() - std::min(detail.size(), kMaxText));
   envelope.tid = currentTid();
   envelope.textSize = static_cast<std::uint32_t>(text.size());
   envelope.detailSize = static_cast<std::uint32_t>(detail.size());

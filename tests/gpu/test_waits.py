@@ -56,13 +56,13 @@ class Styles(unittest.TestCase):
 
     def test_programs_in_cpp(self):
         self.check({"solver": "write_snapshot", "server": "tokenise", "client": "usleep", "unpacker": "waits for gzip",
-                    "lockstep": "balance_books"}, "./styles")
+                    "lockstep": "balance_books", "journal": "journal.log", "settings": "held by"}, "./styles")
 
     @needs("torch")
     @needs("jax")
     def test_programs_in_python(self):
         self.check({"pool": "the pool of 2 python processes", "downloads": "the pool of 2 threads", "jitted": "random_standard_normal",
-                    "serving": "python3 waits for thread"}, sys.executable, PROGRAMS / "styles.py")
+                    "serving": "python3 waits for thread", "recurrent": "launches take"}, sys.executable, PROGRAMS / "styles.py")
 
 
 class Hangs(unittest.TestCase):

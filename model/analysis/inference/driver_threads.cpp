@@ -1,12 +1,18 @@
 #include "model/analysis/inference/driver_threads.h"
 
+#include <numeric>
+
 #include "model/records/frameworks.h"
+#include "model/records/units.h"
 
 namespace kernlane {
 namespace {
 
 /// These threads also start up and tidy up.
 constexpr std::ptrdiff_t kOneInSoManyIsOdd = 10;
+
+/// A thread that seems to be awake for more of its time sleeps by other means.
+constexpr double kMostShareAwake = 0.9;
 
 /// Those with none of the program's functions on the stack.
 std::vector<TimeRange> sleepsInDriver(const Trace& trace, ThreadId thread) {
@@ -46,7 +52,9 @@ Duration longestHostFunction(const Trace& trace) {
     std::vector<Duration> awake;
     for (std::size_t i = 1; i < sleeps.size(); ++i)
       awake.push_back(TimeRange{sleeps[i - 1].end, sleeps[i].begin}.length());
-    if (std::ssize(awake) < kOneInSoManyIsOdd) continue;
+    if (std::ssize(awake) < kOneInSoManyIsOdd ||
+        shareOf(std::reduce(awake.begin(), awake.end()), sleeps.back().end - sleeps.front().begin) > kMostShareAwake)
+      continue;
     const auto longUsual = awake.end() - 1 - std::ssize(awake) / kOneInSoManyIsOdd;
     std::ranges::nth_element(awake, longUsual);
     longest = std::max(longest.value_or(0), *longUsual);

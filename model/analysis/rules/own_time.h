@@ -48,7 +48,7 @@ struct OwnTime {
 
 /// A change that takes away `share` of the pieces of these threads' own time that are `wanted`.
 template <class Wanted>
-Change removing(const Analysis& analysis, std::vector<ThreadId> threads, Wanted wanted, double share = 1) {
+Change removing(const Analysis& analysis, const std::vector<ThreadId>& threads, Wanted wanted, double share = 1) {
   return {.pauseSaved =
               [cutter = PieceCutter(analysis), wanted, share](const Node& node, TimeRange part, Outlook) mutable {
                 Duration saved = 0;
@@ -57,7 +57,7 @@ Change removing(const Analysis& analysis, std::vector<ThreadId> threads, Wanted 
                 });
                 return scaled(saved, share);
               },
-          .threads = std::move(threads)};
+          .threads = threads};
 }
 
 }  // namespace kernlane::rules

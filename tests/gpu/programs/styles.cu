@@ -1,8 +1,10 @@
 // Programs in several styles, with one fault each and no annotations. usage: styles NAME [fixed]
+#include <semaphore.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -10,6 +12,7 @@
 #include <future>
 #include <map>
 #include <mutex>
+#include <shared_mutex>
 #include <string>
 #include <thread>
 #include <vector>
@@ -142,8 +145,46 @@ void lockstep(bool fixed) {
   for (std::thread& thread : threads) thread.join();
 }
 
+// Hands each result to a scribe, with room for two, and the scribe forces every one to the disk.
+void journal(bool fixed) {
+  const std::vector<char> entry(fixed ? 1 : 4 << 20, 'x');
+  sem_t written, wanted;
+  sem_init(&written, 0, 2), sem_init(&wanted, 0, 0);
+  Grid grid;
+  std::thread scribe([&] {
+    for (int round = 0; round < 100; ++round, sem_post(&written)) {
+      sem_wait(&wanted);
+      FILE* file = fopen(fixed ? "/dev/null" : "journal.log", "w");
+      fwrite(entry.data(), 1, entry.size(), file), fflush(file), fdatasync(fileno(file)), fclose(file);
+    }
+  });
+  for (int round = 0; round < 100; ++round, sem_post(&wanted))
+    sem_wait(&written), grid.step(3000), cudaStreamSynchronize(grid.stream);
+  scribe.join();
+}
+
+// Looks a setting up for each launch, while a refresher recomputes it under the write lock.
+void settings(bool fixed) {
+  std::shared_mutex guard;
+  std::atomic<bool> done = false;
+  Grid grid;
+  std::thread refresher([&] {
+    for (; !done; std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
+      std::unique_lock writing(guard, std::defer_lock);
+      if (!fixed) writing.lock();
+      tokenise(1'500'000);
+    }
+  });
+  for (int round = 0; round < 200; ++round) {
+    std::shared_lock<std::shared_mutex>{guard}.unlock(), grid.step(2000), cudaStreamSynchronize(grid.stream);
+  }
+  done = true;
+  refresher.join();
+}
+
 int main(int count, char** words) {
   const std::map<std::string, void (*)(bool)> programs{
-      {"solver", solver}, {"server", server}, {"client", client}, {"unpacker", unpacker}, {"lockstep", lockstep}};
+      {"solver", solver},     {"server", server},   {"client", client},    {"unpacker", unpacker},
+      {"lockstep", lockstep}, {"journal", journal}, {"settings", settings}};
   programs.at(words[1])(count > 2);
 }

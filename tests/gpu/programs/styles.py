@@ -76,5 +76,22 @@ def serving():
     timed(lambda _: loop.run_until_complete(handle()), range(100), torch.cuda.synchronize)
 
 
+def recurrent():
+    """A cell that is written out by hand, and unrolled over 50 positions."""
+    import torch
+    weights, state = torch.randn(256, 256, device="cuda") / 16, torch.zeros(32, 256, device="cuda")
+
+    def unroll():
+        for _ in range(50):
+            state.copy_(torch.tanh(state @ weights + 0.1) * torch.sigmoid(state))
+
+    unroll()
+    graph = torch.cuda.CUDAGraph()
+    if FIXED:
+        with torch.cuda.graph(graph):
+            unroll()
+    timed(lambda _: (graph.replay() if FIXED else unroll(), state.sum().item()), range(300), torch.cuda.synchronize)
+
+
 if __name__ == "__main__":
-    {"pool": pool, "downloads": downloads, "jitted": jitted, "serving": serving}[sys.argv[1]]()
+    {"pool": pool, "downloads": downloads, "jitted": jitted, "serving": serving, "recurrent": recurrent}[sys.argv[1]]()

@@ -47,6 +47,12 @@ class Chunk {
   DescriptorId descriptor(std::size_t i) const { return descriptors_[i]; }
   Event operator[](std::size_t i) const { return {starts_[i], duration(i), descriptors_[i], correlations_[i]}; }
 
+  void prefetch(std::size_t i) const {
+    __builtin_prefetch(&starts_[i]);
+    __builtin_prefetch(&durations_[i]);
+    __builtin_prefetch(&descriptors_[i]);
+  }
+
   /// The number of events that start before `time`.
   std::size_t countBefore(Time time) const;
   /// The summed durations of the first `count` events.

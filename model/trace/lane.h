@@ -13,6 +13,12 @@ class Lane {
  public:
   std::size_t size() const { return size_; }
   Event operator[](std::size_t i) const { return (*chunks_[i / Chunk::kCapacity])[i % Chunk::kCapacity]; }
+  /// The same for one who reads many lanes in turn, each in order: more than a processor's own read-ahead follows.
+  Event inTurn(std::size_t i) const {
+    constexpr std::size_t kAhead = 16;
+    if (i + kAhead < size_) chunks_[(i + kAhead) / Chunk::kCapacity]->prefetch((i + kAhead) % Chunk::kCapacity);
+    return (*this)[i];
+  }
   IndexRange whole() const { return {0, size_}; }
 
   /// The number of events that start before `time`. O(log n).

@@ -31,8 +31,8 @@ TracePtr slowPreparation(bool faulty, void (Thread::*spend)(Duration)) {
 TracePtr manyLaunches(bool faulty) {
   return loop(20, [=](Thread& main) {
     if (!faulty) {
-      std::vector<std::pair<Duration, Duration>> nodes;
-      for (int i = 0; i < 100; ++i) nodes.emplace_back(i * 5 * us, 5 * us);
+      std::vector<std::pair<Duration, Duration>> nodes(100);
+      for (int i = 0; i < 100; ++i) nodes[i] = {i * 5 * us, 5 * us};
       main.launchGraph(nodes, "work");
     }
     for (int i = 0; faulty && i < 100; ++i) {

@@ -19,8 +19,8 @@
 
 #ifdef WITH_OLD_SYMBOLS
 // The condition variable of 2002 is one pointer, so the present functions would write past it.
-extern "C" int oldInit(void*, void*);
-extern "C" int oldWait(void*, pthread_mutex_t*, const timespec*);
+extern "C" int oldInit(void**, void*);
+extern "C" int oldWait(void**, pthread_mutex_t*, const timespec*);
 asm(".symver oldInit, pthread_cond_init@GLIBC_2.2.5; .symver oldWait, pthread_cond_timedwait@GLIBC_2.2.5");
 #endif
 

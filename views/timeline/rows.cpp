@@ -154,7 +154,9 @@ class RowMaker {
       }
     }
     const bool onlyJoins = waits.size() == 1 && trace_.key(waits.front()).kind == TrackKind::Joins;
-    if (!waits.empty()) thread.children.push_back(onlyJoins ? trackRow(waits.front()) : stateRow(id, waits));
+    const bool isWatched = trace_.catalog.processes[known.process].waitsRecorded;
+    if (!waits.empty() || isWatched)
+      thread.children.push_back(onlyJoins && !isWatched ? trackRow(waits.front()) : stateRow(id, waits));
     return thread;
   }
 

@@ -1,8 +1,49 @@
 #include "model/analysis/answers/thread_time.h"
 
+#include <set>
+
 #include "model/analysis/sweep/graph.h"
 
 namespace kernlane {
+
+namespace {
+
+/// A helper that is waited for during less of the run, as when it is started or told to quit, is not worth a row.
+constexpr double kLeastShareAwaited = 0.01;
+
+IdVector<ThreadId, char> worthShowing(const Trace& trace, const ThreadLives& lives) {
+  IdVector<ThreadId, char> isShown(lives.size());
+  std::vector<ThreadId> unvisited;
+  const auto show = [&](ThreadId id) {
+    if (std::exchange(isShown[id], 1) == 0) unvisited.push_back(id);
+  };
+  std::set<ProcessId> traced;
+  for (const ThreadId id : lives.ids()) {
+    const ProcessId process = trace.catalog.threads[id].process;
+    const bool isTraced = lives[id].calls != nullptr || trace.trackOf(TrackKind::Ranges, id);
+    if (isTraced) traced.insert(process);
+    if (isTraced || !trace.catalog.processes[process].waitsRecorded) show(id);
+  }
+  for (const ThreadId id : lives.ids()) {
+    if (trace.isMain(id) &&
+        (traced.contains(trace.catalog.threads[id].process) || (trace.gpus.empty() && !lives[id].startedBy)))
+      show(id);
+  }
+  IdVector<ThreadId, Duration> awaited(lives.size());
+  while (!unvisited.empty()) {
+    const ThreadId waiter = unvisited.back();
+    unvisited.pop_back();
+    for (const ThreadWait& wait : lives[waiter].waits) {
+      for (const Cue& cue : wait.until) {
+        awaited[cue.thread] += TimeRange{wait.span.begin, cue.time}.length();
+        if (shareOf(awaited[cue.thread], trace.span.length()) >= kLeastShareAwaited) show(cue.thread);
+      }
+    }
+  }
+  return isShown;
+}
+
+}  // namespace
 
 ThreadTimes::ThreadTimes(const Analysis& analysis) {
   const Trace& trace = analysis.trace();
@@ -27,8 +68,10 @@ ThreadTimes::ThreadTimes(const Analysis& analysis) {
       }
     }
   });
+  const IdVector<ThreadId, char> isShown = worthShowing(trace, lives);
   for (const ThreadId id : lives.ids()) {
-    if ((lives[id].isFollowed() && analysis.scope().range.shows(lives[id].span)) || sums[id].gpuTime > 0)
+    if ((isShown[id] != 0 && lives[id].isFollowed() && analysis.scope().range.shows(lives[id].span)) ||
+        sums[id].gpuTime > 0)
       threads[id] = sums[id];
   }
 }

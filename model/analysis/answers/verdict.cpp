@@ -137,9 +137,9 @@ Verdict::Verdict(const Analysis& analysis) : span(analysis.window()) {
   const auto steps = std::ranges::count_if(analysis.fact<Steps>().all,
                                            [&](const Step& step) { return isLoop && span.shows(step.span); });
   text = fmt::format("{}: {} is busy {} of the {} from {} on{}. {}", whatBounds(analysis, bound, sums[bound]),
-                     trace.gpus.size() > 1                                   ? "the busiest GPU"
-                     : bound == Bound::Copy || bound == Bound::Communication ? "the GPU"
-                                                                             : "it",
+                     trace.gpus.size() > 1 ? "the busiest GPU"
+                     : bound != Bound::Gpu ? "the GPU"
+                                           : "it",
                      formatShare(gpuBusy), formatDuration(span.length()), formatDuration(span.begin - trace.span.begin),
                      steps > 1 ? fmt::format(", over {} of about {}", countOf(steps, "step"),
                                              formatDuration(analysis.fact<Steps>().usual))

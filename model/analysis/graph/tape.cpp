@@ -158,7 +158,7 @@ std::span<const Node> TapeReader::read(std::size_t block) {
     node.leaves = (flags & kOnlyEnters) == 0;
     node.issues = (flags & kIssues) != 0;
     const Event event =
-        node.hasEvent() ? (*tape_.rows[row].lane)[node.index] : Event{state.lastEnd + bytes.getSigned()};
+        node.hasEvent() ? tape_.rows[row].lane->inTurn(node.index) : Event{state.lastEnd + bytes.getSigned()};
     node.start = node.ready = node.queuedUntil = event.start;
     node.end = node.kind >= NodeKind::Poll ? event.start + static_cast<Duration>(bytes.get()) : event.end();
     node.descriptor = node.partner = event.descriptor;

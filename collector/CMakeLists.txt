@@ -17,6 +17,8 @@ foreach(name inject preload)
                       LINKER:-z,nodelete LINKER:-z,defs LINKER:--gc-sections)
   add_dependencies(programs kernlane_${name})
 endforeach()
+kernlane_sources(kernlane_inject python torch)
+target_sources(kernlane_inject PRIVATE ${PROJECT_SOURCE_DIR}/model/records/call_roles.cpp)
 # It runs inside allocators and signal handlers, and cancelled threads unwind through it with the program's own unwinder.
 target_compile_options(kernlane_preload PRIVATE -ftls-model=initial-exec -fno-exceptions -fasynchronous-unwind-tables
                        -fvisibility=hidden -U_FORTIFY_SOURCE)
@@ -30,7 +32,7 @@ if(CUPTI_LIBRARY)
 endif()
 
 add_library(kernlane_recorder STATIC)
-kernlane_sources(kernlane_recorder recorder sampling waits remote)
+kernlane_sources(kernlane_recorder recorder python sampling waits remote)
 find_library(DW_LIBRARY dw REQUIRED)
 find_library(ELF_LIBRARY elf REQUIRED)
 target_link_libraries(kernlane_recorder PUBLIC kernlane_format cupti_headers Threads::Threads ${DW_LIBRARY} ${ELF_LIBRARY}

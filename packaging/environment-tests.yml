@@ -1,4 +1,4 @@
-# What the tests run: of remote sessions, many ranks, the old NVTX library, another allocator and the interpreter lock.
+# What the tests run: of remote sessions, many ranks, the old NVTX library, another allocator, the newest Python and PyTorch.
 name: kernlane-tests
 channels:
   - conda-forge
@@ -7,4 +7,5 @@ dependencies:
   - openmpi=5
   - cuda-nvtx=12.4
   - jemalloc=5
-  - python=3.12
+  - python=3.14
+  - pytorch=2.10.0=cpu_generic*

@@ -55,6 +55,18 @@ void addMeasuringOptions(CLI::App& command, recorder::RecordOptions& options) {
       "--no-waits", [&options] { options.waits = false; }, "Leave out locks, queues, I/O and sleeps");
   command.add_flag_callback(
       "--no-switches", [&options] { options.switches = false; }, "Leave out when threads get and lose a core");
+  command.add_flag_callback(
+      "--no-call-stacks", [&options] { options.callStacks = false; }, "Leave out where each CUDA call came from");
+  command.add_flag_callback(
+      "--no-python", [&options] { options.python = false; }, "Show Python as the interpreter's own functions");
+  command.add_flag_callback(
+      "--no-tensor-memory", [&options] { options.tensorMemory = false; }, "Leave out what PyTorch's tensors take");
+  command.add_flag("--operators{names}", "Record PyTorch's operators and modules; =shapes adds their tensors' shapes")
+      ->check(CLI::IsMember({"names", "shapes"}))
+      ->each([&options](const std::string& what) {
+        using enum recorder::RecordOptions::Operators;
+        options.operators = what == "shapes" ? Shapes : Names;
+      });
   command.add_option("--cpu-frequency", options.cpuFrequency, "Samples for each second of a thread's CPU time")
       ->check(CLI::Range(1, 10000))
       ->capture_default_str();
@@ -81,7 +93,7 @@ std::vector<std::string> argumentsForHost(const CLI::App& command, const std::ve
     if (option->get_positional() || name == "--host" || name == "--prefix" || name == "--output" || name == "--force")
       continue;
     for (const std::string& value : option->results()) {
-      words.push_back(option->get_expected_min() == 0
+      words.push_back(option->get_expected_min() == 0 && value == "true"
                           ? name
                           : name + "=" + value + (option->get_type_name() == "TIME" ? "ns" : ""));
     }

@@ -15,7 +15,6 @@ namespace kernlane::inject {
 namespace {
 
 constexpr std::string_view kRangeTrigger = "nvtx:";
-constexpr CUpti_CallbackId kCallIdLimit = 2048;
 constexpr int kMostRangesMentioned = 1000;
 
 using wire::setting;
@@ -60,7 +59,6 @@ struct Capture {
     return time >= from && time < until;
   }
   bool hasWindows() const { return !trigger.empty() || from != 0; }
-  bool wants(std::string_view extra) const { return extras.find(extra) != std::string::npos; }
 };
 
 Capture& capture() {
@@ -76,16 +74,6 @@ std::vector<CUpti_ActivityKind> windowedKinds(const Capture& state) {
   if (state.api != "driver") kinds.push_back(CUPTI_ACTIVITY_KIND_RUNTIME);
   if (state.api != "runtime") kinds.push_back(CUPTI_ACTIVITY_KIND_DRIVER);
   return kinds;
-}
-
-template <class Visit>
-void forEachCall(Visit visit) {
-  for (const CUpti_CallbackDomain domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
-    for (CUpti_CallbackId id = 1; id < kCallIdLimit; ++id) {
-      const char* name = nullptr;
-      if (cupti.cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name != nullptr) visit(domain, id, name);
-    }
-  }
 }
 
 /// Enabling a kind resets its filter, so this comes after.
@@ -149,6 +137,8 @@ void beginTracing() {
   follow();
 }
 
+bool wantsExtra(std::string_view word) { return capture().extras.find(word) != std::string::npos; }
+
 bool isCapturing() { return capture().isOpen(); }
 
 void onProfilerCall(bool start) {
@@ -183,8 +173,8 @@ void onTriggerRangeEnd() {
 }
 
 void onDriverReady() {
-  if (capture().wants("power")) enable(CUPTI_ACTIVITY_KIND_ENVIRONMENT);
-  if (!capture().wants("unified")) return;
+  if (wantsExtra("power")) enable(CUPTI_ACTIVITY_KIND_ENVIRONMENT);
+  if (!wantsExtra("unified")) return;
   std::vector<CUpti_ActivityUnifiedMemoryCounterConfig> counters;
   for (const auto kind : {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
                           CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH,

@@ -9,6 +9,8 @@ namespace kernlane::inject {
 void beginTracing();
 
 bool isCapturing();
+/// One of the words of wire::kExtrasVariable.
+bool wantsExtra(std::string_view word);
 
 /// Each of these opens or closes a window only if that is the trigger that the user chose.
 void onProfilerCall(bool start);

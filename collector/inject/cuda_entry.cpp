@@ -8,10 +8,13 @@
 #include <string>
 
 #include "collector/inject/activity_buffers.h"
+#include "collector/inject/call_origins.h"
 #include "collector/inject/capture.h"
 #include "collector/inject/cupti_library.h"
 #include "collector/inject/gpu_sampling.h"
 #include "collector/inject/kernel_counters.h"
+#include "collector/inject/sites.h"
+#include "collector/torch/watch.h"
 #include "collector/wire/channel.h"
 #include "model/records/event.h"
 
@@ -61,7 +64,6 @@ const Parameters& parametersOf(const CUpti_CallbackData& call) {
 }
 
 void onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& call) {
-  if (call.callbackSite != CUPTI_API_ENTER) return;
   switch (id) {
     case CUPTI_DRIVER_TRACE_CBID_cuEventRecord:
     case CUPTI_DRIVER_TRACE_CBID_cuEventRecord_ptsz:
@@ -87,7 +89,11 @@ void onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& call) {
       return sendSync(SyncKind::HostFunction, call, parametersOf<cuLaunchHostFunc_params>(call).hStream, nullptr);
     case CUPTI_DRIVER_TRACE_CBID_cuProfilerStart: return onProfilerCall(true);
     case CUPTI_DRIVER_TRACE_CBID_cuProfilerStop: return onProfilerCall(false);
-    default: return flushCompleteRecords();  // a context is about to go, and CUPTI's timings with it
+    case CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset:
+    case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2:
+      return flushCompleteRecords();  // a context is about to go, and CUPTI's timings with it
+    default: return;
   }
 }
 
@@ -101,8 +107,11 @@ void sendGraphNode(const CUpti_GraphData& graph, bool isClone) {
 
 void CUPTIAPI onCallback(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) try {
   if (!cuptiIsRunning()) return;
-  if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
-    onDriverCall(id, *static_cast<const CUpti_CallbackData*>(data));
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
+    const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+    if (call.callbackSite != CUPTI_API_ENTER) return;
+    noteOrigin(domain, id, call);
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) onDriverCall(id, call);
   } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
     onDriverReady();
   } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
@@ -167,6 +176,10 @@ void start() {
     cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
   }
   for (const auto id : kWatchedCalls) cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  startTakingSites();
+  watchCallOrigins(subscriber);
+  torch::watchOperators();
+  torch::watchTensors();
   beginTracing();
   if (isCapturing()) {
     wire::send(wire::Overhead{began}, "Profiler start-up");

@@ -44,6 +44,19 @@ std::string cuptiFolder();
 /// Usable once `loadCupti` has succeeded.
 extern Cupti cupti;
 
+constexpr CUpti_CallbackId kCallIdLimit = 2048;
+
+/// Calls `visit(domain, id, name)` for each call of the runtime and the driver that this CUPTI knows.
+template <class Visit>
+void forEachCall(Visit visit) {
+  for (const CUpti_CallbackDomain domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
+    for (CUpti_CallbackId id = 1; id < kCallIdLimit; ++id) {
+      const char* name = nullptr;
+      if (cupti.cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name != nullptr) visit(domain, id, name);
+    }
+  }
+}
+
 /// Whether CUPTI is tracing this very process. In a forked child its threads are gone, and calls into it hang.
 bool cuptiIsRunning();
 void setCuptiRunning(bool running);

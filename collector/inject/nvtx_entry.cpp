@@ -9,6 +9,7 @@
 #include <utf8.h>
 
 #include <array>
+#include <bit>
 #include <map>
 #include <mutex>
 #include <set>
@@ -93,8 +94,29 @@ std::string categoryOf(Domain& domain, const nvtxEventAttributes_t* attributes) 
   return "Category " + (found != domain.categories.end() ? found->second : std::to_string(attributes->category));
 }
 
+template <class Char>
+wire::Payload payloadOf(const Char* /*plainName*/) {
+  return {};
+}
+
+wire::Payload payloadOf(const nvtxEventAttributes_t* attributes) {
+  using enum wire::Payload::Kind;
+  if (!isWhole(attributes)) return {};
+  const auto& value = attributes->payload;
+  switch (attributes->payloadType) {
+    case NVTX_PAYLOAD_TYPE_INT64: return {Integer, value.ullValue};
+    case NVTX_PAYLOAD_TYPE_INT32: return {Integer, static_cast<std::uint64_t>(std::int64_t{value.iValue})};
+    case NVTX_PAYLOAD_TYPE_UNSIGNED_INT32: return {Integer, value.uiValue};
+    case NVTX_PAYLOAD_TYPE_UNSIGNED_INT64: return {Unsigned, value.ullValue};
+    case NVTX_PAYLOAD_TYPE_DOUBLE: return {Real, value.ullValue};
+    case NVTX_PAYLOAD_TYPE_FLOAT: return {Real, std::bit_cast<std::uint64_t>(double{value.fValue})};
+    default: return {};
+  }
+}
+
 template <class Message, class Label>
-void sendEvent(const Message& message, Domain& domain, Label label, std::string_view name) {
+void sendEvent(Message message, Domain& domain, Label label, std::string_view name) {
+  message.payload = payloadOf(label);
   // A forked child is a new process to the recorder, which has to be told the domain's name again.
   if (domain.number != 0 && std::atomic_ref(domain.announcedIn).load() != generation) {
     wire::send(wire::DomainName{domain.number}, domain.name);

@@ -27,4 +27,14 @@ AnyFunction* findNext(const char* name) {
   return next != nullptr ? reinterpret_cast<AnyFunction*>(next) : unsupported;
 }
 
+void* findNextFor(const void* caller, const char* name) {
+  void* next = dlsym(RTLD_NEXT, name);
+  if (Dl_info library{}; next == nullptr && dladdr(caller, &library) != 0) {
+    void* scope = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    next = scope != nullptr ? dlsym(scope, name) : nullptr;
+  }
+  dlerror();
+  return next;
+}
+
 }  // namespace kernlane::preload

@@ -34,6 +34,9 @@ struct Call {
 /// The definition that the program would have called without us.
 AnyFunction* findNext(const char* name);
 
+/// The same for a function of a library that Python may have loaded privately. Null if there is none.
+void* findNextFor(const void* caller, const char* name);
+
 template <std::size_t Size>
 struct Name {
   constexpr Name(const char (&literal)[Size]) { std::copy_n(literal, Size, text); }

@@ -14,6 +14,8 @@
 #include "collector/preload/waiting.h"
 
 extern "C" [[gnu::weak, gnu::visibility("default")]] char pythonRuntime asm("_PyRuntime");
+extern "C" [[gnu::weak, gnu::visibility("default")]] char pythonCodeType asm("PyCode_Type");
+extern "C" [[gnu::weak, gnu::visibility("default")]] const char* pythonVersion() asm("Py_GetVersion");
 
 namespace kernlane::preload {
 namespace {
@@ -28,6 +30,7 @@ struct Launch {
 constinit pthread_key_t endOfThread = 0;
 constinit pthread_once_t keyIsMade = PTHREAD_ONCE_INIT;
 constinit wire::ProcessStart process{};
+constinit std::string_view python;
 constinit thread_local std::uint32_t forkingTid = 0;
 
 void reportEnd(void* /*unused*/) {
@@ -77,7 +80,7 @@ void announceChild() {
   const bool recorded = recordsWaits.exchange(false);  // connecting makes calls of its own
   process.parentTid = forkingTid;
   process.wasForked = 1;
-  wire::send(process);
+  wire::send(process, python);
   recordsWaits = recorded && wire::sharedRing() != nullptr;
 }
 
@@ -95,9 +98,11 @@ void announceChild() {
     process.interpreterBegin = reinterpret_cast<std::uintptr_t>(&pythonRuntime);
     process.interpreterEnd = process.interpreterBegin + static_cast<const Elf64_Sym*>(symbol)->st_size;
   }
+  process.codeType = reinterpret_cast<std::uintptr_t>(&pythonCodeType);
+  if (&pythonVersion != nullptr) python = pythonVersion();
   process.parentTid = static_cast<std::uint32_t>(getppid());
   wire::declareJoinTracing();
-  wire::send(process);
+  wire::send(process, python);
   pthread_atfork([] { forkingTid = wire::currentTid(); }, nullptr, announceChild);
   if (process.recordsWaits != 0 && wire::sharedRing() != nullptr) Awaited::create();
 }

@@ -13,6 +13,18 @@ std::string appended(const std::map<std::string, std::string>& given, const char
   return theirs != nullptr && *theirs != '\0' ? fmt::format("{}:{}", theirs, ours) : ours;
 }
 
+std::string extrasOf(const RecordOptions& options) {
+  using enum RecordOptions::Operators;
+  const std::pair<bool, const char*> extras[] = {
+      {options.unifiedMemory, "unified "},     {options.power, "power "},
+      {options.callStacks, "stacks "},         {options.python, "python "},
+      {options.tensorMemory, "tensors "},      {options.operators != None, "operators "},
+      {options.operators == Shapes, "shapes "}};
+  std::string words;
+  for (const auto& [isWanted, word] : extras) words += isWanted ? word : "";
+  return words;
+}
+
 }  // namespace
 
 Injection::Injection(const RecordOptions& options, const std::string& socketName) {
@@ -24,8 +36,7 @@ Injection::Injection(const RecordOptions& options, const std::string& socketName
       {wire::kSocketVariable, socketName},
       {wire::kApiVariable, options.api},
       {wire::kCaptureVariable, options.captureRange},
-      {wire::kExtrasVariable,
-       fmt::format("{} {}", options.unifiedMemory ? "unified" : "", options.power ? "power" : "")},
+      {wire::kExtrasVariable, extrasOf(options)},
   };
   for (const std::string& entry : options.environment)
     variables_.emplace(entry.substr(0, entry.find('=')), entry.substr(entry.find('=') + 1));

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "collector/waits/wait_writer.h"
 #include "model/records/cupti_codes.h"
 #include "model/records/units.h"
@@ -19,11 +21,13 @@ std::size_t MessageDecoder::decode(wire::Ring& ring, bool isGone) {
   });
 }
 
-MessageDecoder::OpenEvent MessageDecoder::openRange(EventKind kind, std::uint32_t domain, const Received& received) {
+MessageDecoder::OpenEvent MessageDecoder::openRange(EventKind kind, std::uint32_t domain, wire::Payload payload,
+                                                    const Received& received) {
   sawNvtx_ = true;
   return {catalog_.threadTrack(TrackKind::Ranges, senderOf(received), domains_[domain]),
           received.time,
-          {.kind = kind, .name = catalog_.intern(received.text), .detail = catalog_.intern(received.detail)}};
+          {.kind = kind, .name = catalog_.intern(received.text), .detail = catalog_.intern(received.detail)},
+          payload};
 }
 
 /// Ranges that are open at this depth or deeper have lost their pops.
@@ -37,7 +41,7 @@ void MessageDecoder::closeLostFrom(std::vector<OpenEvent>& stack, std::int64_t d
 void MessageDecoder::on(const wire::RangePush& message, const Received& received) {
   std::vector<OpenEvent>& stack = pushed_[{received.tid, message.domain}];
   closeLostFrom(stack, message.depth, received.time);
-  stack.emplace_back(openRange(EventKind::Range, message.domain, received)).depth = message.depth;
+  stack.emplace_back(openRange(EventKind::Range, message.domain, message.payload, received)).depth = message.depth;
 }
 
 void MessageDecoder::on(const wire::RangePop& message, const Received& received) {
@@ -49,7 +53,7 @@ void MessageDecoder::on(const wire::RangePop& message, const Received& received)
 }
 
 void MessageDecoder::on(const wire::RangeStart& message, const Received& received) {
-  started_[message.id] = openRange(EventKind::Range, message.domain, received);
+  started_[message.id] = openRange(EventKind::Range, message.domain, message.payload, received);
 }
 
 void MessageDecoder::on(const wire::RangeEnd& message, const Received& received) {
@@ -58,7 +62,7 @@ void MessageDecoder::on(const wire::RangeEnd& message, const Received& received)
 }
 
 void MessageDecoder::on(const wire::Mark& message, const Received& received) {
-  close(openRange(EventKind::Mark, message.domain, received), received.time);
+  close(openRange(EventKind::Mark, message.domain, message.payload, received), received.time);
 }
 
 void MessageDecoder::on(const wire::OtherRange& /*message*/, const Received& received) {
@@ -105,6 +109,25 @@ void MessageDecoder::on(const wire::Sync& message, const Received& received) {
   waits = {{waits[1], {message.correlation, covered.second}}};
 }
 
+void MessageDecoder::on(const wire::CallSite& message, const Received& received) {
+  if (!recording_.callSites.announce({pid_, message.site})) return;
+  RawStack stack{.kind = RawStack::Kind::Call,
+                 .pid = pid_,
+                 .tid = received.tid,
+                 .time = std::min(received.time, wire::now()),
+                 .site = message.site,
+                 .python = python::unpack(received.detail)};
+  stack.returns.resize(received.text.size() / sizeof(std::uint64_t));
+  received.text.copy(reinterpret_cast<char*>(stack.returns.data()), std::span(stack.returns).size_bytes());
+  sampler_.addStack(std::move(stack));
+}
+
+void MessageDecoder::on(const wire::CallOrigin& message, const Received& /*received*/) {
+  const std::size_t position = message.correlation % PublishedNames::kOriginsKept;
+  if (position >= names_.origins.size()) names_.origins.resize(position + 1);
+  names_.origins[position] = message;
+}
+
 void MessageDecoder::on(const wire::GraphNode& message, const Received& received) {
   if (const auto original = names_.graphNodeRanges.find(message.clonedFrom); original != names_.graphNodeRanges.end()) {
     names_.graphNodeRanges[message.node] = original->second;
@@ -121,6 +144,12 @@ void MessageDecoder::on(const wire::Reading& message, const Received& received) 
   recording_.writer.add(
       catalog_.deviceTrack(TrackKind::Counter, catalog_.device(process_, message.device), received.text),
       Sample{received.time, message.value});
+}
+
+void MessageDecoder::on(const wire::TensorChange& message, const Received& received) {
+  const auto ordinal = static_cast<std::uint8_t>(message.device);
+  tensors_.try_emplace(ordinal, recording_, catalog_.device(process_, ordinal), pid_)
+      .first->second.add(message, received);
 }
 
 void MessageDecoder::on(const wire::ThreadStart& message, const Received& received) {
@@ -161,6 +190,12 @@ void MessageDecoder::on(const wire::ProcessStart& message, const Received& recei
   if (message.wasForked != 0) catalog_.threads[main].start = catalog_.processes[process_].start = received.time;
   catalog_.processes[process_].waitsRecorded = message.recordsWaits != 0;
   waits_.addProcess(main, message);
+  if (!recording_.readsPython || sampler_.python().addProcess(pid_, message, received.text) || received.text.empty())
+    return;
+  recording_.run.warn(fmt::format(
+      "Python {}{} is shown as the interpreter's own functions: Kernlane reads CPython 3.9 to 3.14, with its lock.",
+      received.text.substr(0, received.text.find(' ')),
+      received.text.find("free-threading") != std::string_view::npos ? ", free-threaded," : ""));
 }
 
 void MessageDecoder::on(const wire::Wait& message, const Received& received) {
@@ -224,10 +259,20 @@ void MessageDecoder::suggestName(ThreadId id, std::string_view systemName) {
 }
 
 void MessageDecoder::close(const OpenEvent& event, Time end) {
-  recording_.add(event.track, {event.start, TimeRange{event.start, end}.length(), catalog_.describe(event.descriptor)});
+  using enum wire::Payload::Kind;
+  const DescriptorId descriptor = catalog_.describe(event.descriptor);
+  recording_.add(event.track, {event.start, TimeRange{event.start, end}.length(), descriptor});
+  const auto [kind, bits] = event.payload;
+  if (kind == None) return;
+  Argument::Value value = static_cast<std::int64_t>(bits);
+  if (kind == Real) value = std::bit_cast<double>(bits);
+  if (kind == Unsigned && bits > INT64_MAX) value = catalog_.intern(std::to_string(bits));
+  recording_.writer.add(event.track, Argument{event.start, descriptor, catalog_.intern("Payload"), value});
 }
 
 void MessageDecoder::finish(Time end) {
+  operators_.finish();
+  for (auto& entry : tensors_) entry.second.finish();
   std::vector<OpenEvent> open;
   for (const auto& entry : pushed_) open.insert(open.end(), entry.second.begin(), entry.second.end());
   for (const auto& entry : started_) open.push_back(entry.second);

@@ -4,10 +4,13 @@
 #include <set>
 #include <unordered_map>
 
+#include "collector/recorder/operator_writer.h"
 #include "collector/recorder/ring_reader.h"
+#include "collector/recorder/tensor_ledger.h"
 
 namespace kernlane::recorder {
 
+class CpuSampler;
 class WaitWriter;
 
 /// What a process has said that CUPTI's records are needed to make sense of.
@@ -23,13 +26,22 @@ struct PublishedNames {
   };
   /// By stream, the last two: the very last may never have returned.
   std::map<std::uint32_t, std::array<StreamWait, 2>> streamWaits;
+
+  /// CUPTI holds a call's record back for under a second, in which a program makes fewer calls than this.
+  static constexpr std::size_t kOriginsKept = 1 << 20;
+  std::vector<wire::CallOrigin> origins;  ///< By correlation id, modulo that.
 };
 
 /// Turns one process's messages into events: it pairs pushes with pops, and joins with the threads joined.
 class MessageDecoder {
  public:
-  MessageDecoder(Recording& recording, WaitWriter& waits, ProcessId process)
-      : recording_(recording), catalog_(recording.catalog), waits_(waits), process_(process) {}
+  MessageDecoder(Recording& recording, CpuSampler& sampler, WaitWriter& waits, ProcessId process, int pid)
+      : recording_(recording),
+        catalog_(recording.catalog),
+        sampler_(sampler),
+        waits_(waits),
+        process_(process),
+        pid_(pid) {}
 
   /// Returns the number of bytes that it took from the ring.
   std::size_t decode(wire::Ring& ring, bool isGone);
@@ -48,6 +60,7 @@ class MessageDecoder {
     TrackId track{};
     Time start = 0;
     Descriptor descriptor;
+    wire::Payload payload{};
     std::int32_t depth = 0;
   };
 
@@ -64,9 +77,14 @@ class MessageDecoder {
   void on(const wire::CallName& message, const Received& received);
   void on(const wire::DeviceName& message, const Received& received);
   void on(const wire::Sync& message, const Received& received);
+  void on(const wire::CallSite& message, const Received& received);
+  void on(const wire::CallOrigin& message, const Received& received);
   void on(const wire::GraphNode& message, const Received& received);
   void on(const wire::Counter& message, const Received& received);
   void on(const wire::Reading& message, const Received& received);
+  void on(const wire::Operator& message, const Received& received) { operators_.add(message, received); }
+  void on(const wire::Modules& message, const Received& received) { operators_.add(message, received); }
+  void on(const wire::TensorChange& message, const Received& received);
   void on(const wire::ThreadStart& message, const Received& received);
   void on(const wire::ThreadEnd& message, const Received& received);
   void on(const wire::JoinBegin& message, const Received& received);
@@ -84,15 +102,19 @@ class MessageDecoder {
   void on(const wire::Failure& message, const Received& received);
 
   ThreadId senderOf(const Received& received) { return catalog_.thread(process_, received.tid); }
-  OpenEvent openRange(EventKind kind, std::uint32_t domain, const Received& received);
+  OpenEvent openRange(EventKind kind, std::uint32_t domain, wire::Payload payload, const Received& received);
   void closeLostFrom(std::vector<OpenEvent>& stack, std::int64_t depth, Time time);
   void close(const OpenEvent& event, Time end);
 
   Recording& recording_;
   CatalogBuilder& catalog_;
+  CpuSampler& sampler_;
   WaitWriter& waits_;
   ProcessId process_;
+  int pid_;
   PublishedNames names_;
+  OperatorWriter operators_{recording_, process_, pid_};
+  std::map<std::uint8_t, TensorLedger> tensors_;  ///< By device.
   std::map<std::uint32_t, std::string> domains_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<OpenEvent>> pushed_;  ///< By tid and domain.
   std::map<std::uint64_t, OpenEvent> started_;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <memory>
 #include <span>
@@ -51,6 +52,8 @@ inline void copyFromRing(std::span<const std::byte> ring, std::uint64_t position
   std::memcpy(to, ring.data() + offset, beforeWrap);
   std::memcpy(static_cast<char*>(to) + beforeWrap, ring.data(), size - beforeWrap);
 }
+
+inline bool isGone(int pid) { return kill(pid, 0) != 0 && errno == ESRCH; }
 
 /// When work that began at `began` and has just ended is due again: after `interval`, or later if it would then take
 /// over a twentieth of a core.

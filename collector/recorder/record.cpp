@@ -73,7 +73,7 @@ class Supervisor {
         processes_.erase(std::exchange(process, processes_.end()));
       }
       if (process == processes_.end())
-        process = processes_.emplace(process, recording_, waits_, *arrival, earliestStart);
+        process = processes_.emplace(process, recording_, sampler_, waits_, *arrival, earliestStart);
       if (arrival->samples) sampler_.attach(arrival->pid, std::move(arrival->samples));
       process->attach(std::move(*arrival));
     }
@@ -243,6 +243,7 @@ RecordResult record(const RecordOptions& options) {
   recording.writer.flush();
   recording.windows = CaptureWindows(injection.window(), !options.captureRange.empty());
   recording.watchesThreads = watchesThreads;
+  recording.readsPython = options.python;
   recording.seesSwitches = perf && options.switches;
   const bool samples = usesTimers || (usesPerf && perf);
   if (samples)

@@ -37,6 +37,10 @@ struct RecordOptions {
 
   bool waits = true;
   bool switches = true;
+  bool callStacks = true;
+  bool python = true;
+  bool tensorMemory = true;
+  enum class Operators : std::uint8_t { None, Names, Shapes } operators{};
   /// Unless it is set, samples are taken where that needs no signals, and only within capture windows.
   std::optional<bool> cpuSampling;
   int cpuFrequency = 500;

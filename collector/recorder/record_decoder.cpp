@@ -144,6 +144,12 @@ void RecordDecoder::decode(std::uint32_t kind, std::span<const std::byte> record
   }
 }
 
+std::optional<Site> RecordDecoder::siteOf(std::uint32_t correlation) const {
+  const std::size_t position = correlation % PublishedNames::kOriginsKept;
+  if (position >= names_.origins.size() || names_.origins[position].correlation != correlation) return std::nullopt;
+  return Site(pid_, names_.origins[position].site);
+}
+
 void RecordDecoder::decodeCall(std::uint32_t kind, std::span<const std::byte> record) {
   const auto call = copyOf<CUpti_ActivityAPI>(record);
   const bool isDriver = kind == CUPTI_ACTIVITY_KIND_DRIVER;
@@ -157,7 +163,7 @@ void RecordDecoder::decodeCall(std::uint32_t kind, std::span<const std::byte> re
 
   if (areOrdered(call.start, call.end)) {
     const Event event = timed(call.start, call.end, descriptor, call.correlationId);
-    recording_.add(track, event);
+    recording_.add(track, event, siteOf(event.correlation));
     lastCall_ = std::max(lastCall_, {event.correlation, event.end()});
     recentCalls_[event.correlation % kRecentCalls] = {event.correlation, event.end()};
     if (call.returnValue == 0 && roleOf(catalog_.strings[name]) == Role::DeviceWait) {
@@ -292,8 +298,10 @@ void RecordDecoder::finish(Time end) {
   for (const Untimed& item : untimed_) {
     if (item.start == kNoTime) continue;
     neverReturned.insert(item.correlation);
-    recording_.add(item.track, {item.start, TimeRange{item.start, end}.length(),
-                                catalog_.flagged(item.descriptor, kUnfinished), item.correlation});
+    recording_.add(item.track,
+                   {item.start, TimeRange{item.start, end}.length(), catalog_.flagged(item.descriptor, kUnfinished),
+                    item.correlation},
+                   siteOf(item.correlation));
     recentCalls_[item.correlation % kRecentCalls] = {item.correlation, item.start};
   }
   for (const Untimed& item : untimed_) {

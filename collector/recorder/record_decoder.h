@@ -40,6 +40,7 @@ class RecordDecoder {
     Time end = 0;
   };
 
+  std::optional<Site> siteOf(std::uint32_t correlation) const;
   void decodeCall(std::uint32_t kind, std::span<const std::byte> record);
   void decodeKernel(std::span<const std::byte> record, bool finished);
   template <class Record>

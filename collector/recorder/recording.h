@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "collector/recorder/call_sites.h"
 #include "collector/recorder/capture_windows.h"
 #include "model/format/trace_writer.h"
 
@@ -12,12 +13,13 @@ class Recording {
  public:
   explicit Recording(TraceWriter::Output output) : writer(catalog, run, std::move(output)) {}
 
-  void add(TrackId track, const Event& event) {
+  /// A call may have a site.
+  void add(TrackId track, const Event& event, std::optional<Site> site = std::nullopt) {
     const TrackKey& key = catalog.tracks[track];
     ++(key.isAmbient()                                                   ? ambientEvents
        : key.kind == TrackKind::Joins || key.kind == TrackKind::Overhead ? otherEvents
                                                                          : events);
-    writer.add(track, event);
+    site ? callSites.write(*site, track, event) : writer.add(track, event);
     if (!key.isAmbient()) recent.cover(event.span());
   }
 
@@ -38,6 +40,7 @@ class Recording {
   CatalogBuilder catalog;
   RunInfo run;
   TraceWriter writer;
+  CallSites callSites{catalog, writer};
   CaptureWindows windows;
 
   std::int64_t events = 0;  ///< Of the program's own: calls, GPU work and ranges.
@@ -53,6 +56,7 @@ class Recording {
   bool captureBegan = false;
   bool watchesThreads = false;  ///< Of every process, whether or not it uses CUDA or NVTX.
   bool seesSwitches = false;
+  bool readsPython = false;
   bool tracesEveryCall = false;  ///< With no capture window, and both APIs on.
   bool failed = false;           ///< Tracing could not be done, and a warning says why.
 };

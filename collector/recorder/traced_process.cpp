@@ -18,13 +18,14 @@ ProcessId addProcess(CatalogBuilder& catalog, const Arrival& first, Time earlies
 
 }  // namespace
 
-TracedProcess::TracedProcess(Recording& recording, WaitWriter& waits, const Arrival& first, Time earliestStart)
+TracedProcess::TracedProcess(Recording& recording, CpuSampler& sampler, WaitWriter& waits, const Arrival& first,
+                             Time earliestStart)
     : recording_(recording),
       waits_(waits),
       pid_(first.pid),
       image_(first.hello.image),
       id_(addProcess(recording.catalog, first, earliestStart)),
-      messages_(recording, waits, id_) {
+      messages_(recording, sampler, waits, id_, pid_) {
   CatalogBuilder& catalog = recording.catalog;
   recording.processesByPid[pid_] = id_;
   Thread& main = catalog.threads[catalog.thread(id_, first.hello.pid)];

@@ -9,7 +9,7 @@ namespace kernlane::recorder {
 class TracedProcess {
  public:
   /// It cannot have begun before `earliestStart`: the launch, or the end of the image that it replaced.
-  TracedProcess(Recording& recording, WaitWriter& waits, const Arrival& first, Time earliestStart);
+  TracedProcess(Recording& recording, CpuSampler& sampler, WaitWriter& waits, const Arrival& first, Time earliestStart);
 
   int pid() const { return pid_; }
   std::uint64_t image() const { return image_; }

@@ -49,15 +49,13 @@ const Dwfl_Thread_Callbacks kSampleReaders{
                                              sampleIn(argument).registers.data());
         }};
 
-SampledFrame::Owner ownerOf(std::string_view function, std::string_view path, std::string_view source) {
-  using enum SampledFrame::Owner;
+SampledFrame::Part partOf(std::string_view path) {
+  using enum SampledFrame::Part;
   const std::string_view library = path.substr(path.rfind('/') + 1);
-  if (hasTrait(library, Trait::DriverLibrary)) return Driver;
-  if (hasTrait(library, Trait::TeamLibrary)) return Team;
-  const bool isSystem = function.starts_with('[') || hasTrait(function, Trait::SystemFunction) ||
-                        hasTrait(library, Trait::SystemLibrary) || source.starts_with("/usr/include/") ||
-                        source.find("/include/c++/") != std::string_view::npos;
-  return isSystem ? System : Program;
+  return hasTrait(library, Trait::DriverLibrary) ? Driver
+         : hasTrait(library, Trait::TeamLibrary) ? Team
+         : hasTrait(library, Trait::Interpreter) ? Interpreter
+                                                 : Other;
 }
 
 /// A lambda's body is named after the function that it was written in.
@@ -84,7 +82,7 @@ std::string_view pathOf(Dwfl_Module* module) {
   return dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
 }
 
-std::string placeOf(const char* file, std::uint64_t line) {
+std::string placeText(const char* file, std::uint64_t line) {
   return file != nullptr && line > 0 ? fmt::format("{}:{}", file, line) : "";
 }
 
@@ -111,8 +109,8 @@ std::vector<std::pair<std::string, std::string>> inlinedAt(Dwfl_Module* module, 
     if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine) continue;
     const char* name = functionOf(scopes[i]);
     found.emplace_back(name != nullptr ? name : "(inlined)",
-                       placeOf(dwarf_filesrc(files, numberIn(scopes[i], DW_AT_call_file), nullptr, nullptr),
-                               numberIn(scopes[i], DW_AT_call_line)));
+                       placeText(dwarf_filesrc(files, numberIn(scopes[i], DW_AT_call_file), nullptr, nullptr),
+                                 numberIn(scopes[i], DW_AT_call_line)));
   }
   std::free(scopes);
   std::free(lexical);
@@ -141,20 +139,25 @@ void AddressSpace::setModules(const std::vector<procfs::Module>& modules) {
   if (!attached_) attached_ = dwfl_attach_state(session_, nullptr, 1, &kSampleReaders, static_cast<void*>(&current_));
 }
 
-SampledStack AddressSpace::unwind(const RawStack& sample) {
+std::vector<std::uint64_t> AddressSpace::addressesOf(const RawStack& sample) {
   current_ = &sample;
-  std::vector<Dwarf_Addr> addresses;
+  std::vector<Dwarf_Addr> addresses = sample.returns;
+  for (Dwarf_Addr& address : addresses) --address;  // a return address lies after its call
   const auto note = [](Dwfl_Frame* frame, void* list) -> int {
     auto& found = *static_cast<std::vector<Dwarf_Addr>*>(list);
     Dwarf_Addr address = 0;
     bool isExact = false;
     if (found.size() == kDeepestStack || !dwfl_frame_pc(frame, &address, &isExact)) return DWARF_CB_ABORT;
-    found.push_back(isExact ? address : address - 1);  // a return address lies after its call
+    found.push_back(isExact ? address : address - 1);
     return DWARF_CB_OK;
   };
-  if (attached_) dwfl_getthread_frames(session_, 1, note, &addresses);
-  std::vector<SampledFrame> stack;
-  for (const Dwarf_Addr address : std::views::reverse(addresses)) {
+  if (attached_ && sample.kind != RawStack::Kind::Call) dwfl_getthread_frames(session_, 1, note, &addresses);
+  return addresses;
+}
+
+SampledStack AddressSpace::unwind(const RawStack& sample) {
+  SampledStack stack;
+  for (const std::vector addresses = addressesOf(sample); const Dwarf_Addr address : std::views::reverse(addresses)) {
     Dwfl_Module* module = dwfl_addrmodule(session_, address);
     if (module == nullptr || pathOf(module).ends_with("libkernlane-preload.so")) continue;
     for (const SampledFrame& frame : framesAt(address)) {
@@ -163,7 +166,9 @@ SampledStack AddressSpace::unwind(const RawStack& sample) {
       if (!repeatsALibrary) stack.push_back(frame);
     }
   }
-  if (stack.empty()) stack.push_back({"[unknown code]", "", SampledFrame::Owner::System});
+  if (stack.empty()) stack.push_back({"[unknown code]"});
+  disownKernelWrappers(stack);
+  mergePython(stack, sample.python);
   return stack;
 }
 
@@ -172,15 +177,21 @@ const std::vector<SampledFrame>& AddressSpace::framesAt(std::uint64_t address) {
   if (!frames.empty()) return frames;
   Dwfl_Module* module = dwfl_addrmodule(session_, address);
   const std::string library(pathOf(module));
-  int line = 0;
-  const char* file = dwfl_lineinfo(dwfl_module_getsrc(module, address), nullptr, &line, nullptr, nullptr, nullptr);
-  std::string place = placeOf(file, line);
+  const SampledFrame::Part part = partOf(library);
+  std::string place;
   const auto add = [&](const std::string& function) {
-    frames.insert(frames.begin(), {function, place.empty() ? library : place, ownerOf(function, library, place)});
+    frames.insert(frames.begin(),
+                  {function, place.empty() ? library : place, authorOf(function, library, place), part});
   };
-  for (const auto& [function, calledFrom] : inlinedAt(module, address)) {
-    add(function);
-    place = calledFrom;
+  // The interpreter's frames give way to Python's, and its tables are slow to search.
+  if (part != SampledFrame::Part::Interpreter) {
+    int line = 0;
+    const char* file = dwfl_lineinfo(dwfl_module_getsrc(module, address), nullptr, &line, nullptr, nullptr, nullptr);
+    place = placeText(file, line);
+    for (const auto& [function, calledFrom] : inlinedAt(module, address)) {
+      add(function);
+      place = calledFrom;
+    }
   }
   const char* symbol = symbolAt(module, address);
   // The compiler's clones, such as f.constprop.0, are the same function to its author.

@@ -7,18 +7,12 @@
 #include <vector>
 
 #include "collector/sampling/raw_stack.h"
+#include "collector/sampling/sampled_stack.h"
 
 struct Dwfl;
 struct Dwfl_Module;
 
 namespace kernlane::recorder {
-
-struct SampledFrame {
-  std::string function;  ///< Or "[libfoo.so]" where the library has no symbol for it.
-  std::string place;     ///< "file:line", or else the library's path.
-  enum class Owner : std::uint8_t { Program, System, Driver, Team } owner{};
-};
-using SampledStack = std::vector<SampledFrame>;
 
 /// Unwinds and names one process's samples from the files that it has mapped, so it works after the process has gone.
 /// It needs no frame pointers, and never goes to a network for symbols.
@@ -39,6 +33,7 @@ class AddressSpace {
     const char* name;
   };
 
+  std::vector<std::uint64_t> addressesOf(const RawStack& sample);
   const std::vector<SampledFrame>& framesAt(std::uint64_t address);
   const char* symbolAt(Dwfl_Module* module, std::uint64_t address);
 

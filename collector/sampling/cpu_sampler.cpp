@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
-
 #include "model/records/names.h"
 #include "model/records/units.h"
+#include "model/system/source_file.h"
 
 namespace kernlane::recorder {
 namespace {
@@ -17,8 +16,8 @@ constexpr Duration kHeaviestSample = 10 * kSecond;
 /// Samples come a little unevenly. One that is late by less than this part of its weight leaves no gap.
 constexpr Duration kJitterParts = 8;
 constexpr std::size_t kMostSites = 100'000;
-
-bool isGone(int pid) { return kill(pid, 0) != 0 && errno == ESRCH; }
+/// Each frame of the file repeats their list.
+constexpr std::size_t kMostSourceFiles = 500;
 
 }  // namespace
 
@@ -41,6 +40,7 @@ void CpuSampler::takeTimerSamples() {
       // The program can still write to its own samples, so the copy is what gets checked.
       const wire::StackSample& sample = samples->slots[slot];
       RawStack copy{
+          RawStack::Kind::Sample,
           pid,
           sample.tid,
           sample.time,
@@ -103,26 +103,30 @@ std::vector<CpuSampler::Unwound> CpuSampler::unwind(std::vector<RawStack> batch)
 
 void CpuSampler::write(const std::vector<Unwound>& stacks) {
   settledUntil_ = batchEnds_;
-  for (const Unwound& wait : stacks) {
-    if (wait.taken.weight == 0) keepSite(wait);
+  for (const auto& [taken, stack] : stacks) {
+    noteSourceFiles(stack);
+    if (taken.kind == RawStack::Kind::Sample) continue;
+    const StackId id = intern(stack, recording_.catalog);
+    if (sites_.size() >= kMostSites) sites_.clear();
+    taken.kind == RawStack::Kind::Call ? recording_.callSites.settle({taken.pid, taken.site}, id)
+                                       : void(sites_[{taken.pid, taken.site}] = {id, stack});
   }
   writeSystemCalls();
   for (const Unwound& sample : stacks) {
-    if (sample.taken.weight > 0) writeSample(sample);
+    if (sample.taken.kind == RawStack::Kind::Sample) writeSample(sample);
   }
 }
 
-void CpuSampler::keepSite(const Unwound& wait) {
-  CatalogBuilder& catalog = recording_.catalog;
-  StackId id = StackId::None;
-  StackId own = StackId::None;
-  for (const SampledFrame& frame : wait.stack) {
-    const auto [file, line] = splitPlace(frame.place);
-    id = catalog.stack({id, catalog.intern(shortenFunctionName(demangle(frame.function))), catalog.intern(file), line});
-    if (frame.owner == SampledFrame::Owner::Program) own = id;
+void CpuSampler::noteSourceFiles(const SampledStack& stack) {
+  for (const SampledFrame& frame : stack) {
+    const auto [path, line] = splitPlace(frame.place);
+    if (frame.author != Author::User || line == 0 || sourcesSeen_.size() >= kMostSourceFiles ||
+        sourcesSeen_.contains(path))
+      continue;
+    const std::string& name = *sourcesSeen_.emplace(path).first;
+    if (const std::optional<SourceFile> file = readSourceFile(name))
+      recording_.run.sourceFiles[name] = file->fingerprint;
   }
-  if (sites_.size() >= kMostSites) sites_.clear();
-  sites_[{wait.taken.pid, wait.taken.site}] = {own != StackId::None ? own : id, wait.stack};
 }
 
 StackId CpuSampler::stackAt(Site site) const {

@@ -9,7 +9,8 @@
 
 namespace kernlane::recorder {
 
-/// Gathers samples by either method, and the stacks of waits. It has a worker unwind them, and writes the result.
+/// Gathers samples by either method, and the stacks of waits and calls. It has a worker unwind them, and writes the
+/// result.
 class CpuSampler {
  public:
   /// What it writes of samples.
@@ -22,11 +23,12 @@ class CpuSampler {
   void poll();
   void finish();
 
-  using Site = std::pair<int, std::uint64_t>;  ///< With its process's pid.
-  void addStackOfWait(RawStack stack) { inbox_.add(std::move(stack)); }
+  PythonStacks& python() { return inbox_.python; }
+  /// Of a wait or a call.
+  void addStack(RawStack stack) { inbox_.add(std::move(stack)); }
   /// All that came before this has been unwound.
   Time settledUntil() const { return settledUntil_; }
-  /// Down to the program's own innermost function. None if it was never read.
+  /// Of a wait. None if it was never read.
   StackId stackAt(Site site) const;
   /// For a stretch that is settled.
   bool mayHaveSlept(std::uint32_t tid, TimeRange span) const {
@@ -51,7 +53,7 @@ class CpuSampler {
   std::vector<Unwound> unwind(std::vector<RawStack> batch);
   AddressSpace& spaceFor(const RawStack& stack);
   void write(const std::vector<Unwound>& stacks);
-  void keepSite(const Unwound& wait);
+  void noteSourceFiles(const SampledStack& stack);
   void writeSystemCalls();
   void writeSample(const Unwound& sample);
   TimeRange wanted(TimeRange span) const;
@@ -65,6 +67,7 @@ class CpuSampler {
   Time batchEnds_ = 0;
   Time settledUntil_ = 0;
   std::map<Site, std::pair<StackId, SampledStack>> sites_;
+  std::set<std::string, std::less<>> sourcesSeen_;
   std::vector<SystemCall> systemCalls_;
   std::map<ThreadId, StackWriter> sampleWriters_;
   std::map<ThreadId, StackWriter> callWriters_;

@@ -8,6 +8,8 @@ namespace {
 constexpr std::size_t kMostStacks = 8000;  // 256 MiB
 /// A library may be unloaded, and another take its place.
 constexpr Duration kMapsLastFor = 250 * kMillisecond;
+/// Frames that are read later say little of the sample, and reading them would keep us behind.
+constexpr Duration kPythonMayLagBy = 50 * kMillisecond;
 constexpr Duration kForgottenAfter = 10 * kSecond;
 
 template <class Item>
@@ -23,11 +25,17 @@ std::vector<Item> takeBefore(std::vector<Item>& all, Time until) {
 
 Modules Inbox::modulesFor(const RawStack& stack) {
   KnownMaps& known = maps_[stack.pid];
-  const std::uint64_t address = stack.registers[RawStack::kInstructionPointer];
-  const bool isMapped = known.modules && std::ranges::any_of(*known.modules, [&](const procfs::Module& module) {
-                          return address >= module.start && address < module.end;
-                        });
-  if (const Time now = wire::now(); now >= (isMapped ? known.staleAt : known.mayReadAt)) {
+  const auto isMapped = [&](std::uint64_t address) {
+    return known.modules && std::ranges::any_of(*known.modules, [&](const procfs::Module& module) {
+             return address >= module.start && address < module.end;
+           });
+  };
+  // A call's stack comes only once. Its last address may lie in generated code, where unwinding stops.
+  const bool isCall = stack.kind == RawStack::Kind::Call;
+  const bool isKnown = isCall ? known.modules && (stack.returns.empty() ||
+                                                  std::all_of(stack.returns.begin(), stack.returns.end() - 1, isMapped))
+                              : isMapped(stack.registers[RawStack::kInstructionPointer]);
+  if (const Time now = wire::now(); now >= (isKnown ? known.staleAt : isCall ? now : known.mayReadAt)) {
     std::vector<procfs::Module> modules = procfs::modulesOf(stack.pid);
     if (!known.modules || (!modules.empty() && modules != *known.modules))
       known.modules = std::make_shared<const std::vector<procfs::Module>>(std::move(modules));
@@ -38,8 +46,10 @@ Modules Inbox::modulesFor(const RawStack& stack) {
 }
 
 void Inbox::add(RawStack stack) {
+  if (stack.kind == RawStack::Kind::Sample && wire::now() - stack.time < kPythonMayLagBy)
+    stack.python = python.read(stack.pid, stack.tid);
   const std::scoped_lock lock(mutex_);
-  if (waiting_.stacks.size() >= kMostStacks) return void(++dropped_);
+  if (stack.kind != RawStack::Kind::Call && waiting_.stacks.size() >= kMostStacks) return void(++dropped_);
   stack.modules = modulesFor(stack);
   waiting_.stacks.push_back(std::move(stack));
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "collector/sampling/python_stacks.h"
 #include "collector/sampling/raw_stack.h"
 
 namespace kernlane::recorder {
@@ -11,7 +12,7 @@ namespace kernlane::recorder {
 /// Where stacks and switches wait to be worked on. Any thread may add to it.
 class Inbox {
  public:
-  /// Notes what its process has mapped, which can be read only while that lives.
+  /// Notes what its process has mapped, and a sample's Python frames, which can be read only just then.
   void add(RawStack stack);
   void add(const Switch& change);
 
@@ -23,6 +24,8 @@ class Inbox {
   Batch take(Time until);
   /// Stacks for which there was no room.
   std::int64_t dropped() const { return dropped_; }
+
+  PythonStacks python;
 
  private:
   struct KnownMaps {

@@ -1,6 +1,7 @@
 #include "collector/sampling/perf_events.h"
 
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -52,6 +53,7 @@ FileDescriptor openEvent(int pid, int cpu, PerfEvents::Wanted wanted, std::size_
   attributes.context_switch = wanted.switches ? 1 : 0;
   attributes.disabled = attributes.enable_on_exec = attributes.inherit = attributes.sample_id_all = 1;
   attributes.exclude_kernel = attributes.exclude_hv = attributes.use_clockid = 1;
+  attributes.wakeup_events = 1;
   attributes.clockid = CLOCK_REALTIME;
   return FileDescriptor(
       static_cast<int>(syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
@@ -96,8 +98,12 @@ bool PerfEvents::open(int pid) {
 
 void PerfEvents::deliverTo(Inbox& inbox) {
   reader_ = std::jthread([this, &inbox](const std::stop_token& stop) {
+    std::vector<pollfd> samples;
+    for (const Ring& ring : rings_) samples.push_back({ring.event.get(), POLLIN, 0});
     for (bool isLast = false; !isLast;) {
-      std::this_thread::sleep_for(kReadEvery);
+      // Python's frames are not in a sample, so they must be read as soon as it is taken.
+      const bool isUrgent = inbox.python.hasAny() && (samples.front().revents & POLLHUP) == 0;
+      poll(samples.data(), isUrgent ? samples.size() : 0, kReadEvery.count());
       isLast = stop.stop_requested();
       for (const Ring& ring : rings_) drain(ring, inbox);
     }
@@ -125,7 +131,7 @@ void PerfEvents::drain(const Ring& ring, Inbox& inbox) {
                        : (header.misc & kWasPreempted) != 0 ? IsPreempted
                                                             : Sleeps});
     } else if (record.abi == PERF_SAMPLE_REGS_ABI_64) {
-      RawStack stack{static_cast<int>(pid), tid, static_cast<Time>(time), wanted_.period};
+      RawStack stack{RawStack::Kind::Sample, static_cast<int>(pid), tid, static_cast<Time>(time), wanted_.period};
       for (std::size_t i = 0; i < std::size(kDwarfNumbers); ++i)
         stack.registers[kDwarfNumbers[i]] = record.registers[i];
       std::uint64_t real = 0;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "collector/python/frames.h"
 #include "collector/recorder/procfs.h"
 
 namespace kernlane::recorder {
@@ -17,13 +18,16 @@ struct RawStack {
   static constexpr int kInstructionPointer = 16;
   static constexpr std::size_t kMostBytes = 32 << 10;
 
+  enum class Kind : std::uint8_t { Sample, Wait, Call } kind{};
   int pid = 0;
   std::uint32_t tid = 0;
   Time time = 0;
   Duration weight = 0;                        ///< The CPU time that a sample stands for.
-  std::uint64_t site = 0;                     ///< Instead, the place of a wait.
+  std::uint64_t site = 0;                     ///< Instead, the place of a wait or a call.
   std::array<std::uint64_t, 17> registers{};  ///< By their DWARF numbers.
   std::string bytes;                          ///< From the stack pointer up.
+  std::vector<std::uint64_t> returns;         ///< A call's stack comes unwound instead, innermost first.
+  python::Frames python;
   Modules modules;
 };
 

@@ -5,10 +5,11 @@ namespace {
 
 /// A team's runtime does next to nothing itself but wait. The driver's spinning is within a call that is recorded.
 bool isSpinning(const SampledStack& stack) {
-  using enum SampledFrame::Owner;
-  const auto innermost = std::ranges::find_if(stack.rbegin(), stack.rend(),
-                                              [](const SampledFrame& frame) { return frame.owner != System; });
-  if (innermost != stack.rend() && innermost->owner != Program) return innermost->owner == Team;
+  using enum SampledFrame::Part;
+  const auto innermost = std::ranges::find_if(stack.rbegin(), stack.rend(), [](const SampledFrame& frame) {
+    return frame.author != Author::System || frame.part == Driver || frame.part == Team;
+  });
+  if (innermost != stack.rend() && innermost->author == Author::System) return innermost->part == Team;
   return stack.back().function == "pthread_spin_lock" || stack.back().function == "sched_yield";
 }
 
@@ -41,9 +42,7 @@ void StackWriter::add(TimeRange span, const SampledStack& stack) {
   closeFrom(same);
   for (std::size_t depth = same; depth < stack.size(); ++depth) open_.push_back(open(stack[depth], start));
 
-  const auto own = std::ranges::find(stack.rbegin(), stack.rend(), SampledFrame::Owner::Program, &SampledFrame::owner);
-  const Event hotspot =
-      isSpinning(stack) ? Event{start, 0, spin_} : open(own != stack.rend() ? *own : stack.back(), start);
+  const Event hotspot = isSpinning(stack) ? Event{start, 0, spin_} : open(placeOf(stack), start);
   if (hotspot_ && hotspot_->descriptor != hotspot.descriptor) closeHotspot();
   if (!hotspot_) hotspot_ = hotspot;
   end_ = span.end;

@@ -36,9 +36,25 @@ void WaitWriter::addProcess(ThreadId main, const wire::ProcessStart& start) {
   wakeUps_.addProcess(main);
 }
 
-CpuSampler::Site WaitWriter::siteOf(const Item& wait) const {
+Site WaitWriter::siteOf(const Item& wait) const {
   const Catalog& catalog = recording_.catalog;
   return {static_cast<int>(catalog.processes[catalog.threads[wait.thread].process].pid), wait.site};
+}
+
+/// Many lines of Python wait at one native site. A wait too short to be seen is taken to be where the last one was.
+std::uint64_t WaitWriter::siteWithPython(std::uint32_t tid, std::uint64_t site) const {
+  const auto seen = sightings_.find({tid, site});
+  return seen != sightings_.end() ? seen->second.site : site;
+}
+
+const WaitWriter::Sighting& WaitWriter::sight(int pid, std::uint32_t tid, const wire::OpenWait& open, Time began,
+                                              std::uint64_t site) {
+  Sighting& seen = sightings_.try_emplace({tid, site}, 0, site).first->second;
+  if (seen.began == began) return seen;
+  python::Frames frames = sampler_.python().read(pid, tid);
+  if (open.began != began) return seen;
+  if (!frames.empty()) site = wire::mix(site, std::hash<std::string>()(python::pack(frames)));
+  return seen = {began, site, std::move(frames)};
 }
 
 void WaitWriter::add(ThreadId thread, const wire::Wait& wait, const Received& received) {
@@ -50,7 +66,7 @@ void WaitWriter::add(ThreadId thread, const wire::Wait& wait, const Received& re
                                    wait.object,
                                    catalog.intern(received.text),
                                    names_.nameOf(catalog.threads[thread].process, wait.object, received.detail),
-                                   wait.site,
+                                   siteWithPython(received.tid, wait.site),
                                    wait.timedOut != 0});
   if (wait.object.kind == ObjectKind::File) sampler_.addSystemCall(received.tid, siteOf(item), item.span);
 }
@@ -63,20 +79,24 @@ void WaitWriter::lookInto(ProcessId process, const wire::Ring& ring, Time now) {
   const auto pid = static_cast<int>(recording_.catalog.processes[process].pid);
   if (recording_.windows.clip({now, now + 1}).empty()) return;
   if (sitesRead_.size() >= kMostSitesRemembered) sitesRead_.clear();
+  if (sightings_.size() >= kMostSitesRemembered) sightings_.clear();
   std::size_t read = 0;
   forEachOpen(ring, [&](const wire::OpenWait& open, Time began, const wire::OpenWait::Facts& facts) {
     const std::uint32_t tid = open.tid;
     const bool isLong =
         now - began >= kLongWait && (looks_[tid].began != began || now - looks_[tid].at >= kLookAgainAfter);
-    if (read == kMostStacksAtOnce || (!isLong && sitesRead_.contains({pid, facts.site}))) return;
+    if (read == kMostStacksAtOnce) return;
+    const Sighting& seen = sight(pid, tid, open, began, facts.site);
+    if (seen.began != began || (!isLong && sitesRead_.contains({pid, seen.site}))) return;
     ++read;
-    RawStack stack{.pid = pid, .tid = tid, .time = now, .site = facts.site};
+    RawStack stack{
+        .kind = RawStack::Kind::Wait, .pid = pid, .tid = tid, .time = now, .site = seen.site, .python = seen.frames};
     for (std::size_t i = 0; i < std::size(wire::kSavedRegisters); ++i)
       stack.registers[wire::kSavedRegisters[i]] = facts.registers[i];
     stack.bytes = procfs::readMemory(pid, stack.registers[RawStack::kStackPointer], RawStack::kMostBytes);
     if (open.began != began) return;
-    sitesRead_.emplace(pid, facts.site);
-    if (!stack.bytes.empty()) sampler_.addStackOfWait(std::move(stack));
+    sitesRead_.emplace(pid, seen.site);
+    if (!stack.bytes.empty()) sampler_.addStack(std::move(stack));
     if (!isLong) return;
     Look& look = looks_[tid] = {began, now};
     if (facts.holderAt != 0)
@@ -97,7 +117,7 @@ void WaitWriter::takeOpen(ProcessId process, const wire::Ring& ring, Time end) {
                          .object = facts.object,
                          .call = catalog.intern({facts.call, strnlen(facts.call, sizeof facts.call)}),
                          .objectName = names_.nameOf(process, facts.object, look.path),
-                         .site = facts.site,
+                         .site = siteWithPython(open.tid, facts.site),
                          .holder = look.holder});
   });
 }

@@ -52,7 +52,16 @@ class WaitWriter {
     std::string path;
   };
 
-  CpuSampler::Site siteOf(const Item& wait) const;
+  /// The Python frames of a wait that was seen while it was under way.
+  struct Sighting {
+    Time began = 0;
+    std::uint64_t site = 0;
+    python::Frames frames;
+  };
+
+  Site siteOf(const Item& wait) const;
+  const Sighting& sight(int pid, std::uint32_t tid, const wire::OpenWait& open, Time began, std::uint64_t site);
+  std::uint64_t siteWithPython(std::uint32_t tid, std::uint64_t site) const;
   void match(const Item& item);
   void write(const Item& wait, std::uint16_t flags = 0);
 
@@ -64,8 +73,9 @@ class WaitWriter {
   std::map<ThreadId, Item> timedOut_;  ///< The thread may be about to go on waiting.
   std::deque<Item> unwritten_;
   std::deque<Item> leftOpen_;
-  std::set<CpuSampler::Site> sitesRead_;
+  std::set<Site> sitesRead_;
   std::map<std::uint32_t, Look> looks_;
+  std::map<std::pair<std::uint32_t, std::uint64_t>, Sighting> sightings_;  ///< The latest, by tid and native site.
 };
 
 }  // namespace kernlane::recorder

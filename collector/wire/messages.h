@@ -8,10 +8,16 @@ namespace kernlane::wire {
 
 // NVTX. The text is a range's name, and the detail its category.
 
+struct Payload {
+  enum class Kind : std::uint64_t { None, Integer, Unsigned, Real } kind;
+  std::uint64_t bits;
+};
+
 /// With its depth, a push or a pop that is lost cannot spoil the nesting of those that follow.
 struct RangePush {
   std::uint32_t domain;
   std::int32_t depth;
+  Payload payload;
 };
 struct RangePop {
   std::uint32_t domain;
@@ -20,12 +26,14 @@ struct RangePop {
 struct RangeStart {
   std::uint64_t id;
   std::uint32_t domain;
+  Payload payload;
 };
 struct RangeEnd {
   std::uint64_t id;
 };
 struct Mark {
   std::uint32_t domain;
+  Payload payload;
 };
 /// A range that is not the one that capture waits for.
 struct OtherRange {};
@@ -60,6 +68,15 @@ struct Sync {
   std::uint32_t stream;
   std::uint8_t kind;  ///< A SyncKind.
 };
+/// A stack that a thread is at for the first time. The text is its return addresses, innermost first, and
+/// the detail its Python frames.
+struct CallSite {
+  std::uint64_t site;
+};
+struct CallOrigin {
+  std::uint64_t site;
+  std::uint32_t correlation;
+};
 /// It has just been made on this thread.
 struct GraphNode {
   std::uint64_t node;
@@ -73,6 +90,27 @@ struct Counter {
 struct Reading {
   std::int64_t value;
   std::uint32_t device;
+};
+
+// PyTorch
+
+/// It has just ended. The text is its name, and the detail its inputs, as model/records/operator_inputs.h has them.
+struct Operator {
+  std::int64_t began;
+  std::uint64_t site;
+  std::uint32_t tid;  ///< On which it began.
+};
+/// The operator that is about to begin lies in other modules than the one before. The text has a line for each,
+/// outermost first: a number that tells one call from another, a space and its class.
+struct Modules {};
+struct TensorChange {
+  std::uint64_t address;  ///< 0 if there was no room for it.
+  std::int64_t bytes;     ///< Negative as it is freed.
+  std::int64_t allocated;
+  std::int64_t reserved;
+  std::uint64_t site;
+  std::uint32_t device;
+  std::uint32_t isCaptured;
 };
 
 // Threads
@@ -89,10 +127,11 @@ struct JoinBegin {
   std::uint64_t handle;
 };
 struct JoinEnd {};
-/// The first message of a process that is watched even if it never uses CUDA or NVTX.
+/// The first message of a process that is watched even if it never uses CUDA or NVTX. The text is its Python's version.
 struct ProcessStart {
   std::uint64_t interpreterBegin;  ///< Where Python keeps its interpreter lock, among other things.
   std::uint64_t interpreterEnd;
+  std::uint64_t codeType;
   std::uint32_t parentTid;
   std::uint8_t recordsWaits;
   std::uint8_t wasForked;  ///< Just now. A program that is loaded takes a while to get this far.
@@ -158,9 +197,10 @@ struct Warning {};
 /// The text says why CUDA is not being traced.
 struct Failure {};
 
-using AnyMessage = std::variant<RangePush, RangePop, RangeStart, RangeEnd, Mark, OtherRange, DomainName, ThreadName,
-                                StreamName, KernelName, CallName, DeviceName, Sync, GraphNode, Counter, Reading,
-                                ThreadStart, ThreadEnd, JoinBegin, JoinEnd, ProcessStart, Wait, Wake, SocketPair,
-                                CaptureBegin, CaptureEnd, Dropped, Overhead, Property, Warning, Failure>;
+using AnyMessage =
+    std::variant<RangePush, RangePop, RangeStart, RangeEnd, Mark, OtherRange, DomainName, ThreadName, StreamName,
+                 KernelName, CallName, DeviceName, Sync, GraphNode, Counter, Reading, ThreadStart, ThreadEnd, JoinBegin,
+                 JoinEnd, ProcessStart, Wait, Wake, SocketPair, CaptureBegin, CaptureEnd, Dropped, Overhead, Property,
+                 Warning, Failure, CallSite, CallOrigin, Operator, Modules, TensorChange>;
 
 }  // namespace kernlane::wire

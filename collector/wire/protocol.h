@@ -19,7 +19,7 @@ constexpr const char* kSocketVariable = "KERNLANE_SOCKET";
 constexpr const char* kApiVariable = "KERNLANE_API";          ///< all, none, runtime, driver; else the default filter.
 constexpr const char* kCaptureVariable = "KERNLANE_CAPTURE";  ///< "profiler", or "nvtx:" and a range's name.
 constexpr const char* kWindowVariable = "KERNLANE_WINDOW";    ///< When capture begins and ends: two times.
-constexpr const char* kExtrasVariable = "KERNLANE_EXTRAS";    ///< Any of the words "unified" and "power".
+constexpr const char* kExtrasVariable = "KERNLANE_EXTRAS";    ///< Words such as "power" and "stacks".
 constexpr const char* kLineBufferVariable = "KERNLANE_LINE_BUFFERED";
 constexpr const char* kCuptiVariable = "KERNLANE_CUPTI";  ///< The user's choice of libcupti.
 
@@ -41,6 +41,12 @@ inline std::int64_t now() {
   timespec time{};
   clock_gettime(CLOCK_REALTIME, &time);
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+/// Adds a value to a hash that stands for a stack.
+constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
+  return hash ^ hash >> 32;
 }
 
 /// Sent with the segment's descriptor.

@@ -60,7 +60,9 @@ class ChromeWriter {
       nameRow("process_name", fmt::format(R"("pid":{})", gpuPid(gpu.device)), gpu.label);
     for (const TrackId track : trace_.tracks.ids()) rows_.push_back(openRow(track));
     for (const TrackId track : trace_.tracks.ids()) writeEvents(track);
-    for (const TrackId track : trace_.tracksOf(TrackKind::Counter)) writeReadings(track);
+    for (const TrackKind kind : {TrackKind::Counter, TrackKind::TensorBytes}) {
+      for (const TrackId track : trace_.tracksOf(kind)) writeReadings(track);
+    }
     writeArrows();
     out_ << "\n],\"deviceProperties\":[";
     separator_ = "\n";
@@ -89,7 +91,9 @@ class ChromeWriter {
 
   std::string openRow(TrackId track) {
     const TrackKey& key = trace_.key(track);
-    if (trace_.tracks[track].lanes.empty() || key.kind == TrackKind::Hotspots) return {};  // the stacks hold those
+    // The stacks hold the hotspots, and live tensors are nothing that a thread does.
+    if (trace_.tracks[track].lanes.empty() || key.kind == TrackKind::Hotspots || key.kind == TrackKind::LiveTensors)
+      return {};
     const bool isThread = key.thread != ThreadId::None;
     std::string row =
         fmt::format(R"("pid":{},"tid":{})", key.device != DeviceId::None ? gpuPid(key.device) : pids_[key.process],

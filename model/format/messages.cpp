@@ -50,6 +50,11 @@ void encode(const RunInfo& run, Run& message) {
     property.set_name(name);
     property.set_value(value);
   }
+  for (const auto& [path, fingerprint] : run.sourceFiles) {
+    SourceFile& file = *message.add_source_files();
+    file.set_path(path);
+    file.set_fingerprint(fingerprint);
+  }
 }
 
 void decode(const Run& message, RunInfo& run) {
@@ -67,6 +72,7 @@ void decode(const Run& message, RunInfo& run) {
   }
   for (const Loss& loss : message.losses()) run.markLoss({loss.begin(), loss.end()}, loss.what());
   for (const Property& property : message.properties()) run.properties[property.name()] = property.value();
+  for (const SourceFile& file : message.source_files()) run.sourceFiles[file.path()] = file.fingerprint();
 }
 
 void encode(const kernlane::Process& process, Process& message) {

@@ -157,6 +157,7 @@ class FrameEncoder {
       message.set_function(stringNumber(frame.function));
       message.set_file(stringNumber(frame.file));
       message.set_line(frame.line);
+      message.set_author(static_cast<format::StackFrame::Author>(frame.author));
       stackNumbers_[id] = frame_.stacks_size();
     }
     return stackNumbers_[innermost];

@@ -40,8 +40,15 @@ class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flatten
  public:
   explicit Flattener(std::function<void(std::string_view, const JsonRecord&)> visit) : visit_(std::move(visit)) {}
 
-  bool StartArray() { return descend(); }
-  bool EndArray(rapidjson::SizeType /*count*/) { return --depth_ >= 0; }
+  bool StartArray() {
+    if (recordDepth_ != 0 && ++arrays_ > 1) record_.append("[");
+    return descend();
+  }
+
+  bool EndArray(rapidjson::SizeType /*count*/) {
+    if (recordDepth_ != 0 && arrays_-- > 1) record_.append("]");
+    return --depth_ >= 0;
+  }
 
   bool StartObject() {
     if (depth_ > 0 && recordDepth_ == 0) {
@@ -90,6 +97,7 @@ class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flatten
   std::string section_;
   int depth_ = 0;
   int recordDepth_ = 0;
+  int arrays_ = 0;  ///< Open within the record.
 };
 // NOLINTEND(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
 

@@ -10,7 +10,8 @@
 namespace kernlane {
 
 /// One JSON object, flattened: nested objects' members are among its own, and an array is its items joined by commas.
-/// Numbers stay text, since a double would lose the nanoseconds of an epoch time.
+/// An array within an array lies between the items "[" and "]". Numbers stay text, since a double would lose the
+/// nanoseconds of an epoch time.
 class JsonRecord {
  public:
   /// Empty if missing. `nested` says whether to look among the nested objects' members or the object's own.

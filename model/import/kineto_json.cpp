@@ -5,8 +5,11 @@
 
 #include "model/import/importer.h"
 #include "model/import/json_records.h"
+#include "model/import/kineto_inputs.h"
+#include "model/import/kineto_stacks.h"
 #include "model/records/cupti_codes.h"
 #include "model/records/error.h"
+#include "model/records/frameworks.h"
 #include "model/records/units.h"
 #include "model/trace/correlation.h"
 
@@ -58,6 +61,7 @@ class KinetoReader {
     closeOpenEvents();
     placeEventsAtZero();
     applyNames();
+    if (hasPython_) addPythonStacks(builder_, main_);
     for (const ProcessId id : catalog_.processes.ids()) {
       if (lateBase_ != 0 && id >= main_) builder_.shiftProcess(id, [this](Time) { return lateBase_; });
     }
@@ -114,6 +118,7 @@ class KinetoReader {
   void readEvent(const JsonRecord& record) {
     const std::string_view phase = record.text("ph");
     if (phase == "M") return readName(record);
+    if (record.text("name") == "[memory]") return readTensorMemory(record);
     const std::string category = absl::AsciiStrToLower(record.text("cat"));
     if (phase != "X" && phase != "B" && phase != "E" && category != "mark") return;
     const std::optional<Time> start = record.number("ts", false, 3);
@@ -135,6 +140,17 @@ class KinetoReader {
     } else if (category != "trace" && category != "gpu_user_annotation" && category != "cuda_profiler_range" &&
                record.text("pid") != "-1") {
       readCpuWork(record, category, event);
+    }
+  }
+
+  void readTensorMemory(const JsonRecord& record) {
+    constexpr std::int64_t kCuda = 1;
+    const std::optional<Time> time = record.number("ts", false, 3);
+    if (!time || record.number("Device Type", true) != kCuda) return;
+    const DeviceId device = catalog_.device(main_, argument(record, "Device Id"));
+    for (const auto& [row, key] : {std::pair(kTensorsRow, "Total Allocated"), {kReservedRow, "Total Reserved"}}) {
+      if (const std::optional<std::int64_t> bytes = record.number(key, true))
+        builder_.add(catalog_.deviceTrack(TrackKind::TensorBytes, device, row), Sample{base_ + *time, *bytes});
     }
   }
 
@@ -178,7 +194,8 @@ class KinetoReader {
     std::string_view name = record.text("name");
     Descriptor descriptor{.kind = EventKind::Operator};
     TrackKind track = TrackKind::Ranges;
-    std::string_view row = category == "python_function" ? "Python" : "Operators";
+    std::string_view row = category == "python_function" ? kPythonRow : kOperatorsRow;
+    hasPython_ |= row == kPythonRow;
     if (category.ends_with("runtime") || category == "cuda_driver") {
       descriptor = {.flags = static_cast<std::uint16_t>(category == "cuda_driver" ? kDriverApi : 0),
                     .result = argument(record, "result")};
@@ -211,6 +228,7 @@ class KinetoReader {
       return open.pop_back();
     }
     descriptor.name = catalog_.intern(name);
+    if (row == kOperatorsRow) descriptor.detail = catalog_.intern(inputsOf(record));
     event.descriptor = catalog_.describe(descriptor);
     if (record.text("ph") == "B") return open.push_back({catalog_.threadTrack(track, id, row), event});
     add(catalog_.threadTrack(track, id, row), event);
@@ -312,6 +330,7 @@ class KinetoReader {
   Time latest_ = -kTimeLimit;
   Time base_ = 0;
   Time lateBase_ = 0;
+  bool hasPython_ = false;
 };
 
 bool recognise(const std::filesystem::path& path, std::string_view /*head*/) {

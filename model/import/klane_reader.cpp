@@ -30,7 +30,9 @@ bool hasItsOwner(const TrackKey& key) {
     case TrackKind::CpuTime: return key.thread != ThreadId::None;
     case TrackKind::Stream:
     case TrackKind::Allocations:
+    case TrackKind::TensorBytes:
     case TrackKind::Counter: return key.device != DeviceId::None;
+    case TrackKind::LiveTensors: return key.thread != ThreadId::None && key.device != DeviceId::None;
     default: return true;
   }
 }
@@ -168,7 +170,8 @@ void KlaneReader::readNames(const format::Frame& frame) {
   const auto stack = [&](std::uint32_t number) { return number < stacks.size() ? stacks[number] : StackId::None; };
   for (const format::StackFrame& message : frame.stacks()) {
     stacks.push_back(
-        catalog.stack({stack(message.caller()), string(message.function()), string(message.file()), message.line()}));
+        catalog.stack({stack(message.caller()), string(message.function()), string(message.file()), message.line(),
+                       format::known<Author>(message.author()).value_or(Author::Library)}));
   }
   shapes_.clear();
   for (const format::Shape& shape : frame.shapes()) {

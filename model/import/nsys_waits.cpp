@@ -5,7 +5,6 @@
 namespace kernlane {
 namespace {
 
-/// By id, each down to its innermost function that is not a system library's.
 std::map<std::int64_t, StackId> readCallChains(SqliteFile& file, CuptiTables& tables, CatalogBuilder& catalog) {
   std::map<std::int64_t, std::map<std::int64_t, StackFrame, std::greater<>>> chains;
   file.forEach("OSRT_CALLCHAINS", {"id", "symbol", "module", "stackDepth"},
@@ -17,10 +16,8 @@ std::map<std::int64_t, StackId> readCallChains(SqliteFile& file, CuptiTables& ta
     StackId caller = StackId::None;
     for (auto& [depth, frame] : frames) {
       frame.caller = caller;
-      caller = catalog.stack(frame);
-      const std::string_view path = catalog.strings[frame.file];
-      const std::string_view library = path.substr(path.rfind('/') + 1);
-      if (!hasTrait(library, Trait::SystemLibrary) && !hasTrait(library, Trait::DriverLibrary)) stacks[id] = caller;
+      frame.author = authorOf(catalog.strings[frame.function], catalog.strings[frame.file], {});
+      stacks[id] = caller = catalog.stack(frame);
     }
   }
   return stacks;

@@ -1,7 +1,7 @@
 #include "model/records/call_roles.h"
 
-#include <absl/strings/str_split.h>
-
+#include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 namespace kernlane {
@@ -98,7 +98,8 @@ Role roleOf(std::string_view call) {
   static const auto roles = [] {
     std::unordered_map<std::string_view, Role> all;
     for (const auto& [role, names] : kCalls) {
-      for (const std::string_view name : absl::StrSplit(names, ' ')) all.emplace(name, role);
+      for (const auto name : std::views::split(std::string_view(names), ' '))
+        all.emplace(std::string_view(name.begin(), name.end()), role);
     }
     return all;
   }();

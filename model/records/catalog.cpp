@@ -33,6 +33,14 @@ void RunInfo::warn(std::string sentence) {
   }
 }
 
+const StackFrame& Catalog::placeOf(StackId stack) const {
+  const auto rank = [](const StackFrame* frame) { return prominence(frame->author, frame->line != 0); };
+  const StackFrame* best = &stacks[stack];
+  for (; stack != StackId::None; stack = stacks[stack].caller)
+    best = rank(&stacks[stack]) > rank(best) ? &stacks[stack] : best;
+  return *best;
+}
+
 std::size_t CatalogBuilder::Hash::operator()(std::string_view text) const {
   return XXH3_64bits(text.data(), text.size());
 }

@@ -28,6 +28,8 @@ struct RunInfo {
 
   std::vector<Loss> losses;
   std::vector<Measurement> measurements;
+  /// By path, the fingerprint of each of the program's own source files that a stack passes through.
+  std::map<std::string, std::uint64_t> sourceFiles;
 
   /// Joins it to an earlier loss of the same kind that it touches.
   void markLoss(TimeRange span, std::string what);
@@ -101,7 +103,9 @@ enum class TrackKind : std::uint8_t {
   SystemCalls,
   Scheduling,  ///< When a thread was off its core.
   Spinning,
-  Last = Spinning
+  TensorBytes,  ///< Samples: what a framework's tensors take on a device, or what it holds for them.
+  LiveTensors,  ///< By the thread that made them, and their device.
+  Last = LiveTensors
 };
 
 /// What a track belongs to. It has a thread, or a device, or neither.
@@ -114,14 +118,24 @@ struct TrackKey {
   std::uint32_t stream = 0;
   StringId name = StringId::Empty;  ///< The NVTX domain, or what a counter counts.
 
-  bool holdsSamples() const { return kind >= TrackKind::CpuTime && kind <= TrackKind::Counter; }
+  bool holdsSamples() const {
+    return (kind >= TrackKind::CpuTime && kind <= TrackKind::Counter) || kind == TrackKind::TensorBytes;
+  }
   /// It holds what the system did with a thread, or what samples of it show, and not what the program asked for.
   bool isAmbient() const {
     return kind == TrackKind::Stacks || kind == TrackKind::Hotspots || kind == TrackKind::SystemCalls ||
-           kind == TrackKind::Scheduling || kind == TrackKind::Spinning;
+           kind == TrackKind::Scheduling || kind == TrackKind::Spinning || kind == TrackKind::LiveTensors;
   }
   auto operator<=>(const TrackKey&) const = default;
 };
+
+/// Whose code a frame is. Stored in traces: append, never renumber.
+enum class Author : std::uint8_t { User, Library, System, Last = System };
+
+/// Of a stack's frames, the innermost with the highest of these is the one to name.
+constexpr int prominence(Author author, bool hasLine) {
+  return author == Author::User ? 2 + (hasLine ? 1 : 0) : author == Author::Library ? 1 : 0;
+}
 
 /// One frame of a call stack, and through its caller the whole stack. A caller is always added before its callees.
 struct StackFrame {
@@ -129,6 +143,7 @@ struct StackFrame {
   StringId function = StringId::Empty;
   StringId file = StringId::Empty;  ///< A source file or, without a line, a library.
   std::uint32_t line = 0;
+  Author author{};
   auto operator<=>(const StackFrame&) const = default;
 };
 
@@ -140,7 +155,10 @@ struct Catalog {
   IdVector<ThreadId, Thread> threads;
   IdVector<DeviceId, Device> devices;
   IdVector<TrackId, TrackKey> tracks;
-  IdVector<StackId, StackFrame> stacks{StackFrame()};
+  IdVector<StackId, StackFrame> stacks{StackFrame{.author = Author::System}};
+
+  /// The frame that says where in the program a stack is: the user's innermost line, if it has one.
+  const StackFrame& placeOf(StackId stack) const;
 };
 
 /// Grows a catalog. Each lookup adds its entry when it is not there yet.

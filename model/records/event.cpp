@@ -5,7 +5,7 @@ namespace kernlane {
 const char* kindName(EventKind kind) {
   constexpr std::array kNames{"api",      "kernel",      "memcpy",   "memset",   "migration", "page_fault",
                               "range",    "mark",        "operator", "overhead", "driver",    "join",
-                              "function", "system_call", "runnable", "asleep",   "spin"};
+                              "function", "system_call", "runnable", "asleep",   "spin",      "tensors"};
   static_assert(kNames.size() == indexOf(EventKind::Last) + 1);
   return kNames[indexOf(kind)];
 }

@@ -29,7 +29,8 @@ enum class EventKind : std::uint8_t {
   Runnable,    ///< The thread had work to do, but no core.
   Asleep,      ///< It was off its core, and had not asked for one.
   Spin,        ///< It waited on its core, as far as samples show.
-  Last = Spin
+  Tensors,     ///< Those that one stack made, from the last one's making until the moment that is their name.
+  Last = Tensors
 };
 
 enum class CopyKind : std::uint8_t {

@@ -49,6 +49,15 @@ constexpr Row kKnowledge[] = {
     {HelperOperator, AtStart, "torch::autograd::AccumulateGrad"},
     {StepRange, AtStart, "ProfilerStep#"},
     {Compiling, Anywhere, "(dynamo_timed)"},
+    {OperatorSuffix, Anywhere, ", seq = "},
+    {OperatorSuffix, Anywhere, ", op_id = "},
+    {ModuleCall, AtStart, "nn.Module: "},
+    // Its profiler cuts off the folder in which a package is installed
+    {Installed, AtStart, "torch/"},
+    {Installed, AtStart, "torchvision/"},
+    {Installed, AtStart, "transformers/"},
+    {Installed, AtStart, "numpy/"},
+    {Installed, AtStart, "triton/"},
     // JAX and TensorFlow
     {Compiling, AtStart, "XlaCompile"},
     {Compiling, AtStart, "XlaAutotuner"},
@@ -68,9 +77,35 @@ constexpr Row kKnowledge[] = {
     {SystemLibrary, AtStart, "libpthread"},
     {SystemLibrary, AtStart, "ld-"},
     {SystemLibrary, AtStart, "[vdso"},
+    {SystemSource, AtStart, "/usr/include/"},
+    {SystemSource, Anywhere, "/include/c++/"},
+    {Installed, AtStart, "/usr/lib"},
+    {Installed, AtStart, "/lib"},
+    // Python
+    {Interpreter, AtStart, "python"},
+    {Interpreter, AtStart, "libpython"},
+    {Installed, Anywhere, "/site-packages/"},
+    {Installed, Anywhere, "/dist-packages/"},
+    {Installed, Anywhere, "/lib/python3."},
+    {Installed, Anywhere, "/lib64/python3."},
+    {Installed, AtStart, "<frozen "},
+    // What frameworks generate and then run
+    {Installed, Anywhere, "/torchinductor_"},
+    {Installed, Anywhere, "/.triton/"},
+    {Installed, AtStart, "<eval_with_key>"},
+    {Installed, Anywhere, "__triton_launcher"},
     // CUDA, whose runtime is linked into most programs
+    {SystemSource, Anywhere, ".cudafe1.stub.c"},
+    {SystemSource, Anywhere, "/include/cuda_runtime"},
+    {SystemSource, Anywhere, "/include/crt/"},
+    {Installed, AtStart, "/usr/local/cuda"},
+    {Installed, Anywhere, "/targets/x86_64-linux/"},
+    {Installed, Anywhere, "/include/thrust/"},
+    {Installed, Anywhere, "/include/cub/"},
+    {Installed, Anywhere, "/include/cutlass/"},
     {SystemFunction, AtStart, "libcudart_"},
     {SystemFunction, AtStart, "cuda"},
+    {SystemFunction, Anywhere, "__device_stub_"},
     {DriverLibrary, AtStart, "libcuda"},
     {DriverLibrary, AtStart, "libcupti"},
     {DriverLibrary, AtStart, "libkernlane"},
@@ -84,11 +119,25 @@ constexpr Row kKnowledge[] = {
 
 }  // namespace
 
-bool hasTrait(std::string_view name, Trait trait) {
-  return std::ranges::any_of(kKnowledge, [&](const Row& row) {
-    return row.trait == trait &&
-           (row.where == AtStart ? absl::StartsWithIgnoreCase(name, row.text) : absl::StrContains(name, row.text));
-  });
+std::size_t findTrait(std::string_view name, Trait trait) {
+  std::size_t first = std::string_view::npos;
+  for (const Row& row : kKnowledge) {
+    if (row.trait != trait) continue;
+    if (row.where == AtStart && absl::StartsWithIgnoreCase(name, row.text)) return 0;
+    if (row.where == Anywhere) first = std::min(first, name.find(row.text));
+  }
+  return first;
+}
+
+bool hasTrait(std::string_view name, Trait trait) { return findTrait(name, trait) != std::string_view::npos; }
+
+Author authorOf(std::string_view function, std::string_view library, std::string_view source) {
+  const std::string_view name = library.substr(library.rfind('/') + 1);
+  if (function.starts_with('[') || hasTrait(function, SystemFunction) || hasTrait(source, SystemSource) ||
+      hasTrait(name, SystemLibrary) || hasTrait(name, DriverLibrary) || hasTrait(name, TeamLibrary))
+    return Author::System;
+  const bool isInstalled = hasTrait(library, Installed) || hasTrait(source, Installed) || hasTrait(name, Interpreter);
+  return isInstalled ? Author::Library : Author::User;
 }
 
 }  // namespace kernlane

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "model/records/catalog.h"
+
 namespace kernlane {
 
 /// What a name can tell of a framework's or a library's doings.
@@ -13,13 +15,31 @@ enum class Trait : std::uint8_t {
   HelperOperator,  ///< An operator that such a thread runs.
   StepRange,       ///< A range that the framework puts around each step.
   Compiling,       ///< A range or operator in which the framework compiles code.
+  OperatorSuffix,  ///< Where a range that stands for an operator goes on to tell one call from the next.
+  ModuleCall,      ///< Among another profiler's Python functions, a module: its class and a number follow.
   SystemFunction,  ///< A function of the language's or CUDA's runtime, and not of the program.
   SystemLibrary,   ///< A library that holds only such functions.
+  SystemSource,    ///< The path of a source file that holds only such functions.
+  Installed,       ///< The path of code that is somebody else's, source or compiled.
+  Interpreter,     ///< A library or program whose functions only carry out a script's.
   DriverLibrary,
   TeamLibrary,  ///< A runtime whose threads share loops, and wait for one another without a call that we see.
 };
 
 /// All that Kernlane knows of frameworks is the table behind this.
 bool hasTrait(std::string_view name, Trait trait);
+/// Where in the name the trait first shows, or npos.
+std::size_t findTrait(std::string_view name, Trait trait);
+
+// The names of a thread's rows of ranges
+constexpr std::string_view kPythonRow = "Python";  ///< Another profiler's Python functions.
+constexpr std::string_view kOperatorsRow = "Operators";
+constexpr std::string_view kModulesRow = "Modules";
+// The names of a device's two rows of tensor memory
+constexpr std::string_view kTensorsRow = "Tensors";
+constexpr std::string_view kReservedRow = "Reserved for tensors";
+
+/// Whose a compiled function is. `source` may be empty.
+Author authorOf(std::string_view function, std::string_view library, std::string_view source);
 
 }  // namespace kernlane

@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 
+#include "model/analysis/threads/whereabouts.h"
 #include "model/analysis/totals/occupancy.h"
 #include "model/records/units.h"
 #include "model/reports/reports.h"
@@ -29,8 +30,7 @@ void addKernelFacts(const Device& device, const Descriptor& kernel, Facts& facts
     facts.emplace_back("Occupancy", fmt::format("{:.3f} in the log", kernel.loggedOccupancy / 1000.0));
 }
 
-void addLinks(const Trace& trace, EventRef ref, Facts& facts) {
-  const std::vector<EventRef> links = Correlation(trace).linkedTo(ref);
+void addLinks(const Trace& trace, EventRef ref, const std::vector<EventRef>& links, Facts& facts) {
   if (links.empty()) return;
   const Event first = trace.event(links.front());
   const std::string& name = trace.name(first.descriptor).brief;
@@ -78,7 +78,12 @@ Facts factsAbout(const Trace& trace, EventRef ref) {
                                                           (descriptor.has(kUnfinished) ? ", and never finished" : "")},
               {"Start", formatTime(event.start - trace.span.begin, 1)},
               {"Where", trace.placeLabel(ref.track)}};
-  addLinks(trace, ref, facts);
+  const std::vector<EventRef> links = Correlation(trace).linkedTo(ref);
+  addLinks(trace, ref, links, facts);
+  const bool hasIssuer = trace.key(ref.track).kind == TrackKind::Stream && !links.empty();
+  const StackId stack = (hasIssuer ? trace.descriptor(trace.event(links.front())) : descriptor).stack;
+  if (const Place place = placeOf(trace, stack); place.line != 0)
+    facts.emplace_back("Line", fmt::format("{} in {}", place.brief(), place.function));
   if (descriptor.kind == EventKind::Kernel && trace.key(ref.track).device != DeviceId::None) {
     addKernelFacts(trace.catalog.devices[trace.key(ref.track).device], descriptor, facts);
   }
@@ -90,7 +95,10 @@ Facts factsAbout(const Trace& trace, EventRef ref) {
   facts.emplace_back("From", memoryName(descriptor.source));
   facts.emplace_back("To", memoryName(descriptor.destination));
   if (descriptor.loggedCpuTime != 0) facts.emplace_back("CPU time", formatDuration(descriptor.loggedCpuTime));
-  facts.emplace_back(descriptor.graphNode != 0 ? "Captured in" : "Detail", trace.catalog.strings[descriptor.detail]);
+  facts.emplace_back(descriptor.graphNode != 0                ? "Captured in"
+                     : descriptor.kind == EventKind::Operator ? "Inputs"
+                                                              : "Detail",
+                     trace.catalog.strings[descriptor.detail]);
   const std::pair<const char*, std::uint64_t> numbers[] = {
       {"Error", descriptor.result},
       {"Faults", descriptor.faults},
@@ -103,7 +111,7 @@ Facts factsAbout(const Trace& trace, EventRef ref) {
     facts.emplace_back(descriptor.kind == EventKind::Runnable ? "Core taken by" : "Waits for",
                        trace.catalog.threads[waker].label());
   addArguments(trace, ref, facts);
-  addStack(trace.catalog, descriptor.stack, facts);
+  addStack(trace.catalog, stack, facts);
   dropEmpty(facts);
   return facts;
 }

@@ -1,5 +1,6 @@
 #include "model/analysis/answers/idle_gaps.h"
 #include "model/records/units.h"
+#include "model/reports/place_columns.h"
 #include "model/reports/reports.h"
 
 namespace kernlane {
@@ -9,6 +10,13 @@ struct GapRow {
   IdleGaps::Total largest;  ///< Of the ranges in which this cause lies.
   Duration idle = 0;
   std::optional<FunctionTally> functions;
+  std::map<Place, Duration> lines;
+
+  /// The line that has at least half of its time.
+  Place place() const {
+    const auto most = std::ranges::max_element(lines, {}, [](const auto& line) { return line.second; });
+    return most != lines.end() && most->second >= idle / 2 ? most->first : Place();
+  }
 };
 
 }  // namespace
@@ -22,6 +30,7 @@ Table gapsReport(const Analysis& analysis) {
     GapRow& row = merged[{total.reason.gpu, total.reason.cause, total.reason.thread}];
     row.idle += total.idle;
     if (total.idle > row.largest.idle) row.largest = total;
+    total.addLines(trace, row.lines);
     if (total.functions) row.functions ? row.functions->add(*total.functions) : void(row.functions = total.functions);
   }
   const bool isSampled = !trace.tracksOf(TrackKind::Hotspots).empty();
@@ -31,8 +40,8 @@ Table gapsReport(const Analysis& analysis) {
   const auto device = [&trace](Row row) -> const Device& {
     return trace.catalog.devices[trace.gpus[row.largest.reason.gpu].device];
   };
-  return TableOf(analysis.sharedTrace(), std::move(rows))
-      .column("device", "GPU", Unit::Id, [device](Row row) { return device(row).ordinal; })
+  TableOf table(analysis.sharedTrace(), std::move(rows));
+  table.column("device", "GPU", Unit::Id, [device](Row row) { return device(row).ordinal; })
       .column("pid", trace.catalog.processes.size() > 1 ? "Pid" : "", Unit::Id,
               [&trace, device](Row row) { return trace.catalog.processes[device(row).process].pid; })
       .column("cause", "", Unit::Text, [](Row row) { return nameOf(row.largest.reason.cause).key; })
@@ -53,7 +62,9 @@ Table gapsReport(const Analysis& analysis) {
                 return hottest ? Value(&trace.name(*hottest)) : Value();
               })
       .column("longest_ns", "Longest", Unit::Duration, [](Row row) { return row.largest.longest.length(); })
-      .column("start_ns", "", Unit::Time, [&trace](Row row) { return row.largest.longest.begin - trace.span.begin; })
+      .column("start_ns", "", Unit::Time, [&trace](Row row) { return row.largest.longest.begin - trace.span.begin; });
+  return addPlaceColumns(table, isSampled || trace.catalog.stacks.size() > 1 ? "Mostly at" : "",
+                         [](Row row) { return row.place(); })
       .stretch([](Row row) { return row.largest.longest; });
 }
 

@@ -9,7 +9,7 @@ Table waitsReport(const Analysis& analysis) {
   const Trace& trace = analysis.trace();
   const auto example = [&trace](Row row) -> const Descriptor& { return trace.descriptor(trace.event(row.longest)); };
   const auto place = [&trace, example](Row row) -> const StackFrame& {
-    return trace.catalog.stacks[example(row).stack];
+    return trace.catalog.placeOf(example(row).stack);
   };
   return TableOf(analysis.sharedTrace(), analysis.get<Waits>().totals)
       .column("thread", "Thread", Unit::Text, [&trace](Row row) { return threadCell(trace, row.thread); })

@@ -119,6 +119,7 @@ std::string Trace::trackLabel(TrackId track) const {
     case TrackKind::Scheduling: return "Off its core";
     case TrackKind::Spinning: return "Spinning";
     case TrackKind::Allocations: return "Memory in use";
+    case TrackKind::LiveTensors: return "Live tensors";
     default: return name;
   }
 }

@@ -140,7 +140,7 @@ void TraceBuilder::shiftTracks(const std::function<bool(const TrackKey&)>& isMov
 
 void TraceBuilder::shiftDevice(DeviceId device, Duration offset) {
   // A device's samples, such as its allocations, are timed on the CPU.
-  shiftTracks([=](const TrackKey& key) { return key.device == device && !key.holdsSamples(); },
+  shiftTracks([=](const TrackKey& key) { return key.device == device && !key.holdsSamples() && !key.isAmbient(); },
               [=](Time) { return offset; });
 }
 
@@ -154,13 +154,6 @@ void TraceBuilder::shiftProcess(ProcessId process, const Offset& offset) {
     move(thread.end);
   }
   shiftTracks([=](const TrackKey& key) { return key.process == process; }, offset);
-}
-
-void TraceBuilder::resize(TrackId track, const std::map<std::pair<Time, std::uint32_t>, Duration>& lengths) {
-  tracks_[track].events.rewrite([&](Event& event) {
-    if (const auto found = lengths.find({event.start, event.correlation}); found != lengths.end())
-      event.duration = found->second;
-  });
 }
 
 void TraceBuilder::warnAbout(ProcessId process, std::string warning) {

@@ -40,8 +40,7 @@ class TraceBuilder {
   using Offset = std::function<Duration(Time)>;
   void shiftDevice(DeviceId device, Duration offset);
   void shiftProcess(ProcessId process, const Offset& offset);
-  /// Gives new lengths to the events of a track that `lengths` lists by their starts and ids.
-  void resize(TrackId track, const std::map<std::pair<Time, std::uint32_t>, Duration>& lengths);
+  void rewrite(TrackId track, const std::function<void(Event&)>& change) { tracks_[track].events.rewrite(change); }
   /// Adds a warning to the file that a process came from.
   void warnAbout(ProcessId process, std::string warning);
 

@@ -29,9 +29,8 @@ class Waits : public testing::Test {
     std::erase_if(rows, [](const auto& row) { return row.at("subject") == "other programs"; });
     return rows.at(0);
   }
-  static int lineOf(const std::string& text) {
-    const std::string source = readFile(SOURCE_FOLDER "/tests/programs/wait_program.cpp");
-    return static_cast<int>(std::ranges::count(source.substr(0, source.find(text)), '\n')) + 1;
+  static std::string lineOf(std::string_view text) {
+    return test::lineOf(SOURCE_FOLDER "/tests/programs/wait_program.cpp", text);
   }
 
   Scratch scratch;
@@ -116,7 +115,7 @@ TEST_F(Waits, AFileIsNamedWithTheLineThatWritesIt) {
   record("wait_program saving");
   const auto first = where(report("findings", trace), "subject", "state.bin").at(0);
   EXPECT_EQ(first.at("rule"), "blocked-thread");
-  EXPECT_NEAR(std::stoi(first.at("line")), lineOf("fsync(file)"), 1);
+  EXPECT_NEAR(std::stoi(first.at("line")), std::stoi(lineOf("fsync(file)")), 1);
 }
 
 TEST_F(Waits, NoSampleIsSpreadOverASleep) {

@@ -13,9 +13,11 @@ void fuzz(std::string_view input) {
   ring->taken = input.copy(reinterpret_cast<char*>(ring->bytes), wire::kRingSize) / 8 * 8;
   std::string file;
   recorder::Recording recording([&](std::string_view bytes) { file += bytes; });
-  recorder::CpuSampler sampler(recording, 1, nullptr, recorder::CpuSampler::Extent::Nothing);
+  recording.readsPython = true;
+  constexpr int kNoProcess = INT32_MAX;
+  recorder::CpuSampler sampler(recording, kNoProcess, nullptr, recorder::CpuSampler::Extent::Nothing);
   recorder::WaitWriter waits(recording, sampler);
-  recorder::MessageDecoder decoder(recording, waits, recording.catalog.processes.add({.pid = 1}));
+  recorder::MessageDecoder decoder(recording, sampler, waits, recording.catalog.processes.add({.pid = 1}), kNoProcess);
   decoder.decode(*ring, true);
   decoder.finish(kSecond);
   sampler.finish();

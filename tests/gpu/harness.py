@@ -43,6 +43,10 @@ def printed(process, name):
     return [float(value) for value in re.findall(rf"{name} ([\d.]+)", process.stdout)]
 
 
+def line_of(program, text):
+    return next(number for number, line in enumerate((PROGRAMS / program).read_text().splitlines(), 1) if text in line)
+
+
 def needs(module):
     return unittest.skipUnless(importlib.util.find_spec(module), f"{module} is not installed")
 

@@ -1,7 +1,8 @@
 """What recording costs the program, beside Nsight Systems. Tools take turns, so that the machine's drift falls on all alike.
 
-usage: KERNLANE_BIN=bin python3 overhead.py [ROUNDS [storm|train|sampling|stopped...]]
+usage: KERNLANE_BIN=bin python3 overhead.py [ROUNDS [storm|train|window|sampling|stopped...]]
 """
+import json
 import os
 import re
 import shutil
@@ -16,6 +17,8 @@ ROUNDS = int(sys.argv[1]) if len(sys.argv) > 1 else 5
 KERNLANE = [BIN / "kernlane", "record", "-f", "-o", "overhead-%p.klane"]
 PLAIN = [*KERNLANE, "--no-waits", "--no-switches", "--no-cpu-sampling"]
 TOOLS = {"alone": [], "kernlane": KERNLANE, "plain": PLAIN}
+IN_PYTHON = {"torch.profiler": ["profiler"], "torch.profiler with stacks and shapes": ["profiler", "shapes"]}
+OPERATORS = {option: [*KERNLANE, option] for option in ("--operators", "--operators=shapes")} | dict.fromkeys(IN_PYTHON, [])
 if shutil.which("nsys"):
     TOOLS["nsys"] = ["nsys", "profile", "-t", "cuda,nvtx", "-s", "none", "-f", "true", "-o", "overhead-%p"]
 
@@ -43,7 +46,7 @@ def train(tools):
         address = WORK / f"turn-{os.getpid()}-{number}"
         listener = socket.create_server(str(address), family=socket.AF_UNIX)
         listener.settimeout(120)
-        command = [*tools[tool], sys.executable, PROGRAMS / "train_in_turns.py", address]
+        command = [*tools[tool], sys.executable, PROGRAMS / "train_in_turns.py", address, *IN_PYTHON.get(tool, [])]
         waiting.append((tool, listener, subprocess.Popen(command, cwd=WORK, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)))
     links = [(tool, listener.accept()[0]) for tool, listener, _ in waiting]
     cores = sorted(os.sched_getaffinity(0))[-4:]
@@ -55,6 +58,7 @@ def train(tools):
     for tool, link in 5 * ROUNDS * links:
         link.sendall(b"!")
         times[tool].append(float(link.recv(64)))
+    (WORK / "turns.json").write_text(json.dumps(times))
     show("train.py, ms a step", times)
     for _, link in links:
         link.close()
@@ -64,7 +68,8 @@ def train(tools):
 
 CASES = {
     "storm": lambda: [launches(["./storm", "200000", threads], TOOLS) for threads in "14"],
-    "train": lambda: train({**TOOLS, "kernlane in a window": [*KERNLANE, "--duration", "3600s"]}),
+    "train": lambda: train(TOOLS | OPERATORS),
+    "window": lambda: train({"kernlane": KERNLANE, "in a window": [*KERNLANE, "--duration", "3600s"]}),
     "sampling": lambda: launches(["./storm", "200000", "1"], {"kernlane": KERNLANE, "--gpu-sampling": [*KERNLANE, "--gpu-sampling"]}),
     "stopped": lambda: launches(["./corners", "stopped"], {"alone": [], "kernlane": [*KERNLANE, "--capture-profiler-api"]}),
 }

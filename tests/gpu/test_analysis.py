@@ -5,7 +5,7 @@ import statistics
 import sys
 import unittest
 
-from harness import PROGRAMS, Recording, kernlane, needs, planted, printed, run
+from harness import PROGRAMS, Recording, kernlane, line_of, needs, planted, printed, run
 
 
 def lasting(recording):
@@ -42,6 +42,8 @@ class Findings(unittest.TestCase):
         for number in (25, 33):
             self.assertTrue(steps[number]["outlier"])
             self.assertAlmostEqual(steps[number]["duration_ns"] / 1e6, own[number], delta=0.1 * own[number])
+        for number, text in ((25, "time.sleep"), (33, "p.flatten")):
+            self.assertIn(f"resnet_stalls.py:{line_of('resnet_stalls.py', text)}", steps[number]["cause"])
         findings = lasting(recording)
         self.assertLessEqual({"step 25", "step 33"}, {row["subject"] for row in findings})
         self.assertEqual([row for row in findings if row["rule"] == "allocation-in-loop" or "watchd" in row["thread"]], [])

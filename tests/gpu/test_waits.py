@@ -3,7 +3,7 @@ import statistics
 import sys
 import unittest
 
-from harness import PROGRAMS, Recording, needs, printed, run
+from harness import PROGRAMS, Recording, line_of, needs, printed, run
 
 
 class Case(unittest.TestCase):
@@ -39,13 +39,23 @@ class HandOvers(Case):
 
 @needs("torch")
 class Training(Case):
+    def check(self, name, function):
+        command = sys.executable, PROGRAMS / "training_faults.py", name
+        finding, faulty = self.first_finding(name, *command)
+        self.assertEqual((finding["function"], finding["file"]), (function, str(command[1])))
+        self.assertIn(finding["line"] - line_of("training_faults.py", f"def {function}"), range(1, 5))
+        self.check_prediction(name, finding, faulty, *command)
+        return finding
+
     def test_the_interpreter_lock_has_its_holder(self):
-        finding, _ = self.first_finding("gil", sys.executable, PROGRAMS / "training_faults.py", "gil")
+        finding = self.check("gil", "report_status")
         self.assertIn(f"Python's interpreter lock, held by thread {finding['thread']}", finding["detail"])
 
     def test_the_loaders_workers_are_one_pool(self):
-        finding, _ = self.first_finding("loader", sys.executable, PROGRAMS / "training_faults.py", "loader")
-        self.assertIn("the pool of 2 pt_data_worker processes", finding["detail"])
+        self.assertIn("the pool of 2 pt_data_worker processes", self.check("loader", "augment")["detail"])
+
+    def test_reading_values_back_is_priced_with_its_line(self):
+        self.check("item", "log_norms")
 
 
 class Styles(unittest.TestCase):

@@ -26,6 +26,29 @@ void launchFromThreads() {
   for (int i = 0; i < 300; ++i) std::thread(launchMany, 1).join();
 }
 
+[[gnu::always_inline]] inline void launchInlined() { fake::launch("_Z5innerv"); }
+
+/// Its callers have frames of one size, so only their return addresses tell the stacks apart.
+[[gnu::noipa]] void launchShared() {
+  fake::launch("_Z6sharedv");
+  fake::getDevice();
+}
+
+template <int kTimes>
+[[gnu::noipa]] void callShared() {
+  for (int i = 0; i < kTimes; ++i) launchShared();
+  fake::getDevice();
+}
+
+void launchFromManyPlaces() {
+  for (int i = 0; i < 100; ++i) {
+    fake::launch("_Z5outerv");
+    launchInlined();
+    callShared<2>();
+    callShared<3>();
+  }
+}
+
 void forkAndExit() {
   if (fork() == 0) std::exit(0);
   wait(nullptr);
@@ -55,6 +78,7 @@ int main(int argc, char** argv) {
       {"takeover", fake::takeOver},
       {"subscribe", [] { cuptiSubscribe(nullptr, nullptr, nullptr); }},
       {"threads", launchFromThreads},
+      {"places", launchFromManyPlaces},
       {"fork", forkAndExit}};
   for (int i = 1; i < argc; ++i)
     actions.contains(argv[i]) ? actions.at(argv[i])() : launchMany(std::strtol(argv[i], nullptr, 10));

@@ -10,6 +10,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <string>
 #include <utility>
 
 #include "collector/wire/protocol.h"
@@ -49,9 +50,18 @@ void write(CUpti_ActivityKind kind, Record record) {
   state.used += sizeof record;
 }
 
+void callBack(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name, const void* parameters) {
+  const CUpti_CallbackData data{.callbackSite = CUPTI_API_ENTER,
+                                .functionName = name,
+                                .functionParams = parameters,
+                                .correlationId = state.correlation};
+  if (state.callback != nullptr) state.callback(nullptr, domain, id, &data);
+}
+
 void writeCall(CUpti_CallbackId id) {
-  const auto start = static_cast<std::uint64_t>(now());
   ++state.correlation;
+  callBack(CUPTI_CB_DOMAIN_RUNTIME_API, id, "", nullptr);
+  const auto start = static_cast<std::uint64_t>(now());
   if (!(state.switchedCalls.contains(id) ? state.switchedCalls[id] : state.kinds.contains(CUPTI_ACTIVITY_KIND_RUNTIME)))
     return;
   write(CUPTI_ACTIVITY_KIND_RUNTIME, CUpti_ActivityAPI{.cbid = id,
@@ -59,14 +69,6 @@ void writeCall(CUpti_CallbackId id) {
                                                        .end = static_cast<std::uint64_t>(now()),
                                                        .threadId = static_cast<std::uint32_t>(syscall(SYS_gettid)),
                                                        .correlationId = state.correlation});
-}
-
-void callBack(CUpti_CallbackId id, const char* name, const void* parameters) {
-  const CUpti_CallbackData data{.callbackSite = CUPTI_API_ENTER,
-                                .functionName = name,
-                                .functionParams = parameters,
-                                .correlationId = state.correlation};
-  if (state.callback != nullptr) state.callback(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
 }
 
 }  // namespace
@@ -91,11 +93,18 @@ void fake::launch(const char* kernel, bool hangs) {
   state.hasUnfinished |= hangs;
 }
 
+/// For Python's ctypes. With the runtime's name, its frame is not taken for the user's.
+void launchByName(const char* kernel) asm("cudaLaunchByName");
+void launchByName(const char* kernel) {
+  static const std::string kName = kernel;
+  fake::launch(kName.c_str());
+}
+
 void fake::synchronise() {
   const std::scoped_lock lock(state.mutex);
   writeCall(CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020);
   const cuStreamSynchronize_params parameters{};
-  callBack(CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, "cuStreamSynchronize", &parameters);
+  callBack(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, "cuStreamSynchronize", &parameters);
 }
 
 void fake::getDevice() {
@@ -111,7 +120,8 @@ void fake::createContext() {
 void fake::dropRecords(std::size_t count) { state.dropped = count; }
 
 void fake::callProfilerApi(bool start) {
-  callBack(start ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, "", nullptr);
+  callBack(CUPTI_CB_DOMAIN_DRIVER_API,
+           start ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, "", nullptr);
 }
 
 void fake::takeOver() {

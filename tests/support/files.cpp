@@ -18,6 +18,12 @@ std::string readFile(const fs::path& path) {
   return bytes.str();
 }
 
+std::string lineOf(const fs::path& path, std::string_view text) {
+  const std::string source = readFile(path);
+  EXPECT_THAT(source, HasSubstr(text));
+  return std::to_string(std::ranges::count(source.substr(0, source.find(text)), '\n') + 1);
+}
+
 fs::path Scratch::write(const std::string& name, std::string_view bytes) const {
   std::ofstream(*this / name, std::ios::binary) << bytes;
   return *this / name;

@@ -21,6 +21,9 @@ const fs::path kPublicTraces = SOURCE_FOLDER "/../shared/traces";
 
 std::string readFile(const fs::path& path);
 
+/// The number of the first line of a file that holds `text`.
+std::string lineOf(const fs::path& path, std::string_view text);
+
 struct Outcome {
   int status = 0;
   std::string out;

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "model/analysis/totals/cpu_profile.h"
+#include "model/analysis/totals/call_tree.h"
 
 namespace kernlane {
 

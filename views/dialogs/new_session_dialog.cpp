@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::pair<const char*, const char*> kFlags[] = {
     {"--cpu-sampling", "CPU hotspots, by timers if need be"},
+    {"--operators=shapes", "PyTorch's operators, modules and shapes"},
     {"--gpu-sampling", "SM activity and DRAM throughput"},
     {"--unified-memory", "Unified-memory faults and migrations"},
     {"--power", "Power, clocks and temperature"},

@@ -1,16 +1,13 @@
 #pragma once
 
-#include <QPlainTextEdit>
 #include <QTreeWidget>
 
-#include "views/charts/flame_graph.h"
-#include "views/panels/analysis_panel.h"
-#include "views/panels/table_view.h"
+#include "views/panels/code_panel.h"
 
 namespace kernlane {
 
-/// The CPU samples in scope, five ways, with the source of the chosen function beside them.
-class CpuPanel : public AnalysisPanel {
+/// The CPU samples in scope, five ways.
+class CpuPanel : public CodePanel {
  public:
   explicit CpuPanel(Session& session);
 
@@ -18,14 +15,11 @@ class CpuPanel : public AnalysisPanel {
   void refresh() override;
 
  private:
-  void showSource(const std::string& place);
-
-  TableView* hotspots_ = new TableView;
-  FlameGraph* flames_ = new FlameGraph;
+  TableView* hotspots_ = addTable("Hotspots");
+  FlameGraph* flames_ = addFlames("Flame graph");
   std::array<QTreeWidget*, 2> trees_{new QTreeWidget, new QTreeWidget};
   std::array<std::shared_ptr<const CallTree>, 2> shown_;
-  TableView* functions_ = new TableView;
-  QPlainTextEdit* source_ = new QPlainTextEdit;
+  TableView* functions_ = nullptr;
 };
 
 }  // namespace kernlane

@@ -1,6 +1,7 @@
 #include "views/panels/findings_panel.h"
 
 #include "model/analysis/answers/verdict.h"
+#include "model/analysis/threads/whereabouts.h"
 #include "views/panels/scrolling_page.h"
 #include "views/text.h"
 
@@ -43,6 +44,11 @@ QWidget* FindingsPanel::cardFor(const Finding& finding) {
   layout->addWidget(plainLabel(shown(finding.worth), finding.isWorthFixing ? "accent" : "quiet"));
   layout->addWidget(plainLabel(shown(finding.detail)));
   layout->addWidget(plainLabel(shown(finding.advice), "quiet"));
+  if (const Place place{finding.function, finding.file, finding.line}; place.line != 0) {
+    auto* source = new QPushButton("Open " + shown(place.brief()).replace('&', "&&"));
+    connect(source, &QPushButton::clicked, this, [this, text = place.source()] { emit session_.sourceWanted(text); });
+    layout->addWidget(source, 0, Qt::AlignLeft);
+  }
   return card;
 }
 

@@ -79,6 +79,8 @@ class Session : public QObject {
   void analysisChanged();
   void searchChanged();
   void stateChanged();
+  /// Any view may send this, for "file:line".
+  void sourceWanted(const std::string& place);
 
  private:
   void moveViewport(TimeRange range);

@@ -23,7 +23,7 @@ class RowMaker {
     for (const TrackKind kind :
          {TrackKind::Ranges, TrackKind::Calls, TrackKind::Hotspots, TrackKind::Stacks, TrackKind::Joins,
           TrackKind::SystemCalls, TrackKind::Spinning, TrackKind::Scheduling, TrackKind::Overhead,
-          TrackKind::UnifiedMemory, TrackKind::Allocations, TrackKind::Counter}) {
+          TrackKind::UnifiedMemory, TrackKind::Allocations, TrackKind::TensorBytes, TrackKind::Counter}) {
       for (const TrackId track : trace_.tracksOf(kind)) {
         const TrackKey& key = trace_.key(track);
         if (kind == TrackKind::Overhead) {
@@ -114,8 +114,8 @@ class RowMaker {
       if (!isFlat || row.stripes.empty()) row.stripes.emplace_back();
       row.stripes.back().parts.push_back({&lane, {track, number++}});
     }
-    row.readingsAreBytes = key.kind == TrackKind::Allocations;
-    for (std::size_t i = 1; row.readingsAreBytes && i < row.readings.size(); ++i)
+    row.readingsAreBytes = key.kind == TrackKind::Allocations || key.kind == TrackKind::TensorBytes;
+    for (std::size_t i = 1; key.kind == TrackKind::Allocations && i < row.readings.size(); ++i)
       row.readings[i].value += row.readings[i - 1].value;
     return row;
   }

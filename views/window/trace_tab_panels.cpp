@@ -9,6 +9,7 @@
 #include "views/panels/events_panel.h"
 #include "views/panels/findings_panel.h"
 #include "views/panels/occupancy_panel.h"
+#include "views/panels/origins_panel.h"
 #include "views/panels/properties_panel.h"
 #include "views/panels/report_panel.h"
 #include "views/panels/steps_panel.h"
@@ -70,6 +71,7 @@ void TraceTab::addPanels() {
     addPanel(title, panel, Qt::BottomDockWidgetArea, threads);
   };
   addBelow("Steps", new StepsPanel(session_));
+  addBelow("Origins", new OriginsPanel(session_));
   addBelow("Summary", new ReportPanel(session_, Depth::Quick, quickSummaryReport, "No CUDA call or GPU work is here."));
   addBelow("Events", new EventsPanel(session_));
   for (const ReportEntry& report : kReports)
@@ -79,6 +81,8 @@ void TraceTab::addPanels() {
   addBelow("Compare", compare_ = new ComparePanel(session_));
   addBelow("Console", console_ = new ConsolePanel(launcher_));
 
+  connect(&session_, &Session::sourceWanted, this,
+          [this] { showPanel(session_.trace().gpus.empty() ? "CPU" : "Origins"); });
   for (QDockWidget* front : {findings, properties, threads}) front->raise();
 }
 
@@ -98,7 +102,7 @@ std::span<const std::pair<const char*, char>> TraceTab::panelKeys() {
       {"Findings", 'F'}, {"What If", 'W'}, {"Properties", 'P'}, {"Occupancy", 'O'},     {"Threads", 'H'},
       {"Summary", 'S'},  {"Events", 'E'},  {"Idle GPU", 'I'},   {"Critical Path", 'C'}, {"Kernels", 'K'},
       {"Ranges", 'R'},   {"Memory", 'M'},  {"Ranks", 'A'},      {"CPU", 'U'},           {"Counters", 'G'},
-      {"Compare", 'X'},  {"Console", 'N'}, {"Steps", 'B'},      {"Waits", 'J'}};
+      {"Compare", 'X'},  {"Console", 'N'}, {"Steps", 'B'},      {"Waits", 'J'},         {"Origins", 'Q'}};
   return kKeys;
 }
 

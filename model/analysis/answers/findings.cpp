@@ -127,6 +127,16 @@ void appraise(Suspect& suspect, Estimate saving, const Loop& loop, Duration wind
   finding.saving = std::move(saving);
 }
 
+/// A rule that has not said where its fault is gets the place of its example, if that is a line of the user's.
+void locateExample(const Analysis& analysis, Finding& finding) {
+  if (!finding.example || !finding.function.empty()) return;
+  const Place place = wholeStackOf(analysis, *finding.example).place(analysis.trace());
+  if (place.line == 0) return;
+  locate(place, finding);
+  const bool isWork = analysis.trace().key(finding.example->track).kind == TrackKind::Stream;
+  finding.detail += fmt::format(" The longest is {}{}.", isWork ? "issued" : "called", place.phrase());
+}
+
 }  // namespace
 
 Findings::Findings(const Analysis& analysis) {
@@ -161,6 +171,7 @@ Findings::Findings(const Analysis& analysis) {
                 std::max(loop.length, analysis.fact<Graph>().workSpan.clippedTo(analysis.window()).length())) <
             kLeastGain;
     if ((suspect.claimsToHoldBack && gainsNothing) || (finding.isOneOff && !finding.isWorthFixing)) continue;
+    locateExample(analysis, finding);
     ranked.push_back(std::move(finding));
   }
   for (Finding& finding : ranked) {

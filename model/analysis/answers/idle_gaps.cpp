@@ -17,8 +17,11 @@ constexpr int kLongestChain = 8;
 /// Explains gaps, which must be given in order for each GPU.
 class GapExplainer {
  public:
-  GapExplainer(const Analysis& analysis, History& history, std::vector<IdleGaps::Total>& totals)
-      : trace_(analysis.trace()),
+  GapExplainer(const Analysis& analysis, History& history, std::vector<IdleGaps::Total>& totals,
+               const IdleGaps::PartVisitor& visit)
+      : analysis_(analysis),
+        visit_(visit),
+        trace_(analysis.trace()),
         lives_(analysis.fact<ThreadLives>()),
         history_(history),
         cutter_(analysis),
@@ -64,7 +67,7 @@ class GapExplainer {
           .role = work.role,
           .issues = true};
       cutter_.cutNode(call, upTo(issued),
-                      [&](const Piece& piece) { note(piece.span, causeOf(piece, call), call.thread); });
+                      [&](const Piece& piece) { note(piece.span, causeOf(piece, call), call.thread, work.partner); });
     }
     if (isQueued) note(upTo(work.ready), IdleCause::OtherStream, work.thread);
     const bool isLatency =
@@ -74,7 +77,7 @@ class GapExplainer {
          followsHostFunction ? IdleCause::HostFunction
          : isLatency         ? IdleCause::LaunchLatency
                              : IdleCause::Unknown,
-         work.thread);
+         work.thread, isLatency && work.call != Node::kNoCall ? std::optional(work.partner) : std::nullopt);
   }
 
   void explainThread(ThreadId thread, TimeRange span, int depth) {
@@ -88,7 +91,9 @@ class GapExplainer {
     if (span.empty()) return;
     history_.forEach(thread, span, block_, [&](const Node& node) {
       const auto add = [&](const Piece& piece) {
-        note(piece.span, causeOf(piece, node), thread, piece.isOwnTime() ? piece.range : NameId::None);
+        const bool isInCall = node.hasEvent() && piece.span.begin >= node.start;
+        note(piece.span, causeOf(piece, node), thread, isInCall ? node.descriptor : piece.obstacle,
+             piece.isOwnTime() ? piece.range : NameId::None);
       };
       cutter_.cutPause(node, span, add);
       const Link* edge = node.binding();
@@ -124,7 +129,8 @@ class GapExplainer {
                                            : IdleCause::OtherCall;
   }
 
-  void note(TimeRange span, IdleCause cause, ThreadId thread, NameId range = NameId::None) {
+  void note(TimeRange span, IdleCause cause, ThreadId thread, std::optional<DescriptorId> call = {},
+            NameId range = NameId::None) {
     if (span.empty()) return;
     const auto [entry, added] = positions_.try_emplace(
         {indexOf(range) << 32 | indexOf(thread), indexOf(gpu_) * kIdleCauseCount + indexOf(cause)},
@@ -140,8 +146,13 @@ class GapExplainer {
     if (parts_.back().duration > total.longest.length()) total.longest = parts_.back().span();
     if (added && isSampled_ && cause <= IdleCause::OutsideCuda) total.functions.emplace(trace_, thread);
     if (total.functions) total.functions->add(span);
+    if (const StackId stack = call ? trace_.catalog.descriptors[*call].stack : StackId::None; stack != StackId::None)
+      total.stacks[wholeStackAt(analysis_, thread, span.begin, stack)] += span.length();
+    if (visit_) visit_(span, total.reason);
   }
 
+  const Analysis& analysis_;
+  const IdleGaps::PartVisitor& visit_;
   const Trace& trace_;
   const ThreadLives& lives_;
   History& history_;
@@ -177,12 +188,18 @@ ActivityName nameOf(IdleCause cause) {
   return kNames[indexOf(cause)];
 }
 
-IdleGaps::IdleGaps(const Analysis& analysis, IdVector<GpuId, Lane>* lanes) {
+void IdleGaps::Total::addLines(const Trace& trace, std::map<Place, Duration>& lines) const {
+  for (const auto& [stack, time] : stacks) lines[stack.place(trace)] += time;
+  if (!functions) return;
+  for (const auto& [function, time] : functions->byLine()) lines[placeOfSample(trace, function)] += time;
+}
+
+IdleGaps::IdleGaps(const Analysis& analysis, IdVector<GpuId, Lane>* lanes, const PartVisitor& visit) {
   const Trace& trace = analysis.trace();
   const Tape& tape = analysis.fact<Graph>().tape;
   const TimeRange window = analysis.window();
   History history(trace, tape);
-  GapExplainer explainer(analysis, history, totals);
+  GapExplainer explainer(analysis, history, totals, visit);
   IdVector<GpuId, LaneBuilder> drawn(trace.gpus.size());
   IdVector<GpuId, Time> busyUntil(trace.gpus.size(), window.begin);
   const auto explain = [&](GpuId gpu, const Node* next, std::size_t block) {

@@ -2,6 +2,7 @@
 
 #include "model/analysis/threads/function_tally.h"
 #include "model/analysis/threads/pieces.h"
+#include "model/analysis/threads/whereabouts.h"
 
 namespace kernlane {
 
@@ -31,8 +32,6 @@ ActivityName nameOf(IdleCause cause);
 /// A cause for every moment in the window at which a GPU ran nothing. The causes add up to the idle time.
 class IdleGaps {
  public:
-  explicit IdleGaps(const Analysis& analysis, IdVector<GpuId, Lane>* lanes = nullptr);
-
   struct Reason {
     GpuId gpu{};
     IdleCause cause{};
@@ -45,7 +44,14 @@ class IdleGaps {
     Duration idle = 0;
     TimeRange longest;
     std::optional<FunctionTally> functions;  ///< For a thread's own time, where it was sampled.
+    std::map<WholeStack, Duration> stacks;   ///< For its calls and waits, where they have them.
+
+    /// Adds its time to the lines at which its thread was, as far as those are known.
+    void addLines(const Trace& trace, std::map<Place, Duration>& lines) const;
   };
+  using PartVisitor = std::function<void(TimeRange, const Reason&)>;
+
+  explicit IdleGaps(const Analysis& analysis, IdVector<GpuId, Lane>* lanes = nullptr, const PartVisitor& visit = {});
 
   std::vector<Total> totals;
 };

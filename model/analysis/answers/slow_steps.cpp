@@ -57,13 +57,19 @@ std::string describeObstacle(const Trace& trace, std::optional<DescriptorId> obs
   return fmt::format("blocked in {}{}{}", trace.name(*obstacle).brief, object.empty() ? "" : " on ", object);
 }
 
+Place placeOf(const Trace& trace, const StepCause& cause) {
+  const Entry& entry = cause.main;
+  if (entry.obstacle) return placeOf(trace, trace.catalog.descriptors[*entry.obstacle].stack);
+  const auto function = entry.functions ? entry.functions->hottest() : std::nullopt;
+  return function ? placeOfSample(trace, *function) : Place();
+}
+
 std::string describe(const Trace& trace, const StepCause& cause) {
   const Entry& entry = cause.main;
   const std::string who = labelOf(trace, entry.thread);
   const std::string name = entry.name == NameId::None ? "" : trace.names[entry.name].brief;
   std::string where = name.empty() ? "" : fmt::format(" in '{}'", name);
-  if (const auto function = entry.functions ? entry.functions->hottest() : std::nullopt)
-    where += ", running " + trace.name(*function).brief;
+  if (const Place place = placeOf(trace, cause); !place.function.empty()) where += "," + place.phrase();
   switch (kindOf(entry).first) {
     case Use::OwnWork: return fmt::format("{} did more CPU work{}", who, where);
     case Use::OutsideCuda: return fmt::format("{} spent longer outside CUDA{}", who, where);

@@ -2,6 +2,7 @@
 
 #include "model/analysis/answers/path_account.h"
 #include "model/analysis/threads/pools.h"
+#include "model/analysis/threads/whereabouts.h"
 
 namespace kernlane {
 
@@ -21,5 +22,8 @@ std::string describe(const Trace& trace, const StepCause& cause);
 
 /// "blocked in fsync on state.bin", "without a free core".
 std::string describeObstacle(const Trace& trace, std::optional<DescriptorId> obstacle);
+
+/// For a cause that is a thread's own time.
+Place placeOf(const Trace& trace, const StepCause& cause);
 
 }  // namespace kernlane

@@ -22,7 +22,7 @@ std::vector<TimeRange> sleepsInDriver(const Trace& trace, ThreadId thread) {
   std::map<StackId, bool> known;
   calls->forEach(calls->whole(), [&](std::size_t, const Event& call) {
     const auto [isDrivers, added] = known.try_emplace(trace.descriptor(call).stack);
-    const std::string_view path = trace.catalog.strings[trace.catalog.stacks[isDrivers->first].file];
+    const std::string_view path = trace.catalog.strings[trace.catalog.placeOf(isDrivers->first).file];
     if (added) isDrivers->second = hasTrait(path.substr(path.rfind('/') + 1), Trait::DriverLibrary);
     if (isDrivers->second) sleeps.push_back(call.span());
   });

@@ -48,7 +48,6 @@ class DeviceSyncInLoop : public Watcher {
       if (waits.tally.count < kLeastRounds) continue;
       suspects.push_back(
           {waits.support(
-               trace,
                {.rule = "device-sync-in-loop",
                 .thread = thread,
                 .subject = waits.exampleName(trace).full,
@@ -101,7 +100,6 @@ class AllocationInLoop : public Watcher {
       if (loop.rounds < kLeastRounds) continue;
       suspects.push_back(
           {loop.calls.support(
-               trace,
                {.rule = "allocation-in-loop",
                 .thread = thread,
                 .subject = loop.calls.exampleName(trace).full,
@@ -166,22 +164,22 @@ class ApiContention : public Watcher {
       if (cases.tally.total - before > worst.first) worst = {cases.tally.total - before, thread};
     }
     if (cases.tally.count < kLeastContendedCalls) return {};
-    return {{cases.support(
-                 trace, {.rule = "api-contention",
-                         .thread = worst.second,
-                         .subject = cases.exampleName(trace).full,
-                         .title = fmt::format("Threads slow one another's launches, those of {} most",
-                                              labelOf(trace, worst.second)),
-                         .detail = fmt::format(
-                             "A launch takes {} alone, but {} took over twice that while another thread "
-                             "was in CUDA, which cost {}.",
-                             formatDuration(usual), formatCount(cases.tally.count), formatDuration(cases.tally.total)),
-                         .advice = "Threads share the driver's locks: launch from one thread, or launch graphs.",
-                         .move = "launch from one thread"}),
-             Change{.effect = [all, usual](const Node& node, Outlook) {
-               const bool isSlowed = node.isCall() && (*all)[node.thread].holds(node.index);
-               return isSlowed ? Effect{.kept = std::min(1.0, shareOf(usual, node.duration()))} : Effect();
-             }}}};
+    return {
+        {cases.support({.rule = "api-contention",
+                        .thread = worst.second,
+                        .subject = cases.exampleName(trace).full,
+                        .title = fmt::format("Threads slow one another's launches, those of {} most",
+                                             labelOf(trace, worst.second)),
+                        .detail = fmt::format(
+                            "A launch takes {} alone, but {} took over twice that while another thread "
+                            "was in CUDA, which cost {}.",
+                            formatDuration(usual), formatCount(cases.tally.count), formatDuration(cases.tally.total)),
+                        .advice = "Threads share the driver's locks: launch from one thread, or launch graphs.",
+                        .move = "launch from one thread"}),
+         Change{.effect = [all, usual](const Node& node, Outlook) {
+           const bool isSlowed = node.isCall() && (*all)[node.thread].holds(node.index);
+           return isSlowed ? Effect{.kept = std::min(1.0, shareOf(usual, node.duration()))} : Effect();
+         }}}};
   }
 
  private:
@@ -231,14 +229,14 @@ std::vector<Suspect> failedCalls(const Analysis& analysis) {
     Change fix = without(thread, [id = calls.descriptor](const Node& call) { return call.descriptor == id; });
     fix.during = {analysis.window()};
     suspects.push_back({Cases{calls.tally, trace.event(example).span(), example}.support(
-                            trace, {.rule = "failed-calls",
-                                    .thread = thread,
-                                    .subject = name,
-                                    .title = fmt::format("{} fails", name),
-                                    .detail = fmt::format("On {}, {} returned error {}.", labelOf(trace, thread),
-                                                          countOf(calls.tally.count, "call"), result),
-                                    .advice = "Check the result: the work that was asked for did not happen.",
-                                    .move = fmt::format("find out why {} fails", name)}),
+                            {.rule = "failed-calls",
+                             .thread = thread,
+                             .subject = name,
+                             .title = fmt::format("{} fails", name),
+                             .detail = fmt::format("On {}, {} returned error {}.", labelOf(trace, thread),
+                                                   countOf(calls.tally.count, "call"), result),
+                             .advice = "Check the result: the work that was asked for did not happen.",
+                             .move = fmt::format("find out why {} fails", name)}),
                         std::move(fix)});
   }
   return suspects;

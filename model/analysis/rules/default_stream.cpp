@@ -40,7 +40,6 @@ class DefaultStream : public Watcher {
         std::tie(cases.example, cases.longest) = std::pair(delays.onDefault.example, delays.onDefault.longest);
       suspects.push_back(
           {cases.support(
-               trace,
                {.rule = "default-stream-serialisation",
                 .thread = thread,
                 .subject = cases.exampleName(trace).brief,

@@ -88,7 +88,7 @@ Suspect describe(const Trace& trace, const Wakers& wakers, const Chain& chain) {
     const ThreadId other = wakers.of(wait).thread;
     const std::string& object = trace.catalog.strings[trace.descriptor(event).detail];
     Finding place;
-    locate(trace, trace.descriptor(event).stack, place);
+    locate(placeOf(trace, trace.descriptor(event).stack), place);
     const std::string what = other == ThreadId::None ? fmt::format("in {}{}{}", trace.name(event.descriptor).brief,
                                                                    object.empty() ? "" : " on ", object)
                              : object.empty()        ? "for " + labelOf(trace, other)
@@ -103,17 +103,17 @@ Suspect describe(const Trace& trace, const Wakers& wakers, const Chain& chain) {
   Cases cases;
   cases.add(trace.event(last).span(), last, trace.event(last).duration);
   return {cases.support(
-      trace, {.rule = "hang",
-              .thread = thread,
-              .subject = cases.exampleName(trace).brief,
-              .title = chain.cycleFrom ? capitalised(fmt::format("{} are in a deadlock", fmt::join(inCycle, " and ")))
-                                       : fmt::format("{} never came back from {}", subjectOf(trace, thread),
-                                                     cases.exampleName(trace).brief),
-              .detail = fmt::to_string(fmt::join(sentences, " ")),
-              .advice = chain.cycleFrom
-                            ? "Take the locks in the same order everywhere, or together with std::scoped_lock."
-                            : "Look for the thread or process that should have ended this wait, and why it did not.",
-              .isWorthFixing = true})};
+      {.rule = "hang",
+       .thread = thread,
+       .subject = cases.exampleName(trace).brief,
+       .title = chain.cycleFrom ? capitalised(fmt::format("{} are in a deadlock", fmt::join(inCycle, " and ")))
+                                : fmt::format("{} never came back from {}", subjectOf(trace, thread),
+                                              cases.exampleName(trace).brief),
+       .detail = fmt::to_string(fmt::join(sentences, " ")),
+       .advice = chain.cycleFrom
+                     ? "Take the locks in the same order everywhere, or together with std::scoped_lock."
+                     : "Look for the thread or process that should have ended this wait, and why it did not.",
+       .isWorthFixing = true})};
 }
 
 /// A cycle of waits, or else a main thread that waits while the whole job is at rest.
@@ -149,7 +149,6 @@ std::vector<Suspect> hang(const Analysis& analysis) {
   Cases cases;
   cases.add(event.span(), stuck, event.duration);
   return {{cases.support(
-      trace,
       {.rule = "hang",
        .thread = thread,
        .subject = name,

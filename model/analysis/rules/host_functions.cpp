@@ -44,15 +44,14 @@ std::vector<Suspect> hostFunctions(const Evidence& evidence) {
   for (const auto& [thread, cases] : byThread) {
     if (shareOf(cases.tally.total, evidence.length) < kLeastShareOfPath) continue;
     Finding finding =
-        cases.support(evidence.trace,
-                      {.rule = "host-function",
+        cases.support({.rule = "host-function",
                        .thread = thread,
                        .title = fmt::format("Host functions of {} hold their stream", labelOf(evidence.trace, thread)),
                        .advice = "Let the function only signal a thread of your own, or run it in a second stream that "
                                  "waits for an event.",
                        .move = "take the work out of the host functions"});
     if (const std::optional<DescriptorId> function = functionRunIn(evidence, thread, cases.longest)) {
-      locate(evidence.trace, *function, finding);
+      locate(placeOfSample(evidence.trace, *function), finding);
       finding.subject = finding.function;
       finding.title += ", running " + finding.function;
     }

@@ -100,14 +100,14 @@ class PoorLaunchShapes : public Watcher {
       const auto& [rule, name, thread] = key;
       if (shareOf(fault.cases.tally.total, kernelTime_) < kLeastShareOfKernelTime) continue;
       Suspect& suspect = suspects.emplace_back(fault.cases.support(
-          trace, {.rule = rule,
-                  .thread = thread,
-                  .subject = trace.names[name].brief,
-                  .title = titleFor(rule, trace.names[name].brief),
-                  .detail = fmt::format("{} It takes {} in {}.", fault.detail, formatDuration(fault.cases.tally.total),
-                                        countOf(fault.cases.tally.count, "launch")),
-                  .advice = fault.advice,
-                  .move = fmt::format("change the launch shape of {}", trace.names[name].brief)}));
+          {.rule = rule,
+           .thread = thread,
+           .subject = trace.names[name].brief,
+           .title = titleFor(rule, trace.names[name].brief),
+           .detail = fmt::format("{} It takes {} in {}.", fault.detail, formatDuration(fault.cases.tally.total),
+                                 countOf(fault.cases.tally.count, "launch")),
+           .advice = fault.advice,
+           .move = fmt::format("change the launch shape of {}", trace.names[name].brief)}));
       if (fault.estimable) suspect.fix = reshaped(fault, thread, rule != "partial-warps");
     }
     return suspects;

@@ -95,15 +95,15 @@ class TinyLaunches : public Watcher {
       const NameId commonest =
           std::ranges::max_element(own.counts, {}, [](const auto& entry) { return entry.second; })->first;
       suspects.push_back(
-          {own.tiny.support(trace, {.rule = "tiny-launches",
-                                    .thread = thread,
-                                    .subject = trace.names[commonest].brief,
-                                    .title = fmt::format("{} launches many tiny kernels", subjectOf(trace, thread)),
-                                    .detail = fmt::format("{} of under {} each run for {}, and take {} to launch.",
-                                                          countOf(tiny.count, "kernel"), formatDuration(kTinyKernel),
-                                                          formatDuration(own.onGpu), formatDuration(tiny.total)),
-                                    .advice = "Fuse them into fewer kernels, or capture them in a CUDA graph.",
-                                    .move = "fuse the tiny kernels, or capture them in a CUDA graph"}),
+          {own.tiny.support({.rule = "tiny-launches",
+                             .thread = thread,
+                             .subject = trace.names[commonest].brief,
+                             .title = fmt::format("{} launches many tiny kernels", subjectOf(trace, thread)),
+                             .detail = fmt::format("{} of under {} each run for {}, and take {} to launch.",
+                                                   countOf(tiny.count, "kernel"), formatDuration(kTinyKernel),
+                                                   formatDuration(own.onGpu), formatDuration(tiny.total)),
+                             .advice = "Fuse them into fewer kernels, or capture them in a CUDA graph.",
+                             .move = "fuse the tiny kernels, or capture them in a CUDA graph"}),
            asGraph(evidence_, {thread})});
     }
     return suspects;
@@ -145,7 +145,6 @@ std::vector<Suspect> launchBound(const Evidence& evidence) {
     if (!isLaunchBound(evidence, owner)) continue;
     const Launching sum = launchingOf(evidence, owner);
     Finding finding = sum.launches.support(
-        trace,
         {.rule = "launch-bound",
          .thread = owner,
          .subject = sum.launches.exampleName(trace).full,

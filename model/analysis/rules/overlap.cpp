@@ -81,7 +81,6 @@ class NoCopyOverlap : public Overlap {
         continue;
       suspects.push_back(
           {gpu.cases.support(
-               trace,
                {.rule = "no-copy-compute-overlap",
                 .thread = gpu.thread,
                 .subject = trace.gpus[id].label,
@@ -114,16 +113,16 @@ class ExposedCommunication : public Overlap {
       const Duration exposed = gpu.ofKind.total() - gpu.together();
       if (shareOf(std::min(critical, exposed), evidence_.length) < kLeastShareOfPath) continue;
       Finding finding = gpu.cases.support(
-          trace, {.rule = "exposed-communication",
-                  .thread = gpu.thread,
-                  .subject = gpu.cases.exampleName(trace).brief,
-                  .title = "The GPU computes nothing while it communicates",
-                  .detail = fmt::format(
-                      "Of {} in collectives, {} has no kernel beside it. That includes any wait for a slower rank.",
-                      formatDuration(gpu.ofKind.total()), formatDuration(exposed)),
-                  .advice = "Start each collective as soon as its data is ready, in a stream of its own, and compute "
-                            "meanwhile. Open every rank's trace together to see whether one comes late.",
-                  .move = "overlap the collectives with computing"});
+          {.rule = "exposed-communication",
+           .thread = gpu.thread,
+           .subject = gpu.cases.exampleName(trace).brief,
+           .title = "The GPU computes nothing while it communicates",
+           .detail = fmt::format(
+               "Of {} in collectives, {} has no kernel beside it. That includes any wait for a slower rank.",
+               formatDuration(gpu.ofKind.total()), formatDuration(exposed)),
+           .advice = "Start each collective as soon as its data is ready, in a stream of its own, and compute "
+                     "meanwhile. Open every rank's trace together to see whether one comes late.",
+           .move = "overlap the collectives with computing"});
       finding.cost = exposed;
       suspects.push_back({std::move(finding), hidden(id)});
     }

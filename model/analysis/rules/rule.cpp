@@ -1,9 +1,6 @@
 #include "model/analysis/rules/rule.h"
 
 #include <absl/strings/ascii.h>
-#include <fmt/format.h>
-
-#include "model/records/names.h"
 
 namespace kernlane::rules {
 
@@ -50,30 +47,15 @@ std::string capitalised(std::string sentence) {
 
 std::string subjectOf(const Trace& trace, ThreadId thread) { return capitalised(labelOf(trace, thread)); }
 
-Finding Cases::support(const Trace& trace, Finding finding) const {
+Finding Cases::support(Finding finding) const {
   finding.cost = tally.total;
   finding.evidence = longest;
   finding.example = example;
-  if (example) locate(trace, trace.descriptor(trace.event(*example)).stack, finding);
   return finding;
 }
 
-void locate(const Trace& trace, StackId stack, Finding& finding) {
-  const StackFrame& frame = trace.catalog.stacks[stack];
-  std::tie(finding.function, finding.file, finding.line) =
-      std::tuple(trace.catalog.strings[frame.function], trace.catalog.strings[frame.file], frame.line);
-}
-
-void locate(const Trace& trace, DescriptorId function, Finding& finding) {
-  finding.function = trace.name(function).brief;
-  std::tie(finding.file, finding.line) = splitPlace(trace.catalog.strings[trace.catalog.descriptors[function].detail]);
-}
-
-std::string placeOf(const Finding& finding) {
-  if (finding.function.empty()) return {};
-  const std::string_view file = std::string_view(finding.file).substr(finding.file.rfind('/') + 1);
-  return fmt::format(" in {}{}", finding.function,
-                     finding.line == 0 ? "" : fmt::format(" ({}:{})", file, finding.line));
+void locate(const Place& place, Finding& finding) {
+  std::tie(finding.function, finding.file, finding.line) = std::tuple(place.function, place.file, place.line);
 }
 
 }  // namespace kernlane::rules

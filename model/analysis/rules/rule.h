@@ -5,6 +5,7 @@
 #include "model/analysis/answers/slow_steps.h"
 #include "model/analysis/answers/steps.h"
 #include "model/analysis/threads/thread_lives.h"
+#include "model/analysis/threads/whereabouts.h"
 
 /// A rule looks for one kind of fault, and says what the program would be like without it. The replay then prices
 /// that. To add one, declare and list it at the end of this file, and give its threshold in docs/analyses.md.
@@ -78,17 +79,17 @@ struct Cases {
   }
 
   const Name& exampleName(const Trace& trace) const { return trace.name(trace.event(*example).descriptor); }
-  /// Completes a finding with the cost, the example, and the example's place in the program.
-  Finding support(const Trace& trace, Finding finding) const;
+  /// Completes a finding with the cost and the example.
+  Finding support(Finding finding) const;
 };
 
-/// Gives a finding the place of a sampled function.
-void locate(const Trace& trace, DescriptorId function, Finding& finding);
+using kernlane::placeOf;
 
-/// The same from a stack's innermost frame.
-void locate(const Trace& trace, StackId stack, Finding& finding);
+void locate(const Place& place, Finding& finding);
 /// " in decode_frame (decode.cpp:41)", or nothing if the finding has no place.
-std::string placeOf(const Finding& finding);
+inline std::string placeOf(const Finding& finding) {
+  return Place{finding.function, finding.file, finding.line}.phrase();
+}
 
 /// Fewer rounds may be setting up, and not a loop.
 constexpr std::int64_t kLeastRounds = 10;

@@ -60,9 +60,7 @@ Suspect describeSlowSteps(const Analysis& analysis, const SlowGroup& group, bool
       // Steps lie end to end on the critical path, so a step that is shorter shortens the run by as much.
       .saving =
           Estimate{group.excess, group.excess, group.excess, analysis.fact<CriticalPath>().inferredShare(group.spans)}};
-  if (const auto function = cause.main.functions ? cause.main.functions->hottest() : std::nullopt)
-    locate(trace, *function, finding);
-  if (cause.main.obstacle) locate(trace, trace.catalog.descriptors[*cause.main.obstacle].stack, finding);
+  locate(placeOf(trace, cause), finding);
   return {finding};
 }
 
@@ -84,8 +82,7 @@ std::optional<Suspect> compilationIn(const Analysis& analysis, std::initializer_
     return (piece.inDriverWork || piece.isCompiling) && piece.activity != Activity::Overhead ? piece.span.length() : 0;
   };
   return Suspect{
-      cases.support(trace,
-                    {.rule = "compilation",
+      cases.support({.rule = "compilation",
                      .thread = thread,
                      .subject = cases.example ? cases.exampleName(trace).full : "",
                      .title = fmt::format("{} loads or compiles code {}", subjectOf(trace, thread),

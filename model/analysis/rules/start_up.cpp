@@ -29,7 +29,6 @@ std::vector<Suspect> startUpCost(const Analysis& analysis) {
     fix.during = evidence.stretches;
     suspects.push_back(
         {all.support(
-             trace,
              {.rule = "startup-cost",
               .thread = thread,
               .subject = range == NameId::None ? "" : trace.names[range].full,

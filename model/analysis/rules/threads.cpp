@@ -43,7 +43,7 @@ class Culprit {
     finding.advice =
         "Make this work faster, spread it over more threads, move it to the GPU, or do it while the GPU is busy.";
     if (const std::optional<DescriptorId> function = time_.hottestFunction()) {
-      locate(trace_, *function, finding);
+      locate(placeOfSample(trace_, *function), finding);
       finding.title += ", running " + finding.function;
       if (finding.subject.empty()) finding.subject = finding.function;
     } else if (range_ == NameId::None) {
@@ -92,7 +92,7 @@ class Culprit {
     std::string how =
         obstacle ? "off its core, in no call that is recorded" : "not running (a lock, a sleep, I/O or no free core)";
     if (isKnown) {
-      locate(trace_, trace_.catalog.descriptors[*obstacle].stack, finding);
+      locate(placeOf(trace_, trace_.catalog.descriptors[*obstacle].stack), finding);
       how = describeObstacle(trace_, obstacle);
       if (const Duration most = time_.largest(&Entry::obstacle).second;
           shareOf(most, finding.cost) < 1 - kLeastShareOfPath)
@@ -142,7 +142,8 @@ class Culprit {
     if (rival != ThreadId::None) {
       FunctionTally tally(trace_, finding.thread = rival);
       tally.add(evidence_.analysis.window());
-      if (const std::optional<DescriptorId> function = tally.hottest()) locate(trace_, *function, finding);
+      if (const std::optional<DescriptorId> function = tally.hottest())
+        locate(placeOfSample(trace_, *function), finding);
     }
     finding.detail =
         spending("ready to run, but without a core", fmt::format(", because of {}{}", cause, placeOf(finding)));
@@ -162,12 +163,12 @@ class Culprit {
   Finding begin(const char* rule) const {
     const bool isAtExit = time_.mostly(&Entry::phase, Phase::Aside) == Phase::Exit;
     return time_.cases().support(
-        trace_, {.rule = rule,
-                 .thread = thread_,
-                 .subject = range_ == NameId::None ? "" : trace_.names[range_].full,
-                 .title = capitalised(isAtExit ? fmt::format("{} goes on after the GPU is done{}", label(), where_)
-                                               : fmt::format("{} holds {} back{}", label(),
-                                                             trace_.gpus.empty() ? "the run" : "the GPU", where_))});
+        {.rule = rule,
+         .thread = thread_,
+         .subject = range_ == NameId::None ? "" : trace_.names[range_].full,
+         .title = capitalised(isAtExit ? fmt::format("{} goes on after the GPU is done{}", label(), where_)
+                                       : fmt::format("{} holds {} back{}", label(),
+                                                     trace_.gpus.empty() ? "the run" : "the GPU", where_))});
   }
 
   std::string spending(std::string_view how, std::string_view rest) const {

@@ -83,7 +83,6 @@ class PageableCopies : public Watcher {
       if (cases.tally.total < kLeastPageableTime) continue;
       suspects.push_back(
           {cases.support(
-               trace,
                {.rule = "pageable-copy",
                 .thread = thread,
                 .subject = cases.exampleName(trace).full,
@@ -129,15 +128,15 @@ class TinyCopies : public Watcher {
       const Tally& tally = own.cases.tally;
       if (tally.count < kLeastTinyCopies) continue;
       suspects.push_back(
-          {own.cases.support(trace, {.rule = "tiny-copies",
-                                     .thread = thread,
-                                     .subject = own.cases.exampleName(trace).full,
-                                     .title = fmt::format("{} makes many tiny copies", subjectOf(trace, thread)),
-                                     .detail = fmt::format("{} of under {} each keep it in CUDA for {}.",
-                                                           countOf(tally.count, "copy"), formatBytes(kTinyCopy),
-                                                           formatDuration(tally.total)),
-                                     .advice = "Gather the values and copy them once, or keep them on the GPU.",
-                                     .move = "gather the tiny copies into few"}),
+          {own.cases.support(
+               {.rule = "tiny-copies",
+                .thread = thread,
+                .subject = own.cases.exampleName(trace).full,
+                .title = fmt::format("{} makes many tiny copies", subjectOf(trace, thread)),
+                .detail = fmt::format("{} of under {} each keep it in CUDA for {}.", countOf(tally.count, "copy"),
+                                      formatBytes(kTinyCopy), formatDuration(tally.total)),
+                .advice = "Gather the values and copy them once, or keep them on the GPU.",
+                .move = "gather the tiny copies into few"}),
            merged(thread, own.inRuns * 2 >= tally.count ? std::move(own.runs) : Stretches())});
     }
     return suspects;
@@ -214,15 +213,15 @@ class PageFaultStorm : public Watcher {
     const auto avoidable = [&](Outlook outlook) {
       return std::max(0.0, 1 - shareOf(pinnedTimeFor(bytes_, evidence_.device(worst_), outlook), stalled));
     };
-    return {{stalls_.support(trace, {.rule = "page-fault-storm",
-                                     .thread = worst_.thread,
-                                     .subject = trace.name(worst_.descriptor).brief,
-                                     .title = "Kernels stall on unified-memory page faults",
-                                     .detail = fmt::format("{} moves in {}, and kernels spend {} waiting for it.",
-                                                           formatBytes(bytes_), countOf(migrations_, "migration"),
-                                                           formatDuration(stalled)),
-                                     .advice = "Call cudaMemPrefetchAsync before the kernel, or use explicit copies.",
-                                     .move = "prefetch the managed memory"}),
+    return {{stalls_.support(
+                 {.rule = "page-fault-storm",
+                  .thread = worst_.thread,
+                  .subject = trace.name(worst_.descriptor).brief,
+                  .title = "Kernels stall on unified-memory page faults",
+                  .detail = fmt::format("{} moves in {}, and kernels spend {} waiting for it.", formatBytes(bytes_),
+                                        countOf(migrations_, "migration"), formatDuration(stalled)),
+                  .advice = "Call cudaMemPrefetchAsync before the kernel, or use explicit copies.",
+                  .move = "prefetch the managed memory"}),
              Change{.effect =
                         [&evidence = evidence_, lanes = lanes_, best = avoidable(Outlook::Best),
                          worst = avoidable(Outlook::Worst)](const Node& node, Outlook outlook) {
@@ -284,17 +283,17 @@ std::vector<Suspect> copyBound(const Evidence& evidence) {
   }
   if (shareOf(copies.tally.total, evidence.length) < kLeastCopyShare) return {};
   const Trace& trace = evidence.trace;
-  return {{copies.support(trace, {.rule = "copy-bound",
-                                  .thread = thread,
-                                  .subject = copies.exampleName(trace).full,
-                                  .title = "The bus sets the pace",
-                                  .detail = fmt::format(
-                                      "Copies take {} of the critical path, and pinning cannot make them faster. "
+  return {{copies.support(
+               {.rule = "copy-bound",
+                .thread = thread,
+                .subject = copies.exampleName(trace).full,
+                .title = "The bus sets the pace",
+                .detail = fmt::format("Copies take {} of the critical path, and pinning cannot make them faster. "
                                       "The saving is for moving half as much.",
                                       formatDuration(copies.tally.total)),
-                                  .advice = "Move less: keep data on the GPU between steps, send a narrower type and "
-                                            "widen it there, or decode on the GPU.",
-                                  .move = "copy half as much"}),
+                .advice = "Move less: keep data on the GPU between steps, send a narrower type and "
+                          "widen it there, or decode on the GPU.",
+                .move = "copy half as much"}),
            Change{.effect =
                       [&trace](const Node& node, Outlook) {
                         if (!node.isWork()) return Effect();

@@ -15,6 +15,7 @@ class FunctionTally {
   void add(const FunctionTally& other);
   /// The function that has most of what was added, if there are samples, at the line that has most of that.
   std::optional<DescriptorId> hottest() const;
+  const std::map<DescriptorId, Duration>& byLine() const { return times_; }
 
  private:
   const Trace* trace_;

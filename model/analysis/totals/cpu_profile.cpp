@@ -9,7 +9,7 @@
 namespace kernlane {
 namespace {
 
-const Name kWaiting{"(waiting for the GPU)", "(waiting for the GPU)"};
+constexpr std::string_view kWaiting = "(waiting for the GPU)";
 
 /// A thread's calls that wait.
 Lane waitsOf(const Analysis& analysis, ThreadId thread) {
@@ -25,53 +25,16 @@ Lane waitsOf(const Analysis& analysis, ThreadId thread) {
   return waits.snapshot();
 }
 
-class TreeBuilder {
- public:
-  std::uint32_t child(std::uint32_t parent, const Name& name) {
-    const auto [entry, added] = positions_.try_emplace({parent, name.full}, tree.nodes.size());
-    if (added) {
-      tree.nodes.push_back({.name = name, .parent = parent});
-      tree.nodes[parent].children.push_back(entry->second);
-    }
-    return entry->second;
-  }
-
-  /// Gives `node` time out of its parent's own.
-  void add(std::uint32_t node, Duration time, const std::string& place) {
-    longest_.resize(tree.nodes.size());
-    CallTree::Node& own = tree.nodes[node];
-    own.total += time;
-    own.self += time;
-    if (own.parent == 0) {
-      tree.nodes[0].total += time;
-    } else {
-      tree.nodes[own.parent].self -= time;
-    }
-    if (time > longest_[node]) std::tie(longest_[node], own.place) = std::pair(time, place);
-  }
-
-  CallTree finish() {
-    for (CallTree::Node& node : tree.nodes)
-      std::ranges::stable_sort(node.children, std::greater(), [&](std::uint32_t i) { return tree.nodes[i].total; });
-    return std::move(tree);
-  }
-
-  CallTree tree;
-
- private:
-  std::map<std::pair<std::uint32_t, std::string_view>, std::uint32_t> positions_;
-  std::vector<Duration> longest_;
-};
-
 void addCalls(const Trace& trace, std::span<const Lane> lanes, const Lane& waits, TimeRange within,
-              std::uint32_t parent, TreeBuilder& builder) {
+              std::uint32_t parent, CallTreeBuilder& builder) {
   if (lanes.empty()) return;
   lanes.front().forEach(lanes.front().within(within), [&](std::size_t, const Event& event) {
     const TimeRange span = event.span().clippedTo(within);
     const Duration time = span.length() - waits.busyTime(span);
     if (time <= 0) return;
-    const std::uint32_t node = builder.child(parent, trace.name(event.descriptor));
-    builder.add(node, time, trace.catalog.strings[trace.descriptor(event).detail]);
+    const Name& name = trace.name(event.descriptor);
+    const std::uint32_t node =
+        builder.add(parent, name.full, name.brief, trace.catalog.strings[trace.descriptor(event).detail], time);
     addCalls(trace, lanes.subspan(1), waits, span, node, builder);
   });
 }
@@ -145,21 +108,9 @@ void addGains(const Analysis& analysis, std::span<Hotspot> largest) {
 
 }  // namespace
 
-CallTree CallTree::inverted() const {
-  TreeBuilder builder;
-  for (std::uint32_t leaf = 1; leaf < nodes.size(); ++leaf) {
-    std::uint32_t at = 0;
-    for (std::uint32_t caller = leaf; caller != 0 && nodes[leaf].self > 0; caller = nodes[caller].parent) {
-      at = builder.child(at, nodes[caller].name);
-      builder.add(at, nodes[leaf].self, nodes[caller].place);
-    }
-  }
-  return builder.finish();
-}
-
 CpuProfile::CpuProfile(const Analysis& analysis) {
   const Trace& trace = analysis.trace();
-  TreeBuilder builder;
+  CallTreeBuilder builder("All samples");
   for (const TrackId track : trace.tracksOf(TrackKind::Stacks)) {
     analysis.stopIfAsked();
     if (!analysis.scope().includes(trace.key(track).thread)) continue;
@@ -168,7 +119,13 @@ CpuProfile::CpuProfile(const Analysis& analysis) {
     addCalls(trace, lanes, waits, analysis.scope().range, 0, builder);
     waits.forEach(waits.whole(), [&](std::size_t, const Event& wait) {
       const Duration spun = lanes.front().busyTime(wait.span().clippedTo(analysis.scope().range));
-      if (spun > 0) builder.add(builder.child(0, kWaiting), spun, "");
+      if (spun > 0) builder.add(0, kWaiting, kWaiting, "", spun);
+    });
+    const Lane* lines = trace.laneOf(TrackKind::Hotspots, trace.key(track).thread);
+    if (lines == nullptr) continue;
+    lines->forEach(lines->within(analysis.scope().range), [&](std::size_t, const Event& line) {
+      const TimeRange span = line.span().clippedTo(analysis.scope().range);
+      byLine[placeOfSample(trace, line.descriptor)] += span.length() - waits.busyTime(span);
     });
   }
   tree = builder.finish();

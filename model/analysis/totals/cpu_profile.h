@@ -3,26 +3,9 @@
 #include <map>
 #include <vector>
 
-#include "model/analysis/analysis.h"
+#include "model/analysis/totals/call_tree.h"
 
 namespace kernlane {
-
-/// A call tree. Node 0 is the root, which stands for all samples.
-struct CallTree {
-  struct Node {
-    Name name;
-    std::string place;  ///< "file:line" or a library, of its longest stay.
-    Duration self = 0;
-    Duration total = 0;
-    std::uint32_t parent = 0;
-    std::vector<std::uint32_t> children;  ///< The largest first.
-  };
-
-  std::vector<Node> nodes{{{"All samples", "All samples"}}};
-
-  /// With each function's own time at the top, and its callers below it.
-  CallTree inverted() const;
-};
 
 struct FunctionTime {
   Name name;
@@ -38,6 +21,7 @@ struct CpuProfile {
 
   CallTree tree;
   std::vector<FunctionTime> functions;  ///< The most time of its own first.
+  std::map<Place, Duration> byLine;     ///< The user's innermost lines, with the library code that they call.
 };
 
 /// A function of the program's own with the library code that it calls, or a kernel.

@@ -81,7 +81,10 @@ bool cutOverlongWork(TraceBuilder& builder, const Trace& trace) {
         lengths[{work.start, work.correlation}] = std::min(wait->end, overtaken.value_or(kTimeLimit)) - work.start;
     });
     if (lengths.empty()) continue;
-    builder.resize(track, lengths);
+    builder.rewrite(track, [&](Event& work) {
+      if (const auto found = lengths.find({work.start, work.correlation}); found != lengths.end())
+        work.duration = found->second;
+    });
     counts[process] += std::ssize(lengths);
   }
   for (const auto& [process, count] : counts) {

@@ -1,4 +1,4 @@
-"""Twenty kernels from one framework. usage: frameworks.py torch|jax|cupy|triton|numba|gemm"""
+"""Twenty kernels from one framework. usage: frameworks.py torch|jax|cupy|triton|numba|gemm|compiled|too-large"""
 import sys
 
 name = sys.argv[1]
@@ -13,7 +13,7 @@ elif name == "jax":
     step = jax.jit(lambda values: values * 2 + 1)
     x = jax.numpy.ones(1 << 20)
     for _ in range(20):
-        x = step(x)
+        x = step(x)  # jitted
     print(x.block_until_ready()[0])
 elif name == "cupy":
     import cupy
@@ -48,6 +48,17 @@ elif name == "numba":
     for _ in range(20):
         add_one[4096, 256](x)
     print(x.copy_to_host()[0])
+elif name == "compiled":
+    import torch
+    step = torch.compile(lambda values: (values * 2 + 1).relu())
+    x = torch.ones(1 << 24, device="cuda")
+    for _ in range(20):
+        x = step(x)  # compiled
+    print(x[0].item())
+elif name == "too-large":
+    import torch
+    kept = torch.empty(1 << 28, device="cuda")
+    torch.empty(1 << 40, device="cuda")
 elif name == "gemm":  # one cuBLAS product, and one large vector sum
     import torch
     x = torch.ones(8192, 8192, device="cuda")

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "collector/recorder/ring_reader.h"
+
+namespace kernlane::recorder {
+
+/// Writes one process's operators, and its modules, each of which lasts from its first operator to its last.
+class OperatorWriter {
+ public:
+  OperatorWriter(Recording& recording, ProcessId process, int pid)
+      : recording_(recording), process_(process), pid_(pid) {}
+
+  void add(const wire::Operator& message, const Received& received);
+  void add(const wire::Modules& message, const Received& received);
+  void finish();
+
+ private:
+  struct OpenModule {
+    std::string line;  ///< As the message has it.
+    Time start = 0;
+  };
+  struct ThreadState {
+    std::optional<TrackId> operators;
+    std::vector<OpenModule> modules;
+    Time lastEnd = 0;
+  };
+
+  void closeModulesFrom(std::size_t depth, std::uint32_t tid);
+
+  Recording& recording_;
+  ProcessId process_;
+  int pid_;
+  std::map<std::uint32_t, ThreadState> threads_;
+};
+
+}  // namespace kernlane::recorder

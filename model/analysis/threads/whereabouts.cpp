@@ -1,0 +1,51 @@
+#include "model/analysis/threads/whereabouts.h"
+
+#include <fmt/format.h>
+
+#include "model/analysis/threads/thread_lives.h"
+#include "model/records/names.h"
+#include "model/trace/correlation.h"
+
+namespace kernlane {
+
+std::string Place::source() const { return line == 0 ? std::string(file) : fmt::format("{}:{}", file, line); }
+
+std::string Place::brief() const { return Place{function, file.substr(file.rfind('/') + 1), line}.source(); }
+
+std::string Place::phrase() const {
+  if (function.empty()) return {};
+  return line == 0 ? fmt::format(" in {}", function) : fmt::format(" in {} ({})", function, brief());
+}
+
+Place placeOf(const Trace& trace, StackId stack) {
+  const StackFrame& frame = trace.catalog.placeOf(stack);
+  return {trace.catalog.strings[frame.function], trace.catalog.strings[frame.file], frame.line};
+}
+
+Place placeOfSample(const Trace& trace, DescriptorId function) {
+  const auto [file, line] = splitPlace(trace.catalog.strings[trace.catalog.descriptors[function].detail]);
+  return {trace.name(function).brief, file, line};
+}
+
+WholeStack wholeStackAt(const Analysis& analysis, ThreadId thread, Time time, StackId own) {
+  const Trace& trace = analysis.trace();
+  const auto isUsers = [&](StackId stack) { return trace.catalog.placeOf(stack).author == Author::User; };
+  if (own == StackId::None || isUsers(own)) return {.own = own};
+  const ThreadId owner = analysis.fact<ThreadLives>()[thread].owner;
+  const Lane* waits = owner != thread ? trace.laneOf(TrackKind::SystemCalls, owner) : nullptr;
+  if (waits == nullptr) return {.own = own};
+  // The helper may begin before its owner has gone to sleep, so the wait is the first that is not yet over.
+  const IndexRange coming = waits->within({time, kTimeLimit});
+  const StackId owners = coming.size() > 0 ? trace.descriptor((*waits)[coming.first]).stack : StackId::None;
+  return {isUsers(owners) ? owners : StackId::None, own};
+}
+
+WholeStack wholeStackOf(const Analysis& analysis, EventRef event) {
+  const Trace& trace = analysis.trace();
+  if (trace.catalog.stacks.size() == 1) return {};
+  if (trace.key(event.track).kind == TrackKind::Stream) event = Correlation(trace).issuerOf(event).value_or(event);
+  const Event call = trace.event(event);
+  return wholeStackAt(analysis, trace.key(event.track).thread, call.start, trace.descriptor(call).stack);
+}
+
+}  // namespace kernlane

@@ -1,0 +1,86 @@
+// Where calls and samples come from, in real recordings of C++ and Python programs.
+#include <fmt/format.h>
+
+#include "model/analysis/totals/origins.h"
+#include "tests/support/files.h"
+
+namespace kernlane::test {
+namespace {
+
+const fs::path kCpp = SOURCE_FOLDER "/tests/programs/cuda_program.cpp";
+const fs::path kPython = SOURCE_FOLDER "/tests/programs/python_program.py";
+
+class Stacks : public testing::Test {
+ protected:
+  TracePtr record(const std::string& arguments) const {
+    const Outcome outcome = scratch.shell("kernlane record -f -o t.klane " + arguments);
+    EXPECT_EQ(outcome.status, 0) << outcome.errors;
+    return load(scratch / "t.klane");
+  }
+
+  Scratch scratch;
+};
+
+TEST_F(Stacks, EachLaunchHasItsLineThoughItIsInlined) {
+  const TracePtr trace = record("cuda_program places");
+  std::map<std::string, std::string> launches;
+  for (const auto& row : where(report("origins", trace), "file", "cuda_program.cpp"))
+    launches[row.at("function") + ":" + row.at("line")] = row.at("launches");
+  EXPECT_EQ(launches, (decltype(launches){{"launchFromManyPlaces:" + lineOf(kCpp, "_Z5outerv"), "100"},
+                                          {"launchInlined:" + lineOf(kCpp, "_Z5innerv"), "100"},
+                                          {"launchShared:" + lineOf(kCpp, "_Z6sharedv"), "500"}}));
+  std::map<std::string, Duration> byCaller;
+  for (const CallTree::Node& node : Origins(Analysis(trace)).tree.nodes) byCaller[node.name.full] = node.total;
+  EXPECT_EQ(std::tuple(byCaller["callShared<2>"], byCaller["callShared<3>"], byCaller["main"]),
+            std::tuple(2000, 3000, 7000));
+}
+
+TEST_F(Stacks, AFlagLeavesThemOutAndTheReportSaysSo) {
+  const Rows rows = report("origins", record("--no-call-stacks cuda_program places"));
+  ASSERT_EQ(rows.size(), 1U);
+  EXPECT_EQ(sum(rows, "launches", "function", "no stack"), 700);
+}
+
+class PythonStacks : public Stacks, public testing::WithParamInterface<const char*> {
+ protected:
+  void SetUp() override {
+    if (scratch.shell(fmt::format("{} -V", GetParam())).status != 0) GTEST_SKIP() << "this Python is not installed";
+  }
+
+  TracePtr run(const std::string& arguments, const char* options = "") const {
+    return record(fmt::format("{} {} '{}' {}", options, GetParam(), kPython.string(), arguments));
+  }
+};
+
+TEST_P(PythonStacks, SamplesSplitByFunctionAlsoInWorkers) {
+  for (const char* how : {"split", "fork", "spawn"}) {
+    const Rows rows = where(report("cpu", run(how, "--cpu-sampling")), "source", "python_program.py");
+    const auto all = static_cast<double>(sum(rows, "total_ns", "function", "split"));
+    EXPECT_NEAR(all, 1e9, 2e8) << how;
+    for (const auto& [function, share] : {std::pair("sixty", 0.6), {"__call__", 0.3}, {"ten", 0.1}})
+      EXPECT_NEAR(static_cast<double>(sum(rows, "total_ns", "function", function)) / all, share, 0.05)
+          << how << function;
+  }
+}
+
+TEST_P(PythonStacks, AWaitHasItsLine) {
+  const auto finding = where(report("findings", run("sleep")), "function", "doze").at(0);
+  EXPECT_EQ(std::pair(finding.at("file"), finding.at("line")),
+            std::pair(kPython.string(), lineOf(kPython, "sleep(0.3)")));
+}
+
+TEST_P(PythonStacks, EachLaunchHasItsLine) {
+  const std::string launch = "launch " BUILD_FOLDER "/tests/libcupti-double.so";
+  const Rows rows = where(report("origins", run(launch)), "function", "launch");
+  EXPECT_EQ(sum(rows, "launches", "line", lineOf(kPython, "# once")), 100);
+  EXPECT_EQ(sum(rows, "launches", "line", lineOf(kPython, "# thrice")), 300);
+  EXPECT_THAT(where(report("origins", run(launch, "--no-python")), "file", ".py"), testing::IsEmpty());
+}
+
+// ./dev test installs the oldest and the newest.
+INSTANTIATE_TEST_SUITE_P(In, PythonStacks,
+                         testing::Values("python3.9", "python3.10", "python3.11", "python3.12", "python3.13",
+                                         "python3.14"));
+
+}  // namespace
+}  // namespace kernlane::test

@@ -1,0 +1,58 @@
+"""Real PyTorch on the CPU, with a double for CUPTI. usage: torch_program.py CUPTI_DOUBLE train|profile|compile|tensors"""
+import ctypes
+import os
+import sys
+
+import torch
+from torch import nn
+
+double = ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
+if "CUDA_INJECTION64_PATH" in os.environ:
+    ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).InitializeInjection()
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.convolution = nn.Conv2d(3, 4, 3, stride=2, padding=1)
+        self.layers = nn.Sequential(nn.Linear(64, 32), nn.Linear(32, 8))
+
+    def forward(self, images):
+        features = self.convolution(images)  # convolves
+        double.cudaLaunchByName(b"tick")
+        return self.layers(features.flatten(1))  # multiplies
+
+
+def train():
+    net = Net()
+    for _ in range(5):
+        net(torch.zeros(2, 3, 8, 8)).sum().backward()
+
+
+def profile():
+    with torch.profiler.profile(record_shapes=True, with_stack=True) as profiler:
+        train()
+    profiler.export_chrome_trace("kineto.json")
+
+
+def compile():
+    doubled = torch.compile(lambda rows: (2 * rows).sum(), backend="aot_eager", dynamic=True)
+    print(doubled(torch.ones(3, 5, requires_grad=True)).item())
+
+
+def tensors():
+    """Tells PyTorch's two functions what its allocator for CUDA would: an address, a size, the totals and the device."""
+    change = ctypes.CDLL(None)._ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE
+    refuse = ctypes.CDLL(None)._ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE
+    cuda = 1
+    change(1, 1000, 1000, 9000, cuda)
+    for _ in range(3):
+        change(2, 300, 1300, 9000, cuda)
+        change(3, 20, 1320, 9000, cuda)
+        change(2, ctypes.c_long(-300), 1020, 9000, cuda)
+        change(3, ctypes.c_long(-20), 1000, 9000, cuda)
+    change(4, 7, 1007, 9000, cuda)
+    refuse(50000, 1007, 9000, cuda)
+
+
+globals()[sys.argv[2]]()

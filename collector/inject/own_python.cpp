@@ -33,12 +33,12 @@ std::uint64_t threadState() {
 
 /// Calls `visit(frame, code)`, innermost first.
 template <class Visit>
-void forEachFrame(Visit visit) {
+void forEachFrame(Visit visit, std::size_t most = python::kDeepestStack) {
   const std::uint64_t state = threadState();
   if (state == 0) return;
   const Layout& layout = *interpreter.layout;
   std::uint64_t frame = at((layout.cFrame != 0 ? at(state + layout.cFrame) : state) + layout.frame);
-  for (std::size_t depth = 0; frame != 0 && depth < python::kDeepestStack; ++depth, frame = at(frame + layout.caller)) {
+  for (std::size_t depth = 0; frame != 0 && depth < most; ++depth, frame = at(frame + layout.caller)) {
     if (layout.owner == 0 || at<std::uint8_t>(frame + layout.owner) < Layout::kOwnedByC)
       visit(frame, at(frame + layout.code) & ~Layout::kCodeTagBits);
   }
@@ -66,6 +66,12 @@ std::uint64_t hashOfPythonFrames() {
     hash = wire::mix(hash, code + (std::uint64_t{at<std::uint32_t>(frame + layout.instruction)} << 32));
     hash = wire::mix(hash, at(code + layout.name) + (at(code + layout.file) << 16));
   });
+  return hash;
+}
+
+std::uint64_t hashOfInnermostFrame() {
+  std::uint64_t hash = 0;
+  forEachFrame([&](std::uint64_t frame, std::uint64_t) { hash = wire::mix(frame, at<std::uint32_t>(frame + interpreter.layout->instruction)); }, 1);
   return hash;
 }
 

@@ -11,6 +11,8 @@ void findPython();
 
 /// The same whenever the thread is at the same lines; 0 without frames.
 std::uint64_t hashOfPythonFrames();
+/// The same for its innermost frame alone.
+std::uint64_t hashOfInnermostFrame();
 python::Frames pythonFrames();
 
 struct MethodCall {

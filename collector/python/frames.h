@@ -15,8 +15,12 @@ struct Frame {
   std::string file;
   std::uint32_t line = 0;
   bool isEntry = false;  ///< C called it, so it has a native frame of the interpreter's to itself and its callees.
+  bool isGenerator = false;
 };
 using Frames = std::vector<Frame>;  ///< Outermost first.
+
+/// A comprehension goes by the function that it was written in, which older releases do not say.
+void nameComprehensions(Frames& frames);
 
 /// For a message. Unpacking stops at what is not whole.
 std::string pack(const Frames& frames);
@@ -50,6 +54,7 @@ class FrameReader {
     std::string file;
     std::int32_t firstLine = 0;
     std::string lineTable;
+    bool isGenerator = false;
   };
 
   const Code* codeAt(std::uint64_t address);

@@ -28,6 +28,7 @@ struct Layout {
   std::uint16_t firstLine = 0;
   std::uint16_t lineTable = 0;
   std::uint16_t bytecode = 0;
+  std::uint16_t flags = 0;
   // Strings
   std::uint16_t asciiText = 0;
   std::uint16_t otherText = 0;
@@ -38,6 +39,7 @@ struct Layout {
   static constexpr std::uint8_t kOwnedByC = 3;
   static constexpr std::uint64_t kCodeTagBits = 3;
   // The same in every release
+  static constexpr std::uint32_t kGeneratorFlags = 0x20 | 0x80 | 0x200;  ///< With coroutines.
   static constexpr std::size_t kType = 8;
   static constexpr std::size_t kLength = 16;
   static constexpr std::size_t kTypeName = 24;
@@ -46,12 +48,12 @@ struct Layout {
 /// For the text of Py_GetVersion. Null for a release that we do not know, or a build without the interpreter lock.
 inline const Layout* layoutOf(std::string_view version) {
   static constexpr Layout kLayouts[] = {
-      {9, 40, 8, 176, 0, 24, 24, 32, 104, 0, 0, 112, 104, 40, 120, 0, 48, 72, 360},
-      {10, 40, 8, 176, 0, 24, 24, 32, 96, 0, 0, 112, 104, 40, 120, 0, 48, 72, 352},
-      {11, 48, 16, 152, 56, 8, 48, 32, 56, 68, 0, 128, 112, 72, 136, 184, 48, 72, 72},
-      {12, 48, 72, 136, 56, 0, 8, 0, 56, 0, 70, 128, 112, 68, 136, 192, 40, 56, 72},
-      {13, 0, 0, 152, 0, 72, 8, 0, 56, 0, 70, 128, 112, 68, 136, 200, 40, 56, 72},
-      {14, 0, 0, 152, 0, 72, 8, 0, 56, 0, 74, 128, 112, 68, 136, 208, 40, 56, 80},
+      {9, 40, 8, 176, 0, 24, 24, 32, 104, 0, 0, 112, 104, 40, 120, 0, 36, 48, 72, 360},
+      {10, 40, 8, 176, 0, 24, 24, 32, 96, 0, 0, 112, 104, 40, 120, 0, 36, 48, 72, 352},
+      {11, 48, 16, 152, 56, 8, 48, 32, 56, 68, 0, 128, 112, 72, 136, 184, 48, 48, 72, 72},
+      {12, 48, 72, 136, 56, 0, 8, 0, 56, 0, 70, 128, 112, 68, 136, 192, 48, 40, 56, 72},
+      {13, 0, 0, 152, 0, 72, 8, 0, 56, 0, 70, 128, 112, 68, 136, 200, 48, 40, 56, 72},
+      {14, 0, 0, 152, 0, 72, 8, 0, 56, 0, 74, 128, 112, 68, 136, 208, 48, 40, 56, 80},
   };
   // An alpha, a beta or a candidate, such as 3.14.0a1, may differ from the release.
   const std::string_view number = version.substr(0, version.find(' '));

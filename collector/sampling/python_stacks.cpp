@@ -9,7 +9,7 @@ namespace kernlane::recorder {
 namespace {
 
 /// A running thread may change its frames while they are read.
-constexpr int kTries = 3;
+constexpr int kTries = 6;
 constexpr std::size_t kMostThreads = 4096;
 
 /// In the table of offsets with which the runtime begins, from 3.13 on.
@@ -77,10 +77,19 @@ python::Frames PythonStacks::read(int pid, std::uint32_t tid) {
   if (found == interpreters_.end()) return {};
   Interpreter& interpreter = found->second;
   const std::uint64_t state = interpreter.stateOf(tid);
+  python::Frames yielded;  // a generator that yields while it is read forgets its caller
   for (int i = 0; state != 0 && i < kTries; ++i) {
-    std::optional<python::Frames> frames = interpreter.reader.framesOf(state);
-    if (frames && !frames->empty()) return std::move(*frames);
+    python::Frames frames = interpreter.reader.framesOf(state).value_or(python::Frames());
+    if (frames.empty()) continue;
+    if (frames.front().isGenerator) {
+      if (yielded.empty()) yielded = std::move(frames);
+      continue;
+    }
+    if (!frames.back().isGenerator) frames.insert(frames.end(), yielded.begin(), yielded.end());
+    python::nameComprehensions(frames);
+    return frames;
   }
+  if (!yielded.empty()) return yielded;
   interpreter.threads.erase(tid);  // native code makes a state for each call into Python, and frees it
   return {};
 }

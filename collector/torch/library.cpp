@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <ranges>
 #include <span>
 
 namespace kernlane::torch {
@@ -26,13 +27,6 @@ struct Value {
 
   std::int64_t payload;
   Tag tag;
-};
-
-/// c10::detail::ListImpl
-struct List {
-  std::array<std::uint64_t, 2> counted;
-  const Value* begin;
-  const Value* end;
 };
 
 /// The members of at::RecordFunction that begin with its sequence number.
@@ -115,11 +109,18 @@ void appendTensor(const Value& tensor, std::string& text) {
   close(text, "] ");
 }
 
-void appendList(const List& list, std::uint64_t mask, std::string& text) {
+/// A list's vector follows its reference counts. Those take one word or, in older releases, two, and are no addresses.
+std::span<const Value> itemsOf(const Value& list) {
+  constexpr std::uint64_t kLowestAddress = 4096;
+  const auto* words = reinterpret_cast<const std::uint64_t*>(list.payload);
+  const auto* vector = reinterpret_cast<const Value* const*>(words + (words[2] != 0 && words[2] < kLowestAddress ? 3 : 2));
+  return {vector[0], vector[1]};
+}
+
+void appendList(const Value& list, std::uint64_t mask, std::string& text) {
   constexpr std::size_t kMostItems = 8;
   text += '(';
-  for (const Value& item : std::span(list.begin, std::min<std::size_t>(list.end - list.begin, kMostItems)))
-    append(text, static_cast<std::int64_t>(item.payload & mask), ',');
+  for (const Value& item : std::views::take(itemsOf(list), kMostItems)) append(text, static_cast<std::int64_t>(item.payload & mask), ',');
   close(text, ") ");
 }
 
@@ -165,7 +166,7 @@ void appendInputs(const Call& call, std::string& text) {
     } else if (input.tag == Value::Integer || isFlag) {
       append(text, input.payload, ' ');
     } else if (input.tag > Value::Integer && (library.isIntList(&input) || library.isBoolList(&input))) {
-      appendList(*reinterpret_cast<const List*>(input.payload), library.isIntList(&input) ? UINT64_MAX : 1, text);
+      appendList(input, library.isIntList(&input) ? UINT64_MAX : 1, text);
     }
   }
 }

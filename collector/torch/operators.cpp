@@ -24,19 +24,19 @@ class ForwardLines {
   void note(std::int64_t sequence, const Line* line) {
     Entry& entry = entries_[sequence % entries_.size()];
     // Each thread has numbers of its own, so a number that two have used says nothing.
-    const bool isShared = entry.sequence.exchange(sequence) == sequence && entry.tid != wire::currentTid();
+    const bool isShared = entry.next.exchange(sequence + 1) == sequence + 1 && entry.tid != wire::currentTid();
     entry.tid = isShared ? 0 : wire::currentTid();
     entry.line = isShared ? nullptr : line;
   }
 
   const Line* find(std::int64_t sequence) const {
     const Entry& entry = entries_[sequence % entries_.size()];
-    return entry.sequence == sequence ? entry.line.load() : nullptr;
+    return entry.next == sequence + 1 ? entry.line.load() : nullptr;
   }
 
  private:
   struct Entry {
-    std::atomic<std::int64_t> sequence;
+    std::atomic<std::int64_t> next;  ///< The number after its own, so that 0 is none.
     std::atomic<const Line*> line;
     std::atomic<std::uint32_t> tid;
   };
@@ -46,14 +46,27 @@ class ForwardLines {
 
 constinit ForwardLines forwardLines{};
 constinit bool wantsShapes = false;
-constinit thread_local std::uint64_t modulesSent = 0;
+
+/// Where an operator was called.
+struct Whence {
+  std::uint64_t frame = 0;
+  std::uint64_t site = 0;
+  const Line* line = nullptr;
+  const Line* workedFor = nullptr;
+  bool isKnown = false;
+};
 
 struct OpenOperator : Context {
   wire::Operator message{};
   std::string inputs;
-  const Line* workedFor = nullptr;
-  bool isBackward = false;
+  Whence outer;
 };
+
+struct ThreadState {
+  std::uint64_t modulesSent = 0;
+  Whence innermost;
+};
+constinit thread_local ThreadState thisThread;
 
 void sendModules() {
   std::vector<inject::MethodCall> modules;
@@ -61,38 +74,55 @@ void sendModules() {
   inject::findCallsOf(kModuleMethod, modules);
   std::uint64_t hash = 0;
   for (const inject::MethodCall& module : modules) hash = wire::mix(hash, module.identity);
-  if (std::exchange(modulesSent, hash) == hash) return;
+  if (std::exchange(thisThread.modulesSent, hash) == hash) return;
   std::string text;
   for (const inject::MethodCall& module : std::views::reverse(modules))
     text.append(std::to_string(module.identity)).append(" ").append(module.type).append("\n");
   wire::send(wire::Modules(), text);
 }
 
-template <bool IsBackward>
+template <Scope Kind>
 std::unique_ptr<Context> start(const Call& call) {
   const std::int64_t sequence = sequenceOf(call);
-  if (!IsBackward && sequence >= 0) forwardLines.note(sequence, inject::keepLine());
-  if (!inject::isCapturing()) return nullptr;
+  const bool isForward = Kind == Scope::Function && sequence >= 0;
+  if (!inject::isCapturing()) {
+    if (isForward) forwardLines.note(sequence, inject::keepLine());
+    return nullptr;
+  }
   auto open = std::make_unique<OpenOperator>();
-  open->workedFor = inject::lineWorkedFor();
-  open->isBackward = IsBackward;
-  if (IsBackward) inject::workFor(sequence >= 0 ? forwardLines.find(sequence) : nullptr);
-  sendModules();
+  Whence& innermost = thisThread.innermost;
+  open->outer = innermost;
+  if (Kind == Scope::Backward) inject::workFor(sequence >= 0 ? forwardLines.find(sequence) : nullptr);
+  Whence here{.frame = inject::hashOfInnermostFrame(), .workedFor = inject::lineWorkedFor(), .isKnown = true};
+  // Most operators are called by another, with no Python in between.
+  if (innermost.isKnown && innermost.frame == here.frame && innermost.workedFor == here.workedFor) {
+    here = innermost;
+  } else {
+    sendModules();
+    here.site = inject::currentSite(inject::NativeFrames::Never);
+  }
+  if (isForward && here.line == nullptr) here.line = inject::keepLine();
+  if (isForward) forwardLines.note(sequence, here.line);
   if (wantsShapes) appendInputs(call, open->inputs);
-  open->message.site = inject::currentSite(inject::NativeFrames::Never);
-  open->message.tid = wire::currentTid();
-  open->message.began = wire::now();
+  // A user's range outlives the frames that open it, and may end on any thread.
+  if (Kind != Scope::User) innermost = here;
+  open->message = {wire::now(), here.site, wire::currentTid()};
   return open;
 }
 
+template <Scope Kind>
 void end(const Call& call, Context* context) {
   if (context == nullptr) return;
   const auto& open = static_cast<const OpenOperator&>(*context);
   wire::send(open.message, nameOf(call), open.inputs);
-  // The operator around a backward function goes on to sum and add up its gradients.
-  if (!open.isBackward && open.message.tid == wire::currentTid() && open.workedFor != inject::lineWorkedFor())
-    inject::workFor(open.workedFor);
+  if (Kind == Scope::User || open.message.tid != wire::currentTid()) return;
+  const Line* workedFor = std::exchange(thisThread.innermost, open.outer).workedFor;
+  // The operator around a backward function goes on to sum and add up its gradients, and then forgets its line.
+  if (Kind == Scope::Function && workedFor != inject::lineWorkedFor()) inject::workFor(workedFor);
 }
+
+template <Scope Kind>
+constexpr Observer kObserver{start<Kind>, end<Kind>};
 
 }  // namespace
 
@@ -108,8 +138,9 @@ void watchOperators() {
   wantsShapes = inject::wantsExtra("shapes") && found == Found::Shapes;
   if (inject::wantsExtra("shapes") && !wantsShapes)
     wire::send(wire::Warning(), "Shapes are left out: this release of PyTorch keeps them elsewhere.");
-  observe({start<false>, end}, {Scope::Function, Scope::Script, Scope::User}, wantsShapes);
-  observe({start<true>, end}, {Scope::Backward}, false);
+  observe(kObserver<Scope::Function>, {Scope::Function}, wantsShapes);
+  observe(kObserver<Scope::Backward>, {Scope::Backward}, false);
+  observe(kObserver<Scope::User>, {Scope::User, Scope::Script}, false);
 }
 
 }  // namespace kernlane::torch

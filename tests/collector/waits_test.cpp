@@ -151,11 +151,11 @@ thread = threading.Thread(target=count)
 thread.start()
 for _ in range(200): time.sleep(0.0002)
 done = True
-print(thread.native_id, end="")
 )");
-  const std::string holder = record("python3 busy.py").out;
-  EXPECT_EQ(firstFinding().at("thread"), holder);
-  EXPECT_THAT(firstFinding().at("detail"), HasSubstr("Python's interpreter lock, held by thread " + holder));
+  record("python3 busy.py");
+  const auto finding = firstFinding();
+  EXPECT_EQ(finding.at("function") + ":" + finding.at("line"), "count:5");
+  EXPECT_THAT(finding.at("detail"), testing::ContainsRegex("Python's interpreter lock, held by [Tt]hread"));
 }
 
 TEST_F(Waits, EachKindCanBeTurnedOffAndTimeZeroStays) {

@@ -2,11 +2,18 @@
 
 #include <ranges>
 
+#include "model/records/names.h"
+
 namespace kernlane {
+
+std::string_view scriptOf(std::string_view place) {
+  const std::string_view file = splitPlace(place).first;
+  return file.ends_with(".py") || file.starts_with('<') ? file : std::string_view();
+}
 
 std::uint32_t CallTreeBuilder::add(std::uint32_t caller, std::string_view name, std::string_view brief,
                                    std::string_view place, Duration time) {
-  const auto [entry, added] = positions_.try_emplace({caller, name}, tree_.nodes.size());
+  const auto [entry, added] = positions_.try_emplace({caller, name, std::string(scriptOf(place))}, tree_.nodes.size());
   const std::uint32_t node = entry->second;
   if (added) {
     tree_.nodes.push_back({.name = {std::string(name), std::string(brief)}, .parent = caller});

@@ -23,6 +23,9 @@ struct CallTree {
   CallTree inverted() const;
 };
 
+/// The file, if the place is in a script. There a name such as `forward` does not tell functions apart.
+std::string_view scriptOf(std::string_view place);
+
 /// Names must outlive it.
 class CallTreeBuilder {
  public:
@@ -38,7 +41,7 @@ class CallTreeBuilder {
 
  private:
   CallTree tree_;
-  absl::flat_hash_map<std::pair<std::uint32_t, std::string_view>, std::uint32_t> positions_;
+  absl::flat_hash_map<std::tuple<std::uint32_t, std::string_view, std::string>, std::uint32_t> positions_;
   std::vector<Duration> longest_{0};
 };
 

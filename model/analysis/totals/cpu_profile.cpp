@@ -40,12 +40,13 @@ void addCalls(const Trace& trace, std::span<const Lane> lanes, const Lane& waits
 }
 
 std::vector<FunctionTime> flatten(const CallTree& tree) {
-  std::map<std::string_view, FunctionTime> byName;
+  const auto keyOf = [](const CallTree::Node& node) { return std::pair(std::string_view(node.name.full), scriptOf(node.place)); };
+  std::map<std::pair<std::string_view, std::string_view>, FunctionTime> byName;
   for (const CallTree::Node& node : std::views::drop(tree.nodes, 1)) {
-    FunctionTime& function = byName.try_emplace(node.name.full, node.name, node.place).first->second;
+    FunctionTime& function = byName.try_emplace(keyOf(node), node.name, node.place).first->second;
     function.self += node.self;
     std::uint32_t above = node.parent;
-    while (above != 0 && tree.nodes[above].name.full != node.name.full) above = tree.nodes[above].parent;
+    while (above != 0 && keyOf(tree.nodes[above]) != keyOf(node)) above = tree.nodes[above].parent;
     if (above == 0) function.total += node.total;
   }
   const auto unsorted = byName | std::views::values;

@@ -18,8 +18,8 @@ struct WhatIfOptions {
 void runWhatIf(const WhatIfOptions& options) {
   const TracePtr trace = openTraces(options.files);
   sayWarnings(*trace);
-  const Prediction prediction =
-      predict(Analysis(trace, options.scope.resolve(*trace)), findNames(*trace, options.name), options.speedUp);
+  const Prediction prediction = predict(Analysis(trace, options.scope.resolve(*trace)), findNames(*trace, options.name),
+                                        options.speedUp, options.name);
   if (options.format.isForPeople()) {
     std::cout << describe(prediction) << '\n';
     return;

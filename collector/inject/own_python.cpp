@@ -71,7 +71,11 @@ std::uint64_t hashOfPythonFrames() {
 
 std::uint64_t hashOfInnermostFrame() {
   std::uint64_t hash = 0;
-  forEachFrame([&](std::uint64_t frame, std::uint64_t) { hash = wire::mix(frame, at<std::uint32_t>(frame + interpreter.layout->instruction)); }, 1);
+  forEachFrame(
+      [&](std::uint64_t frame, std::uint64_t) {
+        hash = wire::mix(frame, at<std::uint32_t>(frame + interpreter.layout->instruction));
+      },
+      1);
   return hash;
 }
 

@@ -118,8 +118,12 @@ const FrameReader::Code* FrameReader::codeAt(std::uint64_t address) {
   const std::uint64_t identity =
       wire::mix(wire::mix(wire::mix(head.at(layout_->name), head.at(layout_->file)), table), firstLine);
   if (code.identity != identity) {
-    code = {identity, std::string(plainName(textAt(head.at(layout_->name)))), textAt(head.at(layout_->file)), firstLine,
-            bytesAt(table + kBytes, valueAt(table + Layout::kLength)), (head.at<std::uint32_t>(layout_->flags) & Layout::kGeneratorFlags) != 0};
+    code = {identity,
+            std::string(plainName(textAt(head.at(layout_->name)))),
+            textAt(head.at(layout_->file)),
+            firstLine,
+            bytesAt(table + kBytes, valueAt(table + Layout::kLength)),
+            (head.at<std::uint32_t>(layout_->flags) & Layout::kGeneratorFlags) != 0};
   }
   return &code;
 }
@@ -146,7 +150,8 @@ std::optional<Frames> FrameReader::framesOf(std::uint64_t threadState) {
         layout.bytecode != 0 ? static_cast<std::int64_t>(frame.at(layout.instruction) - address - layout.bytecode) / 2
                              : frame.at<std::int32_t>(layout.instruction);
     frames.push_back({code->function, code->file, lineOf(layout.minor, code->lineTable, code->firstLine, instruction),
-                      layout.isEntry != 0 ? frame.at<std::uint8_t>(layout.isEntry) != 0 : layout.owner == 0, code->isGenerator});
+                      layout.isEntry != 0 ? frame.at<std::uint8_t>(layout.isEntry) != 0 : layout.owner == 0,
+                      code->isGenerator});
   }
   std::ranges::reverse(frames);
   nameComprehensions(frames);

@@ -26,7 +26,8 @@ MessageDecoder::OpenEvent MessageDecoder::openRange(EventKind kind, std::uint32_
   sawNvtx_ = true;
   return {catalog_.threadTrack(TrackKind::Ranges, senderOf(received), domains_[domain]),
           received.time,
-          {.kind = kind, .name = catalog_.intern(received.text), .detail = catalog_.intern(received.detail)},
+          {.kind = kind, .detail = catalog_.intern(received.detail)},
+          std::string(received.text),
           payload};
 }
 
@@ -132,7 +133,7 @@ void MessageDecoder::on(const wire::GraphNode& message, const Received& received
   if (const auto original = names_.graphNodeRanges.find(message.clonedFrom); original != names_.graphNodeRanges.end()) {
     names_.graphNodeRanges[message.node] = original->second;
   } else if (const auto& open = pushed_[{received.tid, 0}]; message.clonedFrom == 0 && !open.empty()) {
-    names_.graphNodeRanges[message.node] = open.back().descriptor.name;
+    names_.graphNodeRanges[message.node] = catalog_.intern(open.back().name);
   }
 }
 
@@ -260,14 +261,15 @@ void MessageDecoder::suggestName(ThreadId id, std::string_view systemName) {
 
 void MessageDecoder::close(const OpenEvent& event, Time end) {
   using enum wire::Payload::Kind;
-  const DescriptorId descriptor = catalog_.describe(event.descriptor);
-  recording_.add(event.track, {event.start, TimeRange{event.start, end}.length(), descriptor});
+  const DescriptorId descriptor =
+      event.name.empty() ? catalog_.describe(event.descriptor) : catalog_.describeRange(event.descriptor, event.name);
+  recording_.add(event.track, {event.start, TimeRange{event.start, end}.length(), descriptor}, event.name);
   const auto [kind, bits] = event.payload;
   if (kind == None) return;
   Argument::Value value = static_cast<std::int64_t>(bits);
   if (kind == Real) value = std::bit_cast<double>(bits);
   if (kind == Unsigned && bits > INT64_MAX) value = catalog_.intern(std::to_string(bits));
-  recording_.writer.add(event.track, Argument{event.start, descriptor, catalog_.intern("Payload"), value});
+  recording_.writer.add(event.track, Argument{event.start, descriptor, catalog_.intern("Payload"), value}, event.name);
 }
 
 void MessageDecoder::finish(Time end) {
@@ -285,7 +287,7 @@ void MessageDecoder::finish(Time end) {
   recording_.windows.close(process_, end);
   if (!open.empty()) {
     recording_.run.warn(fmt::format("{} never ended, such as '{}'.", countOf(std::ssize(open), "NVTX range"),
-                                    catalog_.strings[open.front().descriptor.name].substr(0, 100)));
+                                    open.front().name.substr(0, 100)));
   }
   if (strayEnds_ > 0) recording_.run.warn(fmt::format("{} matched no open range.", countOf(strayEnds_, "NVTX pop")));
 }

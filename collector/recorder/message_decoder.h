@@ -60,6 +60,7 @@ class MessageDecoder {
     TrackId track{};
     Time start = 0;
     Descriptor descriptor;
+    std::string name;  ///< Of a range or a mark, whose descriptor has none yet.
     wire::Payload payload{};
     std::int32_t depth = 0;
   };

@@ -13,14 +13,14 @@ class Recording {
  public:
   explicit Recording(TraceWriter::Output output) : writer(catalog, run, std::move(output)) {}
 
-  /// A call may have a site.
-  void add(TrackId track, const Event& event, std::optional<Site> site = std::nullopt) {
-    const TrackKey& key = catalog.tracks[track];
-    ++(key.isAmbient()                                                   ? ambientEvents
-       : key.kind == TrackKind::Joins || key.kind == TrackKind::Overhead ? otherEvents
-                                                                         : events);
+  void add(TrackId track, const Event& event, std::string_view ownName = {}) {
+    count(track, event);
+    writer.add(track, event, ownName);
+  }
+
+  void add(TrackId track, const Event& event, std::optional<Site> site) {
+    count(track, event);
     site ? callSites.write(*site, track, event) : writer.add(track, event);
-    if (!key.isAmbient()) recent.cover(event.span());
   }
 
   /// Of a thread that the kernel names. A statically linked program loads none of our libraries, and so never
@@ -59,6 +59,15 @@ class Recording {
   bool readsPython = false;
   bool tracesEveryCall = false;  ///< With no capture window, and both APIs on.
   bool failed = false;           ///< Tracing could not be done, and a warning says why.
+
+ private:
+  void count(TrackId track, const Event& event) {
+    const TrackKey& key = catalog.tracks[track];
+    ++(key.isAmbient()                                                   ? ambientEvents
+       : key.kind == TrackKind::Joins || key.kind == TrackKind::Overhead ? otherEvents
+                                                                         : events);
+    if (!key.isAmbient()) recent.cover(event.span());
+  }
 };
 
 }  // namespace kernlane::recorder

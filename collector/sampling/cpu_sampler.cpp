@@ -172,7 +172,10 @@ void CpuSampler::finish() {
   for (auto* writers : {&sampleWriters_, &callWriters_}) {
     for (auto& entry : *writers) entry.second.flush();
   }
-  if (lost > 0) {
+  // A burst, as when many threads start at once, loses a handful, which changes no answer.
+  constexpr std::int64_t kLeastLossThatMatters = 100;
+  if (lost > 0) recording_.run.properties["Samples and switches lost"] = std::to_string(lost);
+  if (lost >= kLeastLossThatMatters) {
     recording_.run.warn(
         fmt::format("{} of CPU samples and context switches lost, since they came faster than they could be read: "
                     "lower --cpu-frequency.",

@@ -14,9 +14,11 @@ using Part = SampledFrame::Part;
 
 bool evaluates(const SampledFrame& frame) { return frame.function == "_PyEval_EvalFrameDefault"; }
 
-SampledFrame sampled(const python::Frame& frame) {
+SampledFrame sampled(const python::Frame& frame, const python::Frame& outermost) {
+  // Code that has no file was generated, unless the whole program was given that way.
+  const bool isGenerated = frame.file == "<string>" && frame.file != outermost.file;
   return {frame.function, fmt::format("{}:{}", frame.file, frame.line),
-          hasTrait(frame.file, Trait::Installed) ? Author::Library : Author::User, Part::Python};
+          isGenerated || hasTrait(frame.file, Trait::Installed) ? Author::Library : Author::User, Part::Python};
 }
 
 }  // namespace
@@ -34,7 +36,7 @@ void mergePython(SampledStack& stack, const python::Frames& frames) {
   auto next = frames.begin();
   const auto takeEntry = [&] {
     while (next != frames.end()) {
-      merged.push_back(sampled(*next));
+      merged.push_back(sampled(*next, frames.front()));
       if (++next != frames.end() && next->isEntry) return;
     }
   };

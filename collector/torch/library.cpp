@@ -113,14 +113,16 @@ void appendTensor(const Value& tensor, std::string& text) {
 std::span<const Value> itemsOf(const Value& list) {
   constexpr std::uint64_t kLowestAddress = 4096;
   const auto* words = reinterpret_cast<const std::uint64_t*>(list.payload);
-  const auto* vector = reinterpret_cast<const Value* const*>(words + (words[2] != 0 && words[2] < kLowestAddress ? 3 : 2));
+  const auto* vector =
+      reinterpret_cast<const Value* const*>(words + (words[2] != 0 && words[2] < kLowestAddress ? 3 : 2));
   return {vector[0], vector[1]};
 }
 
 void appendList(const Value& list, std::uint64_t mask, std::string& text) {
   constexpr std::size_t kMostItems = 8;
   text += '(';
-  for (const Value& item : std::views::take(itemsOf(list), kMostItems)) append(text, static_cast<std::int64_t>(item.payload & mask), ',');
+  for (const Value& item : std::views::take(itemsOf(list), kMostItems))
+    append(text, static_cast<std::int64_t>(item.payload & mask), ',');
   close(text, ") ");
 }
 

@@ -122,15 +122,15 @@ class ChromeWriter {
       if (ref.index % 4096 == 0) analysis_.stopIfAsked();
       const Descriptor& descriptor = trace_.descriptor(event);
       std::string& text = described[event.descriptor];
-      if (text.empty()) {
-        std::string name = trace_.name(event.descriptor).full;
+      if (text.empty() || descriptor.has(kOwnName)) {
+        std::string name(trace_.wholeName(event));
         if (descriptor.source != MemoryKind::Unknown)
           name += fmt::format(" ({} -> {})", memoryName(descriptor.source), memoryName(descriptor.destination));
         text = fmt::format(R"("ph":"{}","cat":"{}","name":{})", descriptor.kind == EventKind::Mark ? "i" : "X",
                            categoryOf(descriptor), jsonString(name));
       }
       put(R"({},{},"ts":{},"dur":{},"args":{{"correlation":{}{}{}}})", text, rows_[track], at(event.start),
-          microseconds(event.duration), event.correlation, place, argumentsOf(descriptor));
+          microseconds(event.duration), trace_.correlationId(event), place, argumentsOf(descriptor));
     });
   }
 

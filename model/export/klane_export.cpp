@@ -29,9 +29,9 @@ void writeKlane(const Analysis& analysis, const std::filesystem::path& path) {
   });
   for (const TrackId track : trace.tracks.ids()) {
     trace.forEach(track, range, [&](EventRef ref, const Event& event) {
-      writer.add(track, event);
+      writer.add(track, event, trace.wholeName(event));
       if (trace.tracks[track].arguments.empty()) return;
-      for (const Argument& argument : trace.argumentsOf(ref)) writer.add(track, argument);
+      for (const Argument& argument : trace.argumentsOf(ref)) writer.add(track, argument, trace.wholeName(event));
     });
     // What was allocated before the range is still in use within it.
     const Time from = trace.key(track).kind == TrackKind::Allocations ? -kTimeLimit : range.begin;

@@ -26,6 +26,12 @@ std::string quotedName(std::string_view name) {
   return '"' + text + '"';
 }
 
+/// Names that belong to one event come after those that are shared.
+std::size_t functionOf(const Trace& trace, const Event& event) {
+  return 1 + (trace.descriptor(event).has(kOwnName) ? trace.names.size() + event.correlation
+                                                    : indexOf(trace.nameIds[event.descriptor]));
+}
+
 void writeEvents(const Analysis& analysis, std::vector<Cursor> cursors, std::ostream& out) {
   const Trace& trace = analysis.trace();
   using Turn = std::pair<Time, std::size_t>;
@@ -37,7 +43,7 @@ void writeEvents(const Analysis& analysis, std::vector<Cursor> cursors, std::ost
     analysis.stopIfAsked();
     Cursor& cursor = cursors[i];
     out << fmt::format("{:x}\n*{:x}\n{}{:x}\n", time - trace.extent.begin, i + 1, cursor.isInside ? 'L' : 'E',
-                       indexOf(trace.nameIds[cursor.event().descriptor]) + 1);
+                       functionOf(trace, cursor.event()));
     if (std::exchange(cursor.isInside, !cursor.isInside)) ++cursor.left.first;
     if (!cursor.left.empty()) turns.emplace(cursor.time(), i);
   }
@@ -78,6 +84,13 @@ void writeOtf(const Analysis& analysis, const std::filesystem::path& path) {
   for (const auto& [name, kind] : kinds) {
     definitions << fmt::format("DF{:x}G{:x}NM{}\n", indexOf(name) + 1, indexOf(kind) + 1,
                                quotedName(trace.names[name].full));
+  }
+  for (const TrackId track : trace.tracksOf(TrackKind::Ranges)) {
+    trace.forEach(track, analysis.scope().range, [&](EventRef, const Event& event) {
+      if (!trace.descriptor(event).has(kOwnName)) return;
+      definitions << fmt::format("DF{:x}G{:x}NM{}\n", functionOf(trace, event),
+                                 indexOf(trace.descriptor(event).kind) + 1, quotedName(trace.wholeName(event)));
+    });
   }
   writeEvents(analysis, std::move(cursors), events);
   for (std::ofstream* file : {&index, &definitions, &events}) file->close();

@@ -91,18 +91,24 @@ void writeSqlite(const Analysis& analysis, const std::filesystem::path& path) {
   for (const DeviceId id : catalog.devices.ids()) {
     database.insert("devices", id, catalog.devices[id].process, catalog.devices[id].ordinal, catalog.devices[id].name);
   }
-  for (const DescriptorId id : catalog.descriptors.ids()) {
-    const Descriptor& shape = catalog.descriptors[id];
+  const auto addShape = [&](std::size_t id, const Descriptor& shape, std::string_view name) {
     const auto& [grid, block, registers, staticShared, dynamicShared, carveout] = shape.launch;
-    database.insert("shapes", id, kindName(shape.kind), trace.name(id).full, shape.bytes, grid[0], grid[1], grid[2],
-                    block[0], block[1], block[2], registers, staticShared + dynamicShared, shape.result);
+    database.insert("shapes", id, kindName(shape.kind), name, shape.bytes, grid[0], grid[1], grid[2], block[0],
+                    block[1], block[2], registers, staticShared + dynamicShared, shape.result);
+  };
+  for (const DescriptorId id : catalog.descriptors.ids()) {
+    if (!catalog.descriptors[id].has(kOwnName)) addShape(indexOf(id), catalog.descriptors[id], trace.name(id).full);
   }
+  std::size_t nextShape = catalog.descriptors.size();
   for (const TrackId track : trace.tracks.ids()) {
     const TrackKey& key = trace.key(track);
     trace.forEach(track, analysis.scope().range, [&](EventRef ref, const Event& event) {
       if (ref.index % 4096 == 0) analysis.stopIfAsked();
-      database.insert("records", event.start - trace.span.begin, event.duration, event.descriptor, event.correlation,
-                      key.process, key.thread, key.device, key.stream);
+      const bool hasOwnName = trace.descriptor(event).has(kOwnName);
+      if (hasOwnName) addShape(nextShape, trace.descriptor(event), trace.wholeName(event));
+      database.insert("records", event.start - trace.span.begin, event.duration,
+                      hasOwnName ? nextShape++ : indexOf(event.descriptor), trace.correlationId(event), key.process,
+                      key.thread, key.device, key.stream);
     });
   }
   database.run("COMMIT");

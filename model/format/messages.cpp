@@ -151,7 +151,7 @@ void decode(const Device& message, kernlane::Device& device) {
 
 void encode(const Descriptor& descriptor, Shape& message) {
   message.set_kind(static_cast<Shape::Kind>(descriptor.kind));
-  message.set_flags(descriptor.flags);
+  message.set_flags(descriptor.flags & ~kOwnName);
   message.set_copy(static_cast<Shape::Copy>(descriptor.copy));
   message.set_source(static_cast<Shape::Memory>(descriptor.source));
   message.set_destination(static_cast<Shape::Memory>(descriptor.destination));
@@ -180,7 +180,7 @@ std::optional<Descriptor> decode(const Shape& message) {
                         .copy = known<CopyKind>(message.copy()).value_or(CopyKind::Unknown),
                         .source = known<MemoryKind>(message.source()).value_or(MemoryKind::Unknown),
                         .destination = known<MemoryKind>(message.destination()).value_or(MemoryKind::Unknown),
-                        .flags = static_cast<std::uint16_t>(message.flags()),
+                        .flags = static_cast<std::uint16_t>(message.flags() & ~kOwnName),
                         .loggedOccupancy = static_cast<std::uint16_t>(message.logged_occupancy()),
                         .launch = {.registers = message.registers(),
                                    .staticShared = message.static_shared(),

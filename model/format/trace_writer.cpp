@@ -15,16 +15,18 @@ constexpr std::size_t kRecordsPerFrame = 128 << 10;  // about 1 MiB
 /// Builds one frame, numbering strings and shapes in the order in which it meets them.
 class FrameEncoder {
  public:
-  explicit FrameEncoder(const Catalog& catalog) : catalog_(catalog) {}
+  FrameEncoder(const Catalog& catalog, const OwnNames& ownNames) : catalog_(catalog), ownNames_(ownNames) {}
 
   void addEvents(TrackId track, std::vector<Event>& events) {
     if (!std::ranges::is_sorted(events, startsBefore)) std::ranges::stable_sort(events, startsBefore);
     format::Batch& batch = *frame_.mutable_batches(batchNumber(track));
     Event previous;
-    for (const Event& event : events) {
+    for (Event event : events) {
       batch.add_start_deltas(event.start - previous.start);
       batch.add_durations(event.duration);
-      batch.add_shapes(shapeNumber(event.descriptor));
+      const bool hasOwnName = ownNames_.size() > 0 && catalog_.descriptors[event.descriptor].has(kOwnName);
+      batch.add_shapes(hasOwnName ? addShape(event.descriptor, std::exchange(event.correlation, 0))
+                                  : shapeNumber(event.descriptor));
       batch.add_correlation_deltas(static_cast<std::int32_t>(event.correlation - previous.correlation));
       span_.cover(event.span());
       previous = event;
@@ -42,13 +44,14 @@ class FrameEncoder {
     }
   }
 
-  void addArguments(TrackId track, const std::vector<Argument>& arguments) {
+  void addArguments(TrackId track, const std::vector<std::pair<Argument, std::uint32_t>>& arguments) {
     format::Batch& batch = *frame_.mutable_batches(batchNumber(track));
     Time previous = 0;
-    for (const Argument& argument : arguments) {
+    for (const auto& [argument, name] : arguments) {
       format::Argument& message = *batch.add_arguments();
       message.set_start_delta(argument.start - std::exchange(previous, argument.start));
-      message.set_shape(shapeNumber(argument.descriptor));
+      message.set_shape(catalog_.descriptors[argument.descriptor].has(kOwnName) ? addShape(argument.descriptor, name)
+                                                                                : shapeNumber(argument.descriptor));
       message.set_key(stringNumber(argument.key));
       if (const auto* integer = std::get_if<std::int64_t>(&argument.value)) message.set_integer(*integer);
       if (const auto* real = std::get_if<double>(&argument.value)) message.set_real(*real);
@@ -165,18 +168,23 @@ class FrameEncoder {
 
   std::uint32_t shapeNumber(DescriptorId id) {
     const auto [entry, added] = shapeNumbers_.try_emplace(id, frame_.shapes_size());
-    if (added) {
-      const Descriptor& descriptor = catalog_.descriptors[id];
-      format::Shape& shape = *frame_.add_shapes();
-      format::encode(descriptor, shape);
-      shape.set_name(stringNumber(descriptor.name));
-      shape.set_detail(stringNumber(descriptor.detail));
-      shape.set_stack(stackNumber(descriptor.stack));
-    }
+    if (added) addShape(id, std::nullopt);
     return entry->second;
   }
 
+  std::uint32_t addShape(DescriptorId id, std::optional<std::uint32_t> ownName) {
+    const Descriptor& descriptor = catalog_.descriptors[id];
+    format::Shape& shape = *frame_.add_shapes();
+    format::encode(descriptor, shape);
+    if (ownName) frame_.add_strings(ownNames_[*ownName]);
+    shape.set_name(ownName ? frame_.strings_size() : stringNumber(descriptor.name));
+    shape.set_detail(stringNumber(descriptor.detail));
+    shape.set_stack(stackNumber(descriptor.stack));
+    return frame_.shapes_size() - 1;
+  }
+
   const Catalog& catalog_;
+  const OwnNames& ownNames_;
   format::Frame frame_;
   TimeRange span_ = TimeRange::none();
   std::unordered_map<StringId, std::uint32_t> stringNumbers_;
@@ -195,12 +203,20 @@ TraceWriter::TraceWriter(const Catalog& catalog, const RunInfo& run, Output outp
   output_(format::fileHeader());
 }
 
-void TraceWriter::add(TrackId track, const Event& event) {
+std::uint32_t TraceWriter::keepName(std::string_view name) {
+  // With its shape, it takes a reader as much memory as so many events.
+  constexpr std::size_t kEventsInAName = 12;
+  pendingCount_ += kEventsInAName + (name.size() >> 10);
+  return ownNames_.add(name);
+}
+
+void TraceWriter::add(TrackId track, Event event, std::string_view name) {
+  const Descriptor& descriptor = catalog_.descriptors[event.descriptor];
+  if (descriptor.has(kOwnName)) event.correlation = keepName(name);
   if (indexOf(track) >= events_.size()) events_.resize(catalog_.tracks.size());
   if (events_[track].empty()) tracksWithEvents_.push_back(track);
   events_[track].push_back(event);
   // Huge names count by their size, which keeps a frame of them within the limit.
-  const Descriptor& descriptor = catalog_.descriptors[event.descriptor];
   pendingCount_ += (catalog_.strings[descriptor.name].size() + catalog_.strings[descriptor.detail].size()) >> 10;
   notePending();
 }
@@ -215,8 +231,9 @@ void TraceWriter::add(const SyncRecord& record) {
   notePending();
 }
 
-void TraceWriter::add(TrackId track, const Argument& argument) {
-  arguments_[track].push_back(argument);
+void TraceWriter::add(TrackId track, const Argument& argument, std::string_view name) {
+  arguments_[track].emplace_back(argument,
+                                 catalog_.descriptors[argument.descriptor].has(kOwnName) ? keepName(name) : 0);
   if (const auto* text = std::get_if<StringId>(&argument.value)) pendingCount_ += catalog_.strings[*text].size() >> 10;
   notePending();
 }
@@ -235,7 +252,8 @@ void TraceWriter::flush() { writeFrame(false); }
 void TraceWriter::finish() { writeFrame(true); }
 
 void TraceWriter::writeFrame(bool last) {
-  FrameEncoder encoder(catalog_);
+  const OwnNames ownNames = std::exchange(ownNames_, {});
+  FrameEncoder encoder(catalog_, ownNames);
   for (const TrackId track : tracksWithEvents_) {
     encoder.addEvents(track, events_[track]);
     events_[track] = std::vector<Event>();

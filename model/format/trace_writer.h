@@ -8,6 +8,7 @@
 #include "model/records/argument.h"
 #include "model/records/catalog.h"
 #include "model/records/edge.h"
+#include "model/records/own_names.h"
 
 namespace kernlane {
 
@@ -20,9 +21,10 @@ class TraceWriter {
   /// Writes the file's header. Both references must outlive the writer, and may change as it runs.
   TraceWriter(const Catalog& catalog, const RunInfo& run, Output output);
 
-  void add(TrackId track, const Event& event);
+  /// `name` is the whole name, and is needed only under kOwnName.
+  void add(TrackId track, Event event, std::string_view name = {});
   void add(TrackId track, const Sample& sample);
-  void add(TrackId track, const Argument& argument);
+  void add(TrackId track, const Argument& argument, std::string_view name = {});
   void add(const SyncRecord& record);
   void add(const Edge& edge);
 
@@ -33,6 +35,7 @@ class TraceWriter {
   void finish();
 
  private:
+  std::uint32_t keepName(std::string_view name);
   void notePending();
   void writeFrame(bool last);
 
@@ -43,7 +46,8 @@ class TraceWriter {
   std::vector<TrackId> tracksWithEvents_;
   std::map<TrackId, std::vector<Sample>> samples_;
   std::map<ProcessId, std::vector<SyncRecord>> syncs_;
-  std::map<TrackId, std::vector<Argument>> arguments_;
+  std::map<TrackId, std::vector<std::pair<Argument, std::uint32_t>>> arguments_;
+  OwnNames ownNames_;
   std::vector<Edge> edges_;
   std::size_t pendingCount_ = 0;
 };

@@ -227,9 +227,11 @@ class KinetoReader {
       builder_.add(open.back().first, open.back().second);
       return open.pop_back();
     }
-    descriptor.name = catalog_.intern(name);
     if (row == kOperatorsRow) descriptor.detail = catalog_.intern(inputsOf(record));
-    event.descriptor = catalog_.describe(descriptor);
+    const bool isRange = descriptor.kind == EventKind::Range || descriptor.kind == EventKind::Mark;
+    if (!isRange) descriptor.name = catalog_.intern(name);
+    event.descriptor = isRange ? catalog_.describeRange(descriptor, name) : catalog_.describe(descriptor);
+    event = builder_.named(event, name);
     if (record.text("ph") == "B") return open.push_back({catalog_.threadTrack(track, id, row), event});
     add(catalog_.threadTrack(track, id, row), event);
   }

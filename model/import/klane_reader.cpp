@@ -63,15 +63,16 @@ class KlaneReader {
   std::optional<format::PackedFrame> nextWantedFrame(std::int64_t fileSize);
   void markDamageBefore(TimeRange frame);
   ProcessId process(std::uint32_t serial);
-  StringId string(std::uint32_t number) const { return number < strings_.size() ? strings_[number] : StringId::Empty; }
+  StringId string(std::uint32_t number);
 
   Import import_;
   std::ifstream file_;
   format::FrameScanner scanner_;
   std::map<std::uint32_t, ProcessId> processes_;
   /// What the numbers in the current frame stand for.
-  std::vector<StringId> strings_;
+  std::vector<std::pair<std::string_view, StringId>> strings_;  ///< Interned when first asked for.
   std::vector<std::optional<DescriptorId>> shapes_;
+  std::vector<std::optional<std::string_view>> ownNames_;  ///< By shape.
   std::vector<std::optional<TrackId>> tracks_;
   std::int64_t unknownRecords_ = 0;
   std::uint64_t unreadableBytes_ = 0;
@@ -162,10 +163,15 @@ void KlaneReader::read(const format::Frame& frame) {
   for (const format::EdgeBatch& batch : frame.edges()) read(batch);
 }
 
+StringId KlaneReader::string(std::uint32_t number) {
+  auto& [text, id] = strings_[number < strings_.size() ? number : 0];
+  return id != StringId::Empty ? id : id = import_.builder.catalog().intern(text);
+}
+
 void KlaneReader::readNames(const format::Frame& frame) {
   CatalogBuilder& catalog = import_.builder.catalog();
-  strings_.assign(1, StringId::Empty);
-  for (const std::string& text : frame.strings()) strings_.push_back(catalog.intern(text));
+  strings_.assign(1, {});
+  for (const std::string& text : frame.strings()) strings_.emplace_back(text, StringId::Empty);
   std::vector stacks{StackId::None};
   const auto stack = [&](std::uint32_t number) { return number < stacks.size() ? stacks[number] : StackId::None; };
   for (const format::StackFrame& message : frame.stacks()) {
@@ -174,14 +180,22 @@ void KlaneReader::readNames(const format::Frame& frame) {
                        format::known<Author>(message.author()).value_or(Author::Library)}));
   }
   shapes_.clear();
+  ownNames_.clear();
   for (const format::Shape& shape : frame.shapes()) {
     shapes_.emplace_back();
-    if (std::optional<Descriptor> descriptor = format::decode(shape)) {
+    ownNames_.emplace_back();
+    std::optional<Descriptor> descriptor = format::decode(shape);
+    if (!descriptor) continue;
+    descriptor->detail = string(shape.detail());
+    descriptor->stack = stack(shape.stack());
+    if (descriptor->kind != EventKind::Range && descriptor->kind != EventKind::Mark) {
       descriptor->name = string(shape.name());
-      descriptor->detail = string(shape.detail());
-      descriptor->stack = stack(shape.stack());
       shapes_.back() = catalog.describe(*descriptor);
+      continue;
     }
+    const std::string_view name = strings_[shape.name() < strings_.size() ? shape.name() : 0].first;
+    const DescriptorId id = shapes_.back().emplace(catalog.describeRange(*descriptor, name));
+    if (catalog.descriptors[id].has(kOwnName)) ownNames_.back() = name;
   }
 }
 
@@ -229,7 +243,8 @@ void KlaneReader::readEvents(const format::Batch& batch, TrackId track) {
       continue;
     }
     event.descriptor = *shape;
-    builder.add(track, event);
+    const std::optional<std::string_view>& name = ownNames_[shapeNumbers[i]];
+    builder.add(track, name ? builder.named(event, *name) : event);
   }
 }
 

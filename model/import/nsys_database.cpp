@@ -94,9 +94,10 @@ class NsysReader {
           if (*type != kMark && *type != kPushPop && *type != kStartEnd) return;
           const bool isOpen = *type != kMark && end.isNull();
           const Descriptor range{.kind = *type == kMark ? EventKind::Mark : EventKind::Range,
-                                 .flags = static_cast<std::uint16_t>(isOpen ? kUnfinished : 0),
-                                 .name = catalog_.intern(textOf(text, textId))};
-          Event event = tables_.event(start, end.isNull() ? start : end, catalog_.describe(range));
+                                 .flags = static_cast<std::uint16_t>(isOpen ? kUnfinished : 0)};
+          const std::string name(textOf(text, textId));
+          Event event = builder_.named(
+              tables_.event(start, end.isNull() ? start : end, catalog_.describeRange(range, name)), name);
           if (isOpen) event.duration = latest - event.start;
           const TrackId track = catalog_.threadTrack(TrackKind::Ranges, thread(tid), domains[{pidOf(tid), *domain}]);
           builder_.add(track, event);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/records/error.h"
+#include "model/records/own_names.h"
 
 namespace kernlane {
 namespace {
@@ -58,6 +59,24 @@ StringId CatalogBuilder::intern(std::string_view text) {
 
 DescriptorId CatalogBuilder::describe(const Descriptor& descriptor) {
   return findOrAdd(descriptorIds_, descriptor, [&] { return descriptors.add(descriptor); });
+}
+
+DescriptorId CatalogBuilder::describeRange(Descriptor descriptor, std::string_view name) {
+  // A shared name takes most of a kilobyte by the time that it is drawn. Stems get as much room again.
+  constexpr std::size_t kMostShared = 4096;
+  const auto share = [&](std::string_view text, std::size_t most) {
+    const bool isNew = !text.empty() && !stringIds_.contains(text);
+    if (isNew && rangeNames_ >= most) return false;
+    rangeNames_ += isNew ? 1 : 0;
+    descriptor.name = intern(text);
+    return true;
+  };
+  if (share(name, kMostShared)) return describe(descriptor);
+  const std::string stem = stemOf(name);
+  const bool hasStem = share(stem, 2 * kMostShared);
+  if (!hasStem) descriptor.name = intern("(one of many names)");
+  if (!hasStem || stem != name) descriptor.flags |= kOwnName;
+  return describe(descriptor);
 }
 
 DescriptorId CatalogBuilder::describeTransfer(Descriptor descriptor) {

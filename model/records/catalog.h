@@ -169,6 +169,8 @@ class CatalogBuilder : public Catalog {
 
   StringId intern(std::string_view text);
   DescriptorId describe(const Descriptor& descriptor);
+  /// Names a range or a mark. Once there are many names, a new one leaves only its stem here, under kOwnName.
+  DescriptorId describeRange(Descriptor descriptor, std::string_view name);
   /// Names a copy, memset or migration after its direction.
   DescriptorId describeTransfer(Descriptor descriptor);
   /// The same descriptor with one more flag.
@@ -195,6 +197,7 @@ class CatalogBuilder : public Catalog {
   std::map<std::pair<ProcessId, std::uint32_t>, DeviceId> deviceIds_;
   std::map<TrackKey, TrackId> trackIds_;
   std::map<StackFrame, StackId> stackIds_;
+  std::size_t rangeNames_ = 0;
   std::map<std::pair<EventKind, CopyKind>, StringId> transferNames_;
 };
 

@@ -50,6 +50,8 @@ enum EventFlag : std::uint16_t {
   kUnfinished = 2,  ///< Still running when its process ended, which is where its duration stops.
   kUntimed = 4,     ///< Known to have been issued, but its times were lost. It stands at its launch, with no length.
   kForLock = 8,     ///< A wait for a lock: for whoever holds it just then, and not for any work of theirs.
+  /// Its name is only a stem, and an event's `correlation` is the place of its whole name in OwnNames. Never stored.
+  kOwnName = 0x8000,
 };
 
 struct LaunchShape {
@@ -98,6 +100,7 @@ struct Event {
   Duration duration = 0;
   DescriptorId descriptor{};
   /// Shared by a call and the GPU work that it issued; 0 for none. It may wrap, and repeats between processes.
+  /// Under kOwnName it is no such id.
   std::uint32_t correlation = 0;
 
   Time end() const { return start + duration; }

@@ -43,18 +43,6 @@ void addLinks(const Trace& trace, EventRef ref, const std::vector<EventRef>& lin
   facts.emplace_back("Launch to start", formatDuration(std::abs(first.start - trace.event(ref).start)));
 }
 
-void addArguments(const Trace& trace, EventRef ref, Facts& facts) {
-  const auto text = [&]<class Held>(Held value) {
-    if constexpr (std::is_same_v<Held, StringId>) {
-      return trace.catalog.strings[value];
-    } else {
-      return fmt::to_string(value);
-    }
-  };
-  for (const Argument& argument : trace.argumentsOf(ref))
-    facts.emplace_back(trace.catalog.strings[argument.key], std::visit(text, argument.value));
-}
-
 void addStack(const Catalog& catalog, StackId innermost, Facts& facts) {
   for (StackId id = innermost; id != StackId::None; id = catalog.stacks[id].caller) {
     const StackFrame& frame = catalog.stacks[id];
@@ -104,13 +92,14 @@ Facts factsAbout(const Trace& trace, EventRef ref) {
       {"Faults", descriptor.faults},
       {"Joined thread", descriptor.kind == EventKind::Join ? descriptor.otherTid : 0},
       {"Graph node", descriptor.graphNode},
-      {"Correlation", event.correlation}};
+      {"Correlation", trace.correlationId(event)}};
   for (const auto& [title, value] : numbers) facts.emplace_back(title, value != 0 ? std::to_string(value) : "");
   if (const ThreadId waker = holdsWaits(trace.key(ref.track).kind) ? Wakers(trace).of(ref).thread : ThreadId::None;
       waker != ThreadId::None)
     facts.emplace_back(descriptor.kind == EventKind::Runnable ? "Core taken by" : "Waits for",
                        trace.catalog.threads[waker].label());
-  addArguments(trace, ref, facts);
+  for (const Argument& argument : trace.argumentsOf(ref))
+    facts.emplace_back(trace.catalog.strings[argument.key], trace.textOf(argument));
   addStack(trace.catalog, stack, facts);
   dropEmpty(facts);
   return facts;

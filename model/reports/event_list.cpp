@@ -52,7 +52,7 @@ EventList::EventList(const Analysis& analysis, const Query& query)
     analysis.stopIfAsked();
     const TrackKey& key = trace.key(track);
     trace.forEach(track, scope.range, [&](EventRef ref, const Event& event) {
-      if (query.only && (*query.only)[event.descriptor] == 0) return;
+      if (query.only && !query.only->has(event)) return;
       if (!scope.threads.empty() && !scope.includes(query.issuers->of(key, ref))) return;
       ++matching_;
       const std::int64_t value = query.order == Order::Start      ? event.start

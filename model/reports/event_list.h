@@ -19,7 +19,7 @@ class EventList {
   struct Query {
     Order order = Order::Start;
     bool descending = false;
-    std::shared_ptr<const DescriptorSet> only;      ///< Null for all.
+    std::shared_ptr<const EventSet> only;           ///< Null for all.
     std::shared_ptr<const IssuingThreads> issuers;  ///< Needed if the scope names threads.
   };
 

@@ -1,5 +1,6 @@
 #include "model/reports/many_files.h"
 
+#include <bit>
 #include <deque>
 
 #include "model/analysis/totals/ranks.h"
@@ -9,10 +10,38 @@
 namespace kernlane {
 namespace {
 
-/// Cells with names of their own, so that their trace can go.
-struct Cells {
-  std::deque<Name> names;
-  std::vector<std::vector<Value>> rows;
+/// Cells that outlive their trace, at nine bytes each: ranks repeat one another's text.
+class Cells {
+ public:
+  void add(const Value& value) {
+    const auto* number = std::get_if<std::int64_t>(&value);
+    const auto* real = std::get_if<double>(&value);
+    kinds_.push_back(number != nullptr ? Kind::Number : real != nullptr ? Kind::Real : Kind::Other);
+    bits_.push_back(number != nullptr ? *number
+                    : real != nullptr ? std::bit_cast<std::int64_t>(*real)
+                                      : placeOf(value));
+  }
+
+  Value operator[](std::size_t i) const {
+    if (kinds_[i] == Kind::Other) return *others_[bits_[i]];
+    return kinds_[i] == Kind::Number ? Value(bits_[i]) : Value(std::bit_cast<double>(bits_[i]));
+  }
+
+ private:
+  enum class Kind : std::uint8_t { Number, Real, Other };
+
+  std::int64_t placeOf(Value value) {
+    if (auto* name = std::get_if<const Name*>(&value)) *name = &names_.try_emplace((*name)->full, **name).first->second;
+    const auto [entry, added] = places_.try_emplace(std::move(value), others_.size());
+    if (added) others_.push_back(&entry->first);
+    return entry->second;
+  }
+
+  std::deque<Kind> kinds_;
+  std::deque<std::int64_t> bits_;
+  std::map<std::string, Name> names_;
+  std::map<Value, std::int64_t> places_;
+  std::vector<const Value*> others_;
 };
 
 Table concatenate(const Report& report, const EachFile& eachFile) {
@@ -26,17 +55,13 @@ Table concatenate(const Report& report, const EachFile& eachFile) {
       all.columns[i + 1] = {part.columns[i].key, std::max(all.columns[i + 1].title, part.columns[i].title),
                             part.columns[i].unit};
     }
-    for (std::size_t row = 0; row < part.rows; ++row) {
-      std::vector<Value>& line = cells->rows.emplace_back(1, analysis.trace().sources.front().path);
-      for (const Column& column : part.columns) {
-        if (auto* name = std::get_if<const Name*>(&line.emplace_back(column.value(row))))
-          *name = &cells->names.emplace_back(**name);
-      }
+    for (std::size_t row = 0; row < part.rows; ++row, ++all.rows) {
+      cells->add(analysis.trace().sources.front().path);
+      for (const Column& column : part.columns) cells->add(column.value(row));
     }
   });
-  all.rows = cells->rows.size();
-  for (std::size_t i = 0; i < all.columns.size(); ++i)
-    all.columns[i].value = [cells, i](std::size_t row) { return cells->rows[row][i]; };
+  for (std::size_t i = 0, width = all.columns.size(); i < width; ++i)
+    all.columns[i].value = [cells, i, width](std::size_t row) { return (*cells)[row * width + i]; };
   return all;
 }
 

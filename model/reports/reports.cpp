@@ -12,6 +12,7 @@ std::span<const Report> allReports() {
       {"gpu-trace", "every kernel, copy and memset", gpuTraceReport},
       {"threads", "CPU threads, and where their time went", threadsReport},
       {"ranges", "NVTX ranges by name, with the GPU work that they launched", rangesReport},
+      {"range-stems", "the same, with names that differ only in their numbers as one", rangeStemsReport},
       {"origins", "lines of the program, by the GPU time that they issue", originsReport},
       {"operators", "a framework's operators, with their CPU and GPU time", operatorsReport},
       {"shapes", "those operators by their tensors' types and shapes", shapesReport},

@@ -27,6 +27,7 @@ Table apiTraceReport(const Analysis& analysis);
 Table gpuTraceReport(const Analysis& analysis);
 Table threadsReport(const Analysis& analysis);
 Table rangesReport(const Analysis& analysis);
+Table rangeStemsReport(const Analysis& analysis);
 Table originsReport(const Analysis& analysis);
 Table operatorsReport(const Analysis& analysis);
 Table shapesReport(const Analysis& analysis);

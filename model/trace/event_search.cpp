@@ -7,20 +7,56 @@ bool mayHoldAny(const Chunk& chunk, const DescriptorSet& wanted) {
          std::ranges::any_of(chunk.tallies(), [&](const auto& entry) { return wanted[entry.first] != 0; });
 }
 
-std::int64_t countMatches(const Trace& trace, const DescriptorSet& wanted) {
+EventSet::EventSet(const Trace& trace, const std::function<bool(std::string_view)>& matches) {
+  IdVector<NameId, char> byName;
+  for (const Name& name : trace.names) byName.push_back(matches(name.full) ? 1 : 0);
+  for (const DescriptorId id : trace.nameIds.ids()) {
+    const Descriptor& descriptor = trace.catalog.descriptors[id];
+    const bool hasInputs = descriptor.kind == EventKind::Operator && descriptor.detail != StringId::Empty;
+    const bool isWhole =
+        !descriptor.has(kOwnName) &&
+        (byName[trace.nameIds[id]] != 0 || (hasInputs && matches(trace.catalog.strings[descriptor.detail])));
+    whole_.push_back(isWhole ? 1 : 0);
+    some_.push_back(descriptor.has(kOwnName) ? kByOwnName : whole_.back());
+  }
+  for (std::uint32_t place = 0; place < trace.ownNames.size(); ++place)
+    ownNames_.push_back(matches(trace.ownNames[place]));
+  for (const Track& track : trace.tracks) {
+    for (const Argument& argument : track.arguments) {
+      if (!matches(trace.textOf(argument))) continue;
+      byArgument_.emplace_back(argument.start, argument.descriptor);
+      if (some_[argument.descriptor] == 0) some_[argument.descriptor] = 1;
+    }
+  }
+  std::ranges::sort(byArgument_);
+}
+
+bool EventSet::has(const Event& event) const {
+  const char how = some_[event.descriptor];
+  return how != 0 && (hasAll(event.descriptor) || (how == kByOwnName && ownNames_[event.correlation]) ||
+                      std::ranges::binary_search(byArgument_, std::pair(event.start, event.descriptor)));
+}
+
+std::int64_t countMatches(const Trace& trace, const EventSet& wanted) {
+  const auto isSettled = [&](const auto& entry) {
+    return wanted.hasAll(entry.first) || wanted.some()[entry.first] == 0;
+  };
   std::int64_t count = 0;
   for (const Track& track : trace.tracks) {
     for (const Lane& lane : track.lanes) {
       lane.forEachChunk(lane.whole(), [&](const Chunk& chunk, std::size_t, IndexRange) {
-        for (const auto& [descriptor, tally] : chunk.tallies()) count += wanted[descriptor] != 0 ? tally.count : 0;
-        for (std::size_t i = 0; chunk.tallies().empty() && i < chunk.size(); ++i) count += wanted[chunk.descriptor(i)];
+        if (!chunk.tallies().empty() && std::ranges::all_of(chunk.tallies(), isSettled)) {
+          for (const auto& [descriptor, tally] : chunk.tallies()) count += wanted.hasAll(descriptor) ? tally.count : 0;
+        } else {
+          for (std::size_t i = 0; i < chunk.size(); ++i) count += wanted.has(chunk[i]) ? 1 : 0;
+        }
       });
     }
   }
   return count;
 }
 
-std::optional<EventRef> nextMatch(const Trace& trace, const std::vector<TrackId>& tracks, const DescriptorSet& wanted,
+std::optional<EventRef> nextMatch(const Trace& trace, const std::vector<TrackId>& tracks, const EventSet& wanted,
                                   std::pair<Time, EventRef> from, bool forward) {
   using Place = std::pair<Time, EventRef>;
   const auto precedes = [forward](const Place& a, const Place& b) { return forward ? a < b : b < a; };
@@ -34,11 +70,12 @@ std::optional<EventRef> nextMatch(const Trace& trace, const std::vector<TrackId>
         const auto placeOf = [&](std::size_t i) {
           return Place{chunk.start(i), {track, number, static_cast<std::uint32_t>(base + i)}};
         };
-        if ((best && precedes(*best, placeOf(forward ? part.first : part.last - 1))) || !mayHoldAny(chunk, wanted))
+        if ((best && precedes(*best, placeOf(forward ? part.first : part.last - 1))) ||
+            !mayHoldAny(chunk, wanted.some()))
           return;
         for (std::size_t step = 0; step < part.size(); ++step) {
           const std::size_t i = forward ? part.first + step : part.last - 1 - step;
-          if (wanted[chunk.descriptor(i)] == 0 || !precedes(from, placeOf(i))) continue;
+          if (!wanted.has(chunk[i]) || !precedes(from, placeOf(i))) continue;
           if (!best || precedes(placeOf(i), *best)) best = placeOf(i);
           return;
         }

@@ -45,6 +45,12 @@ std::vector<Argument> Trace::argumentsOf(EventRef ref) const {
   return found;
 }
 
+std::string Trace::textOf(const Argument& argument) const {
+  if (const auto* text = std::get_if<StringId>(&argument.value)) return catalog.strings[*text];
+  const auto* real = std::get_if<double>(&argument.value);
+  return real != nullptr ? fmt::to_string(*real) : fmt::to_string(std::get<std::int64_t>(argument.value));
+}
+
 std::int64_t Trace::eventCount() const {
   std::int64_t count = 0;
   for (const Source& source : sources) count += source.events;

@@ -10,6 +10,7 @@
 #include "model/records/call_roles.h"
 #include "model/records/catalog.h"
 #include "model/records/edge.h"
+#include "model/records/own_names.h"
 #include "model/trace/lane.h"
 
 namespace kernlane {
@@ -68,6 +69,7 @@ struct Trace {
   std::vector<Source> sources;
   IdVector<NameId, Name> names;
   IdVector<DescriptorId, NameId> nameIds;
+  OwnNames ownNames;
   IdVector<DescriptorId, Role> roles;  ///< OtherCall for what is not a call.
   IdVector<GpuId, Gpu> gpus;
   IdVector<DeviceId, GpuId> gpuIds;
@@ -80,6 +82,17 @@ struct Trace {
   Event event(EventRef ref) const { return tracks[ref.track].lanes[ref.lane][ref.index]; }
   const Descriptor& descriptor(const Event& event) const { return catalog.descriptors[event.descriptor]; }
   const Name& name(DescriptorId id) const { return names[nameIds[id]]; }
+  /// The same, but whole where a range's descriptor has only the stem.
+  std::string_view wholeName(const Event& event) const {
+    return descriptor(event).has(kOwnName) ? ownNames[event.correlation]
+                                           : std::string_view(name(event.descriptor).full);
+  }
+  std::string_view briefName(const Event& event) const {
+    return descriptor(event).has(kOwnName) ? wholeName(event) : std::string_view(name(event.descriptor).brief);
+  }
+  std::uint32_t correlationId(const Event& event) const {
+    return descriptor(event).has(kOwnName) ? 0 : event.correlation;
+  }
   const TrackKey& key(TrackId id) const { return catalog.tracks[id]; }
 
   GpuId gpuOf(TrackId track) const { return gpuIds[key(track).device]; }
@@ -87,6 +100,7 @@ struct Trace {
   StreamKind streamKind(TrackId track) const;
   bool isMain(ThreadId thread) const;
   std::vector<Argument> argumentsOf(EventRef ref) const;
+  std::string textOf(const Argument& argument) const;
 
   std::int64_t eventCount() const;
   /// Every file's hardware counters.

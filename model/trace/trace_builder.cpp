@@ -190,6 +190,7 @@ TracePtr TraceBuilder::snapshot() {
   trace->sources = sources_;
   trace->names = names_;
   trace->nameIds = nameIds_;
+  trace->ownNames = ownNames_;
   trace->roles = roles_;
 
   trace->tracksByThread.resize(catalog_.threads.size());

@@ -29,6 +29,12 @@ class TraceBuilder {
   void beginSource(std::string path, std::string format);
   RunInfo& run() { return sources_.back().run; }
 
+  /// A range or a mark with its descriptor from `describeRange`, made ready to add.
+  Event named(Event event, std::string_view name) {
+    if (catalog_.descriptors[event.descriptor].has(kOwnName)) event.correlation = ownNames_.add(name);
+    return event;
+  }
+
   /// Counts an event that ends before it starts, or lies out of all range, and leaves it out.
   void add(TrackId track, const Event& event);
   void add(TrackId track, const Sample& sample);
@@ -67,6 +73,7 @@ class TraceBuilder {
   std::vector<Edge> edges_;
   std::vector<Source> sources_;
   std::vector<std::int64_t> impossibleTimes_;
+  OwnNames ownNames_;
   IdVector<NameId, Name> names_;
   IdVector<DescriptorId, NameId> nameIds_;
   IdVector<DescriptorId, Role> roles_;

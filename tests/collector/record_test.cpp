@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 
 #include "model/records/units.h"
+#include "model/reports/event_facts.h"
+#include "model/trace/event_search.h"
 #include "tests/support/files.h"
 #include "tests/support/scenario.h"
 
@@ -190,6 +192,20 @@ TEST_F(Recording, NvtxAloneMakesATimeline) {
   const Rows threads = report("threads", trace());
   EXPECT_GT(sum(threads, "waiting_thread_ns", "thread", "director"), 50 * ms);
   EXPECT_GT(sum(threads, "blocked_ns", "thread", "helper"), 50 * ms);
+}
+
+TEST_F(Recording, EachOfManyRangesKeepsItsNameAndItsPayload) {
+  ASSERT_EQ(record("nvtx_program numbered").status, 0);
+  const TracePtr steps = trace();
+  EXPECT_EQ(report("ranges", steps).size(), 20'000U);
+  for (const std::string number : {"7", "19998"}) {
+    const EventSet found(*steps, [&](std::string_view text) { return text == number + ".25"; });
+    EXPECT_EQ(countMatches(*steps, found), 1);
+    const EventRef range =
+        nextMatch(*steps, steps->tracksOf(TrackKind::Ranges), found, {-kTimeLimit, {}}, true).value();
+    EXPECT_EQ(steps->wholeName(steps->event(range)), "step " + number);
+    EXPECT_THAT(factsAbout(*steps, range), testing::Contains(testing::Pair("Payload", number + ".25")));
+  }
 }
 
 TEST_F(Recording, AnyKindOfNvtxNameOpensACaptureWindow) {

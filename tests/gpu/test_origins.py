@@ -17,7 +17,7 @@ class Lines(unittest.TestCase):
         rows = planted().report("origins")
         self.assertEqual({row["file"].split("/")[-1] for row in rows}, {"planted.cu"})
         for row in rows:
-            call = "cudaMem" if row["name"].startswith("Mem") else row["name"].split("(")[0] + "<<<"
+            call = "cudaMem" if row["name"].startswith("Mem") else row["name"].split("(")[0].removeprefix("void ") + "<<<"
             self.assertIn(call, source[row["line"] - 1])
 
     @needs("transformers")
@@ -35,7 +35,7 @@ class Lines(unittest.TestCase):
 
     @needs("triton")
     def test_torch_compile(self):
-        self.check_first("compiled", "# compiled")
+        self.check_first("compiled", "torch.compile")
 
 
 @needs("torch")

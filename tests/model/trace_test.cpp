@@ -70,11 +70,11 @@ TEST_P(RandomLanes, SearchStepsThroughEveryMatch) {
   DescriptorSet wanted(trace->nameIds.size());
   wanted[DescriptorId{3}] = 1;
   const auto expected = std::ranges::count(events, DescriptorId{3}, &Event::descriptor);
-  EXPECT_EQ(countMatches(*trace, wanted), expected);
+  EXPECT_EQ(countMatches(*trace, EventSet(wanted)), expected);
   for (const bool forward : {true, false}) {
     int steps = 0;
     std::pair<Time, EventRef> at{forward ? -kTimeLimit : kTimeLimit, {}};
-    for (; const auto next = nextMatch(*trace, {TrackId()}, wanted, at, forward); ++steps)
+    for (; const auto next = nextMatch(*trace, {TrackId()}, EventSet(wanted), at, forward); ++steps)
       at = {trace->event(*next).start, *next};
     EXPECT_EQ(steps, expected);
   }

@@ -1,4 +1,5 @@
-// Programs with NVTX and no CUDA. usage: nvtx_program features | unbalanced | echo | endless | rank | old LIBRARY
+// Programs with NVTX and no CUDA. usage: nvtx_program features | numbered | unbalanced | echo | endless | rank | old
+// LIBRARY
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <unistd.h>
@@ -36,6 +37,20 @@ int useEveryFeature() {
   return depths == 10 ? 0 : 1;
 }
 
+void numberSteps() {
+  for (int i = 0; i < 20'000; ++i) {
+    const std::string name = "step " + std::to_string(i);
+    nvtxEventAttributes_t attributes{.version = NVTX_VERSION,
+                                     .size = sizeof attributes,
+                                     .payloadType = NVTX_PAYLOAD_TYPE_DOUBLE,
+                                     .messageType = NVTX_MESSAGE_TYPE_ASCII};
+    attributes.message.ascii = name.c_str();
+    attributes.payload.dValue = i + 0.25;
+    nvtxRangePushEx(&attributes);
+    nvtxRangePop();
+  }
+}
+
 int useOldLibrary(const char* path) {
   void* library = dlopen(path, RTLD_NOW);
   if (library == nullptr) return 1;
@@ -49,6 +64,7 @@ int main(int argc, char** argv) {
   const std::string mode = argc > 1 ? argv[1] : "";
   if (mode == "features") return useEveryFeature();
   if (mode == "old") return useOldLibrary(argv[2]);
+  if (mode == "numbered") numberSteps();
   if (mode == "unbalanced") {
     nvtxRangePop();
     nvtxRangePushA("left open");

@@ -24,9 +24,9 @@ void PropertiesPanel::refresh() {
   const std::optional<EventRef> selected = session_.selection();
   QVBoxLayout* layout = newPage(*this);
   const DescriptorId descriptor = selected ? trace.event(*selected).descriptor : DescriptorId();
-  QLabel* title = selected ? plainLabel(shown(trace.name(descriptor).brief).left(600), "title")
+  QLabel* title = selected ? plainLabel(shown(trace.briefName(trace.event(*selected))).left(600), "title")
                            : plainLabel("Click anything on the timeline to see it here.", "quiet");
-  if (selected) title->setToolTip(tooltipOf(shown(trace.name(descriptor).full)));
+  if (selected) title->setToolTip(tooltipOf(shown(trace.wholeName(trace.event(*selected)))));
   layout->addWidget(title);
   auto* form = new QFormLayout;
   form->setVerticalSpacing(3);

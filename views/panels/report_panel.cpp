@@ -32,7 +32,7 @@ void ReportPanel::followSelection() {
   if (choosing_ || names == columns.end()) return;
   int found = -1;
   if (session_.selection()) {
-    const std::string& name = session_.trace().name(session_.trace().event(*session_.selection()).descriptor).full;
+    const std::string_view name = session_.trace().wholeName(session_.trace().event(*session_.selection()));
     for (int row = 0; row < model.rowCount() && found < 0; ++row) {
       if (plainText(names->value(model.tableRow(row))) == name) found = row;
     }

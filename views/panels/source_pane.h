@@ -9,6 +9,8 @@ namespace kernlane {
 
 /// A source file of this machine's, with the CPU, GPU and idle time of each line beside it.
 class SourcePane : public QWidget {
+  Q_OBJECT
+
  public:
   SourcePane();
 

@@ -199,12 +199,9 @@ void Session::findMatches() {
   matches_.reset();
   if (search_.isEmpty()) return;
   const QRegularExpression pattern = patternFor(search_);
-  IdVector<NameId, char> byName;
-  for (const Name& name : trace_->names)
-    byName.push_back(pattern.isValid() && pattern.match(QString::fromStdString(name.full)).hasMatch());
-  DescriptorSet wanted;
-  for (const NameId name : trace_->nameIds) wanted.push_back(byName[name]);
-  matches_ = std::make_shared<const DescriptorSet>(std::move(wanted));
+  matches_ = std::make_shared<const EventSet>(*trace_, [&](std::string_view text) {
+    return pattern.isValid() && pattern.match(QString::fromUtf8(text)).hasMatch();
+  });
 }
 
 void Session::stepThroughMatches(bool forward) {

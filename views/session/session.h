@@ -62,7 +62,7 @@ class Session : public QObject {
   void setSearch(const QString& text);
   const QString& search() const { return search_; }
   /// Null without a search.
-  const std::shared_ptr<const DescriptorSet>& matches() const { return matches_; }
+  const std::shared_ptr<const EventSet>& matches() const { return matches_; }
   void stepThroughMatches(bool forward);
 
   const ViewState& state() const { return state_; }
@@ -104,7 +104,7 @@ class Session : public QObject {
   std::shared_ptr<const IssuingThreads> issuers_;
   Job issuersJob_;
   QString search_;
-  std::shared_ptr<const DescriptorSet> matches_;
+  std::shared_ptr<const EventSet> matches_;
 };
 
 }  // namespace kernlane

@@ -67,21 +67,21 @@ bool Colouring::isBright(const Stripe& stripe, EventRef place, const Event& even
       return !matches_ && (focus_ == ThreadId::None ||
                            rows_->overlays->gapTotals[indexOf(event.descriptor)].reason.thread == focus_);
     default:
-      return (!matches_ || (*matches_)[event.descriptor] != 0) &&
+      return (!matches_ || matches_->has(event)) &&
              (focus_ == ThreadId::None || stripe.content != Stripe::Content::Events || threadOf(place) == focus_);
   }
 }
 
-QString Colouring::labelOf(const Stripe& stripe, DescriptorId descriptor) const {
+QString Colouring::labelOf(const Stripe& stripe, const Event& event) const {
   const Trace& trace = *rows_->trace;
   if (stripe.content != Stripe::Content::Gaps) {
-    const Descriptor& event = trace.catalog.descriptors[descriptor];
+    const Descriptor& descriptor = trace.descriptor(event);
     const std::string& object =
-        trace.catalog.strings[event.kind == EventKind::SystemCall ? event.detail : StringId::Empty];
-    return shown(trace.name(descriptor).brief.substr(0, 300)) + (object.empty() ? "" : " on " + shown(object)) +
-           (event.has(kUnfinished) ? " (unfinished)" : "");
+        trace.catalog.strings[descriptor.kind == EventKind::SystemCall ? descriptor.detail : StringId::Empty];
+    return shown(trace.briefName(event).substr(0, 300)) + (object.empty() ? "" : " on " + shown(object)) +
+           (descriptor.has(kUnfinished) ? " (unfinished)" : "");
   }
-  const IdleGaps::Reason& reason = rows_->overlays->gapTotals[indexOf(descriptor)].reason;
+  const IdleGaps::Reason& reason = rows_->overlays->gapTotals[indexOf(event.descriptor)].reason;
   QString label = reason.range != NameId::None ? shown(trace.names[reason.range].brief) + ", " +
                                                      QString(nameOf(reason.cause).title).replace("Own", "own")
                                                : nameOf(reason.cause).title;

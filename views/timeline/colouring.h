@@ -18,7 +18,7 @@ class Colouring {
   /// False for what a search or the focus on one thread leaves out.
   bool isBright(const Stripe& stripe, EventRef place, const Event& event) const;
   bool dimsAnything() const { return matches_ || focus_ != ThreadId::None; }
-  QString labelOf(const Stripe& stripe, DescriptorId descriptor) const;
+  QString labelOf(const Stripe& stripe, const Event& event) const;
 
   const RowTree& rows() const { return *rows_; }
   bool operator==(const Colouring&) const = default;
@@ -29,7 +29,7 @@ class Colouring {
   std::shared_ptr<const RowTree> rows_;
   ColourBy by_;
   ThreadId focus_;
-  std::shared_ptr<const DescriptorSet> matches_;
+  std::shared_ptr<const EventSet> matches_;
   std::shared_ptr<const IssuingThreads> issuers_;
   QRgb pathColour_;
   IdVector<DescriptorId, QRgb> byName_;

@@ -63,19 +63,20 @@ void StripePainter::paint(QPainter& painter, const Stripe& stripe, const TimeAxi
 void StripePainter::paintLabel(QPainter& painter, const Stripe& stripe, const Tile::Box& box, const QRect& room) {
   const int width = std::min(room.width(), 800) / kLabelStep * kLabelStep;
   const auto write = [&](QPainter& on, const QRect& where) {
-    const QString text = tiles_.colouring()->labelOf(stripe, box.event.descriptor);
+    const QString text = tiles_.colouring()->labelOf(stripe, box.event);
     on.setPen(box.bright ? QColor(kInk) : faded(theme().quiet, 150));
     const QString fitted = on.fontMetrics().elidedText(text, Qt::ElideRight, width);
     if (fitted == text || fitted.size() > kFewestLetters) on.drawText(where, Qt::AlignVCenter, fitted);
   };
-  if (painter.paintEngine()->type() != QPaintEngine::Raster) return write(painter, room);
+  const bool hasOwnName =
+      stripe.content != Stripe::Content::Gaps && tiles_.colouring()->rows().trace->descriptor(box.event).has(kOwnName);
+  if (hasOwnName || painter.paintEngine()->type() != QPaintEngine::Raster) return write(painter, room);
   const quint64 key = quint64{indexOf(box.event.descriptor)} << 32 | width << 16 | room.height() << 2 |
                       (stripe.content == Stripe::Content::Gaps ? 2 : 0) | (box.bright ? 1 : 0);
   const double scale = painter.device()->devicePixelRatio();
   QImage* picture = labels_.object(key);
   if (picture == nullptr || picture->devicePixelRatio() != scale) {
-    const int needed =
-        painter.fontMetrics().horizontalAdvance(tiles_.colouring()->labelOf(stripe, box.event.descriptor)) + 2;
+    const int needed = painter.fontMetrics().horizontalAdvance(tiles_.colouring()->labelOf(stripe, box.event)) + 2;
     picture = new QImage(QSize(std::min(width, needed), room.height()) * scale, QImage::Format_ARGB32_Premultiplied);
     picture->setDevicePixelRatio(scale);
     picture->fill(0);

@@ -206,8 +206,7 @@ void Timeline::stepAlongRow(bool forward) {
   const TimeRange view = session_.viewport();
   const auto from = selected ? std::pair(trace.event(*selected).start, *selected)
                              : std::pair(forward ? view.begin : view.end, EventRef());
-  const DescriptorSet wanted =
-      stripes.front().filter ? *stripes.front().filter : DescriptorSet(trace.nameIds.size(), 1);
+  const EventSet wanted(stripes.front().filter ? *stripes.front().filter : DescriptorSet(trace.nameIds.size(), 1));
   if (const std::optional<EventRef> next = nextMatch(trace, tracks, wanted, from, forward)) session_.reveal(*next);
 }
 

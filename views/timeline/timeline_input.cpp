@@ -52,9 +52,8 @@ QString Timeline::describe(QPointF point) const {
   const Stripe& stripe = *now.stripeAt(static_cast<int>(point.y()));
   const std::optional<EventRef> event = eventOf(stripe, *hit);
   if (!event)
-    return tiles_.colouring()->labelOf(stripe, hit->event.descriptor) + '\n' +
-           shown(formatDuration(hit->event.duration));
-  QString text = shown(session_.trace().name(hit->event.descriptor).full).left(1000);
+    return tiles_.colouring()->labelOf(stripe, hit->event) + '\n' + shown(formatDuration(hit->event.duration));
+  QString text = shown(session_.trace().wholeName(hit->event)).left(1000);
   for (const auto& [title, value] : std::views::take(factsAbout(session_.trace(), *event), 5))
     text += '\n' + shown(title + ": " + value);
   return text;

@@ -10,14 +10,16 @@ namespace kernlane {
 namespace {
 
 /// For each thread, the time that it spends within the chosen ranges: its own, and those of the thread it works for.
-IdVector<ThreadId, Stretches> timeWithin(const Analysis& analysis, const IdVector<DescriptorId, char>& chosen) {
+IdVector<ThreadId, Stretches> timeWithin(const Analysis& analysis, const IdVector<DescriptorId, char>& chosen,
+                                         std::string_view ownName) {
   const Trace& trace = analysis.trace();
   const auto& lives = analysis.fact<ThreadLives>();
   IdVector<ThreadId, Stretches> ranges(lives.size());
   for (const TrackId track : trace.tracksOf(TrackKind::Ranges)) {
     if (!analysis.scope().includes(trace.key(track).thread)) continue;
     trace.forEach(track, analysis.scope().range, [&](EventRef, const Event& range) {
-      if (chosen[range.descriptor] != 0) ranges[trace.key(track).thread].push_back(range.span());
+      if (chosen[range.descriptor] != 0 || trace.wholeName(range) == ownName)
+        ranges[trace.key(track).thread].push_back(range.span());
     });
   }
   for (const ThreadId id : lives.ids()) {
@@ -37,18 +39,20 @@ std::vector<NameId> findNames(const Trace& trace, std::string_view name) {
     if (full == name || brief == name || brief.substr(0, brief.find('<')) == name) found.push_back(id);
     if (full.find(name) != std::string::npos && similar.size() < 8) similar.push_back(brief);
   }
-  if (!found.empty()) return found;
+  const auto isOwnName = [&](std::uint32_t place) { return trace.ownNames[place] == name; };
+  if (!found.empty() || std::ranges::any_of(std::views::iota(0U, trace.ownNames.size()), isOwnName)) return found;
   if (similar.empty())
     throw Error("no kernel, call or range is named '{}': 'kernlane report summary' lists the names", name);
   throw Error("no kernel, call or range is named '{}': similar names are {}", name, fmt::join(similar, ", "));
 }
 
-Prediction predict(const Analysis& analysis, const std::vector<NameId>& names, double speedUp) {
+Prediction predict(const Analysis& analysis, const std::vector<NameId>& names, double speedUp,
+                   std::string_view ownName) {
   const Trace& trace = analysis.trace();
   const Scope& scope = analysis.scope();
   IdVector<DescriptorId, char> chosen;
   for (const NameId name : trace.nameIds) chosen.push_back(std::ranges::find(names, name) != names.end());
-  const IdVector<ThreadId, Stretches> ranges = timeWithin(analysis, chosen);
+  const IdVector<ThreadId, Stretches> ranges = timeWithin(analysis, chosen, ownName);
   IdVector<ThreadId, StretchCursor> within;
   for (const Stretches& own : ranges) within.emplace_back(own);
   const auto isChosen = [&](DescriptorId id, ThreadId thread) { return chosen[id] != 0 && scope.includes(thread); };

@@ -10,7 +10,8 @@ namespace kernlane {
 constexpr double kRemoved = std::numeric_limits<double>::infinity();
 
 /// The kernels, copies, calls or ranges with this name, in full or as labels show it.
-/// Throws an Error that suggests similar names if there is none.
+/// It is empty for a name that only ranges with kOwnName have. Throws an Error that suggests similar names if there is
+/// none.
 std::vector<NameId> findNames(const Trace& trace, std::string_view name);
 
 struct Prediction {
@@ -21,7 +22,8 @@ struct Prediction {
 
 /// The length of the run if everything in scope with one of these names were `speedUp` times faster, or kRemoved.
 /// For a range that is its thread's own time and calls within it, and the GPU work that those launch.
-Prediction predict(const Analysis& analysis, const std::vector<NameId>& names, double speedUp);
+Prediction predict(const Analysis& analysis, const std::vector<NameId>& names, double speedUp,
+                   std::string_view ownName = {});
 
 /// "The run would take 610 ms instead of 1.20 s: 49.2 % less."
 std::string describe(const Prediction& prediction);

@@ -11,6 +11,8 @@ constexpr double kTolerance = 0.1;
 constexpr double kLeastEvenShare = 0.6;
 /// The loop must be much of what the thread issues, though warm-up may issue as much again.
 constexpr double kLeastShareOfWork = 0.3;
+/// A loop that holds less than this share of what another holds lies within it, and is only a part of the step.
+constexpr double kLeastShareOfLargestLoop = 0.6;
 constexpr double kLeastShareWithContact = 0.8;
 /// With fewer, a long period is more likely an epoch than a step.
 constexpr std::int64_t kEnoughSteps = 8;
@@ -70,6 +72,13 @@ std::optional<Repetition::Marker> Repetition::marker() const {
   for (const Token& token : tokens_) {
     if (isRegular(token)) regular.push_back(&token);
   }
+  std::int64_t mostHeld = 0;
+  for (const Token* token : regular) {
+    if (token->isKernel && token->count >= kEnoughSteps) mostHeld = std::max(mostHeld, token->inEvenIntervals);
+  }
+  std::erase_if(regular, [&](const Token* token) {
+    return token->count >= kEnoughSteps && token->inEvenIntervals < scaled(mostHeld, kLeastShareOfLargestLoop);
+  });
   if (regular.empty()) return std::nullopt;
   const Token& chosen = *std::ranges::max(regular, {}, [](const Token* token) {
     const bool hasContact = shareOf(token->intervalsWithContact, token->count - 1) >= kLeastShareWithContact;

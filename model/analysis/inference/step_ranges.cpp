@@ -1,7 +1,5 @@
 #include "model/analysis/inference/step_ranges.h"
 
-#include <absl/strings/ascii.h>
-
 #include "model/analysis/inference/repetition.h"
 #include "model/records/frameworks.h"
 #include "model/records/units.h"
@@ -31,11 +29,10 @@ std::vector<StepRanges> findStepRanges(const Trace& trace, const ThreadLives& li
   std::map<std::string, Family> families;
   IdVector<DescriptorId, std::optional<Family*>> familyOf(trace.catalog.descriptors.size());
   const auto find = [&](DescriptorId id) -> Family* {
-    std::string stem = trace.name(id).full;
+    const std::string stem = stemOf(trace.name(id).full);
     const bool isDeclared = hasTrait(stem, Trait::StepRange);
     const Descriptor& descriptor = trace.catalog.descriptors[id];
     if (descriptor.has(kUnfinished) || (descriptor.kind != EventKind::Range && !isDeclared)) return nullptr;
-    std::erase_if(stem, absl::ascii_isdigit);
     families[stem].ranges.isDeclared = isDeclared;
     return &families[stem];
   };

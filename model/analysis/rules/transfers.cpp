@@ -1,16 +1,15 @@
-// Rules about moving data: pageable-copy, tiny-copies, copy-bound and page-fault-storm.
+// Rules about moving data: pageable-copy, copy-bound and page-fault-storm.
 
 #include <fmt/format.h>
 
 #include "model/analysis/graph/latencies.h"
-#include "model/analysis/rules/rule.h"
+#include "model/analysis/rules/copies.h"
 #include "model/records/units.h"
 
 namespace kernlane::rules {
 namespace {
 
-/// Fewer, or less, cannot add up to anything.
-constexpr std::int64_t kLeastTinyCopies = 100;
+/// Less, or fewer, cannot add up to anything.
 constexpr Duration kLeastPageableTime = kMillisecond;
 constexpr std::int64_t kLeastFaults = 100;
 constexpr double kLeastShareStalled = 0.05;
@@ -23,11 +22,6 @@ constexpr double kWorstRate = 0.7;
 constexpr double kBestRate = 1.1;
 /// Being traced makes the CPU's page faults slower, by up to this share of their time.
 constexpr double kMostTracingInFaults = 0.5;
-/// Tiny copies that do not come in runs are taken to be batched so many at a time.
-constexpr std::uint32_t kBatch = 10;
-
-/// By a hash, since a plain remainder would fall in step with the program's loop.
-bool endsABatch(std::uint32_t call) { return (call * 2654435761U >> 16) % kBatch == 0; }
 
 /// At the usual rate of the PCIe generation that GPUs of this age came with.
 Duration pinnedTimeFor(std::uint64_t bytes, const Device& device, Outlook outlook) {
@@ -39,17 +33,9 @@ Duration pinnedTimeFor(std::uint64_t bytes, const Device& device, Outlook outloo
                 1 / (outlook == Outlook::Best ? kBestRate : kWorstRate));
 }
 
-/// The copy that a node is, or issues; null for any other node.
-const Descriptor* copyOf(const Trace& trace, const Node& node) {
-  if (!node.isWork() && !(node.issues && isCopy(node.role))) return nullptr;
-  const Descriptor& copy = trace.catalog.descriptors[node.isWork() ? node.descriptor : node.partner];
-  return copy.crossesTheBus() ? &copy : nullptr;
-}
-
 bool isPageable(const Descriptor* copy) {
   return copy != nullptr && copy->bytes >= kTinyCopy && copy->touchesPageableMemory();
 }
-bool isTiny(const Descriptor* copy) { return copy != nullptr && copy->bytes > 0 && copy->bytes < kTinyCopy; }
 
 class PageableCopies : public Watcher {
  public:
@@ -101,77 +87,6 @@ class PageableCopies : public Watcher {
  private:
   const Evidence& evidence_;
   std::map<ThreadId, std::pair<Cases, std::uint64_t>> byThread_;
-};
-
-class TinyCopies : public Watcher {
- public:
-  explicit TinyCopies(const Evidence& evidence) : evidence_(evidence), threads_(evidence.lives.size()) {}
-
-  void see(std::span<const Node* const> calls, std::span<const Node* const>) override {
-    for (const Node* call : calls) {
-      if (!call->issues) continue;
-      Copies& own = threads_[call->thread];
-      const Time previous = std::exchange(own.lastEnd, isTiny(copyOf(evidence_.trace, *call)) ? call->end : kNoTime);
-      if (own.lastEnd == kNoTime) continue;
-      own.cases.add(evidence_.tape, *call);
-      if (previous == kNoTime) continue;
-      ++own.inRuns;
-      extend(own.runs, {previous, call->end});
-    }
-  }
-
-  std::vector<Suspect> conclude() override {
-    const Trace& trace = evidence_.trace;
-    std::vector<Suspect> suspects;
-    for (const ThreadId thread : threads_.ids()) {
-      Copies& own = threads_[thread];
-      const Tally& tally = own.cases.tally;
-      if (tally.count < kLeastTinyCopies) continue;
-      suspects.push_back(
-          {own.cases.support(
-               {.rule = "tiny-copies",
-                .thread = thread,
-                .subject = own.cases.exampleName(trace).full,
-                .title = fmt::format("{} makes many tiny copies", subjectOf(trace, thread)),
-                .detail = fmt::format("{} of under {} each keep it in CUDA for {}.", countOf(tally.count, "copy"),
-                                      formatBytes(kTinyCopy), formatDuration(tally.total)),
-                .advice = "Gather the values and copy them once, or keep them on the GPU.",
-                .move = "gather the tiny copies into few"}),
-           merged(thread, own.inRuns * 2 >= tally.count ? std::move(own.runs) : Stretches())});
-    }
-    return suspects;
-  }
-
- private:
-  struct Copies {
-    Cases cases;
-    Time lastEnd = kNoTime;  ///< Of its last issuing call, if that was a tiny copy.
-    std::int64_t inRuns = 0;
-    Stretches runs;  ///< Each without its first copy.
-  };
-
-  /// The copies of each run merge into its first, and the waits for them go too. Without runs they are batched.
-  Change merged(ThreadId thread, Stretches stretches) const {
-    const auto runs = std::make_shared<const Stretches>(std::move(stretches));
-    const BriefPauses brief(evidence_.analysis);
-    return {
-        .effect =
-            [&trace = evidence_.trace, runs, within = StretchCursor(*runs)](const Node& node, Outlook) mutable {
-              const bool isCopied = isTiny(copyOf(trace, node));
-              const bool isGone = runs->empty() ? isCopied && !endsABatch(node.isWork() ? node.call : node.index)
-                                                : (isCopied || isWait(node.role)) &&
-                                                      within.contains(node.isWork() ? node.issue.begin : node.start);
-              if (!isGone) return Effect();
-              return node.isWork() ? Effect{.kept = 0, .saved = kQueueLatency} : Effect{.kept = 0, .dropsWait = true};
-            },
-        .pauseSaved = [runs, brief, within = StretchCursor(*runs)](
-                          const Node& node, TimeRange part,
-                          Outlook) mutable { return brief.comesBefore(node) ? within.timeIn(part) : 0; },
-        .threads = {thread}};
-  }
-
-  const Evidence& evidence_;
-  IdVector<ThreadId, Copies> threads_;
 };
 
 class PageFaultStorm : public Watcher {
@@ -270,7 +185,6 @@ class PageFaultStorm : public Watcher {
 }  // namespace
 
 std::unique_ptr<Watcher> pageableCopies(const Evidence& evidence) { return std::make_unique<PageableCopies>(evidence); }
-std::unique_ptr<Watcher> tinyCopies(const Evidence& evidence) { return std::make_unique<TinyCopies>(evidence); }
 std::unique_ptr<Watcher> pageFaultStorm(const Evidence& evidence) { return std::make_unique<PageFaultStorm>(evidence); }
 
 std::vector<Suspect> copyBound(const Evidence& evidence) {

@@ -31,8 +31,8 @@ void gather(const Analysis& analysis, std::size_t side, SamplesByName& all) {
   IdVector<DescriptorId, std::vector<Duration>*> lists;
   for (const DescriptorId id : trace.nameIds.ids()) {
     const Descriptor& descriptor = trace.catalog.descriptors[id];
-    const bool isCompared =
-        (descriptor.kind <= EventKind::Memset || descriptor.kind == EventKind::Range) && !descriptor.has(kUntimed);
+    const bool isCompared = (descriptor.kind <= EventKind::Memset || descriptor.kind == EventKind::Range) &&
+                            !descriptor.has(kUntimed) && !descriptor.has(kOwnName);
     Samples* samples =
         isCompared ? &all.try_emplace({descriptor.kind, trace.name(id).full}, trace.name(id)).first->second : nullptr;
     lists.push_back(isCompared ? &samples->sides[side] : nullptr);
@@ -40,6 +40,11 @@ void gather(const Analysis& analysis, std::size_t side, SamplesByName& all) {
   for (const TrackKind kind : {TrackKind::Stream, TrackKind::Calls, TrackKind::Ranges}) {
     forEachInScope(analysis, kind, [&](EventRef, const Event& event) {
       if (lists[event.descriptor] != nullptr) lists[event.descriptor]->push_back(event.duration);
+      if (trace.descriptor(event).kind != EventKind::Range || !trace.descriptor(event).has(kOwnName)) return;
+      const std::string name(trace.wholeName(event));
+      all.try_emplace({EventKind::Range, trace.wholeName(event)}, Name{name, name})
+          .first->second.sides[side]
+          .push_back(event.duration);
     });
   }
 }

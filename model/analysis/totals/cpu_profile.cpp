@@ -40,7 +40,9 @@ void addCalls(const Trace& trace, std::span<const Lane> lanes, const Lane& waits
 }
 
 std::vector<FunctionTime> flatten(const CallTree& tree) {
-  const auto keyOf = [](const CallTree::Node& node) { return std::pair(std::string_view(node.name.full), scriptOf(node.place)); };
+  const auto keyOf = [](const CallTree::Node& node) {
+    return std::pair(std::string_view(node.name.full), scriptOf(node.place));
+  };
   std::map<std::pair<std::string_view, std::string_view>, FunctionTime> byName;
   for (const CallTree::Node& node : std::views::drop(tree.nodes, 1)) {
     FunctionTime& function = byName.try_emplace(keyOf(node), node.name, node.place).first->second;

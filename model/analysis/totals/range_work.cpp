@@ -33,7 +33,8 @@ std::vector<TrackId> callsWorkingFor(const Analysis& analysis, ThreadId owner) {
 ProjectedRanges::ProjectedRanges(const Analysis& analysis) {
   IdVector<GpuId, TrackBuilder> builders(analysis.trace().gpus.size());
   forEachRange(analysis, [&](EventRef, const Event& range, const RangeWork& work) {
-    for (const auto& [gpu, span] : work.spans) builders[gpu].add({span.begin, span.length(), range.descriptor});
+    for (const auto& [gpu, span] : work.spans)
+      builders[gpu].add({span.begin, span.length(), range.descriptor, range.correlation});
   });
   for (TrackBuilder& builder : builders) lanes.push_back(builder.snapshot());
 }

@@ -16,11 +16,11 @@ class SummaryTable {
  public:
   SummaryTable(const Trace& trace, const Style& style) : trace_(trace), style_(style) {}
 
-  void add(const std::string& type, const Tallies& tallies) {
+  void add(const std::string& type, const Tallies& tallies, std::string_view oneName = {}) {
     std::map<std::string, Tally> byName;
     Duration total = 0;
     for (const auto& [descriptor, tally] : tallies) {
-      byName[nameOf(trace_, style_, descriptor)].add(tally);
+      byName[oneName.empty() ? nameOf(trace_, style_, descriptor) : std::string(oneName)].add(tally);
       total += tally.total;
     }
     std::vector<std::pair<std::string, Tally>> ranked(byName.begin(), byName.end());
@@ -82,7 +82,7 @@ void printRangesOf(const Analysis& analysis, const Style& style, TrackId track, 
   std::map<std::string_view, Contents> ranges;
   trace.forEach(track, TimeRange::all(), [&](EventRef, const Event& range) {
     if (trace.descriptor(range).kind != EventKind::Range) return;
-    Contents& contents = ranges[trace.name(range.descriptor).full];
+    Contents& contents = ranges[trace.wholeName(range)];
     contents.own[range.descriptor].add(range.duration);
     const auto add = [&](const Event& call, std::span<const EventRef> issued) {
       contents.calls[call.descriptor].add(call.duration);
@@ -95,7 +95,7 @@ void printRangesOf(const Analysis& analysis, const Style& style, TrackId track, 
   for (const auto& [name, contents] : ranges) {
     out << fmt::format("{}       Range \"{}\"\n", style.prefix, printable(name));
     SummaryTable table(trace, style);
-    table.add("Range", contents.own);
+    table.add("Range", contents.own, name);
     table.add("GPU activities", contents.gpu);
     table.add("API calls", contents.calls);
     table.print(out);

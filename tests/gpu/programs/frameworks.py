@@ -53,7 +53,7 @@ elif name == "compiled":
     step = torch.compile(lambda values: (values * 2 + 1).relu())
     x = torch.ones(1 << 24, device="cuda")
     for _ in range(20):
-        x = step(x)  # compiled
+        x = step(x)
     print(x[0].item())
 elif name == "too-large":
     import torch

@@ -1,9 +1,12 @@
 // Waits for files, pipes, sockets and event counters. What is read or written is never looked at.
 // The names that end in _chk or _2 are what _FORTIFY_SOURCE makes of the plain ones.
 
+#include <netinet/in.h>
 #include <poll.h>
 #include <sys/select.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -145,6 +148,40 @@ Object selected(const Call& call) {
 /// epoll gives back the program's own data, and not a descriptor.
 Object unknown(const Call& /*call*/) { return {ObjectKind::AnyChannel}; }
 
+/// The same for the address that one end connects to and the one that the other is bound to.
+Object listenerAt(const sockaddr* address, socklen_t size) {
+  const auto* bytes = reinterpret_cast<const unsigned char*>(address);
+  const bool isLocal = size > sizeof address->sa_family && address->sa_family == AF_UNIX;
+  // Both kinds of internet address begin with their port.
+  const std::size_t end = std::min<std::size_t>(size, isLocal ? sizeof(sockaddr_un) : offsetof(sockaddr_in, sin_addr));
+  std::uint64_t id = 0;
+  for (std::size_t i = sizeof address->sa_family; i < end; ++i) {
+    if (isLocal && bytes[i] == 0 && i > sizeof address->sa_family) break;
+    id = wire::mix(id, bytes[i]);
+  }
+  return {ObjectKind::Listener, id};
+}
+
+long onConnect(const Call& call) {
+  if (const auto* address = call.at<const sockaddr*>(1))
+    wire::send(wire::Wake{listenerAt(address, call.at<socklen_t>(2))});
+  return onDescriptor<Use::Writes>(call);
+}
+
+long onAccept(const Call& call) {
+  Waiting waiting(call, {ObjectKind::Descriptor, static_cast<std::uint64_t>(call.at<int>(0))});
+  const long result = call.run();
+  if (!waiting.end()) return result;
+  sockaddr_storage storage{};
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t size = sizeof storage;
+  const int savedErrno = errno;
+  const bool isBound = getsockname(call.at<int>(0), address, &size) == 0;
+  errno = savedErrno;
+  waiting.report(isBound ? listenerAt(address, size) : Object());
+  return result;
+}
+
 long onSocketPair(const Call& call) {
   const long result = call.run();
   const int* ends = call.at<const int*>(3);
@@ -169,8 +206,6 @@ INTERPOSE(__recv_chk, onDescriptor<Use::Reads>)
 INTERPOSE(recvfrom, onDescriptor<Use::Reads>)
 INTERPOSE(__recvfrom_chk, onDescriptor<Use::Reads>)
 INTERPOSE(recvmsg, onDescriptor<Use::Reads>)
-INTERPOSE(accept, onDescriptor<Use::Reads>)
-INTERPOSE(accept4, onDescriptor<Use::Reads>)
 INTERPOSE(eventfd_read, onDescriptor<Use::Reads>)
 INTERPOSE(write, onDescriptor<Use::Writes>)
 INTERPOSE(writev, onDescriptor<Use::Writes>)
@@ -182,7 +217,6 @@ INTERPOSE(send, onDescriptor<Use::Writes>)
 INTERPOSE(sendto, onDescriptor<Use::Writes>)
 INTERPOSE(sendmsg, onDescriptor<Use::Writes>)
 INTERPOSE(sendfile, onDescriptor<Use::Writes>)
-INTERPOSE(connect, onDescriptor<Use::Writes>)
 INTERPOSE(eventfd_write, onDescriptor<Use::Writes>)
 INTERPOSE(fsync, onDescriptor<Use::Writes>)
 INTERPOSE(fdatasync, onDescriptor<Use::Writes>)
@@ -225,5 +259,8 @@ INTERPOSE(epoll_wait, onSeveral<unknown>)
 INTERPOSE(epoll_pwait, onSeveral<unknown>)
 
 INTERPOSE(socketpair, onSocketPair)
+INTERPOSE(connect, onConnect)
+INTERPOSE(accept, onAccept)
+INTERPOSE(accept4, onAccept)
 
 }  // namespace kernlane::preload

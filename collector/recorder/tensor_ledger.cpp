@@ -1,5 +1,7 @@
 #include "collector/recorder/tensor_ledger.h"
 
+#include <fmt/format.h>
+
 #include "model/records/frameworks.h"
 #include "model/records/units.h"
 

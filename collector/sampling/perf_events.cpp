@@ -99,6 +99,7 @@ bool PerfEvents::open(int pid) {
 void PerfEvents::deliverTo(Inbox& inbox) {
   reader_ = std::jthread([this, &inbox](const std::stop_token& stop) {
     std::vector<pollfd> samples;
+    samples.reserve(rings_.size());
     for (const Ring& ring : rings_) samples.push_back({ring.event.get(), POLLIN, 0});
     for (bool isLast = false; !isLast;) {
       // Python's frames are not in a sample, so they must be read as soon as it is taken.

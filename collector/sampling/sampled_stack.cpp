@@ -36,8 +36,8 @@ void mergePython(SampledStack& stack, const python::Frames& frames) {
   auto next = frames.begin();
   const auto takeEntry = [&] {
     while (next != frames.end()) {
-      merged.push_back(sampled(*next, frames.front()));
-      if (++next != frames.end() && next->isEntry) return;
+      merged.push_back(sampled(*next++, frames.front()));
+      if (next != frames.end() && next->isEntry) return;
     }
   };
   const auto takeRest = [&] {

@@ -44,7 +44,11 @@ class ForwardLines {
   std::array<Entry, 1 << 18> entries_;  ///< More operators than lie between one and its backward function.
 };
 
-constinit ForwardLines forwardLines{};
+ForwardLines& forwardLines() {
+  static ForwardLines& instance = *new ForwardLines();
+  return instance;
+}
+
 constinit bool wantsShapes = false;
 
 /// Where an operator was called.
@@ -86,13 +90,13 @@ std::unique_ptr<Context> start(const Call& call) {
   const std::int64_t sequence = sequenceOf(call);
   const bool isForward = Kind == Scope::Function && sequence >= 0;
   if (!inject::isCapturing()) {
-    if (isForward) forwardLines.note(sequence, inject::keepLine());
+    if (isForward) forwardLines().note(sequence, inject::keepLine());
     return nullptr;
   }
   auto open = std::make_unique<OpenOperator>();
   Whence& innermost = thisThread.innermost;
   open->outer = innermost;
-  if (Kind == Scope::Backward) inject::workFor(sequence >= 0 ? forwardLines.find(sequence) : nullptr);
+  if (Kind == Scope::Backward) inject::workFor(sequence >= 0 ? forwardLines().find(sequence) : nullptr);
   Whence here{.frame = inject::hashOfInnermostFrame(), .workedFor = inject::lineWorkedFor(), .isKnown = true};
   // Most operators are called by another, with no Python in between.
   if (innermost.isKnown && innermost.frame == here.frame && innermost.workedFor == here.workedFor) {
@@ -102,7 +106,7 @@ std::unique_ptr<Context> start(const Call& call) {
     here.site = inject::currentSite(inject::NativeFrames::Never);
   }
   if (isForward && here.line == nullptr) here.line = inject::keepLine();
-  if (isForward) forwardLines.note(sequence, here.line);
+  if (isForward) forwardLines().note(sequence, here.line);
   if (wantsShapes) appendInputs(call, open->inputs);
   // A user's range outlives the frames that open it, and may end on any thread.
   if (Kind != Scope::User) innermost = here;

@@ -21,6 +21,7 @@ std::string_view wordFor(wire::ObjectKind kind) {
     case File: return "file";
     case PipeData:
     case PipeRoom: return "pipe";
+    case Listener:
     case Socket: return "socket";
     case EventCounter: return "event descriptor";
     case Child: return "child process";

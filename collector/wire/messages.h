@@ -153,6 +153,7 @@ enum class ObjectKind : std::uint32_t {
   PipeRoom,
   Socket,
   EventCounter,  ///< Known by its descriptor, since they all share an inode.
+  Listener,      ///< A socket that accepts connections, known by its path or its port.
   AnyChannel,    ///< Whichever of a set of pipes, sockets and counters is ready first.
   Descriptor,    ///< One that has not been looked at yet.
   Child,         ///< Known by its pid; 0 if the call does not say.

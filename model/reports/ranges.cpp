@@ -1,5 +1,3 @@
-#include <set>
-
 #include "model/analysis/totals/range_work.h"
 #include "model/reports/reports.h"
 
@@ -7,14 +5,13 @@ namespace kernlane {
 namespace {
 
 struct RangeRow {
-  std::string_view name;
   Tally tally;
   RangeWork work;
   EventRef longest;
 };
 
 /// A graph's kernels also count towards the range in which they were captured.
-void addCapturedWork(const Analysis& analysis, std::map<std::string_view, RangeRow>& byName) {
+void addCapturedWork(const Analysis& analysis, std::map<std::string, RangeRow, std::less<>>& byName) {
   const Trace& trace = analysis.trace();
   const auto wasCaptured = [](const Descriptor& work) {
     return work.graphNode != 0 && work.kind == EventKind::Kernel && work.detail != StringId::Empty;
@@ -26,24 +23,20 @@ void addCapturedWork(const Analysis& analysis, std::map<std::string_view, RangeR
     if (captured == byName.end() || !analysis.scope().includes(operation.thread)) return;
     const Time launched = trace.event(*operation.call).start;
     bool countedAlready = false;
-    trace.forEach(captured->second.longest.track, {launched, launched + 1}, [&](EventRef, const Event& open) {
-      countedAlready |= trace.wholeName(open) == captured->second.name;
-    });
+    trace.forEach(captured->second.longest.track, {launched, launched + 1},
+                  [&](EventRef, const Event& open) { countedAlready |= trace.wholeName(open) == captured->first; });
     if (countedAlready) return;
     ++captured->second.work.operations;
     captured->second.work.busy += operation.duration;
   });
 }
 
-/// `nameFor(range)` gives text that lasts as long as it does, and the table keeps it.
-template <class NameFor>
-Table rangesBy(const Analysis& analysis, NameFor nameFor) {
+Table rangesBy(const Analysis& analysis, bool byStem) {
   using Row = const RangeRow&;
   const Trace& trace = analysis.trace();
-  std::map<std::string_view, RangeRow> byName;
+  std::map<std::string, RangeRow, std::less<>> byName;
   forEachRange(analysis, [&](EventRef ref, const Event& range, const RangeWork& work) {
-    const std::string_view name = nameFor(range);
-    RangeRow& row = byName.try_emplace(name, name).first->second;
+    RangeRow& row = byName[byStem ? stemOf(trace.wholeName(range)) : std::string(trace.wholeName(range))];
     if (range.duration >= row.tally.longest) row.longest = ref;
     row.tally.add(range.duration);
     row.work.operations += work.operations;
@@ -57,7 +50,11 @@ Table rangesBy(const Analysis& analysis, NameFor nameFor) {
   for (const auto& entry : byName) rows.push_back(entry.second);
   std::ranges::stable_sort(rows, std::greater(), [](Row row) { return row.tally.total; });
   return TableOf(analysis.sharedTrace(), std::move(rows))
-      .column("name", "Range", Unit::Text, [nameFor](Row row) { return row.name; })
+      .column("name", "Range", Unit::Text,
+              [&trace, byStem](Row row) {
+                const std::string_view name = trace.wholeName(trace.event(row.longest));
+                return byStem ? stemOf(name) : std::string(name);
+              })
       .column("domain", "", Unit::Text,
               [&trace](Row row) { return trace.catalog.strings[trace.key(row.longest.track).name]; })
       .column("calls", "Count", Unit::Count, [](Row row) { return row.tally.count; })
@@ -71,15 +68,7 @@ Table rangesBy(const Analysis& analysis, NameFor nameFor) {
 
 }  // namespace
 
-Table rangesReport(const Analysis& analysis) {
-  return rangesBy(analysis, [&trace = analysis.trace()](const Event& range) { return trace.wholeName(range); });
-}
-
-Table rangeStemsReport(const Analysis& analysis) {
-  return rangesBy(analysis,
-                  [&trace = analysis.trace(), stems = std::make_shared<std::set<std::string>>()](const Event& range) {
-                    return std::string_view(*stems->insert(stemOf(trace.wholeName(range))).first);
-                  });
-}
+Table rangesReport(const Analysis& analysis) { return rangesBy(analysis, false); }
+Table rangeStemsReport(const Analysis& analysis) { return rangesBy(analysis, true); }
 
 }  // namespace kernlane

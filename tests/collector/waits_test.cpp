@@ -75,7 +75,8 @@ INSTANTIATE_TEST_SUITE_P(
                     Means{"future", "futex", "futex"}, Means{"atomic", "futex", "futex"}, Means{"pipe", "read", "pipe"},
                     Means{"poll", "poll", "pipe"}, Means{"epoll", "epoll_wait", ""}, Means{"stdio", "fgets", "pipe"},
                     Means{"socket_pair", "read", "socket"}, Means{"connection", "read", "socket"},
-                    Means{"event", "eventfd_read", "event descriptor"}, Means{"child", "wait", "child process"}));
+                    Means{"connecting", "accept", "socket"}, Means{"event", "eventfd_read", "event descriptor"},
+                    Means{"child", "wait", "child process"}));
 
 TEST_F(Waits, AChainIsFollowedThroughThreadsAndProcesses) {
   record("sh -c 'wait_program chain; true'");

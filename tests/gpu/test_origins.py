@@ -55,7 +55,7 @@ class Operators(unittest.TestCase):
         recording = python("operators", "train.py", steps, options=["--operators=shapes"])
         self.assertEqual([recording.report("memory")[0]["tensor_peak_bytes"]], printed(recording.process, "peak_tensor_bytes"))
         timed = ["--from", f"{recording.report('steps')[-steps]['start_ns']}ns"]
-        ours = {row["name"]: row["gpu_ns"] / 1e3 for row in recording.report("operators", *timed)}
+        ours = {row["name"]: row["own_gpu_ns"] / 1e3 for row in recording.report("operators", *timed)}
         largest = sorted(theirs, key=theirs.get)[-10:]
         print("", *(f"{name} {ours[name]:.0f} {theirs[name]:.0f}" for name in largest), sep="\n")
         for name in largest:

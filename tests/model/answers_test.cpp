@@ -60,6 +60,19 @@ TEST(OtherTools, AWaitBetweenStreamsShowsWithoutSyncRows) {
 
 TEST(OtherTools, AParkedThreadHoldsNothingUp) { EXPECT_THAT(after("parked-thread.json", "solve", 2), isAbout(5 * ms)); }
 
+TEST(CudasRules, AThreadThatWakesToTidyUpDoesNotEndTheRun) {
+  Scenario scenario;
+  scenario.thread("main");
+  Scenario::Thread& solver = scenario.thread("solver");
+  Scenario::Thread& proxy = scenario.thread("proxy");
+  proxy.launch("prepare", 10 * us, 21);
+  for (int i = 0; i < 100; ++i) solver.launch("solve", ms);
+  solver.waitForDevice();
+  proxy.sleep(120 * ms);
+  proxy.waitForDevice("cudaFree");
+  EXPECT_THAT(sum(report("critical-path", scenario.trace()), "critical_ns", "name", "solve"), isAbout(100 * ms));
+}
+
 TEST(OtherTools, TheAutogradThreadMayHaveAnyName) {
   const Rows path = where(report("critical-path", open("autograd-thread.json")), "thread", "100");
   EXPECT_THAT(sum(path, "critical_ns", "kind", "cpu"), isAbout(1190 * us));

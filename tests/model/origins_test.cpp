@@ -39,8 +39,12 @@ TEST(Origins, AThreadsFaultHasItsLineAndItsPrice) {
        {Case{"gil", "report_status:37", 1518e6, 352e6}, Case{"loader", "augment:17", 1770e6, 355e6}}) {
     const auto first = report("findings", recorded(name)).at(0);
     EXPECT_EQ(placeIn(first), place);
-    EXPECT_NEAR(faulty - std::stod(first.at("saving_ns")), fixed, fixed / 8) << name;
+    EXPECT_NEAR(faulty - std::stod(first.at("saving_ns")), fixed, fixed / 20) << name;
   }
+}
+
+TEST(Origins, AHelpersTimeGoesToTheLineThatWaitsForIt) {
+  EXPECT_EQ(placeIn(where(report("findings", recorded("gil")), "thread", "pt_autograd_0").at(0)), "step:54");
 }
 
 TEST(Origins, ALoopThatReadsValuesBackIsPartOfAStepAndIsPricedWhole) {

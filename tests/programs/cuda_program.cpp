@@ -29,13 +29,13 @@ void launchFromThreads() {
 [[gnu::always_inline]] inline void launchInlined() { fake::launch("_Z5innerv"); }
 
 /// Its callers have frames of one size, so only their return addresses tell the stacks apart.
-[[gnu::noipa]] void launchShared() {
+[[gnu::noinline]] void launchShared() {
   fake::launch("_Z6sharedv");
   fake::getDevice();
 }
 
 template <int kTimes>
-[[gnu::noipa]] void callShared() {
+[[gnu::noinline]] void callShared() {
   for (int i = 0; i < kTimes; ++i) launchShared();
   fake::getDevice();
 }

@@ -8,6 +8,7 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -153,6 +154,15 @@ void throughConnection() {
   handOver([&] { put(client); }, [&] { get(server); }, true);
 }
 
+void throughConnecting() {
+  const int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+  const sockaddr_un address{AF_UNIX, "listener"};
+  const auto* any = reinterpret_cast<const sockaddr*>(&address);
+  if (bind(listener, any, sizeof address) != 0 || listen(listener, kRounds) != 0) std::abort();
+  handOver([&] { static_cast<void>(connect(socket(AF_UNIX, SOCK_STREAM, 0), any, sizeof address)); },
+           [&] { close(accept(listener, nullptr, nullptr)); }, true);
+}
+
 void chain() {
   const Pipe pipe;
   Queue queue;
@@ -291,6 +301,7 @@ int main(int argc, char** argv) {
          handOver([&] { put(ends[0]); }, [&] { get(ends[1]); }, true);
        }},
       {"connection", throughConnection},
+      {"connecting", throughConnecting},
       {"event",
        [] {
          const int counter = eventfd(0, EFD_SEMAPHORE);

@@ -13,16 +13,17 @@ class SampleAdder {
   SampleAdder(const Trace& trace, CallTreeBuilder& builder) : trace_(trace), builder_(builder) {}
 
   /// Returns how much of `within` the samples cover.
-  Duration add(std::span<const Lane> lanes, TimeRange within, std::uint32_t caller, std::string_view cause) {
+  Duration add(std::span<const Lane> lanes, TimeRange within, std::uint32_t caller, std::string_view cause,
+               bool isOutermost = true) {
     Duration covered = 0;
     if (lanes.empty()) return 0;
     lanes.front().forEach(lanes.front().within(within), [&](std::size_t, const Event& event) {
       const TimeRange span = event.span().clippedTo(within);
       const std::string& name = trace_.name(event.descriptor).brief;
       const std::string& place = trace_.catalog.strings[trace_.descriptor(event).detail];
-      const bool isLeftOut = caller == 0 && isSystems(event.descriptor);
-      const std::uint32_t node = isLeftOut ? 0 : builder_.add(caller, name, name, place, span.length());
-      if (const Duration own = span.length() - add(lanes.subspan(1), span, node, cause); own > 0)
+      const bool isLeftOut = isOutermost && isSystems(event.descriptor);
+      const std::uint32_t node = isLeftOut ? caller : builder_.add(caller, name, name, place, span.length());
+      if (const Duration own = span.length() - add(lanes.subspan(1), span, node, cause, isLeftOut); own > 0)
         builder_.add(node, cause, cause, place, own);
       covered += span.length();
     });
@@ -52,8 +53,12 @@ IdleStacks::IdleStacks(const Analysis& analysis) {
   std::map<IdleGaps::Reason, Duration> sampled;
   const IdleGaps gaps(analysis, nullptr, [&](TimeRange span, const IdleGaps::Reason& reason) {
     if (reason.cause > IdleCause::OutsideCuda || !analysis.scope().includes(reason.thread)) return;
-    if (const std::optional<TrackId> track = trace.trackOf(TrackKind::Stacks, reason.thread))
-      sampled[reason] += samples.add(trace.tracks[*track].lanes, span, 0, nameOf(reason.cause).title);
+    const std::optional<TrackId> track = trace.trackOf(TrackKind::Stacks, reason.thread);
+    if (!track) return;
+    const std::vector<Lane>& lanes = trace.tracks[*track].lanes;
+    const std::uint32_t owner =
+        builder.add(trace, {ownersStackAt(analysis, reason.thread, span.begin)}, lanes.front().busyTime(span));
+    sampled[reason] += samples.add(lanes, span, owner, nameOf(reason.cause).title);
   });
   for (const IdleGaps::Total& total : gaps.totals) {
     if (!analysis.scope().includes(total.reason.thread)) continue;

@@ -176,6 +176,19 @@ void judgePace(std::span<Step> steps) {
   for (Step& step : rest) step.pace = isSlow(step) ? Step::Pace::Slow : Step::Pace::Steady;
 }
 
+/// A step begins by waiting for its input. So does the first, in a capture that opens on a program that is running.
+void includeFirstWait(const Analysis& analysis, ThreadId thread, std::span<Step> steps) {
+  const Trace& trace = analysis.trace();
+  const Lane* calls = thread != ThreadId::None ? analysis.fact<ThreadLives>()[thread].calls : nullptr;
+  if (calls == nullptr || analysis.fact<StartUp>().processes[trace.catalog.threads[thread].process].done != kNoTime)
+    return;
+  const TimeRange before{(*calls)[0].end(), steps.front().span.begin};
+  const bool isFirstWork = analysis.fact<Graph>().issuers[thread].span.begin >= before.end;
+  if (isFirstWork && steps.front().pace == Step::Pace::Steady &&
+      before.length() <= scaled(std::ranges::max(lengthsOf(steps)), kSlowFactor))
+    steps.front().span.begin -= before.length();
+}
+
 }  // namespace
 
 Steps::Steps(const Analysis& analysis) : thread(leadThread(analysis)) {
@@ -190,6 +203,7 @@ Steps::Steps(const Analysis& analysis) : thread(leadThread(analysis)) {
   }
   if (all.empty()) return;
   judgePace(all);
+  if (!finder.areRanges) includeFirstWait(analysis, thread, all);
   std::vector<Duration> steady = lengthsOf(all);
   usual = std::reduce(steady.begin(), steady.end()) / std::ssize(steady);
   callsInEach = finder.issuingCalls / std::ssize(all);

@@ -42,7 +42,14 @@ class Culprit {
     Finding finding = begin("cpu-bound-thread");
     finding.advice =
         "Make this work faster, spread it over more threads, move it to the GPU, or do it while the GPU is busy.";
-    if (const std::optional<DescriptorId> function = time_.hottestFunction()) {
+    const std::optional<DescriptorId> function = time_.hottestFunction();
+    const bool hasLine = function && placeOfSample(trace_, *function).line != 0;
+    const StackId owners = hasLine ? StackId::None : ownersStackAt(evidence_.analysis, thread_, finding.evidence.begin);
+    if (owners != StackId::None) {
+      locate(placeOf(trace_, owners), finding);
+      finding.title += ", working for " + finding.function;
+      if (finding.subject.empty()) finding.subject = finding.function;
+    } else if (function) {
       locate(placeOfSample(trace_, *function), finding);
       finding.title += ", running " + finding.function;
       if (finding.subject.empty()) finding.subject = finding.function;
@@ -50,8 +57,11 @@ class Culprit {
       finding.advice += " NVTX ranges around its parts, or --cpu-sampling, would show which one it is.";
     }
     const bool isKnown = time_.mostly(&Entry::use, Use::OwnWork) == Use::OwnWork;
-    finding.detail = spending(isKnown ? "on its own CPU work" : "outside CUDA (this file cannot tell work from sleep)",
-                              finding.function.empty() ? "" : ", most of all" + placeOf(finding));
+    finding.detail =
+        spending(isKnown ? "on its own CPU work" : "outside CUDA (this file cannot tell work from sleep)",
+                 finding.function.empty()
+                     ? ""
+                     : (owners != StackId::None ? ", which is asked of it" : ", most of all") + placeOf(finding));
     finding.move = fmt::format("shorten or overlap what {} does{}", label(),
                                !where_.empty()            ? where_
                                : finding.function.empty() ? " between its calls"

@@ -260,7 +260,9 @@ void ThreadSweep::leave() {
   if (const Time lastWork = shared_.lastWorkEnds[process_];
       lastWork != kNoTime && covers_ >= lastWork && !hasFinished_ && state_.graph.issuers[thread_].operations > 0) {
     hasFinished_ = true;
-    state_.graph.finishes.push_back({position, waiting_.end});
+    // A thread that comes to tidy up once the work is over and has been waited for ends nothing.
+    if (shared_.finished.insert(process_).second || waiting_.start < lastWork)
+      state_.graph.finishes.push_back({position, waiting_.end});
   }
   awaited_.needs.clear();
   awaited_.search = {};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "model/analysis/inference/polling.h"
 #include "model/analysis/inference/start_up.h"
 #include "model/analysis/sweep/call_effects.h"
@@ -23,6 +25,7 @@ class ThreadSweep {
     SyncRecords records;
     Signals signals;
     IdVector<ProcessId, Time> lastWorkEnds;
+    std::set<ProcessId> finished;  ///< Some thread of these has waited for the last work.
   };
   ThreadSweep(Shared& shared, ThreadId thread);
 

@@ -27,17 +27,20 @@ Place placeOfSample(const Trace& trace, DescriptorId function) {
   return {trace.name(function).brief, file, line};
 }
 
-WholeStack wholeStackAt(const Analysis& analysis, ThreadId thread, Time time, StackId own) {
+StackId ownersStackAt(const Analysis& analysis, ThreadId thread, Time time) {
   const Trace& trace = analysis.trace();
-  const auto isUsers = [&](StackId stack) { return trace.catalog.placeOf(stack).author == Author::User; };
-  if (own == StackId::None || isUsers(own)) return {.own = own};
   const ThreadId owner = analysis.fact<ThreadLives>()[thread].owner;
   const Lane* waits = owner != thread ? trace.laneOf(TrackKind::SystemCalls, owner) : nullptr;
-  if (waits == nullptr) return {.own = own};
+  if (waits == nullptr) return StackId::None;
   // The helper may begin before its owner has gone to sleep, so the wait is the first that is not yet over.
   const IndexRange coming = waits->within({time, kTimeLimit});
-  const StackId owners = coming.size() > 0 ? trace.descriptor((*waits)[coming.first]).stack : StackId::None;
-  return {isUsers(owners) ? owners : StackId::None, own};
+  const StackId owners = coming.empty() ? StackId::None : trace.descriptor((*waits)[coming.first]).stack;
+  return trace.catalog.placeOf(owners).author == Author::User ? owners : StackId::None;
+}
+
+WholeStack wholeStackAt(const Analysis& analysis, ThreadId thread, Time time, StackId own) {
+  const bool standsAlone = own == StackId::None || analysis.trace().catalog.placeOf(own).author == Author::User;
+  return {standsAlone ? StackId::None : ownersStackAt(analysis, thread, time), own};
 }
 
 WholeStack wholeStackOf(const Analysis& analysis, EventRef event) {

@@ -45,6 +45,7 @@ endfunction()
 set(KERNLANE_COMMON_HEADERS <algorithm> <filesystem> <functional> <map> <memory> <optional> <span> <string>
     <unordered_map> <variant> <vector> <fmt/format.h>)
 
+set(THREADS_PREFER_PTHREAD_FLAG ON)  # as a dependency sets it later, which would change every flag on the second run
 find_package(Threads REQUIRED)
 add_custom_target(programs)
 

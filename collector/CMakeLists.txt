@@ -24,6 +24,12 @@ target_compile_options(kernlane_preload PRIVATE -ftls-model=initial-exec -fno-ex
                        -fvisibility=hidden -U_FORTIFY_SOURCE)
 target_link_options(kernlane_preload PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,now)
 
+add_library(kernlane_gate MODULE gate/gate.cpp)
+set_target_properties(kernlane_gate PROPERTIES OUTPUT_NAME kernlane-gate UNSANITIZED ON)
+target_compile_options(kernlane_gate PRIVATE -fno-builtin -fno-stack-protector -fno-exceptions)
+target_link_options(kernlane_gate PRIVATE -nostdlib LINKER:-z,defs LINKER:-z,nodelete)
+add_dependencies(kernlane_inject kernlane_gate)
+
 # The copy of last resort, for a program that has no CUPTI on a machine that has no toolkit.
 if(CUPTI_LIBRARY)
   file(REAL_PATH ${CUPTI_LIBRARY} cupti_file)

@@ -32,6 +32,10 @@ tidy_once() {
 lint() {
   cpp_files | with_toolchain xargs clang-format --dry-run --Werror
   grep -rlE '^#!.*bash' dev .ci packaging tests | with_toolchain xargs shellcheck --external-sources
+  local python_tools
+  python_tools=$(environment_for packaging/environment-python-lint.yml)/bin
+  "$python_tools/ruff" check --quiet --no-cache --select E,F,I,ANN --line-length 130 packaging
+  "$python_tools/mypy" --strict --cache-dir=/dev/null --no-error-summary packaging
   build lint generated_sources
   mkdir -p "$cache/lint"
   export -f included_by tidy_once

@@ -15,6 +15,8 @@ constexpr int kBadUsage = 2;
 /// Thrown to end with a status and no further message.
 struct Exit {
   int status;
+  /// A shell ends its loop or script only if the command dies of the signal.
+  bool byCtrlC = false;
 };
 
 // Each of these adds one subcommand, which runs when it is parsed.

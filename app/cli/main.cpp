@@ -1,8 +1,10 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <csignal>
 #include <iostream>
 
 #include "app/cli/commands.h"
+#include "model/system/temporary_folder.h"
 
 namespace {
 
@@ -30,11 +32,17 @@ int run(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  kernlane::TemporaryFolder::removeAllOnSignals();
   try {
     const int status = run(argc, argv);
     if (std::cout.flush()) return status;
     say("the output could not be written");
   } catch (const Exit& exit) {
+    if (exit.byCtrlC) {
+      std::cout.flush();
+      std::signal(SIGINT, SIG_DFL);
+      std::raise(SIGINT);
+    }
     return exit.status;
   } catch (const std::bad_alloc&) {
     say("there is not enough memory for this trace");

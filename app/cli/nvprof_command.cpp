@@ -20,7 +20,7 @@ class NvprofRun {
  public:
   explicit NvprofRun(NvprofOptions options) : options_(std::move(options)) {}
 
-  int run() {
+  Exit run() {
     if (options_.inputs.empty() == options_.record.command.empty())
       throw CLI::ValidationError("name a program to run, or a trace with -i");
     if (options_.inputs.empty()) return profile();
@@ -29,7 +29,7 @@ class NvprofRun {
     const TracePtr trace = openTraces(options_.inputs);
     openLog(0);
     printResults(trace);
-    return 0;
+    return {0};
   }
 
  private:
@@ -53,7 +53,7 @@ class NvprofRun {
       log() << options_.style.prefix << ' ' << printable(text) << std::endl;  // NOLINT(performance-avoid-endl)
   }
 
-  int profile() {
+  Exit profile() {
     const TemporaryFolder scratch;
     recorder::RecordOptions record = options_.record;
     const std::string command = fmt::to_string(fmt::join(record.command, " "));
@@ -72,7 +72,7 @@ class NvprofRun {
       for (const std::string& warning : result.warnings) note("Warning: " + warning);
     }
     if (!options_.record.output.empty()) note("Generated result file: " + result.file.string());
-    return result.status;
+    return {result.status, result.endedByCtrlC};
   }
 
   bool wantsAnyTable() const {
@@ -115,7 +115,7 @@ void addNvprof(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("nvprof", "Stand in for nvprof, with its flags and tables");
   options->addTo(command);
   command.final_callback([options] {
-    if (const int status = NvprofRun(*options).run(); status != 0) throw Exit{status};
+    if (const Exit exit = NvprofRun(*options).run(); exit.status != 0) throw Exit{exit};
   });
 }
 

@@ -13,13 +13,15 @@ struct OccupancyOptions {
   std::uint32_t registers = 0;
   std::uint32_t shared = 0;
   std::uint32_t grid = 0;
+  std::uint32_t cluster = 0;
   std::uint32_t multiprocessors = 0;
   FormatOption format;
 };
 
 void runOccupancy(const OccupancyOptions& options) {
-  const SmLimits sm = limitsFor(options.capability);
-  BlockDemand block{1, options.registers, options.shared};
+  SmLimits sm = limitsFor(options.capability);
+  sm.multiprocessors = options.multiprocessors;
+  BlockDemand block{1, options.registers, options.shared, 0, options.cluster};
   for (const std::uint16_t side : options.block) block.threads *= side;
   options.format.print(
       TableOf<Occupancy>(nullptr, {occupancyOf(sm, block)})
@@ -30,7 +32,7 @@ void runOccupancy(const OccupancyOptions& options) {
           .column("limiter", "Limiter", Unit::Text, [](const Occupancy& row) { return limiterName(row.limiter); }));
   if (!options.format.isForPeople()) return;
   std::cout << '\n';
-  for (const std::string& sentence : explainOccupancy(sm, block, options.grid, options.multiprocessors)) {
+  for (const std::string& sentence : explainOccupancy(sm, block, options.grid)) {
     std::cout << sentence << '\n';
   }
 }
@@ -48,9 +50,9 @@ void addOccupancy(CLI::App& app) {
   command.add_option("--registers", options->registers, "Registers for each thread");
   command.add_option("--shared", options->shared, "Bytes of shared memory for each block, such as 1024 or 48K")
       ->transform(CLI::AsSizeValue(false).description(""));
-  CLI::Option* grid =
-      command.add_option("--grid", options->grid, "Blocks in the grid, to learn whether it fills the GPU");
-  grid->needs(command.add_option("--sms", options->multiprocessors, "The GPU's number of SMs"));
+  CLI::Option* sms = command.add_option("--sms", options->multiprocessors, "The GPU's number of SMs");
+  command.add_option("--grid", options->grid, "Blocks in the grid, to learn whether it fills the GPU")->needs(sms);
+  command.add_option("--cluster", options->cluster, "Blocks in a cluster")->needs(sms);
   options->format.addTo(command);
   command.callback([options] { runOccupancy(*options); });
 }

@@ -104,17 +104,17 @@ std::vector<std::string> argumentsForHost(const CLI::App& command, const std::ve
 }
 
 [[noreturn]] void recordRemotely(const CLI::App& command, const RecordCommand& options) {
-  int status = recorder::kOwnFailure;
+  remote::Outcome outcome{recorder::kOwnFailure};
   try {
     const std::string file = recorder::outputPath(options.record.output, options.record.command.front(), getpid());
-    status = remote::recordOn({options.host, options.prefix, argumentsForHost(command, options.record.command), file,
-                               options.record.overwrite},
-                              programFolder().parent_path());
+    outcome = remote::recordOn({options.host, options.prefix, argumentsForHost(command, options.record.command), file,
+                                options.record.overwrite},
+                               programFolder().parent_path());
     if (std::filesystem::exists(file)) say("the trace has been moved here, to " + file);
   } catch (const std::exception& error) {
     say(error.what());
   }
-  throw Exit{status};
+  throw Exit{outcome.status, outcome.endedByCtrlC};
 }
 
 void addServe(CLI::App& app) {
@@ -167,7 +167,7 @@ void addRecord(CLI::App& app) {
     say(fmt::format("the program {}{}; {} in {}",
                     result.ending.starts_with("killed") || result.ending.starts_with("stopped") ? "was " : "",
                     result.ending, countOf(result.events, "event"), result.file.string()));
-    throw Exit{result.status};
+    throw Exit{result.status, result.endedByCtrlC};
   });
 }
 

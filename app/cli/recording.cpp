@@ -35,7 +35,7 @@ void addMetricOptions(CLI::App& command, const char* flag, recorder::RecordOptio
   command.add_flag_callback(
       "--query-metrics",
       [] {
-        for (const Metric& metric : allMetrics()) std::cout << fmt::format("{:<28}{}\n", metric.name, metric.meaning);
+        for (const Metric& metric : allMetrics()) std::cout << fmt::format("{:<34}{}\n", metric.name, metric.meaning);
         std::cout << "\nNVIDIA's own names work too, such as dram__bytes.sum: 'ncu --query-metrics' lists them.\n";
         throw Exit{0};
       },

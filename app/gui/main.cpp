@@ -4,6 +4,7 @@
 #include <QTimer>
 #include <iostream>
 
+#include "model/system/temporary_folder.h"
 #include "views/window/main_window.h"
 
 namespace {
@@ -76,6 +77,7 @@ int run(const QStringList& words) {
 int main(int argc, char** argv) {
   Launcher::rememberEnvironment();
   useBundledResources();
+  TemporaryFolder::removeAllOnSignals();
   if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") &&
       qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) {
     const auto isForScripts = [](std::string_view word) {

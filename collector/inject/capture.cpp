@@ -126,6 +126,8 @@ void beginTracing() {
   if (capture().api.empty() && canFilter) {
     capture().filter = capture().hasWindows() ? Filter::Excluding : Filter::Choosing;
     wire::send(wire::Property(), "Calls left out", "those that only ask questions (--api all keeps them)");
+  } else if (capture().api.empty()) {
+    wire::send(wire::Property(), "Calls left out", "none: that takes CUPTI 12.5 or later");
   }
   for (const auto kind : {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT, CUPTI_ACTIVITY_KIND_STREAM}) {
     enable(kind);

@@ -1,5 +1,5 @@
-// NVTX loads this library on each module's first NVTX call, with or without CUDA, and lets it fill the module's
-// function tables. We handle NVTX ourselves because CUPTI cannot without a driver.
+// NVTX loads this library, through the gate, on each module's first NVTX call, with or without CUDA, and lets it fill
+// the module's function tables. We handle NVTX ourselves because CUPTI cannot without a driver.
 
 #include "collector/inject/nvtx_entry.h"
 

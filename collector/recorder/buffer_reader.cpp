@@ -1,6 +1,10 @@
 #include "collector/recorder/buffer_reader.h"
 
+#include <fmt/format.h>
+
 #include <cstring>
+
+#include "collector/recorder/record_sizes.h"
 
 namespace kernlane::recorder {
 namespace {
@@ -38,8 +42,8 @@ std::optional<BufferReader::Record> BufferReader::recordAt(std::uint32_t buffer,
   const std::uint32_t word = std::atomic_ref(*reinterpret_cast<std::uint32_t*>(bytes)).load(std::memory_order_acquire);
   const std::uint32_t kind = word & ~kInProgress;
   if (kind == 0 || kind >= wire::kRecordKinds) return std::nullopt;
-  std::size_t size = RecordDecoder::knownSize(kind, activity_->cuptiVersion);
-  if (size == 0) size = activity_->recordSizes[kind];
+  std::size_t size = activity_->recordSizes[kind];
+  if (size == 0) size = recordSize(kind, activity_->cuptiVersion);
   if (size == 0 || size % sizeof(std::uint64_t) != 0 || size > limit - offset) return std::nullopt;
   return Record{kind, kind == word, {bytes, size}};
 }
@@ -63,7 +67,17 @@ void BufferReader::read(std::uint32_t buffer, std::size_t limit, Stage stage) {
   }
 }
 
+void BufferReader::checkVersion() {
+  const std::uint32_t version = activity_->cuptiVersion;
+  if (std::exchange(versionChecked_, version) == version || knowsRecordSizes(version)) return;
+  recording_.run.warn(fmt::format(
+      "This release does not know CUPTI's API version {}, so a kind of record can be read early, or salvaged after a "
+      "sudden end, only once CUPTI has handed one over.",
+      version));
+}
+
 void BufferReader::consume(const std::vector<std::uint32_t>& full) {
+  checkVersion();
   for (const std::uint32_t buffer : full) {
     const std::size_t size = std::min<std::size_t>(activity_->validBytes[buffer], wire::kBufferSize);
     read(buffer, size, Stage::HandedOver);

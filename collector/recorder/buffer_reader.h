@@ -36,6 +36,7 @@ class BufferReader {
   };
   enum class Stage { Filling, HandedOver, Abandoned };
 
+  void checkVersion();
   std::uint32_t buffersInUse() const;
   std::optional<Record> recordAt(std::uint32_t buffer, std::size_t offset, std::size_t limit) const;
   void read(std::uint32_t buffer, std::size_t limit, Stage stage);
@@ -45,6 +46,7 @@ class BufferReader {
   RecordDecoder decoder_;
   std::vector<Cursor> cursors_;
   Time nextEarlyRead_ = 0;
+  std::uint32_t versionChecked_ = 0;
 };
 
 }  // namespace kernlane::recorder

@@ -31,11 +31,9 @@ Injection::Injection(const RecordOptions& options, const std::string& socketName
   const std::filesystem::path inject = options.libraries / "libkernlane-inject.so";
   if (!std::filesystem::exists(inject)) throw Error("the collector {} is missing: reinstall Kernlane", inject.string());
   variables_ = {
-      {"CUDA_INJECTION64_PATH", inject},
-      {"NVTX_INJECTION64_PATH", inject},
-      {wire::kSocketVariable, socketName},
-      {wire::kApiVariable, options.api},
-      {wire::kCaptureVariable, options.captureRange},
+      {"CUDA_INJECTION64_PATH", inject},          {"NVTX_INJECTION64_PATH", options.libraries / "libkernlane-gate.so"},
+      {wire::kCollectorVariable, inject},         {wire::kSocketVariable, socketName},
+      {wire::kApiVariable, options.api},          {wire::kCaptureVariable, options.captureRange},
       {wire::kExtrasVariable, extrasOf(options)},
   };
   for (const std::string& entry : options.environment)

@@ -64,7 +64,8 @@ std::optional<Arrival> Listener::next() {
     if (offer.kind == wire::SegmentKind::Ring) arrival.ring = mapSegment<wire::Ring>(segment);
     if (offer.kind == wire::SegmentKind::Activity) arrival.activity = mapSegment<wire::Activity>(segment);
     if (offer.kind == wire::SegmentKind::Samples) arrival.samples = mapSegment<wire::Samples>(segment);
-    if (arrival.ring || arrival.activity || arrival.samples) return arrival;
+    if (offer.kind == wire::SegmentKind::None) arrival.obstacle = offer.obstacle;
+    if (arrival.ring || arrival.activity || arrival.samples || arrival.obstacle) return arrival;
   }
 }
 

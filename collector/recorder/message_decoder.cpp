@@ -248,6 +248,10 @@ void MessageDecoder::on(const wire::Failure& /*message*/, const Received& receiv
   recording_.run.warn(std::string(received.text));
 }
 
+void MessageDecoder::on(const wire::Unreached& /*message*/, const Received& received) {
+  recording_.census.miss(Census::kLostVariables, received.text);
+}
+
 void MessageDecoder::suggestName(ThreadId id, std::string_view systemName) {
   if (namedByProgram_.contains(id)) return;
   Thread& thread = catalog_.threads[id];

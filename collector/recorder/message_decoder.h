@@ -101,6 +101,7 @@ class MessageDecoder {
   void on(const wire::Property& message, const Received& received);
   void on(const wire::Warning& message, const Received& received);
   void on(const wire::Failure& message, const Received& received);
+  void on(const wire::Unreached& message, const Received& received);
 
   ThreadId senderOf(const Received& received) { return catalog_.thread(process_, received.tid); }
   OpenEvent openRange(EventKind kind, std::uint32_t domain, wire::Payload payload, const Received& received);

@@ -1,7 +1,6 @@
 #include "collector/recorder/program.h"
 
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -36,19 +35,12 @@ std::string signalName(int number) {
 
 }  // namespace
 
-Program::Program(const RecordOptions& options, const std::map<std::string, std::string>& variables)
-    : name_(options.command.at(0)) {
+Program::Program(const RecordOptions& options, const std::map<std::string, std::string>& variables,
+                 const Signals& signals)
+    : name_(options.command.at(0)), witness_(signals.witness()) {
   if (std::error_code absent; !options.directory.empty() && !std::filesystem::is_directory(options.directory, absent)) {
     throw Error("there is no directory {}", options.directory);
   }
-  sigset_t handled;
-  sigemptyset(&handled);
-  for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ}) {
-    sigaddset(&handled, number);
-  }
-  sigprocmask(SIG_BLOCK, &handled, &originalMask_);
-  std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, the program's status would be thrown away
-  signals_ = FileDescriptor(signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK));
   prctl(PR_SET_CHILD_SUBREAPER, 1);
 
   int ends[2] = {-1, -1};
@@ -59,14 +51,8 @@ Program::Program(const RecordOptions& options, const std::map<std::string, std::
   if (pid_ < 0) throw Error("cannot start a process: {}", std::strerror(errno));
   if (pid_ > 0) return;
   link_ = FileDescriptor();
-  sigprocmask(SIG_SETMASK, &originalMask_, nullptr);
+  signals.restore();
   becomeProgram(options, variables, childEnd.get());
-}
-
-Program::~Program() {
-  while (nextSignal()) {
-  }
-  sigprocmask(SIG_SETMASK, &originalMask_, nullptr);
 }
 
 void Program::start() {
@@ -82,16 +68,6 @@ void Program::start() {
   throw LaunchError(kNotFound, fmt::format("program not found: {}{}", name_, hint));
 }
 
-std::optional<Program::Signal> Program::nextSignal() {
-  signalfd_siginfo info{};
-  while (read(signals_.get(), &info, sizeof info) == sizeof info) {
-    const int number = static_cast<int>(info.ssi_signo);
-    interrupted_ |= number == SIGINT || number == SIGTERM || number == SIGHUP;
-    if (number != SIGCHLD && number != SIGPIPE && number != SIGXFSZ) return Signal{number, info.ssi_code == SI_KERNEL};
-  }
-  return std::nullopt;
-}
-
 bool Program::reap() {
   for (;;) {
     int status = 0;
@@ -101,8 +77,16 @@ bool Program::reap() {
   }
 }
 
-void Program::signalAll(int number) const {
-  for (const int pid : procfs::descendantsOf(getpid())) kill(pid, number);
+void Program::pass(const Signals::Signal& signal) const {
+  // A program that has made a group of its own would, without us, have been the leader of this one.
+  if (waitStatus_ || (signal.wentToGroup && getpgid(pid_) == getpgrp())) return;
+  signal.value ? sigqueue(pid_, signal.number, *signal.value) : kill(pid_, signal.number);
+}
+
+std::vector<int> Program::processes() const {
+  std::vector<int> all = procfs::descendantsOf(getpid());
+  std::erase(all, witness_);
+  return all;
 }
 
 std::string describeEnding(int waitStatus) {

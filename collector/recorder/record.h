@@ -65,6 +65,7 @@ struct RecordResult {
   std::int64_t events = 0;
   std::string ending;
   std::vector<std::string> warnings;
+  bool endedByCtrlC = false;
 };
 
 /// The program was never started.

@@ -65,29 +65,6 @@ RecordDecoder::RecordDecoder(Recording& recording, ProcessId process, int pid, c
       names_(names),
       recentCalls_(kRecentCalls) {}
 
-std::size_t RecordDecoder::knownSize(std::uint32_t kind, std::uint32_t cuptiVersion) {
-  constexpr std::uint32_t k12_8 = 26, k13_0 = 130000, k13_2 = 130200, k13_3 = 130300;
-  if (cuptiVersion < k12_8 || cuptiVersion >= k13_3) return 0;
-  const bool is13_2 = cuptiVersion >= k13_2;
-  switch (kind) {
-    case CUPTI_ACTIVITY_KIND_RUNTIME:
-    case CUPTI_ACTIVITY_KIND_DRIVER:
-    case CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API: return sizeof(CUpti_ActivityAPI);
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return is13_2 ? 224 : cuptiVersion >= k13_0 ? 216 : 208;
-    case CUPTI_ACTIVITY_KIND_MEMCPY: return sizeof(CUpti_ActivityMemcpy6);
-    case CUPTI_ACTIVITY_KIND_MEMCPY2: return sizeof(CUpti_ActivityMemcpyPtoP4);
-    case CUPTI_ACTIVITY_KIND_MEMSET: return sizeof(CUpti_ActivityMemset4);
-    case CUPTI_ACTIVITY_KIND_MEMORY2: return sizeof(CUpti_ActivityMemory4);
-    case CUPTI_ACTIVITY_KIND_STREAM: return sizeof(CUpti_ActivityStream);
-    case CUPTI_ACTIVITY_KIND_CONTEXT: return is13_2 ? 40 : 32;
-    case CUPTI_ACTIVITY_KIND_DEVICE: return is13_2 ? 192 : 184;
-    case CUPTI_ACTIVITY_KIND_OVERHEAD: return sizeof(CUpti_ActivityOverhead3);
-    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER: return sizeof(CUpti_ActivityUnifiedMemoryCounter3);
-    case CUPTI_ACTIVITY_KIND_ENVIRONMENT: return sizeof(CUpti_ActivityEnvironment);
-    default: return 0;
-  }
-}
-
 bool RecordDecoder::isBelievable(std::uint64_t start, std::uint64_t end) const {
   return areOrdered(start, end) && static_cast<Time>(start) > catalog_.processes[process_].start - kSecond &&
          static_cast<Time>(end) < wire::now() + kSecond;
@@ -178,6 +155,7 @@ void RecordDecoder::decodeKernel(std::span<const std::byte> record, bool finishe
   const auto kernel = copyOf<CUpti_ActivityKernel9>(record);
   const auto name = reinterpret_cast<std::uintptr_t>(kernel.name);
   const auto count = [](std::int32_t value) { return static_cast<std::uint32_t>(value); };
+  const std::uint32_t clusterBlocks = kernel.clusterX * kernel.clusterY * kernel.clusterZ;
   learnName(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, record);
   const Descriptor descriptor{.kind = EventKind::Kernel,
                               .name = (name & wire::kNumberedName) != 0
@@ -189,7 +167,9 @@ void RecordDecoder::decodeKernel(std::span<const std::byte> record, bool finishe
                                          kernel.registersPerThread,
                                          count(kernel.staticSharedMemory),
                                          count(kernel.dynamicSharedMemory),
-                                         kernel.sharedMemoryExecuted},
+                                         kernel.sharedMemoryExecuted,
+                                         clusterBlocks,
+                                         clusterBlocks > 0 ? kernel.maxActiveClusters : 0},
                               .graphNode = kernel.graphNodeId};
   addWork(kernel, catalog_.describe(descriptor), finished);
 }
@@ -225,6 +205,10 @@ void RecordDecoder::decodeFacts(std::uint32_t kind, std::span<const std::byte> r
     device.registersPerBlock = facts.maxRegistersPerBlock;
     device.sharedPerSm = facts.maxSharedMemoryPerMultiprocessor;
     device.memoryBytes = facts.globalMemorySize;
+    device.memoryBytesPerSecond = facts.globalMemoryBandwidth * 1000;
+    device.l2Bytes = facts.l2CacheSize;
+    device.clockHertz = std::uint64_t{facts.coreClockRate} * 1000;
+    device.copyEngines = facts.numMemcpyEngines;
   } else if (kind == CUPTI_ACTIVITY_KIND_CONTEXT) {
     const auto context = copyOf<CUpti_ActivityContext3>(record);
     catalog_.processes[process_].streams[+context.nullStreamId].kind = StreamKind::LegacyDefault;

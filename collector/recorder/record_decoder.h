@@ -13,8 +13,6 @@ class RecordDecoder {
   /// `pid` is where kernel names are read from while the process lives.
   RecordDecoder(Recording& recording, ProcessId process, int pid, const PublishedNames& names);
 
-  /// The size of a kind of record in a CUPTI version that we know; otherwise 0.
-  static std::size_t knownSize(std::uint32_t kind, std::uint32_t cuptiVersion);
   /// Whether a record that CUPTI has not handed over yet already has believable times.
   bool isSettled(std::uint32_t kind, std::span<const std::byte> record) const;
 

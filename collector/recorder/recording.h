@@ -4,6 +4,7 @@
 
 #include "collector/recorder/call_sites.h"
 #include "collector/recorder/capture_windows.h"
+#include "collector/recorder/census.h"
 #include "model/format/trace_writer.h"
 
 namespace kernlane::recorder {
@@ -42,6 +43,7 @@ class Recording {
   TraceWriter writer;
   CallSites callSites{catalog, writer};
   CaptureWindows windows;
+  Census census;
 
   std::int64_t events = 0;  ///< Of the program's own: calls, GPU work and ranges.
   std::int64_t otherEvents = 0;

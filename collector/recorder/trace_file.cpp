@@ -8,6 +8,7 @@
 
 #include "collector/wire/rank.h"
 #include "model/records/error.h"
+#include "model/system/file_claim.h"
 #include "model/system/name_patterns.h"
 
 namespace kernlane::recorder {
@@ -23,7 +24,7 @@ std::string defaultName(const std::string& program) {
 
 bool variesByProcess(std::string_view pattern) {
   for (std::size_t at = pattern.find('%'); at != std::string_view::npos; at = pattern.find('%', at + 2)) {
-    if (pattern.substr(at, 2) != "%%") return true;
+    if (pattern.substr(at, 2) == "%p" || pattern.substr(at, 2) == "%q") return true;
   }
   return false;
 }
@@ -32,7 +33,7 @@ bool variesByProcess(std::string_view pattern) {
 
 std::filesystem::path outputPath(std::string_view pattern, const std::string& program, int pid) {
   std::filesystem::path path = pattern.empty() ? defaultName(program) : expandPatterns(pattern, pid);
-  if (const int rank = wire::rankFromEnvironment(); rank >= 0 && !variesByProcess(pattern)) {
+  if (const int rank = wire::rankFromEnvironment().rank; rank >= 0 && !variesByProcess(pattern)) {
     path.replace_filename(fmt::format("{}.rank{}{}", path.stem().string(), rank, path.extension().string()));
   }
   path = std::filesystem::absolute(path);
@@ -52,6 +53,8 @@ TraceFile::TraceFile(std::filesystem::path path, bool overwrite)
     file_ = FileDescriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   }
   if (!file_) throw Error("the output {} is not writable: {}", path_.string(), std::strerror(errno));
+  if (!claimForRecording(file_.get()))
+    throw Error("{} is being recorded just now: choose another name", path_.string());
 }
 
 TraceFile::~TraceFile() {

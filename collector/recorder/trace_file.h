@@ -8,8 +8,8 @@
 
 namespace kernlane::recorder {
 
-/// The absolute path for `-o pattern`, which may be empty. A rank of a job gets its number unless the name has a
-/// pattern of its own.
+/// The absolute path for `-o pattern`, which may be empty. A rank of a job gets its number unless the name has
+/// %p or %q.
 std::filesystem::path outputPath(std::string_view pattern, const std::string& program, int pid);
 
 /// The file that a trace goes to. Opening it harms nothing: an old file is emptied only by the first write,

@@ -18,11 +18,16 @@ constexpr std::size_t kLargestPacket = 16 << 20;
 
 }  // namespace
 
-bool send(int to, Packet type, std::string_view bytes) {
+std::string packed(Packet type, std::string_view bytes) {
   const auto size = static_cast<std::uint32_t>(bytes.size());
-  return writeAll(
-      to,
-      std::string(1, static_cast<char>(type)).append(reinterpret_cast<const char*>(&size), sizeof size).append(bytes));
+  return std::string(1, static_cast<char>(type))
+      .append(reinterpret_cast<const char*>(&size), sizeof size)
+      .append(bytes);
+}
+
+void writeSome(int to, std::string& bytes) {
+  const ssize_t count = bytes.empty() ? 0 : write(to, bytes.data(), bytes.size());
+  bytes.erase(0, count >= 0 ? count : errno == EAGAIN ? 0 : bytes.size());
 }
 
 std::string readSome(int from) {
@@ -51,18 +56,24 @@ std::optional<std::pair<Packet, std::string>> PacketReader::next() {
   return packet;
 }
 
-PipedChild::PipedChild(const std::vector<std::string>& command, bool sharesErrors) {
+PipedChild::PipedChild(const std::vector<std::string>& command, bool sharesTerminal) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   std::vector<recorder::FileDescriptor> theirs;
   for (int stream = 0; recorder::FileDescriptor* ours : {&input, &output, &errors}) {
     int ends[2] = {-1, -1};
-    if ((ours == &errors && sharesErrors) || pipe2(ends, O_CLOEXEC) != 0) continue;
+    if ((ours == &errors && sharesTerminal) || pipe2(ends, O_CLOEXEC) != 0) continue;
     *ours = recorder::FileDescriptor(ends[stream == 0 ? 1 : 0]);
     posix_spawn_file_actions_adddup2(&files, theirs.emplace_back(ends[stream == 0 ? 0 : 1]).get(), stream);
     ++stream;
   }
-  const int error = posix_spawnp(&pid, command[0].c_str(), &files, nullptr, argumentVector(command).data(), environ);
+  fcntl(input.get(), F_SETFL, O_NONBLOCK);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, sharesTerminal ? 0 : POSIX_SPAWN_SETPGROUP);
+  const int error =
+      posix_spawnp(&pid, command[0].c_str(), &files, &attributes, argumentVector(command).data(), environ);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) throw Error("cannot run {}: {}", command[0], std::strerror(error));
   // Only now, so that the child does not inherit it.

@@ -17,9 +17,13 @@ enum class Packet : char {
   File = 'f',  ///< The path there of the trace that the next bytes belong to.
   Bytes = 'b',
   Status = 's',
+  InputTaken = 'a',  ///< A number of bytes, for which there is room again.
   // To the host.
   Input = 'i',  ///< Empty for its end.
   Stop = 't',
+  StopGroup = 'g',  ///< As a terminal would.
+  OutputClosed = 'O',
+  ErrorsClosed = 'E',
   Received = 'r',  ///< The host may delete its copy.
 };
 
@@ -28,8 +32,9 @@ constexpr std::string_view kGreeting = "\nKERNLANE SERVES 1\n";
 
 using recorder::writeAll;
 
-/// False if the other end has gone.
-bool send(int to, Packet type, std::string_view bytes = {});
+std::string packed(Packet type, std::string_view bytes = {});
+/// Writes what a pipe that does not block has room for, and removes that; or removes all, if its reader has gone.
+void writeSome(int to, std::string& bytes);
 /// Empty at the end.
 std::string readSome(int from);
 
@@ -46,9 +51,10 @@ class PacketReader {
   std::string pending_;
 };
 
-/// A child with a pipe for each of its standard streams.
+/// A child with a pipe for its input, which never blocks, and one for its output.
 struct PipedChild {
-  PipedChild(const std::vector<std::string>& command, bool sharesErrors);
+  /// One that does not share our terminal also has a pipe for its errors, and a process group of its own.
+  PipedChild(const std::vector<std::string>& command, bool sharesTerminal);
 
   int pid = 0;
   recorder::FileDescriptor input;
@@ -67,9 +73,14 @@ struct Session {
   bool overwrite = false;
 };
 
+struct Outcome {
+  int status = 0;
+  bool endedByCtrlC = false;
+};
+
 /// Installs this Kernlane on the host if it is not there, records, and writes the trace here as it arrives.
-/// Returns the program's status. Throws an Error that says how to fetch the rest if the connection breaks.
-int recordOn(const Session& session, const std::filesystem::path& installation);
+/// Throws an Error that says how to fetch the rest if the connection breaks.
+Outcome recordOn(const Session& session, const std::filesystem::path& installation);
 
 /// The host's end. It goes on recording if the connection breaks.
 int serve(const std::vector<std::string>& prefix, const std::filesystem::path& program,

@@ -1,16 +1,14 @@
-#include <array>
-
-#include <algorithm>
-
-#include <map>
-
+#include <fcntl.h>
 #include <link.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <xxhash.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <fstream>
+#include <map>
 #include <sstream>
 
 #include "collector/recorder/trace_file.h"
@@ -90,7 +88,7 @@ class Client {
         output_(std::move(output)),
         first_(std::make_unique<recorder::TraceFile>(output_, session.overwrite)) {}
 
-  int run(const std::vector<std::string>& command) {
+  Outcome run(const std::vector<std::string>& command) {
     sigset_t stops;
     sigemptyset(&stops);
     for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&stops, number);
@@ -98,25 +96,15 @@ class Client {
     sigprocmask(SIG_BLOCK, &stops, nullptr);
     const recorder::FileDescriptor signals(signalfd(-1, &stops, SFD_CLOEXEC));
     PipedChild ssh(command, true);
-    for (bool isOpen = true, hasInput = true; isOpen && !status_;) {
-      // Until the host has answered, the terminal is ssh's, for its prompts.
-      pollfd sources[] = {{ssh.output.get(), POLLIN, 0},
-                          {signals.get(), POLLIN, 0},
-                          {hasInput && current_ != nullptr ? STDIN_FILENO : -1, POLLIN, 0}};
-      poll(sources, std::size(sources), -1);
-      if (sources[0].revents != 0) isOpen = packets_.fill(ssh.output.get());
-      while (const auto packet = packets_.next()) handle(packet->first, packet->second);
-      if (sources[1].revents != 0 && !readSome(signals.get()).empty()) send(ssh.input.get(), Packet::Stop);
-      if (sources[2].revents == 0) continue;
-      const std::string input = readSome(STDIN_FILENO);
-      hasInput = send(ssh.input.get(), Packet::Input, input) && !input.empty();
+    while (!status_ && relay(ssh, signals.get())) {
     }
     const bool isWhole =
         status_ && std::ranges::all_of(files_, [](const auto& entry) { return entry.second->failure().empty(); });
-    if (isWhole) send(ssh.input.get(), Packet::Received);
+    fcntl(ssh.input.get(), F_SETFL, 0);
+    if (isWhole) writeAll(ssh.input.get(), unsent_ + packed(Packet::Received));
     ssh.input = recorder::FileDescriptor();
     ssh.wait();
-    if (isWhole) return *status_;
+    if (isWhole) return {*status_, hadCtrlC_ && *status_ == 128 + SIGTERM};
     if (files_.empty()) throw Error("the program could not be started on {}", session_.host);
     throw Error("{}. What had arrived is kept. The whole trace is at {}:{}",
                 status_ ? "The trace could not be written here" : "The connection broke, and the program runs on",
@@ -124,9 +112,36 @@ class Client {
   }
 
  private:
+  /// False once the connection has closed. It never waits for the host to read, which may be waiting for us to.
+  bool relay(const PipedChild& ssh, int signals) {
+    constexpr std::int64_t kMostInputInFlight = 4 << 20;  // fills a fast line between continents
+    // Until the host has answered, the terminal is ssh's, for its prompts.
+    const bool wantsInput = hasInput_ && current_ != nullptr && inputInFlight_ < kMostInputInFlight;
+    pollfd sources[] = {{ssh.output.get(), POLLIN, 0},
+                        {signals, POLLIN, 0},
+                        {wantsInput ? STDIN_FILENO : -1, POLLIN, 0},
+                        {unsent_.empty() ? -1 : ssh.input.get(), POLLOUT, 0}};
+    poll(sources, std::size(sources), -1);
+    const bool isOpen = sources[0].revents == 0 || packets_.fill(ssh.output.get());
+    while (const auto packet = packets_.next()) handle(packet->first, packet->second);
+    if (signalfd_siginfo info{}; sources[1].revents != 0 && read(signals, &info, sizeof info) > 0) {
+      hadCtrlC_ |= info.ssi_signo == SIGINT;
+      unsent_ += packed(info.ssi_signo == SIGTERM ? Packet::Stop : Packet::StopGroup);
+    }
+    if (sources[2].revents != 0) {
+      const std::string input = readSome(STDIN_FILENO);
+      hasInput_ = !input.empty();
+      inputInFlight_ += std::ssize(input);
+      unsent_ += packed(Packet::Input, input);
+    }
+    writeSome(ssh.input.get(), unsent_);
+    return isOpen;
+  }
+
   void handle(Packet type, const std::string& bytes) {
-    if (type == Packet::Output || type == Packet::Errors)
-      writeAll(type == Packet::Output ? STDOUT_FILENO : STDERR_FILENO, bytes);
+    if (type == Packet::Output && !writeAll(STDOUT_FILENO, bytes)) unsent_ += packed(Packet::OutputClosed);
+    if (type == Packet::Errors && !writeAll(STDERR_FILENO, bytes)) unsent_ += packed(Packet::ErrorsClosed);
+    if (type == Packet::InputTaken) inputInFlight_ -= std::strtol(bytes.c_str(), nullptr, 10);
     if (type == Packet::Bytes && current_ != nullptr) current_->write(bytes);
     if (type == Packet::Status) status_ = static_cast<int>(std::strtol(bytes.c_str(), nullptr, 10));
     if (type != Packet::File) return;
@@ -147,11 +162,15 @@ class Client {
   recorder::TraceFile* current_ = nullptr;
   PacketReader packets_{true};
   std::optional<int> status_;
+  std::string unsent_;
+  std::int64_t inputInFlight_ = 0;
+  bool hasInput_ = true;
+  bool hadCtrlC_ = false;
 };
 
 }  // namespace
 
-int recordOn(const Session& session, const std::filesystem::path& installation) {
+Outcome recordOn(const Session& session, const std::filesystem::path& installation) {
   Client client(session, session.output);
   std::vector<std::string> arguments{deploy(session.host, installation)};
   for (const std::string& word : session.prefix) arguments.push_back("--prefix=" + word);

@@ -18,7 +18,6 @@ class Server {
   Server(std::filesystem::path folder, const std::vector<std::string>& command)
       : folder_(std::move(folder)), child_(command, false) {
     std::signal(SIGHUP, SIG_IGN);
-    fcntl(child_.input.get(), F_SETFL, O_NONBLOCK);
     connected_ = writeAll(STDOUT_FILENO, kGreeting);
   }
 
@@ -34,13 +33,16 @@ class Server {
   }
 
  private:
-  void tell(Packet type, std::string_view bytes) { connected_ = connected_ && send(STDOUT_FILENO, type, bytes); }
+  void tell(Packet type, std::string_view bytes) {
+    connected_ = connected_ && writeAll(STDOUT_FILENO, packed(type, bytes));
+  }
 
   /// Returns whether anything was waiting.
   bool relay(int milliseconds) {
     pollfd sources[] = {{child_.output.get(), POLLIN, 0},
                         {child_.errors.get(), POLLIN, 0},
-                        {connected_ ? STDIN_FILENO : -1, POLLIN, 0}};
+                        {connected_ ? STDIN_FILENO : -1, POLLIN, 0},
+                        {input_.empty() ? -1 : child_.input.get(), POLLOUT, 0}};
     const bool any = poll(sources, std::size(sources), milliseconds) > 0;
     for (const auto& [source, pipe, type] :
          {std::tuple(sources[0], &child_.output, Packet::Output), {sources[1], &child_.errors, Packet::Errors}}) {
@@ -59,6 +61,9 @@ class Server {
     inputHasEnded_ |= !connected_;
     while (const auto packet = packets_.next()) {
       if (packet->first == Packet::Stop) kill(child_.pid, SIGTERM);
+      if (packet->first == Packet::StopGroup) killpg(child_.pid, SIGTERM);
+      if (packet->first == Packet::OutputClosed) child_.output = recorder::FileDescriptor();
+      if (packet->first == Packet::ErrorsClosed) child_.errors = recorder::FileDescriptor();
       if (packet->first == Packet::Input) input_ += packet->second;
       inputHasEnded_ |= packet->first == Packet::Input && packet->second.empty();
       received_ |= packet->first == Packet::Received;
@@ -66,8 +71,9 @@ class Server {
   }
 
   void feedProgram() {
-    const ssize_t count = input_.empty() ? 0 : write(child_.input.get(), input_.data(), input_.size());
-    input_.erase(0, count >= 0 ? count : errno == EAGAIN ? 0 : input_.size());
+    const std::size_t before = input_.size();
+    writeSome(child_.input.get(), input_);
+    if (input_.size() < before) tell(Packet::InputTaken, std::to_string(before - input_.size()));
     if (inputHasEnded_ && input_.empty()) child_.input = recorder::FileDescriptor();
   }
 

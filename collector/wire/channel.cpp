@@ -33,7 +33,9 @@ constinit bool tracesJoins = false;
 constinit thread_local std::uint32_t cachedTid = 0;
 
 Hello describeProcess() {
-  Hello hello{.pid = static_cast<std::uint32_t>(getpid()), .rank = rankFromEnvironment(), .tracesJoins = tracesJoins};
+  const auto [rank, ranks] = rankFromEnvironment();
+  Hello hello{
+      .pid = static_cast<std::uint32_t>(getpid()), .rank = rank, .ranksInJob = ranks, .tracesJoins = tracesJoins};
   // The kernel draws these bytes anew on each exec. Folding them keeps the stack guard's value to ourselves.
   std::uint64_t random[2] = {};
   std::memcpy(random, reinterpret_cast<const void*>(getauxval(AT_RANDOM)), sizeof random);
@@ -42,10 +44,10 @@ Hello describeProcess() {
   return hello;
 }
 
-bool offer(int segment, SegmentKind kind, std::string_view socketName) {
+bool offer(int segment, SegmentKind kind, std::string_view socketName, Obstacle obstacle = {}) {
   sockaddr_un address{.sun_family = AF_UNIX};
   const std::size_t nameSize = socketName.copy(address.sun_path + 1, sizeof address.sun_path - 1);
-  Offer offer{describeProcess(), kind};
+  Offer offer{describeProcess(), kind, obstacle};
   iovec data{&offer, sizeof offer};
   alignas(cmsghdr) char control[CMSG_SPACE(sizeof segment)] = {};
   msghdr message{.msg_name = &address,
@@ -59,6 +61,7 @@ bool offer(int segment, SegmentKind kind, std::string_view socketName) {
   rights->cmsg_level = SOL_SOCKET;
   rights->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(rights), &segment, sizeof segment);
+  if (kind == SegmentKind::None) message.msg_controllen = 0;
 
   const int connection = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
   if (connection < 0) return false;
@@ -69,11 +72,15 @@ bool offer(int segment, SegmentKind kind, std::string_view socketName) {
   return sent;
 }
 
+/// Growing a segment past the limit on file size would kill the program with SIGXFSZ.
+bool mayGrowTo(std::size_t size) {
+  rlimit fileSize{};
+  return getrlimit(RLIMIT_FSIZE, &fileSize) == 0 && fileSize.rlim_cur >= size;
+}
+
 void* shareSegment(SegmentKind kind, std::size_t size) {
   const char* socketName = std::getenv(kSocketVariable);
-  // Growing a segment past the limit on file size would kill the program with SIGXFSZ.
-  rlimit fileSize{};
-  if (socketName == nullptr || getrlimit(RLIMIT_FSIZE, &fileSize) != 0 || fileSize.rlim_cur < size) return nullptr;
+  if (socketName == nullptr || !mayGrowTo(size)) return nullptr;
   const int segment = memfd_create("kernlane", MFD_CLOEXEC | MFD_ALLOW_SEALING);
   if (segment < 0) return nullptr;
   void* memory = MAP_FAILED;
@@ -114,6 +121,8 @@ void connect() {
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
   auto* ring = static_cast<Ring*>(shareSegment(SegmentKind::Ring, sizeof(Ring)));
   if (ring != nullptr) ring->recorderSeenAt = now();
+  if (const char* socketName = std::getenv(kSocketVariable); ring == nullptr && socketName != nullptr)
+    offer(-1, SegmentKind::None, socketName, mayGrowTo(sizeof(Ring)) ? Obstacle::NoResources : Obstacle::FileSizeLimit);
   state.ring = ring;
   state.hasTried = true;
   pthread_setcancelstate(cancelling, nullptr);

@@ -197,11 +197,13 @@ struct Property {};
 struct Warning {};
 /// The text says why CUDA is not being traced.
 struct Failure {};
+/// The text names a program that is being started without our variables.
+struct Unreached {};
 
 using AnyMessage =
     std::variant<RangePush, RangePop, RangeStart, RangeEnd, Mark, OtherRange, DomainName, ThreadName, StreamName,
                  KernelName, CallName, DeviceName, Sync, GraphNode, Counter, Reading, ThreadStart, ThreadEnd, JoinBegin,
                  JoinEnd, ProcessStart, Wait, Wake, SocketPair, CaptureBegin, CaptureEnd, Dropped, Overhead, Property,
-                 Warning, Failure, CallSite, CallOrigin, Operator, Modules, TensorChange>;
+                 Warning, Failure, CallSite, CallOrigin, Operator, Modules, TensorChange, Unreached>;
 
 }  // namespace kernlane::wire

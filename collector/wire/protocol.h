@@ -16,6 +16,7 @@
 namespace kernlane::wire {
 
 constexpr const char* kSocketVariable = "KERNLANE_SOCKET";
+constexpr const char* kCollectorVariable = "KERNLANE_COLLECTOR_PATH";
 constexpr const char* kApiVariable = "KERNLANE_API";          ///< all, none, runtime, driver; else the default filter.
 constexpr const char* kCaptureVariable = "KERNLANE_CAPTURE";  ///< "profiler", or "nvtx:" and a range's name.
 constexpr const char* kWindowVariable = "KERNLANE_WINDOW";    ///< When capture begins and ends: two times.
@@ -54,8 +55,9 @@ struct Hello {
   std::uint64_t image = 0;  ///< The same for both of our libraries in a process; changes on exec.
   std::uint32_t pid = 0;    ///< As the process knows it.
   std::int32_t rank = -1;
+  std::int32_t ranksInJob = 0;
   std::uint32_t tracesJoins = 0;
-  char name[68] = {};
+  char name[64] = {};
 };
 
 /// Precedes a message's struct and its two texts. The whole is padded to a multiple of 8 bytes.
@@ -149,11 +151,15 @@ struct Samples {
 };
 
 /// Activity and Samples have segments of their own, made only by a process that starts CUDA, or is sampled by timers.
-enum class SegmentKind : std::uint32_t { Ring, Activity, Samples };
+enum class SegmentKind : std::uint32_t { Ring, Activity, Samples, None };
+
+/// Why a process has no segment to offer.
+enum class Obstacle : std::uint32_t { NoResources, FileSizeLimit, StaticProgram };
 
 struct Offer {
   Hello hello;
   SegmentKind kind{};
+  Obstacle obstacle{};
 };
 
 }  // namespace kernlane::wire

@@ -4,8 +4,10 @@
 #include <set>
 
 #include "model/export/export_trace.h"
+#include "model/export/nesting_rows.h"
 #include "model/export/table_output.h"
 #include "model/trace/correlation.h"
+#include "model/trace/lane_merge.h"
 
 namespace kernlane {
 namespace {
@@ -40,6 +42,8 @@ std::string argumentsOf(const Descriptor& descriptor) {
   return text;
 }
 
+bool isThreadsOwn(const TrackKey& key) { return key.thread != ThreadId::None && !key.isAmbient(); }
+
 class ChromeWriter {
  public:
   ChromeWriter(const Analysis& analysis, std::ostream& out)
@@ -58,8 +62,7 @@ class ChromeWriter {
       nameRow("process_name", fmt::format(R"("pid":{})", pids_[id]), catalog_.processes[id].name);
     for (const Gpu& gpu : trace_.gpus)
       nameRow("process_name", fmt::format(R"("pid":{})", gpuPid(gpu.device)), gpu.label);
-    for (const TrackId track : trace_.tracks.ids()) rows_.push_back(openRow(track));
-    for (const TrackId track : trace_.tracks.ids()) writeEvents(track);
+    for (const std::vector<TrackId>& tracks : groupTracks()) writeGroup(tracks);
     for (const TrackKind kind : {TrackKind::Counter, TrackKind::TensorBytes}) {
       for (const TrackId track : trace_.tracksOf(kind)) writeReadings(track);
     }
@@ -89,50 +92,88 @@ class ChromeWriter {
   std::uint64_t gpuPid(DeviceId device) const { return 2 * kSpareIds + indexOf(trace_.gpuIds[device]); }
   std::string at(Time time) const { return microseconds(time - trace_.span.begin); }
 
-  std::string openRow(TrackId track) {
+  /// What a thread does shares its row. What the system or a sample says of it does not nest with that.
+  std::vector<std::vector<TrackId>> groupTracks() const {
+    std::vector<std::vector<TrackId>> groups;
+    std::map<ThreadId, std::size_t> threadGroups;
+    for (const TrackId track : trace_.tracks.ids()) {
+      const TrackKey& key = trace_.key(track);
+      // The stacks hold the hotspots, and live tensors are nothing that a thread does.
+      if (trace_.tracks[track].lanes.empty() || key.kind == TrackKind::Hotspots || key.kind == TrackKind::LiveTensors)
+        continue;
+      const std::size_t group =
+          isThreadsOwn(key) ? threadGroups.try_emplace(key.thread, groups.size()).first->second : groups.size();
+      groups.resize(std::max(groups.size(), group + 1));
+      groups[group].push_back(track);
+    }
+    return groups;
+  }
+
+  std::string openRow(TrackId track, std::size_t number) {
     const TrackKey& key = trace_.key(track);
-    // The stacks hold the hotspots, and live tensors are nothing that a thread does.
-    if (trace_.tracks[track].lanes.empty() || key.kind == TrackKind::Hotspots || key.kind == TrackKind::LiveTensors)
-      return {};
+    const std::uint64_t pid = key.device != DeviceId::None ? gpuPid(key.device) : pids_[key.process];
     const bool isThread = key.thread != ThreadId::None;
-    std::string row =
-        fmt::format(R"("pid":{},"tid":{})", key.device != DeviceId::None ? gpuPid(key.device) : pids_[key.process],
-                    isThread ? catalog_.threads[key.thread].tid : kSpareIds + indexOf(track));
-    nameRow("thread_name", row,
-            isThread                          ? catalog_.threads[key.thread].name
-            : key.kind == TrackKind::Stream   ? trace_.streamLabel(track)
-            : key.kind == TrackKind::Overhead ? "Profiler"
-                                              : catalog_.strings[key.name]);
+    if (isThread && namedThreads_.insert(key.thread).second) {
+      const Thread& thread = catalog_.threads[key.thread];
+      nameRow("thread_name", fmt::format(R"("pid":{},"tid":{})", pid, thread.tid), thread.name);
+    }
+    if (isThreadsOwn(key) && number == 0)
+      return fmt::format(R"("pid":{},"tid":{})", pid, catalog_.threads[key.thread].tid);
+    std::string row = fmt::format(R"("pid":{},"tid":{})", pid, kSpareIds + spareRows_++);
+    const std::string name = isThreadsOwn(key)                 ? catalog_.threads[key.thread].label()
+                             : isThread                        ? trace_.placeLabel(track)
+                             : key.kind == TrackKind::Stream   ? trace_.streamLabel(track)
+                             : key.kind == TrackKind::Overhead ? "Profiler"
+                                                               : catalog_.strings[key.name];
+    nameRow("thread_name", row, number == 0 ? name : fmt::format("{} ({})", name, number + 1));
     return row;
   }
 
-  void writeEvents(TrackId track) {
-    const TrackKey& key = trace_.key(track);
-    if (rows_[track].empty()) return;
-    std::string place;
+  std::string placeOf(const TrackKey& key) const {
     if (key.kind == TrackKind::Stream || key.kind == TrackKind::UnifiedMemory) {
-      place = fmt::format(R"(,"process":{},"device":{},"context":{},"stream":{})", pids_[key.process],
-                          key.device == DeviceId::None ? -1 : std::int64_t{catalog_.devices[key.device].ordinal},
-                          key.context, key.stream);
-    } else if (key.name != StringId::Empty) {
-      place = R"(,"domain":)" + jsonString(catalog_.strings[key.name]);
+      return fmt::format(R"(,"process":{},"device":{},"context":{},"stream":{})", pids_[key.process],
+                         key.device == DeviceId::None ? -1 : std::int64_t{catalog_.devices[key.device].ordinal},
+                         key.context, key.stream);
     }
-    std::unordered_map<DescriptorId, std::string> described;
-    trace_.forEach(track, analysis_.scope().range, [&](EventRef ref, const Event& event) {
-      if (ref.index % 4096 == 0) analysis_.stopIfAsked();
-      const Descriptor& descriptor = trace_.descriptor(event);
-      std::string& text = described[event.descriptor];
-      if (text.empty() || descriptor.has(kOwnName)) {
-        std::string name(trace_.wholeName(event));
-        if (descriptor.source != MemoryKind::Unknown)
-          name += fmt::format(" ({} -> {})", memoryName(descriptor.source), memoryName(descriptor.destination));
-        text = fmt::format(R"("ph":"{}","cat":"{}","name":{})", descriptor.kind == EventKind::Mark ? "i" : "X",
-                           categoryOf(descriptor), jsonString(name));
-      }
-      put(R"({},{},"ts":{},"dur":{},"args":{{"correlation":{}{}{}}})", text, rows_[track], at(event.start),
-          microseconds(event.duration), trace_.correlationId(event), place, argumentsOf(descriptor));
-    });
+    return key.name != StringId::Empty ? R"(,"domain":)" + jsonString(catalog_.strings[key.name]) : "";
   }
+
+  const std::string& describe(const Event& event) {
+    const Descriptor& descriptor = trace_.descriptor(event);
+    std::string& text = described_[event.descriptor];
+    if (!text.empty() && !descriptor.has(kOwnName)) return text;
+    std::string name(trace_.wholeName(event));
+    if (descriptor.source != MemoryKind::Unknown)
+      name += fmt::format(" ({} -> {})", memoryName(descriptor.source), memoryName(descriptor.destination));
+    return text = fmt::format(R"("ph":"{}","cat":"{}","name":{})", descriptor.kind == EventKind::Mark ? "i" : "X",
+                              categoryOf(descriptor), jsonString(name));
+  }
+
+  void writeGroup(const std::vector<TrackId>& tracks) {
+    std::vector rows{openRow(tracks.front(), 0)};
+    std::map<TrackId, std::string> places;
+    for (const TrackId track : tracks) {
+      rows_[track] = rows.front();
+      places[track] = placeOf(trace_.key(track));
+    }
+    NestingRows nesting;
+    for (LaneMerge events(trace_, tracks, analysis_.scope().range); !events.done(); events.advance()) {
+      const EventRef ref = events.ref();
+      const Event& event = events.event();
+      const TrackKey& key = trace_.key(ref.track);
+      if (ref.index % 4096 == 0) analysis_.stopIfAsked();
+      const std::size_t row = nesting.place(event.span());
+      if (row == rows.size()) rows.push_back(openRow(ref.track, row));
+      if (row > 0 && trace_.correlationId(event) != 0) displaced_[ref] = rows[row];
+      const bool isAwayFromThread = key.thread != ThreadId::None && (row > 0 || !isThreadsOwn(key));
+      put(R"({},{},"ts":{},"dur":{},"args":{{"correlation":{}{}{}{}}})", describe(event), rows[row], at(event.start),
+          microseconds(event.duration), trace_.correlationId(event), places[ref.track],
+          isAwayFromThread ? fmt::format(R"(,"own tid":{})", catalog_.threads[key.thread].tid) : "",
+          argumentsOf(trace_.descriptor(event)));
+    }
+  }
+
+  const std::string& rowOf(EventRef ref) { return displaced_.contains(ref) ? displaced_[ref] : rows_[ref.track]; }
 
   void writeReadings(TrackId track) {
     const TrackKey& key = trace_.key(track);
@@ -151,9 +192,8 @@ class ChromeWriter {
       if (!operation.call) return;
       const TimeRange call = trace_.event(*operation.call).span();
       if (!analysis_.scope().range.shows(call)) return;
-      put(R"("ph":"s","cat":"ac2g","name":"launch","id":{},{},"ts":{})", ++id, rows_[operation.call->track],
-          at(call.begin));
-      put(R"("ph":"f","bp":"e","cat":"ac2g","name":"launch","id":{},{},"ts":{})", id, rows_[operation.ref.track],
+      put(R"("ph":"s","cat":"ac2g","name":"launch","id":{},{},"ts":{})", ++id, rowOf(*operation.call), at(call.begin));
+      put(R"("ph":"f","bp":"e","cat":"ac2g","name":"launch","id":{},{},"ts":{})", id, rowOf(operation.ref),
           at(operation.start));
     });
   }
@@ -164,7 +204,11 @@ class ChromeWriter {
   std::ostream& out_;
   const char* separator_ = "";
   IdVector<ProcessId, std::uint64_t> pids_;
-  IdVector<TrackId, std::string> rows_;
+  std::unordered_map<TrackId, std::string> rows_;
+  std::map<EventRef, std::string> displaced_;
+  std::unordered_map<DescriptorId, std::string> described_;
+  std::set<ThreadId> namedThreads_;
+  std::uint64_t spareRows_ = 0;
 };
 
 }  // namespace

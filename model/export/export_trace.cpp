@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "model/records/error.h"
+#include "model/system/file_claim.h"
 #include "model/system/temporary_folder.h"
 
 namespace kernlane {
@@ -19,6 +20,7 @@ void checkReplaceable(const Trace& trace, const std::filesystem::path& path, boo
   }
   if (!std::filesystem::is_regular_file(path))
     throw Error("{} is not a plain file: choose another name", path.string());
+  if (isBeingRecorded(path)) throw Error("{} is being recorded just now: choose another name", path.string());
   if (!overwrite) throw Error("{} already exists: choose another name, or add -f to replace it", path.string());
 }
 

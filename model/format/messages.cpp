@@ -133,6 +133,10 @@ void encode(const kernlane::Device& device, Device& message) {
   message.set_registers_per_block(device.registersPerBlock);
   message.set_shared_per_sm(device.sharedPerSm);
   message.set_memory_bytes(device.memoryBytes);
+  message.set_memory_bytes_per_second(device.memoryBytesPerSecond);
+  message.set_l2_bytes(device.l2Bytes);
+  message.set_clock_hertz(device.clockHertz);
+  message.set_copy_engines(device.copyEngines);
 }
 
 void decode(const Device& message, kernlane::Device& device) {
@@ -147,6 +151,10 @@ void decode(const Device& message, kernlane::Device& device) {
   device.registersPerBlock = message.registers_per_block();
   device.sharedPerSm = message.shared_per_sm();
   device.memoryBytes = message.memory_bytes();
+  device.memoryBytesPerSecond = message.memory_bytes_per_second();
+  device.l2Bytes = message.l2_bytes();
+  device.clockHertz = message.clock_hertz();
+  device.copyEngines = message.copy_engines();
 }
 
 void encode(const Descriptor& descriptor, Shape& message) {
@@ -165,6 +173,8 @@ void encode(const Descriptor& descriptor, Shape& message) {
   message.set_static_shared(launch.staticShared);
   message.set_dynamic_shared(launch.dynamicShared);
   message.set_shared_carveout(launch.sharedCarveout);
+  message.set_cluster_blocks(launch.clusterBlocks);
+  message.set_resident_clusters(launch.residentClusters);
   message.set_graph_node(descriptor.graphNode);
   message.set_result(descriptor.result);
   message.set_faults(descriptor.faults);
@@ -185,7 +195,9 @@ std::optional<Descriptor> decode(const Shape& message) {
                         .launch = {.registers = message.registers(),
                                    .staticShared = message.static_shared(),
                                    .dynamicShared = message.dynamic_shared(),
-                                   .sharedCarveout = message.shared_carveout()},
+                                   .sharedCarveout = message.shared_carveout(),
+                                   .clusterBlocks = message.cluster_blocks(),
+                                   .residentClusters = message.resident_clusters()},
                         .result = message.result(),
                         .faults = message.faults(),
                         .bytes = message.bytes(),

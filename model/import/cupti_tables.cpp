@@ -60,25 +60,48 @@ void CuptiTables::readGpuWork() {
 }
 
 void CuptiTables::readKernels(const std::string& from) {
-  file_.forEach(from,
-                {"start", "end", "globalPid", "deviceId", "contextId", "streamId", "correlationId",
-                 "demangledName|name", "gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ", "registersPerThread",
-                 "staticSharedMemory", "dynamicSharedMemory", "sharedMemoryExecuted", "graphNodeId"},
-                [&](Cell start, Cell end, Cell pid, Cell device, Cell context, Cell number, Cell id, Cell name,
-                    Cell gridX, Cell gridY, Cell gridZ, Cell blockX, Cell blockY, Cell blockZ, Cell registers,
-                    Cell staticShared, Cell dynamicShared, Cell carveout, Cell node) {
-                  const Descriptor kernel{.kind = EventKind::Kernel,
-                                          .name = string(name),
-                                          .launch = {{gridX.u32(), gridY.u32(), gridZ.u32()},
-                                                     {blockX.u32(), blockY.u32(), blockZ.u32()},
-                                                     registers.u32(),
-                                                     staticShared.u32(),
-                                                     dynamicShared.u32(),
-                                                     carveout.u32()},
-                                          .graphNode = static_cast<std::uint64_t>(*node)};
-                  builder_.add(stream(pid, device, context, number),
-                               event(start, end, catalog_.describe(kernel), id.u32()));
-                });
+  file_.forEach(
+      from,
+      {"start",
+       "end",
+       "globalPid",
+       "deviceId",
+       "contextId",
+       "streamId",
+       "correlationId",
+       "demangledName|name",
+       "gridX",
+       "gridY",
+       "gridZ",
+       "blockX",
+       "blockY",
+       "blockZ",
+       "registersPerThread",
+       "staticSharedMemory",
+       "dynamicSharedMemory",
+       "sharedMemoryExecuted",
+       "graphNodeId",
+       "clusterX",
+       "clusterY",
+       "clusterZ",
+       "maxActiveClusters"},
+      [&](Cell start, Cell end, Cell pid, Cell device, Cell context, Cell number, Cell id, Cell name, Cell gridX,
+          Cell gridY, Cell gridZ, Cell blockX, Cell blockY, Cell blockZ, Cell registers, Cell staticShared,
+          Cell dynamicShared, Cell carveout, Cell node, Cell clusterX, Cell clusterY, Cell clusterZ, Cell clusters) {
+        const std::uint32_t clusterBlocks = clusterX.u32() * clusterY.u32() * clusterZ.u32();
+        const Descriptor kernel{.kind = EventKind::Kernel,
+                                .name = string(name),
+                                .launch = {{gridX.u32(), gridY.u32(), gridZ.u32()},
+                                           {blockX.u32(), blockY.u32(), blockZ.u32()},
+                                           registers.u32(),
+                                           staticShared.u32(),
+                                           dynamicShared.u32(),
+                                           carveout.u32(),
+                                           clusterBlocks,
+                                           clusterBlocks > 0 ? clusters.u32() : 0},
+                                .graphNode = static_cast<std::uint64_t>(*node)};
+        builder_.add(stream(pid, device, context, number), event(start, end, catalog_.describe(kernel), id.u32()));
+      });
 }
 
 void CuptiTables::readCopies(const std::string& from) {
@@ -133,9 +156,13 @@ void CuptiTables::readDevices(const std::string& from, const char* key, const ch
       {key, otherKey, "name", "uuid", "computeCapabilityMajor|computeMajor", "computeCapabilityMinor|computeMinor",
        "numMultiprocessors|smCount", "maxWarpsPerMultiprocessor|maxWarpsPerSm",
        "maxBlocksPerMultiprocessor|maxBlocksPerSm", "maxRegistersPerMultiprocessor|maxRegistersPerSm",
-       "maxRegistersPerBlock", "maxSharedMemoryPerMultiprocessor|maxShmemPerSm", "globalMemorySize|totalMemory"},
+       "maxRegistersPerBlock", "maxSharedMemoryPerMultiprocessor|maxShmemPerSm", "globalMemorySize|totalMemory",
+       "globalMemoryBandwidth|memoryBandwidth", "l2CacheSize", "coreClockRate|clockRate",
+       "numMemcpyEngines|asyncEngines"},
       [&](Cell first, Cell second, Cell name, Cell uuid, Cell major, Cell minor, Cell multiprocessors, Cell warps,
-          Cell blocks, Cell registers, Cell blockRegisters, Cell shared, Cell memoryBytes) {
+          Cell blocks, Cell registers, Cell blockRegisters, Cell shared, Cell memoryBytes, Cell bandwidth, Cell l2,
+          Cell clock, Cell engines) {
+        const std::uint64_t rateUnit = nameIsId ? 1000 : 1;  // nvprof counts in thousands, as CUPTI does
         for (const DeviceId id : identify(first, second)) {
           Device& device = catalog_.devices[id];
           device = {device.process,
@@ -150,7 +177,11 @@ void CuptiTables::readDevices(const std::string& from, const char* key, const ch
                     registers.u32(),
                     blockRegisters.u32(),
                     shared.u32(),
-                    static_cast<std::uint64_t>(*memoryBytes)};
+                    static_cast<std::uint64_t>(*memoryBytes),
+                    static_cast<std::uint64_t>(*bandwidth) * rateUnit,
+                    l2.u32(),
+                    static_cast<std::uint64_t>(*clock) * rateUnit,
+                    engines.u32()};
         }
       });
 }

@@ -103,10 +103,12 @@ class KinetoReader {
   }
 
   ThreadId thread(const JsonRecord& record) {
+    const bool isAway = !record.text("own tid", true).empty();  // our export has put it on a row where it nests
+    const char* key = isAway ? "own tid" : "tid";
     const auto [entry, added] =
-        threads_.try_emplace({std::string(record.text("pid")), std::string(record.text("tid"))});
+        threads_.try_emplace({std::string(record.text("pid")), std::string(record.text(key, isAway))});
     if (!added) return entry->second;
-    const std::optional<std::int64_t> tid = record.number("tid");
+    const std::optional<std::int64_t> tid = record.number(key, isAway);
     const std::uint64_t number = !tid       ? (std::uint64_t{1} << 40) + threads_.size()
                                  : *tid < 0 ? static_cast<std::uint32_t>(*tid)
                                             : *tid;

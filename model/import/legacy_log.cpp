@@ -31,7 +31,8 @@ class LogReader {
         if (!table->has("method")) throw Error("this profiler log has no column named method");
       } else if (table) {
         table->setRow(*line, file.lineNumber());
-        readRow(*table);
+        table->isOpenEnded() && file.lineLacksEnding() ? noteCutRow(import_.builder.run(), file.lineNumber())
+                                                       : readRow(*table);
       }
     }
     if (!table) throw Error("this profiler log has no line that names its columns, such as method,gputime");

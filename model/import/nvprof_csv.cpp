@@ -40,10 +40,15 @@ class CsvReader {
         units_(header) {}
 
   /// Lines that are not rows are the program's output.
-  void read(const std::string& line, std::size_t number) {
+  void read(const std::string& line, std::size_t number, bool endsFile) {
     TextTable& table = hasUnits_ ? row_ : units_;
     table.setRow(line, number);
-    if (!std::exchange(hasUnits_, true) || table.text("name").empty() || table.text("duration").empty()) return;
+    if (!std::exchange(hasUnits_, true)) return;
+    std::int64_t start = 0;
+    const bool isCut = (row_.isOpenEnded() || row_.text("name").empty()) && parseScaled(row_.text("start"), 0, start) &&
+                       (endsFile || !row_.text("duration").empty());
+    if (isCut) return noteCutRow(builder_.run(), number);
+    if (row_.text("name").empty() || row_.text("duration").empty()) return;
     std::string name = row_.text("name");
     const std::uint32_t correlation = takeSuffix(name, " [").value_or(row_.count("correlation_id"));
     std::string deviceName = row_.text("device");
@@ -137,7 +142,7 @@ void read(const Import& import) {
     if (isHeader(*line)) {
       table.emplace(import, *line);
     } else if (table && line->find_first_not_of(" \t") != std::string::npos) {
-      table->read(*line, file.lineNumber());
+      table->read(*line, file.lineNumber(), file.lineLacksEnding());
     }
   }
   if (!table) {

@@ -6,6 +6,7 @@
 
 #include "model/import/cupti_tables.h"
 #include "model/import/importer.h"
+#include "model/import/nvprof_measurements.h"
 #include "model/records/cupti_codes.h"
 #include "model/records/units.h"
 
@@ -61,6 +62,7 @@ class NvprofReader {
     readOverhead();
     readOpenAcc();
     readOpenMp();
+    readNvprofMeasurements(file_, tables_, builder_.run());
   }
 
  private:
@@ -91,11 +93,6 @@ class NvprofReader {
       process().pid = words[0];
       process().name = tables_.text(name);
     });
-    if (file_.rowsIn(table("METRIC")) + file_.rowsIn(table("EVENT")) > 0) {
-      builder_.run().warn(
-          "This run collected counters, so its kernels ran one at a time. nvprof stores no names for counters, and "
-          "they are left out.");
-    }
   }
 
   void readCalls(const char* kind, std::span<const CallName> known, std::uint16_t flags) {

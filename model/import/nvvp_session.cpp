@@ -16,23 +16,50 @@ namespace {
 
 constexpr std::size_t kLargestDatabase = std::size_t{4} << 30;
 
-void appendPiece(const char* base64, std::string& database) {
+/// A small file can unzip to any size, so that is measured before any of it is kept.
+void checkSize(std::size_t size) {
+  if (size > kLargestDatabase)
+    throw Error("it unzips to over 4 GiB, which is the limit: open nvprof's own file instead");
+}
+
+void unzipPiece(const char* base64, const std::function<void(std::string_view)>& take) {
   std::string zipped;
   z_stream stream{};
   int status = absl::Base64Unescape(base64, &zipped) ? inflateInit2(&stream, 16 + MAX_WBITS) : Z_DATA_ERROR;
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> ended(&stream, inflateEnd);
   stream.next_in = reinterpret_cast<Bytef*>(zipped.data());
   stream.avail_in = zipped.size();
-  while (status == Z_OK && database.size() <= kLargestDatabase) {
+  while (status == Z_OK) {
     char block[64 << 10];
     stream.next_out = reinterpret_cast<Bytef*>(block);
     stream.avail_out = sizeof block;
     status = inflate(&stream, Z_NO_FLUSH);
-    database.append(block, sizeof block - stream.avail_out);
+    take({block, sizeof block - stream.avail_out});
   }
-  inflateEnd(&stream);
-  if (status == Z_OK)
-    throw Error("its timeline unzips to over 4 GiB, which is the limit: open nvprof's own file instead");
   if (status != Z_STREAM_END) throw Error("the timeline inside this session is damaged: copy the file again");
+}
+
+std::string databaseOf(pugi::xml_node timeline, const Progress& progress) {
+  const auto unzip = [&](const std::function<void(std::string_view)>& take) {
+    if (!timeline.child("split")) unzipPiece(timeline.child_value(), take);
+    for (const pugi::xml_node piece : timeline.children("split")) {
+      progress(0);
+      unzipPiece(piece.child_value(), take);
+    }
+  };
+  std::size_t size = 0;
+  unzip([&](std::string_view bytes) { checkSize(size += bytes.size()); });
+  std::string database;
+  database.reserve(size);
+  unzip([&](std::string_view bytes) { database += bytes; });
+  return database;
+}
+
+std::string textOf(const std::filesystem::path& path) {
+  InputFile file(path);
+  std::vector<char> block(1 << 20);
+  for (std::size_t size = 0; const std::size_t count = file.read(block);) checkSize(size += count);
+  return TextFile(path).read(SIZE_MAX);
 }
 
 void readLaunchSettings(pugi::xml_node executable, RunInfo& run) {
@@ -49,7 +76,7 @@ bool recognise(const std::filesystem::path& path, std::string_view /*head*/) {
 }
 
 void read(const Import& import) {
-  std::string text = TextFile(import.path).read(kLargestDatabase);
+  std::string text = textOf(import.path);
   pugi::xml_document document;
   if (const auto parsed =
           document.load_buffer_inplace(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
@@ -65,12 +92,7 @@ void read(const Import& import) {
                 run.command.empty() ? "the program" : run.command.front());
   }
   for (const pugi::xpath_node& timeline : timelines) {
-    std::string database;
-    if (!timeline.node().child("split")) appendPiece(timeline.node().child_value(), database);
-    for (const pugi::xml_node piece : timeline.node().children("split")) {
-      import.progress(0);
-      appendPiece(piece.child_value(), database);
-    }
+    std::string database = databaseOf(timeline.node(), import.progress);
     if (!database.starts_with(SqliteFile::kSignature)) {
       throw Error(
           "it is a Visual Profiler session from before CUDA 6.5, in an undocumented binary form: record the program "

@@ -77,7 +77,8 @@ std::optional<std::string> TextFile::line() {
   if (peek() == '\0') return std::nullopt;
   ++lineNumber_;
   std::string text;
-  for (char c = take(); c != '\n' && c != '\0'; c = take()) {
+  char c = take();
+  for (; c != '\n' && c != '\0'; c = take()) {
     if (text.size() == kLongestLine)
       throw Error("line {} is longer than {} MiB, which is the limit", lineNumber_, kLongestLine >> 20);
     if (c == '\r') {
@@ -86,6 +87,7 @@ std::optional<std::string> TextFile::line() {
     }
     text += c;
   }
+  lineLacksEnding_ = c == '\0';
   return text;
 }
 

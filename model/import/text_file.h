@@ -25,6 +25,7 @@ class TextFile {
   /// Without its ending, of any system's kind. A line longer than kLongestLine is refused.
   std::optional<std::string> line();
   std::size_t lineNumber() const { return lineNumber_; }
+  bool lineLacksEnding() const { return lineLacksEnding_; }
   double done() const;
 
  private:
@@ -36,6 +37,7 @@ class TextFile {
   std::string block_;
   std::size_t at_ = 0;
   std::size_t lineNumber_ = 0;
+  bool lineLacksEnding_ = false;
 };
 
 }  // namespace kernlane

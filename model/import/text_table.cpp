@@ -33,6 +33,7 @@ void TextTable::split(std::string_view line) {
       cells_.back() += line[i];
     }
   }
+  isOpenEnded_ = quoted;
   for (std::string& cell : cells_) absl::StripAsciiWhitespace(&cell);
 }
 
@@ -57,6 +58,7 @@ void TextTable::setRow(std::string_view line, std::size_t lineNumber) {
     } else {
       set(name, value);
     }
+    isOpenEnded_ = close == line.size();
     line.remove_prefix(close);
   }
 }
@@ -78,6 +80,11 @@ void TextTable::refuse(const std::string& column, std::string_view expected) con
   throw Error(
       "line {} has '{}' under {}, where {} belongs: open the profiler's own file, not one saved by a spreadsheet",
       lineNumber_, text(column).substr(0, 60), column, expected);
+}
+
+void noteCutRow(RunInfo& run, std::size_t lineNumber) {
+  run.complete = false;
+  run.warn(fmt::format("The file is cut short within line {}, which is left out.", lineNumber));
 }
 
 }  // namespace kernlane

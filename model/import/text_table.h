@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/records/event.h"
+#include "model/records/catalog.h"
 
 namespace kernlane {
 
@@ -17,6 +17,8 @@ class TextTable {
   bool has(const std::string& column) const { return columns_.contains(column); }
   /// Makes `line` the current row. It may be short, or in the form `name=[ value ]`.
   void setRow(std::string_view line, std::size_t lineNumber);
+  /// It ends within quotes or brackets.
+  bool isOpenEnded() const { return isOpenEnded_; }
 
   /// Empty if the row lacks it.
   std::string text(const std::string& column) const;
@@ -32,6 +34,9 @@ class TextTable {
   std::map<std::string, std::size_t> columns_;
   std::vector<std::string> cells_;
   std::size_t lineNumber_ = 0;
+  bool isOpenEnded_ = false;
 };
+
+void noteCutRow(RunInfo& run, std::size_t lineNumber);
 
 }  // namespace kernlane

@@ -85,6 +85,10 @@ struct Device {
   std::uint32_t registersPerBlock = 0;
   std::uint32_t sharedPerSm = 0;
   std::uint64_t memoryBytes = 0;
+  std::uint64_t memoryBytesPerSecond = 0;
+  std::uint64_t l2Bytes = 0;
+  std::uint64_t clockHertz = 0;
+  std::uint32_t copyEngines = 0;
 };
 
 /// Stored in traces: append, never renumber.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "model/records/error.h"
+#include "model/records/nvprof_counters.h"
 
 namespace kernlane {
 namespace {
@@ -34,8 +35,20 @@ Terms withTensorOperations(Terms terms) {
 }
 
 Terms share(const std::string& percentage) { return {{percentage, 0.01}}; }
-Terms stall(const char* reason) {
-  return share(fmt::format("smsp__warp_issue_stalled_{}_per_warp_active.pct", reason));
+Terms plain(const char* counter) { return {{counter, 1}}; }
+
+Terms stall(const char* reason, const char* lesser = nullptr) {
+  Terms terms = share(fmt::format("smsp__warp_issue_stalled_{}_per_warp_active.pct", reason));
+  if (lesser != nullptr) terms.emplace_back('?' + stall(lesser).front().first, terms.front().second);
+  return terms;
+}
+
+[[noreturn]] void refuse(std::string_view name) {
+  const bool wasNvprofs = std::ranges::find(nvprofCounters(), name, &NvprofCounter::name) != nvprofCounters().end();
+  throw Error("{}: 'kernlane record --query-metrics' lists them",
+              fmt::format(fmt::runtime(wasNvprofs ? "nvprof's '{}' has no equivalent among our metrics"
+                                                  : "there is no metric '{}'"),
+                          name));
 }
 
 }  // namespace
@@ -79,18 +92,47 @@ std::span<const Metric> allMetrics() {
       {"tex_cache_hit_rate", "Hits in the L1 and texture cache", share("l1tex__t_sector_hit_rate.pct")},
       {"l2_hit_rate", "Hits in the L2 cache", share("lts__t_sector_hit_rate.pct")},
       {"stall_memory_dependency", "Warps waiting for memory", stall("long_scoreboard")},
-      {"stall_exec_dependency", "Warps waiting for an earlier instruction", stall("wait")},
-      {"stall_sync", "Warps waiting at a barrier", stall("barrier")},
-      {"stall_pipe_busy", "Warps waiting for an arithmetic unit", stall("math_pipe_throttle")},
+      {"stall_exec_dependency", "Warps waiting for an earlier instruction", stall("wait", "short_scoreboard")},
+      {"stall_sync", "Warps waiting at a barrier", stall("barrier", "membar")},
+      {"stall_pipe_busy", "Warps waiting for an arithmetic unit", stall("math_pipe_throttle", "mio_throttle")},
       {"stall_not_selected", "Warps that were ready while another ran", stall("not_selected")},
+      {"stall_inst_fetch", "Warps waiting for their next instruction", stall("no_instruction")},
+      {"stall_memory_throttle", "Warps held back by too many memory requests", stall("lg_throttle", "drain")},
+      {"stall_constant_memory_dependency", "Warps waiting for a constant; before Blackwell", stall("imc_miss")},
+      {"stall_texture", "Warps waiting for the texture unit", stall("tex_throttle")},
+      {"stall_sleeping", "Warps that sleep", stall("sleeping")},
+      {"stall_other", "Warps waiting for anything else", stall("misc", "dispatch_stall")},
+      {"gld_efficiency", "Of the bytes loaded from global memory, the share that was asked for",
+       share("smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct")},
+      {"gst_efficiency", "The same for stores", share("smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct")},
+      {"shared_efficiency", "The same for shared memory",
+       share("smsp__sass_average_data_bytes_per_wavefront_mem_shared.pct")},
+      {"branch_efficiency", "The share of branches on which a warp stays together",
+       share("smsp__sass_average_branch_targets_threads_uniform.pct")},
+      {"ipc", "Instructions that an SM executes in a cycle", plain("sm__inst_executed.avg.per_cycle_active")},
+      {"issued_ipc", "Those that it issues", plain("sm__inst_issued.avg.per_cycle_active")},
+      {"inst_executed", "Instructions executed by warps", plain("smsp__inst_executed.sum")},
+      {"gld_transactions", "Sectors loaded from global memory",
+       plain("l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum")},
+      {"gst_transactions", "Sectors stored there", plain("l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum")},
+      {"local_load_transactions", "Sectors loaded from local memory",
+       plain("l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum")},
+      {"local_store_transactions", "Sectors stored there", plain("l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum")},
+      {"shared_load_transactions", "Passes over shared memory for loads",
+       plain("l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum")},
+      {"shared_store_transactions", "Passes for stores", plain("l1tex__data_pipe_lsu_wavefronts_mem_shared_op_st.sum")},
   };
   return metrics;
 }
 
 std::optional<double> Metric::valueFor(const Measurement& measurement) const {
   const auto& counters = measurement.counters;
+  if (counters.contains(name)) return counters.at(name);  // nvprof worked it out
   std::optional<double> sum;
-  for (const auto& [counter, weight] : terms) {
+  for (const auto& [term, weight] : terms) {
+    const bool isLesser = term.starts_with('?');
+    const std::string counter = term.substr(isLesser ? 1 : 0);
+    if (isLesser && !counters.contains(counter)) continue;
     if (counters.contains(counter)) {
       sum = sum.value_or(0) + weight * counters.at(counter);
     } else if (!takesWhatThereIs || counter.starts_with("smsp__")) {  // every GPU has those, so they were not asked for
@@ -102,6 +144,10 @@ std::optional<double> Metric::valueFor(const Measurement& measurement) const {
                                                                     : std::nullopt;
 }
 
+bool isMetric(std::string_view name) {
+  return std::ranges::find(allMetrics(), name, &Metric::name) != allMetrics().end();
+}
+
 std::vector<std::string> countersFor(std::string_view list) {
   std::set<std::string> counters{kDuration};
   for (const std::string_view name : absl::StrSplit(list, ',')) {
@@ -111,9 +157,9 @@ std::vector<std::string> countersFor(std::string_view list) {
       if (name != "all" && name != metric.name) continue;
       isKnown = true;
       for (const auto& term : metric.terms)
-        counters.insert((name == "all" || metric.takesWhatThereIs ? "?" : "") + term.first);
+        counters.insert(((name == "all" || metric.takesWhatThereIs) && term.first[0] != '?' ? "?" : "") + term.first);
     }
-    if (!isKnown) throw Error("there is no metric '{}': 'kernlane record --query-metrics' lists them", name);
+    if (!isKnown) refuse(name);
     for (const char* ceiling : kCeilings) {
       if (name == "all") counters.insert(std::string("?") + ceiling);
     }

@@ -10,7 +10,7 @@
 
 namespace kernlane {
 
-/// One kernel's hardware counters, under NVIDIA's current names: each is its mean over the launches measured.
+/// One kernel's hardware counters, under NVIDIA's names or nvprof's: each is its mean over the launches measured.
 struct Measurement {
   std::string kernel;  ///< As in its descriptors.
   std::int64_t launches = 0;
@@ -21,7 +21,7 @@ struct Measurement {
 struct Metric {
   const char* name;
   const char* meaning;
-  std::vector<std::pair<std::string, double>> terms;
+  std::vector<std::pair<std::string, double>> terms;  ///< One that begins with '?' counts if it was measured.
   bool perNanosecond = false;
   /// GPUs differ in their tensor units, so for some metrics the counters that are missing count as 0.
   bool takesWhatThereIs = false;
@@ -30,6 +30,7 @@ struct Metric {
 };
 
 std::span<const Metric> allMetrics();
+bool isMetric(std::string_view name);
 
 /// The counters for a list of names with commas: our metrics, NVIDIA's counters, or "all". Those that a GPU may
 /// lack without it being an error begin with '?'. Throws an Error for a name that is none of these.

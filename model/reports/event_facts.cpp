@@ -14,10 +14,28 @@
 namespace kernlane {
 namespace {
 
+/// Files or GPUs: a node's worth.
+constexpr std::size_t kMostDescribed = 8;
+
+void addDeviceFacts(const Device& device, Facts& facts) {
+  const auto rate = [](std::uint64_t perSecond, const char* form) {
+    return perSecond != 0 ? fmt::format(fmt::runtime(form), static_cast<double>(perSecond) / 1e9) : "";
+  };
+  if (device.computeMajor != 0)
+    facts.emplace_back("Capability", fmt::format("{}.{}", device.computeMajor, device.computeMinor));
+  if (device.multiprocessors != 0)
+    facts.emplace_back("SMs", std::to_string(device.multiprocessors) + rate(device.clockHertz, " at {:.2f} GHz"));
+  if (device.memoryBytes != 0)
+    facts.emplace_back("Memory",
+                       formatBytes(device.memoryBytes) + rate(device.memoryBytesPerSecond, " at {:.0f} GB/s"));
+  if (device.l2Bytes != 0) facts.emplace_back("L2 cache", formatBytes(device.l2Bytes));
+}
+
 void addKernelFacts(const Device& device, const Descriptor& kernel, Facts& facts) {
   const LaunchShape& launch = kernel.launch;
   facts.emplace_back("Grid", dimensionsText(launch.grid));
   facts.emplace_back("Block", dimensionsText(launch.block));
+  if (launch.clusterBlocks > 1) facts.emplace_back("Cluster", countOf(launch.clusterBlocks, "block"));
   if (launch.registers != 0) facts.emplace_back("Registers", std::to_string(launch.registers));
   if (launch.threadsPerBlock() != 0) {
     facts.emplace_back("Shared memory", fmt::format("{} static, {} dynamic", formatBytes(launch.staticShared),
@@ -107,8 +125,11 @@ Facts factsAbout(const Trace& trace, EventRef ref) {
 
 Facts factsAbout(const Trace& trace) {
   Facts facts{{"Events", formatCount(trace.eventCount())}, {"Length", formatDuration(trace.span.length())}};
-  for (const Gpu& gpu : trace.gpus) facts.emplace_back("Device", gpu.label);
-  for (const Source& source : std::views::take(trace.sources, 8)) {
+  for (const Gpu& gpu : trace.gpus) {
+    facts.emplace_back("Device", gpu.label);
+    if (trace.gpus.size() <= kMostDescribed) addDeviceFacts(trace.catalog.devices[gpu.device], facts);
+  }
+  for (const Source& source : std::views::take(trace.sources, kMostDescribed)) {
     facts.emplace_back("File",
                        fmt::format("{} ({})", std::filesystem::path(source.path).filename().string(), source.format));
     facts.emplace_back("Command", fmt::to_string(fmt::join(source.run.command, " ")));

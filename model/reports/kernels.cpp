@@ -1,4 +1,7 @@
+#include <fmt/format.h>
+
 #include "model/analysis/totals/distribution.h"
+#include "model/analysis/totals/summary.h"
 #include "model/reports/reports.h"
 
 namespace kernlane {
@@ -6,7 +9,17 @@ namespace {
 
 struct KernelRow : Distribution {
   NameId name{};
+  std::string grid;
+  std::string block;
 };
+
+using TimeBySize = std::map<std::array<std::uint32_t, 3>, Duration>;
+
+std::string costliest(const TimeBySize& sizes) {
+  if (sizes.empty()) return {};
+  const std::string first = dimensionsText(std::ranges::max_element(sizes, {}, &TimeBySize::value_type::second)->first);
+  return sizes.size() == 1 ? first : fmt::format("{} and {} more", first, sizes.size() - 1);
+}
 
 std::string bars(const Distribution& spread) {
   constexpr std::array kHeights{"·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
@@ -20,9 +33,17 @@ std::string bars(const Distribution& spread) {
 
 Table kernelsReport(const Analysis& analysis) {
   using Row = const KernelRow&;
+  std::map<NameId, std::array<TimeBySize, 2>> sizes;
+  for (const TrackTally& part : tallyInScope(analysis, TrackKind::Stream)) {
+    const LaunchShape& launch = analysis.trace().catalog.descriptors[part.descriptor].launch;
+    auto& [grids, blocks] = sizes[analysis.trace().nameIds[part.descriptor]];
+    grids[launch.grid] += part.tally.total;
+    blocks[launch.block] += part.tally.total;
+  }
   std::vector<KernelRow> rows;
   for (const auto& [name, spread] : analysis.get<Distributions>().byName) {
-    if (spread.kind == EventKind::Kernel) rows.push_back({spread, name});
+    if (spread.kind == EventKind::Kernel)
+      rows.push_back({spread, name, costliest(sizes[name][0]), costliest(sizes[name][1])});
   }
   std::ranges::stable_sort(rows, std::greater(), [](Row row) { return row.tally.total; });
   return TableOf(analysis.sharedTrace(), std::move(rows))
@@ -35,6 +56,9 @@ Table kernelsReport(const Analysis& analysis) {
       .column("p95_ns", "95th", Unit::Duration, &KernelRow::p95)
       .column("median_latency_ns", "Launch to start", Unit::Duration, &KernelRow::medianLatency)
       .column("max_latency_ns", "At worst", Unit::Duration, &KernelRow::longestLatency)
+      .column("total_ns", "Total", Unit::Duration, [](Row row) { return row.tally.total; })
+      .column("grid", "Grid", Unit::Text, &KernelRow::grid)
+      .column("block", "Block", Unit::Text, &KernelRow::block)
       .evidence(&KernelRow::longest);
 }
 

@@ -37,7 +37,9 @@ Table metricsReport(const Analysis& analysis) {
       if (const std::optional<double> value = metric.valueFor(*kernel.measurement))
         rows.push_back({kernel, metric.name, *value, metric.meaning});
     }
-    for (const auto& [counter, value] : kernel.measurement->counters) rows.push_back({kernel, counter, value});
+    for (const auto& [counter, value] : kernel.measurement->counters) {
+      if (!isMetric(counter)) rows.push_back({kernel, counter, value});
+    }
   }
   return TableOf(analysis.sharedTrace(), std::move(rows))
       .column("name", "Kernel", Unit::Text, [](Row row) { return &row.of.kernel; })

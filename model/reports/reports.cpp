@@ -7,6 +7,7 @@ namespace kernlane {
 std::span<const Report> allReports() {
   static constexpr Report kReports[] = {
       {"info", "each file: its format, size and ending", infoReport},
+      {"devices", "each GPU that was used, with its properties", devicesReport},
       {"summary", "kernels, copies and calls by name", summaryReport},
       {"api-trace", "every CUDA call", apiTraceReport},
       {"gpu-trace", "every kernel, copy and memset", gpuTraceReport},

@@ -20,6 +20,7 @@ std::span<const Report> allReports();
 const Report* findReport(std::string_view name);
 
 Table infoReport(const Analysis& analysis);
+Table devicesReport(const Analysis& analysis);
 Table summaryReport(const Analysis& analysis);
 /// Leaves out the medians past a few million events, which keeps it immediate at any size.
 Table quickSummaryReport(const Analysis& analysis);

@@ -21,7 +21,7 @@ std::vector<std::string> command(const std::string& host, const std::string& scr
   }
   std::vector<std::string> words{"sh", "-c", script, "sh"};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  return {"ssh", "-T", "-o", "ServerAliveInterval=10", "--", host, shellCommand(words)};
+  return {"ssh", "-T", "-o", "ServerAliveInterval=10", "-o", "RemoteCommand=none", "--", host, shellCommand(words)};
 }
 
 int run(const std::vector<std::string>& command, const std::function<void()>& whileWaiting,

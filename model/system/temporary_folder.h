@@ -1,30 +1,25 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
-#include <random>
 
 namespace kernlane {
 
 /// A new private folder, removed with all that it holds.
 class TemporaryFolder {
  public:
-  explicit TemporaryFolder(const std::filesystem::path& parent = std::filesystem::temp_directory_path()) {
-    do {
-      path_ = parent / (".kernlane-" + std::to_string(std::random_device()()));
-    } while (!std::filesystem::create_directory(path_));
-    std::error_code unsupported;
-    std::filesystem::permissions(path_, std::filesystem::perms::owner_all, unsupported);
-  }
+  explicit TemporaryFolder(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
   TemporaryFolder(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
+  ~TemporaryFolder();
 
   const std::filesystem::path& path() const { return path_; }
 
+  /// From now on, also when a signal such as Ctrl+C ends this process.
+  static void removeAllOnSignals();
+
  private:
   std::filesystem::path path_;
+  std::atomic<const char*>* listing_ = nullptr;
 };
 
 }  // namespace kernlane

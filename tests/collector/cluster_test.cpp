@@ -61,6 +61,16 @@ TEST(Remote, ArgumentsInputAndTheTraceCrossUnchanged) {
   EXPECT_THAT(scratch.shell("kernlane report ranges box:absent").errors, HasSubstr("box has no readable file"));
 }
 
+TEST(Remote, StreamsFlowBothWaysAndClose) {
+  const Scratch scratch;
+  if (!SshServer::isInstalled(scratch)) GTEST_SKIP() << "OpenSSH is not installed";
+  const SshServer server(scratch);
+  EXPECT_EQ(scratch.shell("head -c 30000000 /dev/zero | kernlane record --host box -o t.klane cat | wc -c").out,
+            "30000000\n");
+  EXPECT_EQ(scratch.shell("kernlane record --host box -o u.klane yes | head -1; echo ${PIPESTATUS[0]}").out,
+            "y\n141\n");
+}
+
 TEST(Remote, AHostNameIsNeverAnOption) {
   const Scratch scratch;
   EXPECT_THAT(scratch.shell("kernlane record '--host=-oProxyCommand=touch taken' true").errors,

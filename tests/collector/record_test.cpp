@@ -4,30 +4,11 @@
 #include "model/records/units.h"
 #include "model/reports/event_facts.h"
 #include "model/trace/event_search.h"
-#include "tests/support/files.h"
+#include "tests/support/recording_fixture.h"
 #include "tests/support/scenario.h"
 
 namespace kernlane::test {
 namespace {
-
-class Recording : public testing::Test {
- protected:
-  Outcome record(const std::string& arguments) const {
-    return scratch.shell("kernlane record -f -o t.klane " + arguments);
-  }
-  TracePtr trace() const { return load(scratch / "t.klane"); }
-  std::int64_t calls(const char* name) const { return sum(report("summary", trace()), "calls", "name", name); }
-  bool has(const char* name) const { return !where(report("summary", trace()), "name", name).empty(); }
-  std::string ending() const { return trace()->sources[0].run.ending; }
-
-  /// Starts a recording of `program` in a session of its own, and runs `then` once it has printed a line.
-  Outcome interrupt(const std::string& program, const std::string& then) const {
-    return scratch.shell("set -m; mkfifo said; kernlane record -o t.klane " + program +
-                         " >said & job=$!; read -r <said; " + then + "; wait $job");
-  }
-
-  Scratch scratch;
-};
 
 TEST_F(Recording, LeavesTheFileWhereItWasStartedThoughTheProgramMoves) {
   const Outcome outcome = record("cuda_program 5000");
@@ -85,6 +66,18 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(Ending{"exit", 3, "exited with status 3"}, Ending{"_exit", 0, "exited with status 0"},
                     Ending{"exec", 0, "exited with status 0"}, Ending{"abort", 134, "killed by SIGABRT"},
                     Ending{"segfault", 139, "killed by SIGSEGV"}, Ending{"kill", 137, "killed by SIGKILL"}));
+
+TEST_F(Recording, ReadsTheRecordsOfEachCuptiRelease) {
+  for (const auto& [version, bytes] : {std::pair(24, 208), {130001, 216}, {130101, 224}, {130200, 224}}) {
+    record(fmt::format("env CUPTI_VERSION={} KERNEL_RECORD_BYTES={} cuda_program 1 nap 100 kill", version, bytes));
+    EXPECT_EQ(calls("tick"), 101) << version;
+  }
+  record("env CUPTI_VERSION=130200 KERNEL_RECORD_BYTES=256 cuda_program 100");
+  EXPECT_EQ(calls("tick"), 100);
+  EXPECT_THAT(record("env CUPTI_VERSION=150000 KERNEL_RECORD_BYTES=256 cuda_program 100").errors,
+              HasSubstr("does not know CUPTI's API version 150000"));
+  EXPECT_EQ(calls("tick"), 100);
+}
 
 TEST_F(Recording, ATimeoutNamesTheKernelThatNeverEnded) {
   record("--timeout 1s cuda_program 10 hang pause");

@@ -52,6 +52,17 @@ TEST_F(Exporting, ARangeHasThatRangesTotals) {
     EXPECT_EQ(report("summary", load(write(trace, name, range))), report("summary", trace, {range}));
 }
 
+TEST_F(Exporting, SlicesThatCrossGetRowsOfTheirOwnAndComeBack) {
+  const TracePtr trace = load(scratch.write("in.json", R"([
+    {"ph":"X","cat":"user_annotation","name":"a","pid":1,"tid":2,"ts":1,"dur":10},
+    {"ph":"X","cat":"user_annotation","name":"b","pid":1,"tid":2,"ts":5,"dur":10},
+    {"ph":"X","cat":"cuda_runtime","name":"cudaFree","pid":1,"tid":2,"ts":1,"dur":2}])"));
+  const std::string text = readFile(write(trace, "t.json"));
+  EXPECT_THAT(text, testing::AllOf(HasSubstr(R"("a","pid":1,"tid":2,)"), HasSubstr(R"("cudaFree","pid":1,"tid":2,)"),
+                                   Not(HasSubstr(R"("b","pid":1,"tid":2,)"))));
+  EXPECT_EQ(load(scratch / "t.json")->catalog.threads.size(), 1U);
+}
+
 TEST_F(Exporting, ChromeJsonHasThreadNamesAndArrows) {
   EXPECT_THAT(
       readFile(write(load(kSample), "t.json")),

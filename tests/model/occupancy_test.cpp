@@ -10,7 +10,9 @@ namespace kernlane::test {
 namespace {
 
 std::string explained(const char* capability, BlockDemand block, std::uint64_t grid = 0) {
-  return fmt::to_string(fmt::join(explainOccupancy(limitsFor(capability), block, grid, 132), " "));
+  SmLimits sm = limitsFor(capability);
+  sm.multiprocessors = 132;
+  return fmt::to_string(fmt::join(explainOccupancy(sm, block, grid), " "));
 }
 
 TEST(Occupancy, AgreesWithTheDriverOnEveryShape) {
@@ -25,6 +27,19 @@ TEST(Occupancy, AgreesWithTheDriverOnEveryShape) {
         << block.threads << ' ' << block.registers << ' ' << block.shared;
   }
   EXPECT_EQ(rows, 1944);
+}
+
+TEST(Occupancy, KnowsEachNameOfACapability) {
+  for (const char* name : {"sm_90a", "9.0a", "sm_90"}) EXPECT_EQ(limitsFor(name).capability(), "9.0");
+  EXPECT_EQ(limitsFor("sm_100f").capability(), "10.0");
+  EXPECT_EQ(limitsFor("8.8").warps, 48U);
+}
+
+TEST(Occupancy, ClustersLeaveSomeSmsEmpty) {
+  EXPECT_THAT(explained("9.0", {1024, 64, 0, 0, 8, 15}),
+              HasSubstr("Occupancy is 0.45 (32 of 64 warps per SM): the GPU holds only 15 clusters"));
+  EXPECT_THAT(explained("9.0", {1024, 64, 0, 0, 2, 66}), HasSubstr("Occupancy is 0.50"));
+  EXPECT_THAT(explained("8.0", {256, 32, 0, 0, 2}), HasSubstr("would fail: clusters need"));
 }
 
 TEST(Occupancy, CountsWarpsAndSaysThatLanesAreIdle) {

@@ -41,13 +41,23 @@ void handOver() {
     state.complete(nullptr, 0, std::exchange(state.buffer, nullptr), state.size, std::exchange(state.used, 0));
 }
 
+unsigned long settingOr(const char* variable, unsigned long usual) {
+  return std::getenv(variable) != nullptr ? std::stoul(std::getenv(variable)) : usual;
+}
+
+/// Later releases append fields to a kernel's record.
+std::size_t sizeOf(CUpti_ActivityKind kind) {
+  static const std::size_t kKernelBytes = settingOr("KERNEL_RECORD_BYTES", sizeof(CUpti_ActivityKernel9));
+  return kind == CUPTI_ACTIVITY_KIND_RUNTIME ? sizeof(CUpti_ActivityAPI) : kKernelBytes;
+}
+
 template <class Record>
 void write(CUpti_ActivityKind kind, Record record) {
-  if (state.used + sizeof record > state.size) handOver();
+  if (state.used + sizeOf(kind) > state.size) handOver();
   if (std::size_t most = 0; state.buffer == nullptr) state.request(&state.buffer, &state.size, &most);
   auto* place = new (state.buffer + state.used) Record(record);
   __atomic_store_n(reinterpret_cast<std::uint32_t*>(place), kind, __ATOMIC_RELEASE);
-  state.used += sizeof record;
+  state.used += sizeOf(kind);
 }
 
 void callBack(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name, const void* parameters) {
@@ -132,7 +142,7 @@ void fake::takeOver() {
 }
 
 CUptiResult cuptiGetVersion(std::uint32_t* version) {
-  *version = 28;
+  *version = settingOr("CUPTI_VERSION", 28);
   return CUPTI_SUCCESS;
 }
 
@@ -176,10 +186,7 @@ CUptiResult cuptiActivityFlushAll(std::uint32_t forced) {
 
 CUptiResult cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t size, CUpti_Activity** record) {
   std::uint8_t* next = buffer;
-  if (*record != nullptr) {
-    next = reinterpret_cast<std::uint8_t*>(*record) +
-           ((*record)->kind == CUPTI_ACTIVITY_KIND_RUNTIME ? sizeof(CUpti_ActivityAPI) : sizeof(CUpti_ActivityKernel9));
-  }
+  if (*record != nullptr) next = reinterpret_cast<std::uint8_t*>(*record) + sizeOf((*record)->kind);
   if (next >= buffer + size) return CUPTI_ERROR_MAX_LIMIT_REACHED;
   *record = reinterpret_cast<CUpti_Activity*>(next);
   return CUPTI_SUCCESS;

@@ -159,7 +159,7 @@ void throughConnecting() {
   const sockaddr_un address{AF_UNIX, "listener"};
   const auto* any = reinterpret_cast<const sockaddr*>(&address);
   if (bind(listener, any, sizeof address) != 0 || listen(listener, kRounds) != 0) std::abort();
-  handOver([&] { static_cast<void>(connect(socket(AF_UNIX, SOCK_STREAM, 0), any, sizeof address)); },
+  handOver([&] { std::ignore = connect(socket(AF_UNIX, SOCK_STREAM, 0), any, sizeof address); },
            [&] { close(accept(listener, nullptr, nullptr)); }, true);
 }
 

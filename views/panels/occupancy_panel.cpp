@@ -61,7 +61,7 @@ void OccupancyPanel::followSelection() {
                              .arg(work.loggedOccupancy / 1000.0)
                        : "This file lacks the kernel's shape or its GPU's capability. Type them in.";
     if (occupancyOf(device, work))
-      launch_ = {*limitsFor(device), work.launch, device.multiprocessors, trace.name(trace.event(*kernel).descriptor)};
+      launch_ = {*limitsFor(device), work.launch, trace.name(trace.event(*kernel).descriptor)};
   }
   if (launch_) {
     const std::array quiet{QSignalBlocker(capability_), QSignalBlocker(threads_), QSignalBlocker(registers_),
@@ -97,10 +97,8 @@ void OccupancyPanel::recalculate() {
     if (isAsRecorded && value && demangle(measured.kernel) == launch_->name.full)
       achieved = QString("The counters measured %1 on average. In theory:\n").arg(*value, 0, 'f', 2);
   }
-  explanation_->setText(
-      achieved + shown(fmt::to_string(fmt::join(explainOccupancy(sm, block, isAsRecorded ? launch_->shape.blocks() : 0,
-                                                                 isAsRecorded ? launch_->multiprocessors : 0),
-                                                " "))));
+  explanation_->setText(achieved + shown(fmt::to_string(fmt::join(
+                                       explainOccupancy(sm, block, isAsRecorded ? launch_->shape.blocks() : 0), " "))));
   for (std::size_t i = 0; i < charts_.size(); ++i) plotOccupancy(*charts_[i], sm, block, static_cast<Resource>(i));
 }
 

@@ -23,7 +23,6 @@ class OccupancyPanel : public QScrollArea {
   struct Launch {
     SmLimits sm;
     LaunchShape shape;
-    std::uint32_t multiprocessors = 0;
     Name name;
   };
 

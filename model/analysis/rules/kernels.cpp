@@ -61,7 +61,7 @@ std::vector<Diagnosis> diagnose(const Device& device, const Descriptor& kernel) 
              blocks > std::int64_t{occupancy->blocksPerSm} * device.multiprocessors) {
     const char* remedies[] = {"Choose a block size that divides the SM's warp slots", "Use larger blocks",
                               "Use fewer registers, for instance through __launch_bounds__",
-                              "Use less shared memory in each block"};
+                              "Use less shared memory in each block", "Use smaller clusters"};
     found.push_back(
         {"low-occupancy", occupancy->theoretical / kEnoughOccupancy,
          explainOccupancy(*limitsFor(device), BlockDemand::of(kernel.launch)).front(),

@@ -12,6 +12,8 @@ namespace kernlane {
 namespace {
 
 constexpr std::uint64_t kUnlimited = UINT32_MAX;
+/// Eight are portable, and a kernel may opt in to more.
+constexpr std::uint32_t kLargestCluster = 16;
 
 std::uint64_t roundUp(std::uint64_t value, std::uint64_t unit) { return (value + unit - 1) / unit * unit; }
 
@@ -37,7 +39,17 @@ std::uint64_t blocksBySharedMemory(const SmLimits& sm, const BlockDemand& block)
   return (block.carveout >= needed ? std::min(block.carveout, sm.shared) : sm.shared) / needed;
 }
 
+/// A cluster is resident whole or not at all, and within one group of SMs, whose sizes only the driver knows.
+std::uint64_t blocksOnGpu(const SmLimits& sm, const BlockDemand& block, std::uint32_t blocksPerSm) {
+  const std::uint64_t places = std::uint64_t{sm.multiprocessors} * blocksPerSm;
+  if (block.clusterBlocks <= 1) return places;
+  return std::min(places / block.clusterBlocks, block.residentClusters != 0 ? block.residentClusters : kUnlimited) *
+         block.clusterBlocks;
+}
+
 std::string whyItCannotRun(const SmLimits& sm, const BlockDemand& block, Limiter limiter) {
+  if (limiter == Limiter::Clusters)
+    return fmt::format("clusters need compute capability 9.0, and have at most {} blocks", kLargestCluster);
   if (limiter == Limiter::SharedMemory) {
     return fmt::format("a block can have at most {} of shared memory", formatBytes(sm.sharedPerBlock()));
   }
@@ -60,6 +72,12 @@ std::string whatLimitsIt(const SmLimits& sm, const BlockDemand& block, const Occ
                          countOf(static_cast<std::int64_t>(warpsIn(block)), "warp"));
     case Limiter::Registers:
       return fmt::format("at {} registers a thread, an SM has room for {}", block.registers, blocks);
+    case Limiter::Clusters:
+      return fmt::format(
+          "the GPU holds only {} of {} blocks, which leaves some SMs with fewer",
+          countOf(static_cast<std::int64_t>(blocksOnGpu(sm, block, occupancy.blocksPerSm) / block.clusterBlocks),
+                  "cluster"),
+          block.clusterBlocks);
     case Limiter::SharedMemory: break;
   }
   return fmt::format("at {} of shared memory a block, an SM has room for {}", formatBytes(block.shared), blocks);
@@ -96,6 +114,7 @@ const std::vector<SmLimits>& knownCapabilities() {
       {8, 0,  64, 32,   64 * k, 64 * k, 255, 256,  164 * k, 128},
       {8, 6,  48, 16,   64 * k, 64 * k, 255, 256,  100 * k, 128},
       {8, 7,  48, 16,   64 * k, 64 * k, 255, 256,  164 * k, 128},
+      {8, 8,  48, 16,   64 * k, 64 * k, 255, 256,  100 * k, 128},
       {8, 9,  48, 24,   64 * k, 64 * k, 255, 256,  100 * k, 128},
       {9, 0,  64, 32,   64 * k, 64 * k, 255, 256,  228 * k, 128},
       {10, 0, 64, 32,   64 * k, 64 * k, 255, 256,  228 * k, 128},
@@ -113,7 +132,11 @@ SmLimits limitsFor(std::string_view capability) {
   std::vector<std::string> known;
   for (const SmLimits& sm : knownCapabilities()) {
     known.push_back(sm.capability());
-    if (capability == known.back() || capability == fmt::format("sm_{}{}", sm.major, sm.minor)) return sm;
+    // A letter picks an instruction set, and changes no limit.
+    for (const char* letter : {"", "a", "f"}) {
+      if (capability == known.back() + letter || capability == fmt::format("sm_{}{}{}", sm.major, sm.minor, letter))
+        return sm;
+    }
   }
   throw Error("unknown compute capability '{}': choose one of {}", capability, fmt::join(known, ", "));
 }
@@ -126,6 +149,7 @@ std::optional<SmLimits> limitsFor(const Device& device) {
   if (!sm) return std::nullopt;
   sm->major = device.computeMajor;
   sm->minor = device.computeMinor;
+  sm->multiprocessors = device.multiprocessors;
   if (device.warpsPerSm != 0) sm->warps = device.warpsPerSm;
   if (device.blocksPerSm != 0) sm->blocks = device.blocksPerSm;
   if (device.registersPerSm != 0) sm->registers = device.registersPerSm;
@@ -135,7 +159,7 @@ std::optional<SmLimits> limitsFor(const Device& device) {
 }
 
 const char* limiterName(Limiter limiter) {
-  return std::array{"warps", "blocks", "registers", "shared_memory"}[indexOf(limiter)];
+  return std::array{"warps", "blocks", "registers", "shared_memory", "clusters"}[indexOf(limiter)];
 }
 
 Occupancy occupancyOf(const SmLimits& sm, const BlockDemand& block) {
@@ -145,9 +169,16 @@ Occupancy occupancyOf(const SmLimits& sm, const BlockDemand& block) {
                                              blocksBySharedMemory(sm, block)};
   const auto* tightest = std::ranges::min_element(allowed);
   const auto resident = static_cast<std::uint32_t>(*tightest * warps);
-  return {static_cast<std::uint32_t>(*tightest), resident, shareOf(resident, sm.warps),
-          shareOf(static_cast<std::int64_t>(block.threads), static_cast<std::int64_t>(warps * kWarpSize)),
-          static_cast<Limiter>(tightest - allowed.begin())};
+  Occupancy occupancy{static_cast<std::uint32_t>(*tightest), resident, shareOf(resident, sm.warps),
+                      shareOf(static_cast<std::int64_t>(block.threads), static_cast<std::int64_t>(warps * kWarpSize)),
+                      static_cast<Limiter>(tightest - allowed.begin())};
+  if (block.clusterBlocks <= 1 || resident == 0) return occupancy;
+  if (sm.major < 9 || block.clusterBlocks > kLargestCluster) return {.limiter = Limiter::Clusters};
+  const std::uint64_t blocks = blocksOnGpu(sm, block, occupancy.blocksPerSm);
+  if (blocks == std::uint64_t{sm.multiprocessors} * occupancy.blocksPerSm) return occupancy;
+  occupancy.theoretical = static_cast<double>(blocks * warps) / sm.multiprocessors / sm.warps;
+  occupancy.limiter = Limiter::Clusters;
+  return occupancy;
 }
 
 std::optional<Occupancy> occupancyOf(const Device& device, const Descriptor& kernel) {
@@ -156,8 +187,8 @@ std::optional<Occupancy> occupancyOf(const Device& device, const Descriptor& ker
   return occupancyOf(*sm, BlockDemand::of(kernel.launch));
 }
 
-std::vector<std::string> explainOccupancy(const SmLimits& sm, const BlockDemand& block, std::uint64_t gridBlocks,
-                                          std::uint32_t multiprocessors) {
+std::vector<std::string> explainOccupancy(const SmLimits& sm, const BlockDemand& block, std::uint64_t gridBlocks) {
+  const std::uint32_t multiprocessors = sm.multiprocessors;
   const Occupancy occupancy = occupancyOf(sm, block);
   if (occupancy.blocksPerSm == 0) {
     return {fmt::format("This launch would fail: {}.", whyItCannotRun(sm, block, occupancy.limiter))};
@@ -172,7 +203,7 @@ std::vector<std::string> explainOccupancy(const SmLimits& sm, const BlockDemand&
                                     block.threads < kWarpSize ? "each warp" : "each block's last warp",
                                     isHalf || used == kWarpSize - 1 ? "is" : "are", block.threads));
   }
-  const std::uint64_t capacity = std::uint64_t{multiprocessors} * occupancy.blocksPerSm;
+  const std::uint64_t capacity = blocksOnGpu(sm, block, occupancy.blocksPerSm);
   if (gridBlocks != 0 && gridBlocks < capacity) {
     sentences.push_back(fmt::format(
         "The grid cannot fill the GPU: it has {}, and the {} SMs hold {}{}.",

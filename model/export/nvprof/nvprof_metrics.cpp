@@ -18,8 +18,9 @@ void printMetrics(const Analysis& analysis, const Style& style, std::ostream& ou
         if (const std::optional<double> value = metric.valueFor(measured)) add(metric.name, metric.meaning, *value);
       }
       for (const auto& [counter, value] : measured.counters) {
-        if (source.run.properties.contains("Metrics") &&
-            source.run.properties.at("Metrics").find(counter) != std::string::npos)
+        const auto asked = source.run.properties.find("Metrics");
+        if (asked != source.run.properties.end() ? asked->second.find(counter) != std::string::npos
+                                                 : !isMetric(counter))
           add(counter, "", value);
       }
     }

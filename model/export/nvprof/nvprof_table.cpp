@@ -100,7 +100,7 @@ void print(const Style& style, const std::vector<Column>& columns, std::size_t r
       if (const double* value = std::get_if<double>(&cells[c])) {
         line[c] = hasUnitLine ? inColumnUnit(style, columns[c], units[c], *value) : withOwnUnit(columns[c], *value);
       } else if (const auto* text = std::get_if<std::string>(&cells[c])) {
-        line[c] = style.csv ? csvString(*text) : printable(*text);
+        line[c] = style.csv ? csvString(printable(*text)) : printable(*text);
       } else {
         line[c] = style.csv ? "" : "-";
       }

@@ -38,7 +38,7 @@ void printTraffic(const Style& style, const std::string& device,
   // Here alone nvprof's CSV has a unit on each value, and it gives a count of faults as a size.
   for (Row& row : rows) {
     if (row[4] == Cell()) std::swap(row[0], row[4]);
-    std::string line = csvString(device);
+    std::string line = csvString(printable(device));
     for (std::size_t i = 0; i < 6; ++i) {
       const Column column{"", 0, i == 0 ? Quantity::Count : i == 5 ? Quantity::Time : Quantity::Size, true};
       line += ',' + (row[i] == Cell() ? "" : withOwnUnit(column, std::get<double>(row[i])));

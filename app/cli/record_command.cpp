@@ -4,6 +4,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/recording.h"
+#include "app/cli/slow_step_trigger.h"
 #include "model/records/units.h"
 
 #if KERNLANE_COLLECTOR
@@ -41,6 +42,30 @@ void addCaptureOptions(CLI::App& command, recorder::RecordOptions& options) {
       ->type_name("NAME");
   command.add_flag("--unified-memory", options.unifiedMemory, "Record page faults and migrations");
   command.add_flag("--power", options.power, "Record power, clocks and temperature");
+}
+
+/// Returns the options, which need the recorder to be on this machine.
+std::vector<CLI::Option*> addFlightOptions(CLI::App& command, recorder::RecordOptions& options) {
+  CLI::Option* keep =
+      command.add_option("--keep-last", options.keepLast, "Keep only the latest stretch, such as 60s")
+          ->transform(timeWithUnit())
+          ->check([](const std::string& time) { return time == "0" ? "it must be longer than that" : ""; })
+          ->type_name("TIME");
+  const auto watchSteps = [&options](double factor) {
+    options.findSlowStep = std::bind_front(&SlowStepTrigger::look, std::make_shared<SlowStepTrigger>(factor));
+  };
+  return {keep, command.add_flag("--paused", options.paused, "Record nothing until 'kernlane control start'"),
+          command
+              .add_option("--save-when-stalled", options.saveWhenStalled,
+                          "Save a copy when the GPU finishes nothing for this long; by default half of --keep-last")
+              ->transform(timeWithUnit())
+              ->type_name("TIME"),
+          command
+              .add_option_function<double>("--save-when-slower", watchSteps,
+                                           "Save a copy when a step takes N times as long as usual")
+              ->check(CLI::Range(1.1, 1e6).description(""))
+              ->type_name("N")
+              ->needs(keep)};
 }
 
 void addMeasuringOptions(CLI::App& command, recorder::RecordOptions& options) {
@@ -138,6 +163,7 @@ void addRecord(CLI::App& app) {
       ->type_name("FILE");
   command.add_flag("-f,--force", record.overwrite, "Replace the file if it exists");
   addCaptureOptions(command, record);
+  [[maybe_unused]] const std::vector<CLI::Option*> localOnly = addFlightOptions(command, record);
   addMeasuringOptions(command, record);
   command.add_option("--directory", record.directory, "Start the program there");
   command.add_option("--env", record.environment, "Set a variable for the program")
@@ -154,6 +180,7 @@ void addRecord(CLI::App& app) {
       .add_option("--prefix", options->prefix, "One word of a launcher on that host, such as srun; repeat it for more")
       ->allow_extra_args(false)
       ->needs(host);
+  for (CLI::Option* option : localOnly) option->excludes(host);
   addServe(app);
 #endif
   command.final_callback([options, &command] {

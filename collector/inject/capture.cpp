@@ -33,6 +33,7 @@ struct Capture {
   const std::string api = setting(wire::kApiVariable);
   const std::string trigger = setting(wire::kCaptureVariable);
   const std::string extras = setting(wire::kExtrasVariable);
+  const bool startsPaused = extras.find("paused") != std::string::npos;
   std::int64_t from = 0;
   std::int64_t until = INT64_MAX;
   std::atomic<int> triggersOpen = trigger.empty() ? 1 : 0;
@@ -53,12 +54,12 @@ struct Capture {
   }
 
   bool isOpen() const {
-    if (triggersOpen <= 0) return false;
+    if (triggersOpen <= 0 || (startsPaused && !wire::isToldToRecord())) return false;
     if (from == 0) return true;
     const std::int64_t time = wire::now();
     return time >= from && time < until;
   }
-  bool hasWindows() const { return !trigger.empty() || from != 0; }
+  bool hasWindows() const { return !trigger.empty() || from != 0 || startsPaused; }
 };
 
 Capture& capture() {

@@ -16,10 +16,10 @@ std::string appended(const std::map<std::string, std::string>& given, const char
 std::string extrasOf(const RecordOptions& options) {
   using enum RecordOptions::Operators;
   const std::pair<bool, const char*> extras[] = {
-      {options.unifiedMemory, "unified "},     {options.power, "power "},
-      {options.callStacks, "stacks "},         {options.python, "python "},
-      {options.tensorMemory, "tensors "},      {options.operators != None, "operators "},
-      {options.operators == Shapes, "shapes "}};
+      {options.unifiedMemory, "unified "},      {options.power, "power "},
+      {options.callStacks, "stacks "},          {options.python, "python "},
+      {options.tensorMemory, "tensors "},       {options.operators != None, "operators "},
+      {options.operators == Shapes, "shapes "}, {options.paused, "paused "}};
   std::string words;
   for (const auto& [isWanted, word] : extras) words += isWanted ? word : "";
   return words;

@@ -33,10 +33,17 @@ MessageDecoder::OpenEvent MessageDecoder::openRange(EventKind kind, std::uint32_
 
 /// Ranges that are open at this depth or deeper have lost their pops.
 void MessageDecoder::closeLostFrom(std::vector<OpenEvent>& stack, std::int64_t depth, Time time) {
-  for (; !stack.empty() && stack.back().depth >= depth; stack.pop_back()) {
+  while (!stack.empty() && stack.back().depth >= depth) {
     stack.back().descriptor.flags |= kUnfinished;
-    close(stack.back(), time);
+    closeInnermost(stack, time);
   }
+}
+
+/// It leaves the stack first, or a frame that it fills would list it as open too.
+void MessageDecoder::closeInnermost(std::vector<OpenEvent>& stack, Time time) {
+  const OpenEvent range = std::move(stack.back());
+  stack.pop_back();
+  close(range, time);
 }
 
 void MessageDecoder::on(const wire::RangePush& message, const Received& received) {
@@ -49,8 +56,7 @@ void MessageDecoder::on(const wire::RangePop& message, const Received& received)
   std::vector<OpenEvent>& stack = pushed_[{received.tid, message.domain}];
   closeLostFrom(stack, std::int64_t{message.depth} + 1, received.time);
   if (stack.empty() || stack.back().depth != message.depth) return void(++strayEnds_);
-  close(stack.back(), received.time);
-  stack.pop_back();
+  closeInnermost(stack, received.time);
 }
 
 void MessageDecoder::on(const wire::RangeStart& message, const Received& received) {
@@ -101,7 +107,8 @@ void MessageDecoder::on(const wire::Sync& message, const Received& received) {
   if (message.kind > indexOf(SyncKind::Last)) return;
   const auto kind = static_cast<SyncKind>(message.kind);
   lastWatchedCall_ = std::max(lastWatchedCall_, message.correlation);
-  recording_.writer.add({kind, process_, message.correlation, message.stream, message.event});
+  if (recording_.windows.pauseAt(received.time).empty())
+    recording_.writer.add({kind, process_, message.correlation, message.stream, message.event});
   std::pair covered(message.stream, received.time);
   if (kind == SyncKind::EventRecord) recordedEvents_[message.event] = covered;
   if (kind == SyncKind::EventWait) covered = recordedEvents_[message.event];
@@ -267,7 +274,7 @@ void MessageDecoder::close(const OpenEvent& event, Time end) {
   using enum wire::Payload::Kind;
   const DescriptorId descriptor =
       event.name.empty() ? catalog_.describe(event.descriptor) : catalog_.describeRange(event.descriptor, event.name);
-  recording_.add(event.track, {event.start, TimeRange{event.start, end}.length(), descriptor}, event.name);
+  if (!recording_.add(event.track, {event.start, TimeRange{event.start, end}.length(), descriptor}, event.name)) return;
   const auto [kind, bits] = event.payload;
   if (kind == None) return;
   Argument::Value value = static_cast<std::int64_t>(bits);
@@ -276,12 +283,24 @@ void MessageDecoder::close(const OpenEvent& event, Time end) {
   recording_.writer.add(event.track, Argument{event.start, descriptor, catalog_.intern("Payload"), value}, event.name);
 }
 
+void MessageDecoder::listOpen(Time now, std::vector<TraceWriter::OpenRange>& ranges) {
+  constexpr std::size_t kMost = 1000;  // each frame repeats them, and a program that has more never ends its ranges
+  const auto list = [&](const OpenEvent& range) {
+    const DescriptorId descriptor = catalog_.flagged(catalog_.describeRange(range.descriptor, range.name), kUnfinished);
+    ranges.push_back({range.track, {range.start, TimeRange{range.start, now}.length(), descriptor}, range.name});
+  };
+  const auto room = [&] { return static_cast<std::ptrdiff_t>(kMost - ranges.size()); };
+  for (const auto& entry : pushed_) std::ranges::for_each(std::views::take(entry.second, room()), list);
+  for (const auto& entry : std::views::take(started_, room())) list(entry.second);
+}
+
 void MessageDecoder::finish(Time end) {
   operators_.finish();
   for (auto& entry : tensors_) entry.second.finish();
   std::vector<OpenEvent> open;
-  for (const auto& entry : pushed_) open.insert(open.end(), entry.second.begin(), entry.second.end());
-  for (const auto& entry : started_) open.push_back(entry.second);
+  for (const auto& entry : std::exchange(pushed_, {}))
+    open.insert(open.end(), entry.second.begin(), entry.second.end());
+  for (const auto& entry : std::exchange(started_, {})) open.push_back(entry.second);
   for (OpenEvent& event : open) {
     event.descriptor.flags |= kUnfinished;
     const Time threadEnd = catalog_.threads[catalog_.tracks[event.track].thread].end;

@@ -45,6 +45,7 @@ class MessageDecoder {
 
   /// Returns the number of bytes that it took from the ring.
   std::size_t decode(wire::Ring& ring, bool isGone);
+  void listOpen(Time now, std::vector<TraceWriter::OpenRange>& ranges);
   /// Closes what the process left open.
   void finish(Time end);
 
@@ -106,6 +107,7 @@ class MessageDecoder {
   ThreadId senderOf(const Received& received) { return catalog_.thread(process_, received.tid); }
   OpenEvent openRange(EventKind kind, std::uint32_t domain, wire::Payload payload, const Received& received);
   void closeLostFrom(std::vector<OpenEvent>& stack, std::int64_t depth, Time time);
+  void closeInnermost(std::vector<OpenEvent>& stack, Time time);
   void close(const OpenEvent& event, Time end);
 
   Recording& recording_;

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/ranges.h>
 
+#include "collector/control/controller.h"
 #include "collector/recorder/injection.h"
 #include "collector/recorder/supervisor.h"
 #include "collector/recorder/trace_file.h"
@@ -13,6 +14,7 @@ namespace kernlane::recorder {
 namespace {
 
 std::string whyThereIsNothing(const RecordOptions& options, const Recording& recording) {
+  if (options.paused && !recording.wasResumed) return "Capture never began: nobody ran 'kernlane control start'.";
   const bool hasWindow = !options.captureRange.empty() || options.delay > 0;
   if (hasWindow && !recording.captureBegan) {
     if (options.captureRange == "profiler") return "Capture never began: the program did not call cudaProfilerStart.";
@@ -86,16 +88,19 @@ RecordResult record(const RecordOptions& options) {
   std::unique_ptr<PerfEvents> perf = openPerfEvents(options, program.pid(), {usesPerf ? period : 0, options.switches});
   const std::filesystem::path path = outputPath(options.output, options.command.front(), program.pid());
   TraceFile file(path, options.overwrite);
+  FrameStore store(file, options.keepLast);
   options.onStart(program.pid());
   const Time launchedAt = wire::now();
   program.start();
 
-  Recording recording([&](std::string_view bytes) { file.write(bytes); });
+  Recording recording([&](std::string_view bytes) { store.write(bytes); });
+  if (options.keepLast) recording.writer.clockForDiscarding = wire::now;
   RunInfo& run = recording.run;
   recording.tracesEveryCall = (options.api.empty() || options.api == "all") && options.captureRange.empty() &&
-                              options.delay == 0 && !options.duration;
+                              options.delay == 0 && !options.duration && !options.paused;
   run.command = options.command;
   run.properties["Recorded by"] = "Kernlane " KERNLANE_VERSION;
+  if (options.keepLast) run.properties["Kept"] = "the last " + formatDuration(*options.keepLast);
   recording.writer.flush();
   recording.windows = CaptureWindows(injection.window(), !options.captureRange.empty());
   recording.watchesThreads = watchesThreads;
@@ -113,7 +118,11 @@ RecordResult record(const RecordOptions& options) {
                      : options.cpuSampling == true ? Extent::WholeRun
                                                    : Extent::CaptureWindows);
   Supervisor supervisor(options, listener, signals, program, recording, sampler, launchedAt);
-  supervisor.run();
+  {
+    control::Controller controller(options, recording, store, supervisor, program.pid());
+    supervisor.run([&](Time now) { controller.attend(now); });
+    controller.finish();
+  }
 
   const int waitStatus = program.waitStatus().value_or(0);
   const bool wasInterrupted = signals.hasHad(SIGINT) || signals.hasHad(SIGTERM) || signals.hasHad(SIGHUP);

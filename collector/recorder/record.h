@@ -29,6 +29,13 @@ struct RecordOptions {
   std::string captureRange;  ///< "profiler", or "nvtx:" and a range's name.
   Duration delay = 0;
   std::optional<Duration> duration;
+  bool paused = false;
+  std::optional<Duration> keepLast;
+  std::optional<Duration> saveWhenStalled;  ///< By default half of `keepLast`; 0 for never.
+  /// If set, is called now and then, on another thread, with the trace so far. It describes a step that it has not
+  /// described before and that is worth a copy, or returns an empty text.
+  std::function<std::string(const std::filesystem::path&)> findSlowStep;
+
   bool unifiedMemory = false;
   bool power = false;
   bool lineBuffered = false;

@@ -14,14 +14,15 @@ class Recording {
  public:
   explicit Recording(TraceWriter::Output output) : writer(catalog, run, std::move(output)) {}
 
-  void add(TrackId track, const Event& event, std::string_view ownName = {}) {
-    count(track, event);
-    writer.add(track, event, ownName);
+  /// False if it fell in a pause.
+  bool add(TrackId track, const Event& event, std::string_view ownName = {}) {
+    const bool isWanted = admit(track, event);
+    if (isWanted) writer.add(track, event, ownName);
+    return isWanted;
   }
 
   void add(TrackId track, const Event& event, std::optional<Site> site) {
-    count(track, event);
-    site ? callSites.write(*site, track, event) : writer.add(track, event);
+    if (admit(track, event)) site ? callSites.write(*site, track, event) : writer.add(track, event);
   }
 
   /// Of a thread that the kernel names. A statically linked program loads none of our libraries, and so never
@@ -46,6 +47,7 @@ class Recording {
   Census census;
 
   std::int64_t events = 0;  ///< Of the program's own: calls, GPU work and ranges.
+  std::int64_t gpuOperations = 0;
   std::int64_t otherEvents = 0;
   std::int64_t ambientEvents = 0;
   std::int64_t dropped = 0;
@@ -56,6 +58,7 @@ class Recording {
   std::set<std::string> otherRanges;     ///< Some that went by while capture waited for one of another name.
   bool cudaStarted = false;
   bool captureBegan = false;
+  bool wasResumed = false;
   bool watchesThreads = false;  ///< Of every process, whether or not it uses CUDA or NVTX.
   bool seesSwitches = false;
   bool readsPython = false;
@@ -63,12 +66,18 @@ class Recording {
   bool failed = false;           ///< Tracing could not be done, and a warning says why.
 
  private:
-  void count(TrackId track, const Event& event) {
+  bool admit(TrackId track, const Event& event) {
     const TrackKey& key = catalog.tracks[track];
+    // CUPTI may go on through a pause, and its records come late.
+    if (const TimeRange pause = windows.pauseAt(event.start); !pause.empty()) {
+      if (event.end() < pause.end || key.kind == TrackKind::Calls || key.kind == TrackKind::Stream) return false;
+    }
+    gpuOperations += key.kind == TrackKind::Stream ? 1 : 0;
     ++(key.isAmbient()                                                   ? ambientEvents
        : key.kind == TrackKind::Joins || key.kind == TrackKind::Overhead ? otherEvents
                                                                          : events);
     if (!key.isAmbient()) recent.cover(event.span());
+    return true;
   }
 };
 

@@ -21,9 +21,17 @@ Supervisor::Supervisor(const RecordOptions& options, Listener& listener, Signals
       sampler_(sampler),
       waits_(recording, sampler),
       ending_(options, program, launchedAt, [this] { return requestFlush(); }),
-      launchedAt_(launchedAt) {}
+      launchedAt_(launchedAt) {
+  recording.writer.listOpenRanges = [this] {
+    std::vector<TraceWriter::OpenRange> ranges;
+    for (TracedProcess& process : processes_) process.listOpen(wire::now(), ranges);
+    return ranges;
+  };
+}
 
-void Supervisor::run() {
+Supervisor::~Supervisor() { recording_.writer.listOpenRanges = nullptr; }
+
+void Supervisor::run(const std::function<void(Time)>& eachTurn) {
   while (program_.reap() && !ending_.hasGivenUp()) {
     const Time now = wire::now();
     admitArrivals();
@@ -38,6 +46,7 @@ void Supervisor::run() {
     }
     while (const std::optional<Signals::Signal> signal = signals_.next(wire::now())) ending_.onSignal(*signal, now);
     ending_.keepDeadlines(now);
+    eachTurn(now);
     if (!isBehind) waitForNews();
   }
   const Time end = wire::now();
@@ -54,6 +63,11 @@ void Supervisor::run() {
   for (TracedProcess& process : processes_) process.finish(end);
   sampler_.finish();
   waits_.finish(!stopReason().empty() || WIFSIGNALED(program_.waitStatus().value_or(0)));
+}
+
+void Supervisor::closeWhatIsOpen(Time end) {
+  for (TracedProcess& process : processes_) process.closeWhatIsOpen(end);
+  waits_.finish(true);
 }
 
 void Supervisor::admitArrivals() {
@@ -99,7 +113,7 @@ bool Supervisor::requestFlush() {
 
 void Supervisor::waitForNews() {
   // The names of new kernels can be read only while the process lives, so CUDA is watched closely.
-  const int milliseconds = std::ranges::any_of(processes_, &TracedProcess::usesCuda) ? 1 : 4;
+  const int milliseconds = usesCuda() ? 1 : 4;
   pollfd news[] = {{listener_.descriptor(), POLLIN, 0}, {signals_.descriptor(), POLLIN, 0}};
   poll(news, std::size(news), milliseconds);
 }

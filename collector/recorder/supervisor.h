@@ -14,7 +14,16 @@ class Supervisor {
   Supervisor(const RecordOptions& options, Listener& listener, Signals& signals, Program& program, Recording& recording,
              CpuSampler& sampler, Time launchedAt);
 
-  void run();
+  Supervisor(const Supervisor&) = delete;
+  ~Supervisor();
+
+  void run(const std::function<void(Time now)>& eachTurn = [](Time) {});
+
+  /// Asks CUPTI for the times that it has, and says whether any process has had CUPTI to ask.
+  bool requestFlush();
+  bool usesCuda() const { return std::ranges::any_of(processes_, &TracedProcess::usesCuda); }
+  /// Writes what is under way as unfinished. It changes nothing that the program shares with us.
+  void closeWhatIsOpen(Time end);
 
   /// Why the program was told to end, if it was.
   const std::string& stopReason() const { return ending_.reason(); }
@@ -22,7 +31,6 @@ class Supervisor {
  private:
   void admitArrivals();
   void retireTheDead(Time now);
-  bool requestFlush();
   void waitForNews();
 
   Listener& listener_;

@@ -66,4 +66,9 @@ void TraceFile::write(std::string_view bytes) {
   if (!writeAll(file_.get(), bytes)) failure_ = std::strerror(errno);
 }
 
+void TraceFile::writeAt(std::uint64_t offset, std::string_view bytes) {
+  lseek(file_.get(), static_cast<off_t>(offset), SEEK_SET);
+  write(bytes);
+}
+
 }  // namespace kernlane::recorder

@@ -23,6 +23,10 @@ class TraceFile {
 
   /// Never throws: a full disk must not harm the program, and later frames may fit again.
   void write(std::string_view bytes);
+  void writeAt(std::uint64_t offset, std::string_view bytes);
+
+  const std::filesystem::path& path() const { return path_; }
+  int descriptor() const { return file_.get(); }
   /// Why a write failed; empty if none did.
   const std::string& failure() const { return failure_; }
 

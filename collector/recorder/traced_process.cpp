@@ -51,12 +51,14 @@ std::size_t TracedProcess::takeWhatIsReady(bool isGone) {
 }
 
 bool TracedProcess::poll(Time now) {
+  const bool isPaused = recording_.windows.isPaused();
+  for (const Mapping<wire::Ring>& ring : rings_) ring->wish = isPaused ? wire::Wish::Pause : wire::Wish::Record;
   const std::size_t bytes = takeWhatIsReady(false);
   if (buffers_) buffers_->watch(now);
   // In a container with pids of its own, the threads that we see have other numbers than those in the records.
   const bool sharesOurPids = recording_.catalog.processes[id_].pid == static_cast<std::uint32_t>(pid_);
   const bool isTraced = buffers_ || messages_.sawNvtx();
-  if (sharesOurPids && (isTraced || recording_.watchesThreads)) {
+  if (sharesOurPids && !isPaused && (isTraced || recording_.watchesThreads)) {
     if (now >= nextThreadSearch_) findThreads();
     if (now >= nextSample_ && (isTraced || !recording_.seesSwitches)) sampleCpuTime(wire::now());
     for (const Mapping<wire::Ring>& ring : rings_) waits_.lookInto(id_, *ring, now);
@@ -115,6 +117,10 @@ void TracedProcess::checkForAnotherProfiler(Time end) {
 
 void TracedProcess::finish(Time end) {
   takeWhatIsReady(true);
+  closeWhatIsOpen(end);
+}
+
+void TracedProcess::closeWhatIsOpen(Time end) {
   for (const Mapping<wire::Ring>& ring : rings_) waits_.takeOpen(id_, *ring, end);
   if (buffers_) buffers_->finish(end);
   if (buffers_) checkForAnotherProfiler(end);

@@ -19,8 +19,11 @@ class TracedProcess {
   /// Returns whether so much had piled up that it should be called again at once.
   bool poll(Time now);
   void requestFlush();
+  void listOpen(Time now, std::vector<TraceWriter::OpenRange>& ranges) { messages_.listOpen(now, ranges); }
   /// Takes all that is left.
   void finish(Time end);
+  /// The part of that which only reads the process's memory.
+  void closeWhatIsOpen(Time end);
 
  private:
   struct SampledThread {

@@ -77,7 +77,7 @@ void WaitWriter::add(ThreadId thread, const wire::Wake& wake, Time time) {
 
 void WaitWriter::lookInto(ProcessId process, const wire::Ring& ring, Time now) {
   const auto pid = static_cast<int>(recording_.catalog.processes[process].pid);
-  if (recording_.windows.clip({now, now + 1}).empty()) return;
+  if (!recording_.windows.wants(now)) return;
   if (sitesRead_.size() >= kMostSitesRemembered) sitesRead_.clear();
   if (sightings_.size() >= kMostSitesRemembered) sightings_.clear();
   std::size_t read = 0;

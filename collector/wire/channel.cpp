@@ -152,6 +152,12 @@ bool recorderIsAlive() {
   return ring != nullptr && std::abs(now() - ring->recorderSeenAt.load(std::memory_order_relaxed)) < kPatience;
 }
 
+bool isToldToRecord() {
+  const Ring* ring = sharedRing();
+  while (ring != nullptr && ring->wish == Wish::Unknown && recorderIsAlive()) sched_yield();
+  return ring != nullptr && ring->wish == Wish::Record;
+}
+
 Ring* sharedRing() {
   if (Ring* ring = state.ring.load(std::memory_order_acquire)) return ring;
   if (std::uint32_t nobody = 0; state.connector.compare_exchange_strong(nobody, currentTid())) connect();

@@ -49,6 +49,9 @@ Samples* shareSamples();
 
 bool recorderIsAlive();
 
+/// A new process waits for the recorder to tell it.
+bool isToldToRecord();
+
 std::uint32_t currentTid();
 
 }  // namespace kernlane::wire

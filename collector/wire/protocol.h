@@ -93,6 +93,8 @@ struct alignas(64) OpenWait {
 constexpr int kSavedRegisters[] = {3, 6, 12, 13, 14, 15, 7, 16};
 constexpr std::size_t kMostOpenWaits = 4096;
 
+enum class Wish : std::uint32_t { Unknown, Pause, Record };
+
 /// Our own messages. A thread takes room by advancing `taken`, and marks its message complete when it has written it,
 /// so there is no lock, and a signal handler may send too. The recorder alone reads, and zeroes what it has read.
 struct Ring {
@@ -100,6 +102,7 @@ struct Ring {
   alignas(64) std::atomic<std::uint64_t> read;
   std::atomic<std::uint64_t> dropped;
   std::atomic<std::int64_t> recorderSeenAt;
+  std::atomic<Wish> wish;  ///< The user's, which a program that was started paused follows.
   std::atomic<std::uint32_t> openWaitsEverUsed;
   OpenWait openWaits[kMostOpenWaits];
   alignas(4096) std::byte bytes[kRingSize];

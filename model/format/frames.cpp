@@ -3,6 +3,7 @@
 #include <xxhash.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstring>
@@ -10,11 +11,8 @@
 #include "model/records/error.h"
 
 namespace kernlane::format {
-namespace {
 
 static_assert(std::endian::native == std::endian::little, "headers are copied to and from the file as they are");
-
-constexpr std::string_view kMarker = "KLFR";
 
 struct FrameHeader {
   char marker[4];
@@ -23,10 +21,14 @@ struct FrameHeader {
   std::uint32_t payloadChecksum;
   Time begin;
   Time end;
-  std::uint32_t reserved;
+  std::uint32_t number;
   std::uint32_t headerChecksum;
 };
 static_assert(sizeof(FrameHeader) == 40);
+
+namespace {
+
+constexpr std::string_view kMarker = "KLFR";
 
 std::uint32_t checksum(const void* bytes, std::size_t size) {
   return static_cast<std::uint32_t>(XXH3_64bits(bytes, size));
@@ -51,7 +53,7 @@ std::string fileHeader() {
   return std::string(kSignature).append(reinterpret_cast<const char*>(&kVersion), sizeof kVersion);
 }
 
-std::string packFrame(std::string_view payload, TimeRange span) {
+std::string packFrame(std::string_view payload, TimeRange span, std::uint32_t number) {
   if (payload.size() > kMaxPayloadSize) throw Error("a frame would be over {} MiB", kMaxPayloadSize >> 20);
   std::string frame(sizeof(FrameHeader) + ZSTD_compressBound(payload.size()), '\0');
   char* body = frame.data() + sizeof(FrameHeader);
@@ -62,7 +64,8 @@ std::string packFrame(std::string_view payload, TimeRange span) {
                      .payloadSize = static_cast<std::uint32_t>(payload.size()),
                      .payloadChecksum = checksum(body, size),
                      .begin = span.begin,
-                     .end = span.end};
+                     .end = span.end,
+                     .number = number};
   kMarker.copy(header.marker, kMarker.size());
   header.headerChecksum = checksumOf(header);
   std::memcpy(frame.data(), &header, sizeof header);
@@ -107,16 +110,64 @@ std::optional<std::uint64_t> FrameScanner::findMarker(std::uint64_t from) {
   }
 }
 
+std::optional<PackedFrame> FrameScanner::frameAt(std::uint64_t offset, const FrameHeader& header) {
+  std::string body = readAt(offset + sizeof header, header.compressedSize);
+  if (body.size() != header.compressedSize || checksum(body.data(), body.size()) != header.payloadChecksum)
+    return std::nullopt;
+  return PackedFrame{{header.begin, header.end}, header.payloadSize, std::move(body), header.number};
+}
+
+void FrameScanner::forEachHeader(const std::function<void(std::uint64_t, const FrameHeader&)>& visit) {
+  for (std::optional<std::uint64_t> at = kFileHeaderSize; at;) {
+    const std::optional<FrameHeader> header = parseHeader(readAt(*at, sizeof(FrameHeader)));
+    if (header) visit(*at, *header);
+    at = header ? *at + sizeof(FrameHeader) + header->compressedSize : findMarker(*at + 1);
+  }
+}
+
+/// The recorder may be adding and discarding frames all the while. Those that are no newer than the newest of an
+/// earlier pass, and no older than the oldest of a later one, were in place throughout.
+void FrameScanner::gatherNumbered() {
+  std::uint32_t newest = 0;
+  forEachHeader([&](std::uint64_t, const FrameHeader& header) { newest = std::max(newest, header.number); });
+  std::deque<PackedFrame>& frames = gathered_.emplace();
+  forEachHeader([&](std::uint64_t offset, const FrameHeader& header) {
+    if (header.number <= lastNumber_ || header.number > newest) return;
+    if (std::optional<PackedFrame> frame = frameAt(offset, header)) frames.push_back(std::move(*frame));
+  });
+  std::ranges::sort(frames, {}, &PackedFrame::number);
+  if (lastNumber_ != 0) return;
+  std::uint32_t oldest = newest;
+  forEachHeader([&](std::uint64_t, const FrameHeader& header) { oldest = std::min(oldest, header.number); });
+  while (!frames.empty() && frames.front().number < oldest) frames.pop_front();
+}
+
+std::optional<PackedFrame> FrameScanner::nextNumbered() {
+  if (!gathered_) gatherNumbered();
+  if (gathered_->empty()) {
+    gathered_.reset();
+    return std::nullopt;
+  }
+  PackedFrame frame = std::move(gathered_->front());
+  gathered_->pop_front();
+  const std::uint64_t size = sizeof(FrameHeader) + frame.compressed.size();
+  if (lastNumber_ != 0 && frame.number > lastNumber_)
+    damagedBytes_ += (frame.number - lastNumber_ - 1) * size;  // roughly
+  lastNumber_ = frame.number;
+  position_ += size;
+  return frame;
+}
+
 std::optional<PackedFrame> FrameScanner::next() {
+  if (lastNumber_ != 0) return nextNumbered();
   for (std::optional<std::uint64_t> at = position_; at; at = findMarker(*at + 1)) {
     const std::optional<FrameHeader> header = parseHeader(readAt(*at, sizeof(FrameHeader)));
-    if (!header) continue;
-    std::string body = readAt(*at + sizeof(FrameHeader), header->compressedSize);
-    if (body.size() != header->compressedSize || checksum(body.data(), body.size()) != header->payloadChecksum)
-      continue;
+    if (header && header->number != 0) return nextNumbered();
+    std::optional<PackedFrame> frame = header ? frameAt(*at, *header) : std::nullopt;
+    if (!frame) continue;
     damagedBytes_ += *at - position_;
-    position_ = *at + sizeof(FrameHeader) + body.size();
-    return PackedFrame{{header->begin, header->end}, header->payloadSize, std::move(body)};
+    position_ = *at + sizeof(FrameHeader) + frame->compressed.size();
+    return frame;
   }
   file_.clear();
   const auto size = static_cast<std::uint64_t>(std::max<std::streamoff>(file_.seekg(0, std::ios::end).tellg(), 0));

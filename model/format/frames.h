@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <functional>
 #include <istream>
 #include <optional>
 #include <string>
@@ -18,18 +20,22 @@ constexpr std::size_t kMaxPayloadSize = std::size_t{256} << 20;
 
 std::string fileHeader();
 
-/// `span` covers the frame's events, so that a reader can pass over it.
-std::string packFrame(std::string_view payload, TimeRange span);
+/// `span` covers the frame's events, so that a reader can pass over it. A `number`, from 1, is for a file whose
+/// frames lie in any order, with unused room between them.
+std::string packFrame(std::string_view payload, TimeRange span, std::uint32_t number = 0);
 
 struct PackedFrame {
   TimeRange span;
   std::uint32_t payloadSize = 0;
   std::string compressed;
+  std::uint32_t number = 0;
 
   std::optional<std::string> unpack() const;
 };
 
-/// Yields the whole frames of a file, and steps over what is damaged.
+struct FrameHeader;
+
+/// Yields the whole frames of a file in the order in which they were written, and steps over what is damaged.
 class FrameScanner {
  public:
   /// Throws an Error for a file of a later major version.
@@ -46,11 +52,17 @@ class FrameScanner {
  private:
   std::string readAt(std::uint64_t offset, std::size_t size);
   std::optional<std::uint64_t> findMarker(std::uint64_t from);
+  void forEachHeader(const std::function<void(std::uint64_t offset, const FrameHeader&)>& visit);
+  std::optional<PackedFrame> frameAt(std::uint64_t offset, const FrameHeader& header);
+  void gatherNumbered();
+  std::optional<PackedFrame> nextNumbered();
 
   std::istream& file_;
   std::uint64_t position_ = kFileHeaderSize;
   std::uint64_t damagedBytes_ = 0;
   std::uint64_t trailingBytes_ = 0;
+  std::optional<std::deque<PackedFrame>> gathered_;
+  std::uint32_t lastNumber_ = 0;
 };
 
 }  // namespace kernlane::format

@@ -97,13 +97,13 @@ class FrameEncoder {
     for (const DeviceId device : catalog_.devices.ids()) devices_.insert(device);
   }
 
-  std::string pack(const RunInfo& run, bool last) {
+  TimeRange span() const { return span_; }
+
+  format::Frame finish() {
     for (const auto& [process, streams] : streams_) describeProcess(process, streams);
     for (const ThreadId thread : threads_) format::encode(catalog_.threads[thread], *frame_.add_threads());
     for (const DeviceId device : devices_) format::encode(catalog_.devices[device], *frame_.add_devices());
-    format::encode(run, *frame_.mutable_run());
-    frame_.mutable_run()->set_complete(last && run.complete);
-    return format::packFrame(frame_.SerializeAsString(), span_);
+    return std::move(frame_);
   }
 
  private:
@@ -196,6 +196,27 @@ class FrameEncoder {
   std::set<DeviceId> devices_;
 };
 
+format::Frame frameOf(const Catalog& catalog, const std::vector<TraceWriter::OpenRange>& ranges) {
+  OwnNames names;
+  std::map<TrackId, std::vector<Event>> byTrack;
+  for (auto [track, event, name] : ranges) {
+    if (catalog.descriptors[event.descriptor].has(kOwnName)) event.correlation = names.add(name);
+    byTrack[track].push_back(event);
+  }
+  FrameEncoder encoder(catalog, names);
+  for (auto& [track, events] : byTrack) encoder.addEvents(track, events);
+  return encoder.finish();
+}
+
+format::Frame frameOf(const Catalog& catalog, const std::map<TrackId, std::int64_t>& values, Time time) {
+  const OwnNames none;
+  FrameEncoder encoder(catalog, none);
+  for (const auto& [track, value] : values) {
+    if (value != 0) encoder.addSamples(track, {{time, value}});
+  }
+  return encoder.finish();
+}
+
 }  // namespace
 
 TraceWriter::TraceWriter(const Catalog& catalog, const RunInfo& run, Output output)
@@ -251,6 +272,18 @@ void TraceWriter::flush() { writeFrame(false); }
 
 void TraceWriter::finish() { writeFrame(true); }
 
+void TraceWriter::addLeadIn(format::Frame& frame) {
+  if (lastClosedAt_ != kNoTime) frame.set_since(lastClosedAt_);
+  if (!bytesInUse_.empty()) *frame.mutable_lead_in() = frameOf(catalog_, bytesInUse_, lastClosedAt_);
+  lastClosedAt_ = clockForDiscarding();
+  for (const auto& [track, samples] : samples_) {
+    const TrackKind kind = catalog_.tracks[track].kind;
+    if (kind == TrackKind::TensorBytes) bytesInUse_[track] = samples.back().value;
+    if (kind != TrackKind::Allocations) continue;
+    for (const Sample& change : samples) bytesInUse_[track] += change.value;
+  }
+}
+
 void TraceWriter::writeFrame(bool last) {
   const OwnNames ownNames = std::exchange(ownNames_, {});
   FrameEncoder encoder(catalog_, ownNames);
@@ -263,13 +296,19 @@ void TraceWriter::writeFrame(bool last) {
   for (const auto& [track, arguments] : arguments_) encoder.addArguments(track, arguments);
   if (!edges_.empty()) encoder.addEdges(edges_);
   if (last) encoder.mentionEverything();
+  format::Frame frame = encoder.finish();
+  format::encode(run_, *frame.mutable_run());
+  frame.mutable_run()->set_complete(last && run_.complete);
+  if (const std::vector<OpenRange> open = listOpenRanges ? listOpenRanges() : std::vector<OpenRange>(); !open.empty())
+    *frame.mutable_still_open() = frameOf(catalog_, open);
+  if (clockForDiscarding) addLeadIn(frame);
   tracksWithEvents_.clear();
   samples_.clear();
   syncs_.clear();
   arguments_.clear();
   edges_.clear();
   pendingCount_ = 0;
-  output_(encoder.pack(run_, last));
+  output_(format::packFrame(frame.SerializeAsString(), encoder.span(), clockForDiscarding ? ++framesNumbered_ : 0));
 }
 
 }  // namespace kernlane

@@ -12,6 +12,10 @@
 
 namespace kernlane {
 
+namespace format {
+class Frame;
+}
+
 /// Gathers events and hands them on as frames. Every frame repeats the part of the catalog that it uses,
 /// so that losing one frame loses no name in any other.
 class TraceWriter {
@@ -28,6 +32,17 @@ class TraceWriter {
   void add(const SyncRecord& record);
   void add(const Edge& edge);
 
+  struct OpenRange {
+    TrackId track{};
+    Event event;
+    std::string_view name;
+  };
+  /// If set, each frame lists these, for a reader to use if no frame follows.
+  std::function<std::vector<OpenRange>()> listOpenRanges;
+  /// If set, frames are numbered, and any of them can be a file's first. It tells the time.
+  std::function<Time()> clockForDiscarding;
+  void redirect(Output output) { output_ = std::move(output); }
+
   bool hasPending() const { return pendingCount_ > 0; }
   /// Closes the frame, which leaves all that was added in the output. A reader sees the run as not yet complete.
   void flush();
@@ -37,6 +52,7 @@ class TraceWriter {
  private:
   std::uint32_t keepName(std::string_view name);
   void notePending();
+  void addLeadIn(format::Frame& frame);
   void writeFrame(bool last);
 
   const Catalog& catalog_;
@@ -50,6 +66,9 @@ class TraceWriter {
   OwnNames ownNames_;
   std::vector<Edge> edges_;
   std::size_t pendingCount_ = 0;
+  std::uint32_t framesNumbered_ = 0;
+  Time lastClosedAt_ = kNoTime;
+  std::map<TrackId, std::int64_t> bytesInUse_;  ///< As of then.
 };
 
 }  // namespace kernlane

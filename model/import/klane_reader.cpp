@@ -54,6 +54,7 @@ class KlaneReader {
 
  private:
   void read(const format::Frame& frame);
+  void readWithLeadIn(format::Frame& frame);
   void readNames(const format::Frame& frame);
   std::optional<TrackId> trackOf(const format::Batch& batch);
   void readEvents(const format::Batch& batch, TrackId track);
@@ -78,6 +79,9 @@ class KlaneReader {
   std::uint64_t unreadableBytes_ = 0;
   std::uint64_t damageMarked_ = 0;
   Time readUpTo_ = kNoTime;
+  bool hasBegun_ = false;
+  Time keptSince_ = kNoTime;  ///< What came earlier was discarded.
+  std::unique_ptr<format::Frame> stillOpen_;
 };
 
 KlaneReader::KlaneReader(Import import)
@@ -91,7 +95,7 @@ std::optional<format::PackedFrame> KlaneReader::nextWantedFrame(std::int64_t fil
     const bool isLast = static_cast<std::int64_t>(scanner_.position()) >= fileSize;
     const TimeRange wanted = import_.builder.wanted();
     const bool isOutside = packed->span.begin > wanted.end || packed->span.end < wanted.begin;
-    if (!isOutside || packed->span.empty() || isLast) return packed;
+    if (!isOutside || packed->span.empty() || isLast || packed->number != 0) return packed;
   }
   return std::nullopt;
 }
@@ -109,7 +113,7 @@ bool KlaneReader::readAvailable() {
       return payload && next.ParseFromString(*payload);
     });
     if (hasCurrent) {
-      read(current);
+      readWithLeadIn(current);
       import_.progress(std::min(1.0, shareOf(static_cast<std::int64_t>(scanner_.position()), size)));
     }
     if (!packed) return scanner_.position() != began;
@@ -132,6 +136,15 @@ ProcessId KlaneReader::process(std::uint32_t serial) {
   const auto [entry, added] = processes_.try_emplace(serial);
   if (added) entry->second = import_.builder.catalog().processes.add({});
   return entry->second;
+}
+
+void KlaneReader::readWithLeadIn(format::Frame& frame) {
+  if (!std::exchange(hasBegun_, true) && frame.has_since() && isValidTime(frame.since())) {
+    keptSince_ = frame.since();
+    read(frame.lead_in());
+  }
+  stillOpen_.reset(frame.release_still_open());
+  read(frame);
 }
 
 void KlaneReader::read(const format::Frame& frame) {
@@ -244,7 +257,13 @@ void KlaneReader::readEvents(const format::Batch& batch, TrackId track) {
     }
     event.descriptor = *shape;
     const std::optional<std::string_view>& name = ownNames_[shapeNumbers[i]];
-    builder.add(track, name ? builder.named(event, *name) : event);
+    Event kept = event;
+    if (event.start < keptSince_ && isValidTime(event.start) && isValidTime(event.duration)) {
+      if (event.end() < keptSince_) continue;
+      kept.start = keptSince_;
+      kept.duration = event.end() - keptSince_;
+    }
+    builder.add(track, name ? builder.named(kept, *name) : kept);
   }
 }
 
@@ -260,7 +279,7 @@ void KlaneReader::readArguments(const format::Batch& batch, TrackId track) {
     const Argument::Value value = message.has_integer() ? Argument::Value(message.integer())
                                   : message.has_real()  ? Argument::Value(message.real())
                                                         : Argument::Value(string(message.text()));
-    import_.builder.add(track, Argument{start, *shape, string(message.key()), value});
+    import_.builder.add(track, Argument{std::max(start, keptSince_), *shape, string(message.key()), value});
   }
 }
 
@@ -301,6 +320,7 @@ void KlaneReader::read(const format::SyncBatch& batch) {
 }
 
 void KlaneReader::finish() {
+  if (stillOpen_) read(*stillOpen_);
   RunInfo& run = import_.builder.run();
   if (!run.complete && run.ending.empty()) {
     run.markLoss({readUpTo_, readUpTo_}, "Stops short");

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <functional>
 #include <map>
 #include <string>
@@ -49,6 +50,13 @@ void launchFromManyPlaces() {
   }
 }
 
+void takeSteps() {
+  for (int step = 0; step < 30; ++step) {
+    for (const char* kernel : {"_Z7forwardv", "_Z8backwardv", "_Z6updatev"}) fake::launch(kernel);
+    usleep(20'000);
+  }
+}
+
 void forkAndExit() {
   if (fork() == 0) std::exit(0);
   wait(nullptr);
@@ -77,6 +85,8 @@ int main(int argc, char** argv) {
       {"stop", [] { fake::callProfilerApi(false); }},
       {"takeover", fake::takeOver},
       {"subscribe", [] { cuptiSubscribe(nullptr, nullptr, nullptr); }},
+      {"steps", takeSteps},
+      {"await", [] { std::ifstream(std::getenv("AWAITED")).get(); }},
       {"threads", launchFromThreads},
       {"places", launchFromManyPlaces},
       {"fork", forkAndExit}};

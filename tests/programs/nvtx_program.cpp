@@ -1,13 +1,18 @@
-// Programs with NVTX and no CUDA. usage: nvtx_program features | numbered | unbalanced | echo | endless | rank | old
-// LIBRARY
+// Programs with NVTX and no CUDA.
+// usage: nvtx_program features | numbered | unbalanced | echo | endless [TICKS] | within | flood SECONDS | rank |
+//        old LIBRARY
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <iostream>
+#include <random>
 #include <string>
 #include <thread>
+#include <utility>
 
 namespace {
 
@@ -51,6 +56,27 @@ void numberSteps() {
   }
 }
 
+/// A million ranges a second, each with a random name, within one that stays open.
+void flood(int seconds) {
+  using Clock = std::chrono::steady_clock;
+  constexpr int kInAMillisecond = 1000;
+  std::mt19937_64 random(std::random_device{}());
+  nvtxRangePushA("whole run");
+  const Clock::time_point start = Clock::now();
+  for (int millisecond = 0; millisecond < seconds * 1000; ++millisecond) {
+    for (int i = 0; i < kInAMillisecond; ++i) {
+      char name[13] = {};
+      std::uint64_t bits = random();
+      std::generate_n(name, sizeof name - 1,
+                      [&] { return static_cast<char>('a' + std::exchange(bits, bits / 26) % 26); });
+      nvtxRangePushA(name);
+      nvtxRangePop();
+    }
+    std::this_thread::sleep_until(start + std::chrono::milliseconds(millisecond));
+  }
+  nvtxRangePop();
+}
+
 int useOldLibrary(const char* path) {
   void* library = dlopen(path, RTLD_NOW);
   if (library == nullptr) return 1;
@@ -65,6 +91,7 @@ int main(int argc, char** argv) {
   if (mode == "features") return useEveryFeature();
   if (mode == "old") return useOldLibrary(argv[2]);
   if (mode == "numbered") numberSteps();
+  if (mode == "flood") flood(std::stoi(argv[2]));
   if (mode == "unbalanced") {
     nvtxRangePop();
     nvtxRangePushA("left open");
@@ -75,5 +102,11 @@ int main(int argc, char** argv) {
     for (std::string line; std::getline(std::cin, line) && line != "bye";) sleepIn(line.c_str(), 1);
   }
   if (mode == "rank") sleepIn("step", std::string(std::getenv("OMPI_COMM_WORLD_RANK")) == "2" ? 900 : 100);
+  if (mode == "within") {
+    nvtxRangePushA("whole run");
+    sleepIn("first", 1);
+    std::cout << "ready" << std::endl;  // NOLINT(performance-avoid-endl)
+    for (;;) sleepIn("tick", 10);
+  }
   for (int i = 0; mode == "endless" && i < (argc > 2 ? std::stoi(argv[2]) : 6000); ++i) sleepIn("tick", 10);
 }

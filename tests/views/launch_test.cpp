@@ -1,3 +1,4 @@
+#include <QComboBox>
 #include <QListWidget>
 #include <QMessageBox>
 #include <QPlainTextEdit>
@@ -79,6 +80,32 @@ TEST_F(Launching, TheTimelineGrowsUntilStop) {
   press("Ctrl+.");
   settle();
   EXPECT_THAT(tab().banner().text().toStdString(), HasSubstr("stopped"));
+}
+
+TEST_F(Launching, AttachesToARecordingToResumeAndSaveIt) {
+  QProcess recorder;
+  recorder.start(QString::fromStdString(kKernlane),
+                 {"record", "--paused", "--keep-last=30s", "-o", QString::fromStdString(scratch / "t.klane"),
+                  BUILD_FOLDER "/tests/nvtx_program", "within"});
+  ASSERT_TRUE(recorder.waitForReadyRead());
+  onNextDialog([&](QWidget& dialog) {
+    auto* choices = dialog.findChild<QComboBox*>();
+    choices->setCurrentIndex(choices->findText(QString("recorder %1)").arg(recorder.processId()), Qt::MatchEndsWith));
+    QTest::keyClick(&dialog, Qt::Key_Return);
+  });
+  press("Ctrl+Shift+N");
+  ASSERT_TRUE(waitFor([&] { return window->currentTab() != nullptr; }));
+  EXPECT_THAT(tab().banner().text().toStdString(), HasSubstr("paused"));
+  press("Ctrl+P");
+  waitForEvents(50);
+  const TraceTab* attached = &tab();
+  press("Ctrl+S");
+  ASSERT_TRUE(waitFor([&] { return &tab() != attached && !tab().loader().isBusy(); }));
+  EXPECT_GT(sum(report("ranges", session().sharedTrace()), "calls", "name", "tick"), 0);
+  ASSERT_TRUE(window->close());
+  EXPECT_FALSE(recorder.waitForFinished(200));
+  recorder.terminate();
+  EXPECT_TRUE(recorder.waitForFinished());
 }
 
 TEST_F(Launching, AMissingProgramIsNamed) {

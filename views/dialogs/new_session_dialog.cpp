@@ -19,6 +19,8 @@ constexpr std::pair<const char*, const char*> kFlags[] = {
     {"--power", "Power, clocks and temperature"},
     {"--api=all", "Every CUDA call, even those that only ask questions"},
     {"--capture-profiler-api", "Only between cudaProfilerStart and cudaProfilerStop"},
+    {"--paused", "Start paused"},
+    {"--keep-last=60s", "Keep only the last minute"},
     {"--metrics=all", "Hardware counters, in a second run"},
 };
 

@@ -81,6 +81,7 @@ QString Launcher::start(const LaunchSettings& settings) {
   }
   if (!settings.kernels.isEmpty()) arguments << "--kernels=" + settings.kernels;
   tail_.clear();
+  isRemote_ = !settings.host.isEmpty();
   process_.setProcessEnvironment(usersEnvironment());
   process_.start(QCoreApplication::applicationDirPath() + "/kernlane",
                  arguments << settings.flags << "--" << settings.program

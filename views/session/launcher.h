@@ -40,6 +40,8 @@ class Launcher : public QObject {
   QString start(const LaunchSettings& settings);
   void stop() { process_.terminate(); }
   bool isRunning() const { return process_.state() != QProcess::NotRunning; }
+  /// 0 unless a recorder runs on this machine.
+  qint64 localRecorder() const { return isRemote_ ? 0 : process_.processId(); }
   void write(const QString& text) { process_.write(text.toUtf8()); }
   void endInput() { process_.closeWriteChannel(); }
 
@@ -53,6 +55,7 @@ class Launcher : public QObject {
   QProcess process_;
   QStringDecoder decoder_{QStringDecoder::Utf8};
   QString tail_;
+  bool isRemote_ = false;
 };
 
 }  // namespace kernlane

@@ -3,6 +3,7 @@
 #include <QApplication>
 #include <QDropEvent>
 #include <QFileDialog>
+#include <QInputDialog>
 #include <QMenu>
 #include <QMessageBox>
 #include <QMimeData>
@@ -96,6 +97,7 @@ TraceTab& MainWindow::addTab() {
         askForSession(settings, nullptr);
       },
       Qt::QueuedConnection);
+  connect(tab, &TraceTab::copySaved, this, [this](const QString& file) { open({file}); });
   tabs_->setCurrentIndex(tabs_->addTab(tab, ""));
   tab->setFocus();
   return *tab;
@@ -171,6 +173,24 @@ void MainWindow::askToOpen() {
   const QString folder = QFileInfo(QSettings().value("recent").toStringList().value(0)).path();
   const QStringList files = QFileDialog::getOpenFileNames(this, "Open Traces as One Timeline", folder);
   if (!files.isEmpty()) open(files);
+}
+
+void MainWindow::askToAttach() {
+  control_.list([this](const QList<RecorderControl::Running>& all) {
+    QStringList choices;
+    for (const RecorderControl::Running& recording : all)
+      choices << QString("%1 (recorder %2)").arg(recording.file).arg(recording.pid);
+    if (all.isEmpty())
+      return void(QMessageBox::information(this, "Attach", "None of your recordings is running on this machine."));
+    auto* dialog = new QInputDialog(this);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setWindowTitle("Attach");
+    dialog->setLabelText("Your recordings that are running on this machine");
+    dialog->setComboBoxItems(choices);
+    connect(dialog, &QInputDialog::textValueSelected, this,
+            [=, this](const QString& chosen) { addTab().attach(all[choices.indexOf(chosen)]); });
+    dialog->open();
+  });
 }
 
 void MainWindow::askToCompare(TraceTab& tab) {

@@ -36,6 +36,7 @@ class MainWindow : public QMainWindow {
 
   QAction* addTabAction(QMenu* menu, const QString& text, const QKeySequence& keys, const TabAction& act);
   void addFileMenu();
+  void addRecordingActions(QMenu* menu);
   void addViewMenu();
   void addGoMenu();
   void addSelectMenu();
@@ -51,6 +52,7 @@ class MainWindow : public QMainWindow {
   void remember(const QString& file);
   void askForSession(const LaunchSettings& initial, TraceTab* reused);
   void askToOpen();
+  void askToAttach();
   void askToCompare(TraceTab& tab);
   void askToExport(TraceTab& tab);
   void runAgain(TraceTab& tab);
@@ -66,6 +68,7 @@ class MainWindow : public QMainWindow {
   /// Each brings some action's state into line with the current tab.
   std::vector<TabAction> updaters_;
   Timeline::Tool tool_ = Timeline::Tool::Pan;
+  RecorderControl control_;
 };
 
 }  // namespace kernlane

@@ -96,6 +96,7 @@ void MainWindow::addFileMenu() {
   }));
   QAction* again = addTabAction(menu, "&Run Again", {"Ctrl+R"}, [this](TraceTab& tab) { runAgain(tab); });
   QAction* stop = addTabAction(menu, "&Stop", {"Ctrl+."}, [](TraceTab& tab) { tab.launcher().stop(); });
+  addRecordingActions(menu);
   menu->addSeparator();
   named(menu->addAction("&Open…", QKeySequence("Ctrl+O"), this, &MainWindow::askToOpen));
   named(menu->addAction("Open on a &Host…", QKeySequence("Ctrl+Shift+O"), this, [this] {
@@ -118,6 +119,17 @@ void MainWindow::addFileMenu() {
     follow->setEnabled(isIdle);
     save->setEnabled(!tab.session().trace().sources.empty());
     stop->setEnabled(tab.launcher().isRunning());
+  });
+}
+
+void MainWindow::addRecordingActions(QMenu* menu) {
+  named(menu->addAction("&Attach to a Recording…", QKeySequence("Ctrl+Shift+N"), this, &MainWindow::askToAttach));
+  QAction* pause =
+      addTabAction(menu, "Pa&use Recording", {"Ctrl+P"}, [](TraceTab& tab) { tab.setPaused(!tab.isPaused()); });
+  QAction* copy = addTabAction(menu, "Save a Cop&y", {"Ctrl+S"}, &TraceTab::saveCopy);
+  updaters_.emplace_back([=](TraceTab& tab) {
+    pause->setText(tab.isPaused() ? "Res&ume Recording" : "Pa&use Recording");
+    for (QAction* action : {pause, copy}) action->setVisible(tab.recorder() != 0);
   });
 }
 
@@ -285,6 +297,10 @@ void MainWindow::addMainToolBar() {
   for (const auto& [name, picture] :
        {std::pair("New Session", "new"), {"Open", "open"}, {"Run Again", "again"}, {"Stop", "stop"}})
     add(name, picture, Qt::ToolButtonTextBesideIcon);
+  for (const char* name : {"Pause Recording", "Save a Copy"}) {
+    bar->addAction(findChild<QAction*>(name));
+    bar->actions().back()->setVisible(false);
+  }
   bar->addSeparator();
   for (const auto& [name, picture] : {std::pair("Drag to Pan", "pan"),
                                       {"Drag to Select a Range", "range"},

@@ -88,13 +88,47 @@ void TraceTab::run(const LaunchSettings& settings) {
   session_.setTrace(std::make_shared<Trace>(), true);
   console_->beginRun(settings.program + ' ' + settings.arguments);
   showPanel("Console");
-  banner_->tell("The program is running. The timeline grows as it goes.", "Stop", [this] { launcher_.stop(); });
+  isPaused_ = settings.flags.contains("--paused");
+  tellOfRecording();
   files_ = {launcher_.start(settings)};
   loader_.follow(files_.front(), false);
   emit statusChanged();
 }
 
+void TraceTab::attach(const RecorderControl::Running& recording) {
+  files_ = {recording.file};
+  attachedTo_ = recording.pid;
+  isPaused_ = recording.isPaused;
+  tellOfRecording();
+  loader_.follow(recording.file, true);
+  emit statusChanged();
+}
+
+void TraceTab::tellOfRecording() {
+  const char* state = isPaused_ ? "The program is running, and its recording is paused."
+                                : "The program is running. The timeline grows as it goes.";
+  if (attachedTo_ != 0) return banner_->tell(state, "Detach", [this] { loader_.stopFollowing(); });
+  banner_->tell(state, "Stop", [this] { launcher_.stop(); });
+}
+
+void TraceTab::setPaused(bool paused) {
+  control_.send({paused ? "stop" : "start", QString::number(recorder())},
+                [this, paused](bool succeeded, const QString& said) {
+                  if (succeeded) isPaused_ = paused;
+                  if (recorder() != 0) succeeded ? tellOfRecording() : banner_->warn({said});
+                  emit statusChanged();
+                });
+}
+
+void TraceTab::saveCopy() {
+  control_.send({"save", QString::number(recorder())}, [this](bool succeeded, const QString& said) {
+    if (!succeeded) return banner_->warn({said});
+    emit copySaved(said);
+  });
+}
+
 void TraceTab::onLoaded() {
+  attachedTo_ = 0;
   const Trace& trace = session_.trace();
   if (trace.sources.empty()) return fail(recordersLastWords_.isEmpty() ? "Nothing was read." : recordersLastWords_);
   QStringList warnings;
@@ -117,6 +151,7 @@ void TraceTab::onLoaded() {
 
 void TraceTab::fail(const QString& message) {
   failure_ = message;
+  attachedTo_ = 0;
   banner_->warn({message.left(1).toUpper() + message.mid(1)});
   emit statusChanged();
 }

@@ -4,6 +4,7 @@
 
 #include "model/export/export_trace.h"
 #include "views/session/launcher.h"
+#include "views/session/recorder_control.h"
 #include "views/session/trace_loader.h"
 #include "views/timeline/timeline.h"
 #include "views/window/banner.h"
@@ -26,6 +27,13 @@ class TraceTab : public QMainWindow {
   void follow();
   /// A run replaces this tab's last one, whose file stays, and is compared with it.
   void run(const LaunchSettings& settings);
+  /// Shows and controls a recording that was started elsewhere. Closing the tab leaves it running.
+  void attach(const RecorderControl::Running& recording);
+  /// 0 unless there is a recorder to control.
+  qint64 recorder() const { return attachedTo_ != 0 ? attachedTo_ : launcher_.localRecorder(); }
+  bool isPaused() const { return isPaused_; }
+  void setPaused(bool paused);
+  void saveCopy();
   void compareWith(const QString& earlierFile);
   /// Of the selected range, if there is one.
   void exportTo(const QString& file, const Exporter& exporter);
@@ -54,6 +62,7 @@ class TraceTab : public QMainWindow {
 
   /// Asks for a run that reads the counters of the kernels whose names hold `kernel`.
   void measureWanted(const QString& kernel);
+  void copySaved(const QString& file);
 
  protected:
   void showEvent(QShowEvent* event) override;
@@ -63,12 +72,16 @@ class TraceTab : public QMainWindow {
   void restorePanels(const QByteArray& layout);
   QDockWidget* addPanel(const QString& title, QWidget* panel, Qt::DockWidgetArea area, QDockWidget* behind);
   void saveView();
+  void tellOfRecording();
   void onLoaded();
   void fail(const QString& message);
 
   Session session_;
   TraceLoader loader_{session_};
   Launcher launcher_;
+  RecorderControl control_;
+  qint64 attachedTo_ = 0;
+  bool isPaused_ = false;
   Job export_;
   QStringList files_;
   QString failure_;

@@ -22,6 +22,7 @@ Streams::Streams(const Trace& trace, ProcessId process) {
     if (key.kind != TrackKind::Stream || key.process != process) continue;
     streams_[key.stream].context = key.context;
     streams_[key.stream].device = key.device;
+    devices_.insert(key.device);
   }
 }
 
@@ -120,8 +121,12 @@ DeviceId Streams::deviceDrainedBy(TimeRange wait, DeviceId lastUsed) const {
 
 Needs Streams::givenToDevice(ThreadId thread, TimeRange wait, DeviceId lastUsed) {
   if (listed_.empty()) return {};
-  const DeviceId device = deviceDrainedBy(wait, lastUsed != DeviceId::None ? lastUsed : listed_.front()->device);
   const bool isCrowded = listed_.size() > kMostListed;
+  // It returned ahead of the newest work, so it waited for none, and would only go through the backlog each time.
+  if (const Held& newest = listed_.back()->last;
+      isCrowded && devices_.size() == 1 && newest && newest->span.begin > wait.end + kClockSlack)
+    return {};
+  const DeviceId device = deviceDrainedBy(wait, lastUsed != DeviceId::None ? lastUsed : listed_.front()->device);
   Needs needs;
   std::erase_if(listed_, [&](Stream* stream) {
     if (stream->drainedFor != ThreadId::None && isCrowded) return !(stream->isListed = false);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "model/analysis/sweep/marks.h"
@@ -51,6 +52,7 @@ class Streams {
   std::map<std::uint32_t, Stream> streams_;
   std::unordered_map<std::uint64_t, Needs> events_;
   std::vector<Stream*> listed_;  ///< Those that a device-wide wait may have to cover.
+  std::set<DeviceId> devices_;
   std::vector<Stream*> ranSinceDefault_;
   std::map<std::uint32_t, Stream*> defaults_;  ///< By context.
 };

@@ -29,7 +29,9 @@ struct ProjectedRanges {
   IdVector<GpuId, std::vector<Lane>> lanes;
 };
 
-/// Calls `visit(ref, range, work)` for each NVTX range in scope.
-void forEachRange(const Analysis& analysis, const std::function<void(EventRef, const Event&, const RangeWork&)>& visit);
+using VisitRange = std::function<void(EventRef, const Event&, const RangeWork&)>;
+
+/// Visits each NVTX range in scope: track by track, as they end.
+void forEachRange(const Analysis& analysis, const VisitRange& visit);
 
 }  // namespace kernlane

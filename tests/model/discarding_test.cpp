@@ -1,0 +1,51 @@
+// Files from which the oldest frames have been discarded, and whose frames lie in any order.
+#include "model/format/trace_writer.h"
+#include "tests/support/files.h"
+
+namespace kernlane::test {
+namespace {
+
+class Discarding : public testing::Test {
+ protected:
+  /// Each second allocates 100 bytes and runs a kernel, in a frame of its own.
+  Discarding() {
+    CatalogBuilder catalog;
+    const RunInfo run;
+    Time now = 0;
+    TraceWriter writer(catalog, run, [this](std::string_view bytes) { pieces.emplace_back(bytes); });
+    writer.clockForDiscarding = [&] { return now; };
+    const DeviceId device = catalog.device(catalog.processes.add({}), 0);
+    catalog.devices[device].name = "Test GPU";
+    const DescriptorId kernel = catalog.describe({.kind = EventKind::Kernel, .name = catalog.intern("k")});
+    for (int second = 1; second <= 5; ++second) {
+      writer.add(catalog.deviceTrack(TrackKind::Allocations, device), Sample{now + 1, 100});
+      writer.add(catalog.streamTrack(device, 0, 7), Event{now + 2, second, kernel});
+      now += kSecond;
+      second < 5 ? writer.flush() : writer.finish();
+    }
+  }
+
+  TracePtr fileOf(std::initializer_list<int> frames) const {
+    std::string bytes = pieces.front();
+    for (const int frame : frames) bytes += "unused" + pieces.at(frame);
+    return load(scratch.write("t.klane", bytes));
+  }
+
+  std::vector<std::string> pieces;
+  Scratch scratch;
+};
+
+TEST_F(Discarding, WhatIsLeftIsWhole) {
+  const TracePtr trace = fileOf({5, 3, 4});
+  EXPECT_EQ(sum(report("summary", trace), "total_ns"), 3 + 4 + 5);
+  EXPECT_EQ(report("memory", trace).at(0).at("peak_bytes"), "500");
+  EXPECT_EQ(trace->gpus.front().label, "GPU 0: Test GPU");
+  EXPECT_EQ(std::pair(trace->sources[0].run.complete, warningsOf(*trace)), std::pair(true, std::string()));
+}
+
+TEST_F(Discarding, AFrameThatIsMissingInBetweenIsDamage) {
+  EXPECT_THAT(warningsOf(*fileOf({5, 2, 3})), HasSubstr("damaged"));
+}
+
+}  // namespace
+}  // namespace kernlane::test

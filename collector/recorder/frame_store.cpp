@@ -6,6 +6,12 @@
 #include "model/records/error.h"
 
 namespace kernlane::recorder {
+namespace {
+
+/// The newest frame lacks what CUPTI and the rings still hold, so the oldest must make up for that.
+constexpr Duration kLateness = 300 * kMillisecond;
+
+}  // namespace
 
 FrameStore::FrameStore(TraceFile& file, std::optional<Duration> keepLast) : file_(file), keepLast_(keepLast) {
   if (keepLast && !std::filesystem::is_regular_file(file.path()))
@@ -19,7 +25,8 @@ void FrameStore::write(std::string_view bytes) {
   }
   frames_.push_back({takeRoom(bytes.size()), bytes.size(), clock_});
   file_.writeAt(frames_.back().offset, bytes);
-  for (; !isCopying() && clock_ - frames_.front().writtenAt > *keepLast_; frames_.pop_front()) discard(frames_.front());
+  for (; !isCopying() && clock_ - frames_.front().writtenAt > *keepLast_ + kLateness; frames_.pop_front())
+    discard(frames_.front());
 }
 
 /// The first that fits, so that the file shrinks again after a busy spell.

@@ -15,7 +15,11 @@ constexpr std::size_t kRecordsPerFrame = 128 << 10;  // about 1 MiB
 /// Builds one frame, numbering strings and shapes in the order in which it meets them.
 class FrameEncoder {
  public:
-  FrameEncoder(const Catalog& catalog, const OwnNames& ownNames) : catalog_(catalog), ownNames_(ownNames) {}
+  /// A frame that has been used before keeps its memory.
+  FrameEncoder(const Catalog& catalog, const OwnNames& ownNames, format::Frame used = {})
+      : catalog_(catalog), ownNames_(ownNames), frame_(std::move(used)) {
+    frame_.Clear();
+  }
 
   void addEvents(TrackId track, std::vector<Event>& events) {
     if (!std::ranges::is_sorted(events, startsBefore)) std::ranges::stable_sort(events, startsBefore);
@@ -220,7 +224,7 @@ format::Frame frameOf(const Catalog& catalog, const std::map<TrackId, std::int64
 }  // namespace
 
 TraceWriter::TraceWriter(const Catalog& catalog, const RunInfo& run, Output output)
-    : catalog_(catalog), run_(run), output_(std::move(output)) {
+    : catalog_(catalog), run_(run), output_(std::move(output)), lastFrame_(std::make_shared<format::Frame>()) {
   output_(format::fileHeader());
 }
 
@@ -286,7 +290,8 @@ void TraceWriter::addLeadIn(format::Frame& frame) {
 
 void TraceWriter::writeFrame(bool last) {
   const OwnNames ownNames = std::exchange(ownNames_, {});
-  FrameEncoder encoder(catalog_, ownNames);
+  format::Frame& frame = *lastFrame_;
+  FrameEncoder encoder(catalog_, ownNames, std::move(frame));
   for (const TrackId track : tracksWithEvents_) {
     encoder.addEvents(track, events_[track]);
     events_[track] = std::vector<Event>();
@@ -296,7 +301,7 @@ void TraceWriter::writeFrame(bool last) {
   for (const auto& [track, arguments] : arguments_) encoder.addArguments(track, arguments);
   if (!edges_.empty()) encoder.addEdges(edges_);
   if (last) encoder.mentionEverything();
-  format::Frame frame = encoder.finish();
+  frame = encoder.finish();
   format::encode(run_, *frame.mutable_run());
   frame.mutable_run()->set_complete(last && run_.complete);
   if (const std::vector<OpenRange> open = listOpenRanges ? listOpenRanges() : std::vector<OpenRange>(); !open.empty())

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -58,6 +59,7 @@ class TraceWriter {
   const Catalog& catalog_;
   const RunInfo& run_;
   Output output_;
+  std::shared_ptr<format::Frame> lastFrame_;
   IdVector<TrackId, std::vector<Event>> events_;
   std::vector<TrackId> tracksWithEvents_;
   std::map<TrackId, std::vector<Sample>> samples_;

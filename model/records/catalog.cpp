@@ -72,8 +72,9 @@ DescriptorId CatalogBuilder::describeRange(Descriptor descriptor, std::string_vi
     return true;
   };
   if (share(name, kMostShared)) return describe(descriptor);
-  const std::string stem = stemOf(name);
-  const bool hasStem = share(stem, 2 * kMostShared);
+  const bool hasNumber = std::ranges::any_of(name, [](char letter) { return letter >= '0' && letter <= '9'; });
+  const std::string stem = hasNumber ? stemOf(name) : std::string(name);
+  const bool hasStem = (hasNumber || rangeNames_ < 2 * kMostShared) && share(stem, 2 * kMostShared);
   if (!hasStem) descriptor.name = intern("(one of many names)");
   if (!hasStem || stem != name) descriptor.flags |= kOwnName;
   return describe(descriptor);

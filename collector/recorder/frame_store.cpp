@@ -42,10 +42,10 @@ std::uint64_t FrameStore::takeRoom(std::uint64_t size) {
 void FrameStore::discard(Place place) {
   file_.writeAt(place.offset, "gone");  // over its marker
   if (const auto after = holes_.extract(place.offset + place.size)) place.size += after.mapped();
-  if (auto before = holes_.lower_bound(place.offset);
-      before != holes_.begin() && (--before, before->first + before->second == place.offset)) {
+  if (const auto before = std::make_reverse_iterator(holes_.lower_bound(place.offset));
+      before != holes_.rend() && before->first + before->second == place.offset) {
     place = {before->first, before->second + place.size};
-    holes_.erase(before);
+    holes_.erase(place.offset);
   }
   if (place.offset + place.size == size_ && ftruncate(file_.descriptor(), static_cast<off_t>(place.offset)) == 0) {
     size_ = place.offset;

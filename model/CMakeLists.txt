@@ -16,10 +16,12 @@ target_include_directories(kernlane_format SYSTEM PUBLIC ${PROJECT_BINARY_DIR} $
 target_link_libraries(kernlane_format PUBLIC fmt::fmt protobuf::libprotobuf-lite absl::strings absl::flat_hash_map
                       PRIVATE zstd::libzstd_shared ${XXHASH_LIBRARY})
 target_precompile_headers(kernlane_format PRIVATE ${KERNLANE_COMMON_HEADERS})
-add_custom_target(generated_sources DEPENDS ${PROJECT_BINARY_DIR}/model/format/trace.pb.h)
 
-add_library(kernlane_model STATIC)
-kernlane_sources(kernlane_model trace import import/repairs export export/nvprof analysis analysis/threads
+add_library(kernlane_model STATIC import/chrome/xplane.proto)
+protobuf_generate(TARGET kernlane_model IMPORT_DIRS ${PROJECT_SOURCE_DIR} PROTOC_OUT_DIR ${PROJECT_BINARY_DIR})
+add_custom_target(generated_sources DEPENDS ${PROJECT_BINARY_DIR}/model/format/trace.pb.h
+                  ${PROJECT_BINARY_DIR}/model/import/chrome/xplane.pb.h)
+kernlane_sources(kernlane_model trace import import/chrome import/repairs export export/nvprof analysis analysis/threads
                  analysis/inference analysis/graph analysis/sweep analysis/answers analysis/rules analysis/totals reports)
 target_link_libraries(kernlane_model PUBLIC kernlane_format Threads::Threads ${SQLITE_LIBRARY} ZLIB::ZLIB
                       PRIVATE pugixml::pugixml)

@@ -23,7 +23,7 @@ tidy_once() {
   local passed
   passed=$cache/lint/$({
     echo "$toolchain"
-    included_by "$1" | xargs cat .clang-tidy tests/.clang-tidy model/format/trace.proto
+    included_by "$1" | xargs cat .clang-tidy tests/.clang-tidy model/format/trace.proto model/import/chrome/xplane.proto
   } | sha256sum | cut -c1-32)
   [[ -e $passed ]] && return
   clang-tidy --quiet -p build/lint --extra-arg=-resource-dir="$clang_resources" "$1" 2> >(grep -v ' generated\.$' >&2) && touch "$passed"

@@ -49,15 +49,6 @@ const Dwfl_Thread_Callbacks kSampleReaders{
                                              sampleIn(argument).registers.data());
         }};
 
-SampledFrame::Part partOf(std::string_view path) {
-  using enum SampledFrame::Part;
-  const std::string_view library = path.substr(path.rfind('/') + 1);
-  return hasTrait(library, Trait::DriverLibrary) ? Driver
-         : hasTrait(library, Trait::TeamLibrary) ? Team
-         : hasTrait(library, Trait::Interpreter) ? Interpreter
-                                                 : Other;
-}
-
 /// A lambda's body is named after the function that it was written in.
 const char* functionOf(Dwarf_Die entry) {
   Dwarf_Attribute attribute;

@@ -145,16 +145,21 @@ void CpuSampler::writeSystemCalls() {
     if (site == sites_.end()) return true;
     const ThreadId thread = recording_.threadOf(call.site.first, call.tid);
     for (const TimeRange span : schedule_.takeRunning(call.tid, call.span).value_or(std::vector<TimeRange>()))
-      callWriters_.try_emplace(thread, recording_, thread).first->second.add(wanted(span), site->second.second);
+      writerIn(callWriters_, thread).add(wanted(span), site->second.second);
     return true;
   });
 }
 
 /// A sample stands for all that its thread has run since the one before, and never for the time that it slept.
+StackWriter& CpuSampler::writerIn(std::map<ThreadId, StackWriter>& writers, ThreadId thread) {
+  const auto write = [this](TrackId track, const Event& event) { recording_.add(track, event); };
+  return writers.try_emplace(thread, recording_.catalog, thread, write).first->second;
+}
+
 void CpuSampler::writeSample(const Unwound& sample) {
   const RawStack& taken = sample.taken;
   const ThreadId thread = recording_.threadOf(taken.pid, taken.tid);
-  StackWriter& writer = sampleWriters_.try_emplace(thread, recording_, thread).first->second;
+  StackWriter& writer = writerIn(sampleWriters_, thread);
   std::optional<std::vector<TimeRange>> spans = schedule_.takeRunning(taken.tid, {-kTimeLimit, taken.time});
   if (!spans) {
     const bool follows = taken.time - writer.reached() < taken.weight + taken.weight / kJitterParts;

@@ -3,9 +3,11 @@
 #include <future>
 
 #include "collector/recorder/listener.h"
+#include "collector/recorder/recording.h"
+#include "collector/sampling/address_space.h"
 #include "collector/sampling/perf_events.h"
 #include "collector/sampling/schedule.h"
-#include "collector/sampling/stack_writer.h"
+#include "model/records/stack_writer.h"
 
 namespace kernlane::recorder {
 
@@ -55,6 +57,7 @@ class CpuSampler {
   void write(const std::vector<Unwound>& stacks);
   void noteSourceFiles(const SampledStack& stack);
   void writeSystemCalls();
+  StackWriter& writerIn(std::map<ThreadId, StackWriter>& writers, ThreadId thread);
   void writeSample(const Unwound& sample);
   TimeRange wanted(TimeRange span) const;
 

@@ -23,12 +23,6 @@ SampledFrame sampled(const python::Frame& frame, const python::Frame& outermost)
 
 }  // namespace
 
-const SampledFrame& placeOf(const SampledStack& stack) {
-  return *std::ranges::max_element(stack.rbegin(), stack.rend(), {}, [](const SampledFrame& frame) {
-    return prominence(frame.author, splitPlace(frame.place).second != 0);
-  });
-}
-
 void mergePython(SampledStack& stack, const python::Frames& frames) {
   if (frames.empty()) return;
   auto evaluations = std::ranges::count_if(stack, evaluates);

@@ -177,11 +177,15 @@ class ChromeWriter {
 
   void writeReadings(TrackId track) {
     const TrackKey& key = trace_.key(track);
-    if (indexOf(trace_.gpuIds[key.device]) >= trace_.gpus.size()) return;  // a GPU that the program did not use
+    const bool isGpus = key.device != DeviceId::None;
+    if (isGpus && indexOf(trace_.gpuIds[key.device]) >= trace_.gpus.size()) return;  // the program did not use it
+    const std::string owner = isGpus ? fmt::format(R"("pid":{},"process":{},"device":{})", gpuPid(key.device),
+                                                   pids_[key.process], catalog_.devices[key.device].ordinal)
+                                     : fmt::format(R"("pid":{})", pids_[key.process]);
     const std::string name = jsonString(catalog_.strings[key.name]);
     for (const Sample& sample : trace_.tracks[track].readingsIn(analysis_.window())) {
       // The format cannot leave a stretch without a reading.
-      put(R"("ph":"C","name":{},"pid":{},"ts":{},"args":{{"value":{}}})", name, gpuPid(key.device),
+      put(R"("ph":"C","name":{},{},"ts":{},"args":{{"value":{}}})", name, owner,
           at(std::max(sample.time, analysis_.window().begin)), sample.value == kNoReading ? 0 : sample.value);
     }
   }

@@ -30,8 +30,7 @@ bool hasItsOwner(const TrackKey& key) {
     case TrackKind::CpuTime: return key.thread != ThreadId::None;
     case TrackKind::Stream:
     case TrackKind::Allocations:
-    case TrackKind::TensorBytes:
-    case TrackKind::Counter: return key.device != DeviceId::None;
+    case TrackKind::TensorBytes: return key.device != DeviceId::None;
     case TrackKind::LiveTensors: return key.thread != ThreadId::None && key.device != DeviceId::None;
     default: return true;
   }

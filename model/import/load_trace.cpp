@@ -13,12 +13,13 @@
 namespace kernlane {
 
 extern const Importer kKlaneImporter, kNvprofImporter, kNsysImporter, kNsysReportImporter, kNvvpSessionImporter,
-    kKinetoImporter, kLegacyLogImporter, kNvprofCsvImporter;
+    kChromeJsonImporter, kXplaneImporter, kLegacyLogImporter, kNvprofCsvImporter, kNvprofTextImporter, kNsysCsvImporter;
 
 namespace {
 
-constexpr std::array kImporters{&kKlaneImporter,  &kNvprofImporter,      &kNsysImporter,      &kNsysReportImporter,
-                                &kKinetoImporter, &kNvvpSessionImporter, &kLegacyLogImporter, &kNvprofCsvImporter};
+constexpr std::array kImporters{&kKlaneImporter,   &kNvprofImporter,     &kNsysImporter,        &kNsysReportImporter,
+                                &kXplaneImporter,  &kChromeJsonImporter, &kNvvpSessionImporter, &kLegacyLogImporter,
+                                &kNsysCsvImporter, &kNvprofTextImporter, &kNvprofCsvImporter};
 
 constexpr std::size_t kHeadSize = 64 << 10;
 
@@ -38,8 +39,12 @@ const char* describeUnreadable(std::string_view head) {
   if (head.starts_with("PK\3\4"))
     return "it is a zip archive or a spreadsheet: unpack it, or open the profiler's own file";
   if (head.starts_with("\x89KLANE")) return "it is a zipped Kernlane trace: gunzip it first";
+  if (head.find("Total Time (ns)") != std::string_view::npos || head.find("Duration (ns)") != std::string_view::npos) {
+    return "it is a table from nsys stats, but not the GPU trace in CSV: open the result of nsys export --type sqlite, "
+           "or of nsys stats --report cuda_gpu_trace --format csv";
+  }
   return "it is not a trace that Kernlane knows: it opens .klane files, nvprof and Visual Profiler files, "
-         "Nsight Systems exports, PyTorch JSON and CUDA_PROFILE logs";
+         "Nsight Systems exports, Chrome JSON from PyTorch and others, xplane.pb and CUDA_PROFILE logs";
 }
 
 const Importer& importerFor(const std::filesystem::path& path) {

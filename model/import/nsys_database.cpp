@@ -3,6 +3,8 @@
 
 #include "model/import/cupti_tables.h"
 #include "model/import/importer.h"
+#include "model/import/nsys_libraries.h"
+#include "model/import/nsys_samples.h"
 #include "model/import/nsys_waits.h"
 #include "model/records/cupti_codes.h"
 #include "model/records/error.h"
@@ -34,11 +36,14 @@ class NsysReader {
     tables_.readGpuWork();
     tables_.readSynchronisation();
     readNvtx();
+    readNsysLibraries(file_, tables_, builder_, [this](Cell tid) { return thread(tid); });
     readOverhead();
     readMemory();
-    readWaits();
+    readWaitsAndSamples();
     readNames();
     readDevices();
+    file_.countUnreadTables(unread_);
+    unread_.writeTo(builder_.run());
   }
 
  private:
@@ -119,8 +124,8 @@ class NsysReader {
   }
 
   /// Only those of threads that used CUDA or NVTX, and cut to the trace: the rest explain nothing that it shows.
-  void readWaits() {
-    if (file_.rowsIn("OSRT_API") == 0 && file_.rowsIn("SCHED_EVENTS") == 0) return;
+  void readWaitsAndSamples() {
+    if (file_.rowsIn("OSRT_API") + file_.rowsIn("SCHED_EVENTS") + file_.rowsIn("COMPOSITE_EVENTS") == 0) return;
     const TracePtr sofar = builder_.snapshot();
     std::map<std::pair<std::uint32_t, std::uint64_t>, ThreadId> active;
     for (const ThreadId id : sofar->activeThreads()) {
@@ -128,10 +133,12 @@ class NsysReader {
       if (known(catalog_.processes[thread.process].pid) == &catalog_.processes[thread.process])
         active[{catalog_.processes[thread.process].pid, thread.tid}] = id;
     }
-    readNsysWaits(file_, tables_, builder_, sofar->sources.back().span, [&](Cell tid) {
+    const auto threadOf = [&](Cell tid) {
       const auto found = active.find({pidOf(tid), tidOf(tid)});
       return found != active.end() ? found->second : ThreadId::None;
-    });
+    };
+    readNsysWaits(file_, tables_, builder_, sofar->sources.back().span, threadOf);
+    readNsysSamples(file_, tables_, builder_, sofar->sources.back().span, threadOf, unread_);
   }
 
   void readMemory() {
@@ -194,10 +201,33 @@ class NsysReader {
     };
     tables_.readDevices(
         "TARGET_INFO_GPU", "id|deviceId", "cuDevice|id|deviceId",
-        [&](Cell gpu, Cell ordinal) { return isMapped || ordinal.isNull() ? byGpu[*gpu] : inEveryProcess(ordinal); },
+        [&](Cell gpu, Cell ordinal) {
+          if (!isMapped && !ordinal.isNull()) byGpu[*gpu] = inEveryProcess(ordinal);
+          return byGpu[*gpu];
+        },
         false);
     tables_.readDevices(
         "TARGET_INFO_CUDA_GPU", "deviceId", "pid", [&](Cell ordinal, Cell) { return inEveryProcess(ordinal); }, false);
+    readGpuMetrics(byGpu);
+  }
+
+  /// They are the whole GPU's, and are shown with the first process that used it.
+  void readGpuMetrics(const std::map<std::int64_t, std::vector<DeviceId>>& byGpu) {
+    constexpr std::int64_t kGpuInTypeId = 0xff;
+    if (file_.rowsIn("GPU_METRICS") == 0) return;
+    const TimeRange span = builder_.snapshot()->sources.back().span;
+    std::map<std::pair<std::int64_t, std::int64_t>, TrackId> tracks;
+    file_.forEach("TARGET_INFO_GPU_METRICS", {"typeId", "metricId", "metricName"}, [&](Cell type, Cell id, Cell name) {
+      if (const auto gpu = byGpu.find(*type & kGpuInTypeId); gpu != byGpu.end() && !gpu->second.empty())
+        tracks[{*type, *id}] = catalog_.deviceTrack(TrackKind::Counter, gpu->second.front(), name.bytes());
+    });
+    file_.forEach("GPU_METRICS", {"typeId", "metricId", "timestamp", "value"},
+                  [&](Cell type, Cell id, Cell time, Cell value) {
+                    const auto track = tracks.find({*type, *id});
+                    if (track == tracks.end() || !span.contains(tables_.time(time)))
+                      return unread_.add("GPU metrics of other GPUs or times than the program's");
+                    builder_.add(track->second, Sample{tables_.time(time), *value});
+                  });
   }
 
   SqliteFile& file_;
@@ -205,6 +235,7 @@ class NsysReader {
   CatalogBuilder& catalog_;
   std::map<std::uint32_t, ProcessId> processes_;
   CuptiTables tables_;
+  Unread unread_;
 };
 
 void readExport(const Import& import) {

@@ -63,6 +63,9 @@ class NvprofReader {
     readOpenAcc();
     readOpenMp();
     readNvprofMeasurements(file_, tables_, builder_.run());
+    Unread unread;
+    file_.countUnreadTables(unread);
+    unread.writeTo(builder_.run());
   }
 
  private:

@@ -58,7 +58,7 @@ std::string databaseOf(pugi::xml_node timeline, const Progress& progress) {
 std::string textOf(const std::filesystem::path& path) {
   InputFile file(path);
   std::vector<char> block(1 << 20);
-  for (std::size_t size = 0; const std::size_t count = file.read(block);) checkSize(size += count);
+  for (std::size_t size = 0, count = 1; count > 0; checkSize(size += count)) count = file.read(block);
   return TextFile(path).read(SIZE_MAX);
 }
 

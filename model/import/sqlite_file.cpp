@@ -122,6 +122,17 @@ std::int64_t SqliteFile::rowsIn(const std::string& table) {
   return static_cast<std::uint32_t>(numberFrom(readers_[0], "SELECT max(rowid) FROM " + table));
 }
 
+void SqliteFile::countUnreadTables(Unread& unread) {
+  constexpr std::array kTimes{"start|timestamp|startedAt"};
+  for (const std::string& table : tables_) {
+    // The tools' own have such names. Others were added by users or by reports.
+    const bool isTools = table.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string::npos;
+    const std::string quoted = '"' + table + '"';
+    if (isTools && !tablesRead_.contains(table) && columnList(quoted, kTimes) != "NULL")
+      unread.add("rows of " + table, numberFrom(readers_[0], "SELECT count(*) FROM " + quoted));
+  }
+}
+
 std::string SqliteFile::columnList(const std::string& table, std::span<const char* const> columns) {
   std::set<std::string> present;
   const SqliteStatement all = prepare(readers_[0], "SELECT * FROM " + table);
@@ -141,6 +152,7 @@ void SqliteFile::forEachBatch(const std::string& table, std::span<const char* co
                               const std::function<void(std::span<const Cell>)>& visit) {
   constexpr std::int64_t kRows = 4096;
   if (!tables_.contains(table)) return;
+  tablesRead_.insert(table);
   const std::string scan = fmt::format("SELECT 1 FROM {} WHERE keep({})", table, columnList(table, columns));
   const std::int64_t last = numberFrom(readers_[0], "SELECT max(rowid) FROM " + table);
   // Row ids nearly always count from 1. Whatever they are, the first batch has no lower bound and the last no upper.

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "model/import/unread.h"
 #include "model/trace/progress.h"
 
 namespace kernlane {
@@ -58,6 +59,8 @@ class SqliteFile {
 
   /// Quick, and exact unless rows were deleted. A missing table has none.
   std::int64_t rowsIn(const std::string& table);
+  /// Counts the rows of each table of timed records that nobody has asked for.
+  void countUnreadTables(Unread& unread);
 
  private:
   static constexpr std::size_t kReaders = 2;
@@ -72,6 +75,7 @@ class SqliteFile {
   Progress progress_;
   std::vector<SqliteHandle> readers_;  ///< A connection serves one thread at a time.
   std::set<std::string> tables_;
+  std::set<std::string> tablesRead_;
   std::int64_t rowsRead_ = 0;
   std::int64_t rowsExpected_ = 0;
 };

@@ -67,6 +67,12 @@ bool TextFile::refill() {
   return !block_.empty();
 }
 
+void TextFile::putBack(std::string_view text) {
+  const std::size_t room = std::min(at_, text.size());
+  at_ -= room;
+  block_.replace(at_, room, text);
+}
+
 std::string TextFile::read(std::size_t limit) {
   std::string text;
   while (text.size() < limit && peek() != '\0') text += take();

@@ -10,7 +10,10 @@
 namespace kernlane {
 
 TextTable::TextTable(std::string_view header) {
-  if (const std::size_t at = header.find_first_of(",;\t"); at != std::string_view::npos) separator_ = header[at];
+  if (const std::size_t at = header.find_first_of(",;\t"); at != std::string_view::npos)
+    separator_ = header[at];
+  else if (header.find("  ") != std::string_view::npos)
+    separator_ = ' ';
   split(header);
   for (std::size_t i = 0; i < cells_.size(); ++i) {
     const std::string name = absl::AsciiStrToLower(cells_[i]);
@@ -19,7 +22,19 @@ TextTable::TextTable(std::string_view header) {
   }
 }
 
+void TextTable::addAliases(const std::function<std::string(const std::string&)>& alias) {
+  for (const auto& [name, position] : std::map(columns_)) columns_.emplace(alias(name), position);
+}
+
 void TextTable::split(std::string_view line) {
+  if (separator_ == ' ') {
+    cells_.clear();
+    for (line = absl::StripAsciiWhitespace(line); !line.empty();) {
+      cells_.emplace_back(line.substr(0, line.find("  ")));
+      line = absl::StripLeadingAsciiWhitespace(line.substr(cells_.back().size()));
+    }
+    return;
+  }
   cells_.assign(1, {});
   bool quoted = false;
   for (std::size_t i = 0; i < line.size(); ++i) {
@@ -69,7 +84,10 @@ std::string TextTable::text(const std::string& column) const {
 }
 
 std::int64_t TextTable::number(const std::string& column, int scale) const {
-  std::string digits = text(column);
+  return number(column, text(column), scale);
+}
+
+std::int64_t TextTable::number(const std::string& column, std::string digits, int scale) const {
   if (separator_ == ';') std::ranges::replace(digits, ',', '.');  // where lists take semicolons, decimals take commas
   std::int64_t value = 0;
   if (!digits.empty() && !parseScaled(digits, scale, value)) refuse(column, "a plain number");

@@ -1,5 +1,7 @@
 #include "model/records/event.h"
 
+#include <absl/strings/str_split.h>
+
 namespace kernlane {
 
 const char* kindName(EventKind kind) {
@@ -25,13 +27,16 @@ const char* memoryName(MemoryKind kind) {
 CopyKind copyKindIn(std::string_view name) {
   using enum CopyKind;
   // A stands for a CUDA array, which lives on the device.
-  constexpr std::pair<std::string_view, CopyKind> kSpellings[] = {{"HtoD", HostToDevice},   {"HtoA", HostToDevice},
-                                                                  {"DtoH", DeviceToHost},   {"AtoH", DeviceToHost},
-                                                                  {"DtoD", DeviceToDevice}, {"DtoA", DeviceToDevice},
-                                                                  {"AtoD", DeviceToDevice}, {"AtoA", DeviceToDevice},
-                                                                  {"HtoH", HostToHost},     {"PtoP", Peer}};
-  for (const auto& [spelling, kind] : kSpellings) {
-    if (name.find(spelling) != std::string_view::npos) return kind;
+  constexpr std::pair<CopyKind, std::string_view> kSpellings[] = {
+      {HostToDevice, "HtoD HtoA H2D HostToDevice Host-to-Device HostToArray Host-to-Array"},
+      {DeviceToHost, "DtoH AtoH D2H DeviceToHost Device-to-Host ArrayToHost Array-to-Host"},
+      {DeviceToDevice, "DtoD DtoA AtoD AtoA D2D DeviceToDevice Device-to-Device Device-to-Array Array-to-Device"},
+      {HostToHost, "HtoH H2H HostToHost Host-to-Host"},
+      {Peer, "PtoP P2P PeerToPeer Peer-to-Peer"}};
+  for (const auto& [kind, spellings] : kSpellings) {
+    for (const std::string_view spelling : absl::StrSplit(spellings, ' ')) {
+      if (name.find(spelling) != std::string_view::npos) return kind;
+    }
   }
   return Unknown;
 }

@@ -1,6 +1,7 @@
 #include "model/records/frameworks.h"
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
 
 #include <algorithm>
 
@@ -22,7 +23,23 @@ constexpr Row kKnowledge[] = {
     {Communication, AtStart, "nccl"},
     {Communication, AtStart, "void nccl"},
     {Communication, AtStart, "MPI_"},
+    {Communication, AtStart, "rccl"},
+    {Communication, AtStart, "void rccl"},
+    {Communication, Anywhere, "mscclKernel"},
     {LibraryKernel, Anywhere, "nccl"},
+    {EndsTogether, Anywhere, "AllReduce"},
+    {EndsTogether, Anywhere, "AllGather"},
+    {EndsTogether, Anywhere, "ReduceScatter"},
+    {EndsTogether, AtStart, "MPI_All"},
+    {EndsTogether, AtStart, "MPI_Barrier"},
+    // NVSHMEM, DeepEP under both its names, and the all-reduces of vLLM, SGLang, TensorRT-LLM and PyTorch
+    {Communication, Anywhere, "nvshmem"},
+    {Communication, Anywhere, "ep::internode"},
+    {Communication, Anywhere, "ep::intranode"},
+    {Communication, Anywhere, "cross_device_reduce"},
+    {Communication, Anywhere, "ShotAllReduceKernel"},
+    {Communication, Anywhere, "_shot_all_reduce"},
+    {Communication, Anywhere, "multimem_all_"},
     // NVIDIA's libraries
     {LibraryKernel, Anywhere, "cutlass"},
     {LibraryKernel, Anywhere, "cublas"},
@@ -65,6 +82,7 @@ constexpr Row kKnowledge[] = {
     {SystemFunction, AtStart, "_ZNSt"},
     {SystemFunction, AtStart, "_ZNKSt"},
     {SystemFunction, AtStart, "_ZSt"},
+    {SystemFunction, AtStart, "std::"},
     {SystemFunction, AtStart, "__"},
     {SystemFunction, AtStart, "_start"},
     {SystemLibrary, AtStart, "libc."},
@@ -77,6 +95,7 @@ constexpr Row kKnowledge[] = {
     {SystemLibrary, AtStart, "libpthread"},
     {SystemLibrary, AtStart, "ld-"},
     {SystemLibrary, AtStart, "[vdso"},
+    {SystemLibrary, AtStart, "[kernel"},
     {SystemSource, AtStart, "/usr/include/"},
     {SystemSource, Anywhere, "/include/c++/"},
     {Installed, AtStart, "/usr/lib"},
@@ -109,6 +128,7 @@ constexpr Row kKnowledge[] = {
     {DriverLibrary, AtStart, "libcuda"},
     {DriverLibrary, AtStart, "libcupti"},
     {DriverLibrary, AtStart, "libkernlane"},
+    {DriverLibrary, AtStart, "libToolsInjection"},
     // OpenMP
     {TeamLibrary, AtStart, "libgomp"},
     {TeamLibrary, AtStart, "libomp"},
@@ -117,10 +137,22 @@ constexpr Row kKnowledge[] = {
     {TeamLibrary, AtStart, "__kmp"},
 };
 
+/// Parts of the names of the user's own communication kernels.
+const std::vector<std::string>& ownCommunication() {
+  static const std::vector<std::string> parts = [] {
+    const char* list = std::getenv("KERNLANE_COMMUNICATION");
+    return std::vector<std::string>(absl::StrSplit(list != nullptr ? list : "", ',', absl::SkipEmpty()));
+  }();
+  return parts;
+}
+
 }  // namespace
 
 std::size_t findTrait(std::string_view name, Trait trait) {
   std::size_t first = std::string_view::npos;
+  if (trait == Communication) {
+    for (const std::string& part : ownCommunication()) first = std::min(first, name.find(part));
+  }
   for (const Row& row : kKnowledge) {
     if (row.trait != trait) continue;
     if (row.where == AtStart && absl::StartsWithIgnoreCase(name, row.text)) return 0;

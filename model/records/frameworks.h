@@ -10,6 +10,7 @@ namespace kernlane {
 /// What a name can tell of a framework's or a library's doings.
 enum class Trait : std::uint8_t {
   Communication,   ///< A kernel or range in which ranks talk to one another.
+  EndsTogether,    ///< Of those, one that no rank can leave before all have entered.
   LibraryKernel,   ///< Its launch shape was chosen on purpose, and its caller cannot change it.
   HelperThread,    ///< A thread that works only while the thread that handed it the work waits.
   HelperOperator,  ///< An operator that such a thread runs.

@@ -23,7 +23,12 @@ Table countersReport(const Analysis& analysis) {
     if (row.readings.count > 0) rows.push_back(row);
   }
   return TableOf(analysis.sharedTrace(), std::move(rows))
-      .column("device", "GPU", Unit::Id, [&trace](Row row) { return trace.catalog.devices[row.key->device].ordinal; })
+      .column("device", "GPU", Unit::Id,
+              [&trace](Row row) {
+                return row.key->device == DeviceId::None
+                           ? std::nullopt
+                           : std::optional(trace.catalog.devices[row.key->device].ordinal);
+              })
       .column("name", "Counter", Unit::Text, [&trace](Row row) { return trace.catalog.strings[row.key->name]; })
       .column("samples", "Samples", Unit::Count, [](Row row) { return row.readings.count; })
       .column("min", "Min", Unit::Count, [](Row row) { return row.readings.shortest; })

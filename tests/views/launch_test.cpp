@@ -86,7 +86,7 @@ TEST_F(Launching, AttachesToARecordingToResumeAndSaveIt) {
   QProcess recorder;
   recorder.start(QString::fromStdString(kKernlane),
                  {"record", "--paused", "--keep-last=30s", "-o", QString::fromStdString(scratch / "t.klane"),
-                  BUILD_FOLDER "/tests/nvtx_program", "within"});
+                  QString(BUILD_FOLDER) + "/tests/nvtx_program", "within"});
   ASSERT_TRUE(recorder.waitForReadyRead());
   onNextDialog([&](QWidget& dialog) {
     auto* choices = dialog.findChild<QComboBox*>();

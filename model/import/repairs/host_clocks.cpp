@@ -1,4 +1,3 @@
-#include <absl/strings/match.h>
 #include <fmt/format.h>
 
 #include "model/import/repairs/repairs.h"
@@ -15,11 +14,12 @@ constexpr Duration kShortestPiece = kSecond;
 /// When each collective ended, by name.
 using Collectives = std::map<NameId, std::vector<Time>>;
 
-/// Those that no rank can leave before all have entered. NCCL's ranges end at the launch, and tell nothing.
+/// NCCL's ranges end at the launch, and tell nothing.
 bool endsTogether(const Descriptor& descriptor, std::string_view name) {
-  if (descriptor.kind == EventKind::Kernel)
-    return hasTrait(name, Trait::Communication) && !absl::StrContains(name, "Broadcast");
-  return descriptor.kind == EventKind::Range && (name.starts_with("MPI_All") || name == "MPI_Barrier");
+  const bool talks = descriptor.kind == EventKind::Kernel
+                         ? hasTrait(name, Trait::Communication)
+                         : descriptor.kind == EventKind::Range && name.starts_with("MPI_");
+  return talks && hasTrait(name, Trait::EndsTogether);
 }
 
 std::map<ProcessId, Collectives> findCollectives(const Trace& trace) {

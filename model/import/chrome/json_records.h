@@ -19,6 +19,16 @@ class JsonRecord {
   /// Times 10^`scale`; nothing if it is missing or not a number.
   std::optional<std::int64_t> number(std::string_view key, bool nested = false, int scale = 0) const;
 
+  /// Calls `visit(key, value)` for the nested objects' members.
+  template <class Visit>
+  void forEachNested(Visit visit) const {
+    for (std::size_t i = 0; i < size_; ++i) {
+      if (members_[i].nested) visit(members_[i].key, members_[i].value);
+    }
+  }
+
+  /// Adds the member, or replaces its value.
+  void set(std::string_view key, std::string value, bool nested = false);
   void clear() { size_ = 0; }
   void beginMember(std::string_view key, bool nested);
   void append(std::string_view value);
@@ -34,10 +44,14 @@ class JsonRecord {
   std::size_t size_ = 0;
 };
 
+struct JsonFaults {
+  bool isCut = false;
+  std::int64_t breaks = 0;  ///< Places where the text is not JSON. The record at each is lost.
+  std::string firstBreak;   ///< Where and what, in words.
+};
+
 /// Streams a trace in JSON, in constant memory. `visit(section, record)` gets each object in the top-level array, with
 /// an empty section, or under a top-level key; a plain value there comes as a record with the member "value".
-/// Returns what was wrong if the text stopped being JSON before its end.
-std::optional<std::string> readJsonRecords(TextFile& file,
-                                           const std::function<void(std::string_view, const JsonRecord&)>& visit);
+JsonFaults readJsonRecords(TextFile& file, const std::function<void(std::string_view, const JsonRecord&)>& visit);
 
 }  // namespace kernlane

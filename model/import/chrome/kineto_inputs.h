@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/import/json_records.h"
+#include "model/import/chrome/json_records.h"
 
 namespace kernlane {
 

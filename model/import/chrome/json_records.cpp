@@ -1,5 +1,6 @@
-#include "model/import/json_records.h"
+#include "model/import/chrome/json_records.h"
 
+#include <absl/strings/ascii.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 
@@ -101,6 +102,17 @@ class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flatten
 };
 // NOLINTEND(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
 
+/// Passes over the rest of a broken record, up to the next one's brace or the bracket that ends their list.
+bool skipRecord(Characters& characters) {
+  char last = '\0';
+  char beforeLast = '\0';
+  for (char c = characters.Peek(); c != '\0'; c = characters.Peek()) {
+    if ((c == '{' && last == ',' && beforeLast == '}') || (c == ']' && last == '}')) return true;
+    if (!absl::ascii_isspace(characters.Take())) beforeLast = std::exchange(last, c);
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string_view JsonRecord::text(std::string_view key, bool nested) const {
@@ -124,24 +136,42 @@ void JsonRecord::beginMember(std::string_view key, bool nested) {
   member.nested = nested;
 }
 
+void JsonRecord::set(std::string_view key, std::string value, bool nested) {
+  std::size_t i = 0;
+  while (i < size_ && (members_[i].nested != nested || members_[i].key != key)) ++i;
+  if (i == size_) beginMember(key, nested);
+  members_[std::min(i, size_ - 1)].value = std::move(value);
+}
+
 void JsonRecord::append(std::string_view value) {
   std::string& text = members_[size_ - 1].value;
   if (text.size() < kLongestValue) text.append(text.empty() ? "" : ",").append(value);
 }
 
-std::optional<std::string> readJsonRecords(TextFile& file,
-                                           const std::function<void(std::string_view, const JsonRecord&)>& visit) {
+JsonFaults readJsonRecords(TextFile& file, const std::function<void(std::string_view, const JsonRecord&)>& visit) {
   constexpr unsigned kFlags =
       rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
   Characters characters{file};
-  Flattener flattener([&](std::string_view section, const JsonRecord& record) {
-    characters.recordBegan = characters.count;
-    visit(section, record);
-  });
-  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(characters, flattener);
-  if (result) return std::nullopt;
-  if (file.peek() == '\0') return "The file is cut short.";
-  return fmt::format("The JSON is broken at byte {}: {}", result.Offset(), rapidjson::GetParseError_En(result.Code()));
+  rapidjson::SkipWhitespace(characters);
+  // What makes the rest of the list a whole text again.
+  const std::string_view opening = file.peek() == '[' ? "[" : R"({"":[)";
+  JsonFaults faults;
+  while (true) {
+    Flattener flattener([&](std::string_view section, const JsonRecord& record) {
+      characters.recordBegan = characters.count;
+      visit(section, record);
+    });
+    const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(characters, flattener);
+    faults.isCut = !result && file.peek() == '\0';
+    if (result || faults.isCut) return faults;
+    if (++faults.breaks == 1)
+      faults.firstBreak = fmt::format("byte {}: {}", result.Offset(), rapidjson::GetParseError_En(result.Code()));
+    if (!skipRecord(characters)) {
+      faults.isCut = result.Code() != rapidjson::kParseErrorDocumentRootNotSingular;
+      return faults;
+    }
+    file.putBack(opening);
+  }
 }
 
 }  // namespace kernlane

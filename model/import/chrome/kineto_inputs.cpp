@@ -1,4 +1,4 @@
-#include "model/import/kineto_inputs.h"
+#include "model/import/chrome/kineto_inputs.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>

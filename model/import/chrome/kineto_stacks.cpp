@@ -1,4 +1,4 @@
-#include "model/import/kineto_stacks.h"
+#include "model/import/chrome/kineto_stacks.h"
 
 #include <absl/strings/numbers.h>
 

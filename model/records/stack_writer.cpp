@@ -1,6 +1,9 @@
-#include "collector/sampling/stack_writer.h"
+#include "model/records/stack_writer.h"
 
-namespace kernlane::recorder {
+#include "model/records/frameworks.h"
+#include "model/records/names.h"
+
+namespace kernlane {
 namespace {
 
 /// A team's runtime does next to nothing itself but wait. The driver's spinning is within a call that is recorded.
@@ -13,20 +16,36 @@ bool isSpinning(const SampledStack& stack) {
   return stack.back().function == "pthread_spin_lock" || stack.back().function == "sched_yield";
 }
 
+/// The frame that says where in the program it is.
+const SampledFrame& placeOf(const SampledStack& stack) {
+  return *std::ranges::max_element(stack.rbegin(), stack.rend(), {}, [](const SampledFrame& frame) {
+    return prominence(frame.author, splitPlace(frame.place).second != 0);
+  });
+}
+
 }  // namespace
 
-StackWriter::StackWriter(Recording& recording, ThreadId thread)
-    : recording_(recording),
-      stacks_(recording.catalog.threadTrack(TrackKind::Stacks, thread)),
+SampledFrame::Part partOf(std::string_view path) {
+  using enum SampledFrame::Part;
+  const std::string_view library = path.substr(path.rfind('/') + 1);
+  return hasTrait(library, Trait::DriverLibrary) ? Driver
+         : hasTrait(library, Trait::TeamLibrary) ? Team
+         : hasTrait(library, Trait::Interpreter) ? Interpreter
+                                                 : Other;
+}
+
+StackWriter::StackWriter(CatalogBuilder& catalog, ThreadId thread, Sink sink)
+    : catalog_(catalog),
+      sink_(std::move(sink)),
+      stacks_(catalog_.threadTrack(TrackKind::Stacks, thread)),
       thread_(thread),
-      spin_(recording.catalog.describe({.kind = EventKind::Spin, .name = recording.catalog.intern("spin")})) {}
+      spin_(catalog_.describe({.kind = EventKind::Spin, .name = catalog_.intern("spin")})) {}
 
 Event StackWriter::open(const SampledFrame& frame, Time start) {
-  CatalogBuilder& catalog = recording_.catalog;
   return {start, 0,
-          catalog.describe({.kind = EventKind::Function,
-                            .name = catalog.intern(frame.function),
-                            .detail = catalog.intern(frame.place)})};
+          catalog_.describe({.kind = EventKind::Function,
+                             .name = catalog_.intern(frame.function),
+                             .detail = catalog_.intern(frame.place)})};
 }
 
 void StackWriter::add(TimeRange span, const SampledStack& stack) {
@@ -34,10 +53,9 @@ void StackWriter::add(TimeRange span, const SampledStack& stack) {
   const Time start = std::max(span.begin, end_);
   if (start >= span.end) return;
   if (start != end_ || (!open_.empty() && end_ - open_.front().start > kLongestOpen)) flush();
-  const CatalogBuilder& catalog = recording_.catalog;
   std::size_t same = 0;
   while (same < std::min(open_.size(), stack.size()) &&
-         catalog.strings[catalog.descriptors[open_[same].descriptor].name] == stack[same].function)
+         catalog_.strings[catalog_.descriptors[open_[same].descriptor].name] == stack[same].function)
     ++same;
   closeFrom(same);
   for (std::size_t depth = same; depth < stack.size(); ++depth) open_.push_back(open(stack[depth], start));
@@ -51,15 +69,14 @@ void StackWriter::add(TimeRange span, const SampledStack& stack) {
 void StackWriter::closeFrom(std::size_t depth) {
   // Callers first: of two events with the same times, the one that is written first is the outer.
   for (std::size_t i = depth; i < open_.size(); ++i)
-    recording_.add(stacks_, {open_[i].start, end_ - open_[i].start, open_[i].descriptor});
+    sink_(stacks_, {open_[i].start, end_ - open_[i].start, open_[i].descriptor});
   open_.resize(depth);
 }
 
 void StackWriter::closeHotspot() {
   if (!hotspot_) return;
   const TrackKind kind = hotspot_->descriptor == spin_ ? TrackKind::Spinning : TrackKind::Hotspots;
-  recording_.add(recording_.catalog.threadTrack(kind, thread_),
-                 {hotspot_->start, end_ - hotspot_->start, hotspot_->descriptor});
+  sink_(catalog_.threadTrack(kind, thread_), {hotspot_->start, end_ - hotspot_->start, hotspot_->descriptor});
   hotspot_.reset();
 }
 
@@ -68,4 +85,4 @@ void StackWriter::flush() {
   closeHotspot();
 }
 
-}  // namespace kernlane::recorder
+}  // namespace kernlane

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "model/records/catalog.h"
+
+namespace kernlane {
+
+struct SampledFrame {
+  std::string function;  ///< Or "[libfoo.so]" where the library has no symbol for it.
+  std::string place;     ///< "file:line", or else the library's path.
+  Author author = Author::System;
+  enum class Part : std::uint8_t { Other, Driver, Team, Interpreter, Python } part{};
+};
+using SampledStack = std::vector<SampledFrame>;  ///< Outermost first, and never empty.
+
+/// Whose frames those of the library at this path are.
+SampledFrame::Part partOf(std::string_view path);
+
+/// Turns one thread's samples into events: a function that stays on the stack from one sample to the next is one
+/// event, within its caller's. A second track has just the innermost function that is the program's own,
+/// and a third the time that it spent spinning instead.
+class StackWriter {
+ public:
+  using Sink = std::function<void(TrackId, const Event&)>;
+
+  StackWriter(CatalogBuilder& catalog, ThreadId thread, Sink sink);
+
+  /// In order of time.
+  void add(TimeRange span, const SampledStack& stack);
+  Time reached() const { return end_; }
+  /// Writes all that is open.
+  void flush();
+
+ private:
+  void closeFrom(std::size_t depth);
+  void closeHotspot();
+  Event open(const SampledFrame& frame, Time start);
+
+  CatalogBuilder& catalog_;
+  Sink sink_;
+  TrackId stacks_;
+  ThreadId thread_;
+  DescriptorId spin_;
+  std::vector<Event> open_;
+  std::optional<Event> hotspot_;
+  Time end_ = 0;
+};
+
+}  // namespace kernlane

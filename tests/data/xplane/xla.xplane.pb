@@ -1,0 +1,4 @@
+
+Ô/device:GPU:2€Stream #13(Compute)ô"Ià—¦	€‡§""5*1kind_src:pinned kind_dst:device size:4096 async:1"àÿ¸/€ˆÞ¾""8"	MemcpyH2D"cutlass_fusion*correlation_id*memcpy_details*kernel_details*KGCregs:32 static_shared:16 dynamic_shared:32 grid:8,2,1 block:128,1,1
+•	/host:CPUKpythonô"( ÂÀ¨¥""*size:4096 async:1"àÒÖ*À–±""
+Memcpy"cutlass_fusion*correlation_id*memcpy_details*kernel_details*KGCregs:32 static_shared:16 dynamic_shared:32 grid:8,2,1 block:128,1,1

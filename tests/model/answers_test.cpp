@@ -73,6 +73,19 @@ TEST(CudasRules, AThreadThatWakesToTidyUpDoesNotEndTheRun) {
   EXPECT_THAT(sum(report("critical-path", scenario.trace()), "critical_ns", "name", "solve"), isAbout(100 * ms));
 }
 
+TEST(CudasRules, NorDoesItWhereNobodyIsSeenToWaitForTheLastWork) {
+  Scenario scenario;
+  scenario.thread("main");
+  Scenario::Thread& solver = scenario.thread("solver");
+  Scenario::Thread& proxy = scenario.thread("proxy");
+  proxy.launch("prepare", 10 * us, 21);
+  proxy.waitForStream(21);
+  for (int i = 0; i < 100; ++i) solver.launch("solve", ms);
+  proxy.sleep(120 * ms);
+  proxy.waitForDevice("cudaFree");
+  EXPECT_THAT(sum(report("critical-path", scenario.trace()), "critical_ns", "name", "solve"), isAbout(100 * ms));
+}
+
 TEST(OtherTools, TheAutogradThreadMayHaveAnyName) {
   const Rows path = where(report("critical-path", open("autograd-thread.json")), "thread", "100");
   EXPECT_THAT(sum(path, "critical_ns", "kind", "cpu"), isAbout(1190 * us));
@@ -99,6 +112,17 @@ TEST(OtherTools, SystemCallsTellSleepFromWork) {
   EXPECT_EQ(first.at("rule"), "blocked-thread");
   EXPECT_THAT(first.at("detail"), HasSubstr("nanosleep"));
   EXPECT_THAT(std::stoll(first.at("saving_ns")), isAbout(49 * ms));
+}
+
+TEST(OtherTools, AWaitForChildrenLeadsToTheOneThatEndsLast) {
+  const Rows path = report("critical-path", open("nsys-children.sql"));
+  EXPECT_THAT(sum(path, "critical_ns", "thread", "31"), isAbout(99 * ms));
+  EXPECT_THAT(where(path, "thread", "32"), testing::IsEmpty());
+}
+
+TEST(OtherTools, SchedulingEventsTellRunnableFromAsleep) {
+  const Rows waits = where(report("waits", open("nsys-children.sql")), "thread", "31");
+  EXPECT_THAT(sum(waits, "wait_ns", "call", "runnable"), isAbout(20 * ms));
 }
 
 TEST(Verdict, NamesWhatBoundsTheRun) {

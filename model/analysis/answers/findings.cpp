@@ -112,7 +112,7 @@ void appraise(Suspect& suspect, Estimate saving, const Loop& loop, Duration wind
     finding.worth = "Fixing this would not shorten this run.";
   } else if (finding.isOneOff) {
     finding.worth = fmt::format("Saves {}, once ({} of this run).", amount, formatShare(share));
-  } else if (suspect.holdsForEachStep && loop.usualStep > 0) {
+  } else if (suspect.holdsForEachStep && loop.usualStep > 0 && step != formatDuration(loop.usualStep)) {
     finding.worth =
         fmt::format("Saves {}: a step would take {} instead of {}.", amount, step, formatDuration(loop.usualStep));
   } else {

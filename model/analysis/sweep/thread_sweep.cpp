@@ -231,6 +231,7 @@ void ThreadSweep::findAwaitedWork() {
 
 void ThreadSweep::leave() {
   if (waiting_.kind == NodeKind::ThreadWait && !takeCues()) return void(++due_);
+  const bool hasOwnWorkOut = effects_.lastWork() && effects_.lastWork()->span.end > covers_;
   links_.clear();
   if (awaited_.ownCopy) {
     consider({awaited_.ownCopy, EdgeKind::Stream, Basis::Rule}, EdgeKind::GpuWait);
@@ -261,7 +262,8 @@ void ThreadSweep::leave() {
       lastWork != kNoTime && covers_ >= lastWork && !hasFinished_ && state_.graph.issuers[thread_].operations > 0) {
     hasFinished_ = true;
     // A thread that comes to tidy up once the work is over and has been waited for ends nothing.
-    if (shared_.finished.insert(process_).second || waiting_.start < lastWork)
+    const bool isFirst = shared_.finished.insert(process_).second;
+    if ((isFirst && hasOwnWorkOut) || waiting_.start < lastWork)
       state_.graph.finishes.push_back({position, waiting_.end});
   }
   awaited_.needs.clear();

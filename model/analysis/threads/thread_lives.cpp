@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/analysis/inference/children.h"
 #include "model/analysis/inference/driver_threads.h"
 #include "model/analysis/inference/hand_overs.h"
 #include "model/analysis/inference/in_step.h"
@@ -58,6 +59,7 @@ class LifeFinder {
       if (!trace_.catalog.processes[process].waitsRecorded) inferThreadsInStep(trace_, threads, lives_);
       if (!trace_.catalog.processes[process].joinsRecorded) inferJoins(trace_, threads, shares_, lives_);
     }
+    inferWaitsForChildren(trace_, lives_);
     for (ThreadLife& life : lives_) putWaitsInOrder(life);
     loosenWaitsForQuitting(trace_, lives_);
   }

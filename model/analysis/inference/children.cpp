@@ -1,0 +1,62 @@
+#include "model/analysis/inference/children.h"
+
+#include <algorithm>
+#include <array>
+
+#include "model/records/units.h"
+
+namespace kernlane {
+namespace {
+
+constexpr std::array<std::string_view, 5> kWaitsForAChild{"wait", "wait3", "wait4", "waitid", "waitpid"};
+/// A process takes a while to exit after its last event. If that is more of the wait, it was for another.
+constexpr double kMostShareAfterTheEnd = 0.25;
+
+/// The ends of main threads that nobody is known to have started, in order.
+std::vector<Cue> endsOfProcesses(const Trace& trace, const ThreadLives& lives) {
+  std::vector<Cue> ends;
+  for (const ThreadId id : lives.ids()) {
+    if (trace.isMain(id) && lives[id].isFollowed() && !lives[id].startedBy) ends.push_back({id, lives[id].span.end});
+  }
+  std::ranges::stable_sort(ends, {}, &Cue::time);
+  return ends;
+}
+
+void inferWait(const Trace& trace, ThreadId waiter, TimeRange call, const std::vector<Cue>& ends, ThreadLives& lives) {
+  const auto processOf = [&](ThreadId id) -> const Process& {
+    return trace.catalog.processes[trace.catalog.threads[id].process];
+  };
+  ThreadWait wait{.span = call, .basis = Basis::Inferred};
+  for (auto end = std::ranges::upper_bound(ends, call.begin, {}, &Cue::time);
+       end != ends.end() && end->time <= call.end; ++end) {
+    const Process& child = processOf(end->thread);
+    if (&child != &processOf(waiter) && child.host == processOf(waiter).host &&
+        lives[end->thread].span.begin > lives[waiter].span.begin)
+      wait.until.push_back(*end);
+  }
+  if (wait.until.empty() || shareOf(call.end - wait.until.back().time, call.length()) > kMostShareAfterTheEnd) return;
+  for (const Cue& end : wait.until)
+    lives[end.thread].startedBy = Cue{waiter, std::min(lives[end.thread].span.begin - 1, call.begin)};
+  lives[waiter].waits.push_back(std::move(wait));
+}
+
+}  // namespace
+
+void inferWaitsForChildren(const Trace& trace, ThreadLives& lives) {
+  const std::vector<Cue> ends = endsOfProcesses(trace, lives);
+  if (ends.size() < 2) return;
+  for (const ThreadId waiter : lives.ids()) {
+    const Lane* calls = trace.laneOf(TrackKind::SystemCalls, waiter);
+    if (calls == nullptr || !lives[waiter].isFollowed() ||
+        trace.catalog.processes[trace.catalog.threads[waiter].process].joinsRecorded)
+      continue;
+    calls->forEach(calls->whole(), [&](std::size_t, const Event& call) {
+      const std::string_view name = trace.catalog.strings[trace.descriptor(call).name];
+      if (std::ranges::find(kWaitsForAChild, name) != kWaitsForAChild.end() &&
+          lives[waiter].pauseAround(call.start).end >= call.end())
+        inferWait(trace, waiter, call.span(), ends, lives);
+    });
+  }
+}
+
+}  // namespace kernlane

@@ -231,7 +231,7 @@ void ThreadSweep::findAwaitedWork() {
 
 void ThreadSweep::leave() {
   if (waiting_.kind == NodeKind::ThreadWait && !takeCues()) return void(++due_);
-  const bool hasOwnWorkOut = effects_.lastWork() && effects_.lastWork()->span.end > covers_;
+  const Time ownWorkEnd = effects_.lastWork() ? effects_.lastWork()->span.end : kNoTime;
   links_.clear();
   if (awaited_.ownCopy) {
     consider({awaited_.ownCopy, EdgeKind::Stream, Basis::Rule}, EdgeKind::GpuWait);
@@ -261,11 +261,14 @@ void ThreadSweep::leave() {
   if (const Time lastWork = shared_.lastWorkEnds[process_];
       lastWork != kNoTime && covers_ >= lastWork && !hasFinished_ && state_.graph.issuers[thread_].operations > 0) {
     hasFinished_ = true;
-    // A thread that comes to tidy up once the work is over and has been waited for ends nothing.
+    // A thread that comes to tidy up once the work is over ends nothing.
     const bool isFirst = shared_.finished.insert(process_).second;
-    if ((isFirst && hasOwnWorkOut) || waiting_.start < lastWork)
+    const bool hasWorkToCollect = ownWorkEnd >= lastWork || ownWorkEnd != ownWorkEndAtLastWait_;
+    if ((isFirst && hasWorkToCollect) || waiting_.start < lastWork)
       state_.graph.finishes.push_back({position, waiting_.end});
   }
+  if (waiting_.kind != NodeKind::ThreadWait && awaited_.search != Awaited::Search::Room)
+    ownWorkEndAtLastWait_ = ownWorkEnd;
   awaited_.needs.clear();
   awaited_.search = {};
   awaited_.ownCopy = entry_ = {};

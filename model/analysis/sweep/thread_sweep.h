@@ -67,6 +67,7 @@ class ThreadSweep {
   Time due_;
   Time reached_;
   Time covers_ = kNoTime;
+  Time ownWorkEndAtLastWait_ = kNoTime;
   bool hasFinished_ = false;  ///< It has waited for its process's last work.
   std::size_t nextCall_ = 0;
   std::size_t nextWait_ = 0;

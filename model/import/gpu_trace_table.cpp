@@ -55,6 +55,12 @@ std::string csvName(std::string_view name) {
   return found != std::end(kNames) ? found->second : std::string(name);
 }
 
+bool hasNeededColumns(const std::string& header) {
+  TextTable table(header);
+  table.addAliases(csvName);
+  return table.has("start") && table.has("duration") && table.has("name");
+}
+
 /// Takes the number from the end of "name [12]" or "Tesla (0)".
 std::optional<std::uint32_t> takeSuffix(std::string& text, const char* open) {
   const std::size_t at = text.rfind(open);
@@ -134,6 +140,9 @@ class TableReader {
                                                    {"sec", 9}, {"msec", 6}, {"usec", 3}, {"nsec", 0}};
     const auto [digits, unit] = quantity(column);
     if (!scales.contains(unit)) (form_ == Form::NvprofText ? row_ : units_).refuse(column, "a unit of time");
+    // nsys writes no fraction of a nanosecond, so a point there may stand between thousands.
+    if (isNsys() && scales.at(unit) == 0 && digits.find_first_of(".,") != std::string::npos)
+      row_.refuse(column, "a whole number");
     return row_.number(column, digits, scales.at(unit));
   }
 
@@ -222,10 +231,13 @@ void read(const Import& import) {
   Unread unread;
   std::optional<TableReader> table;  // one for each process
   bool isInOtherTable = false;
+  std::size_t alteredHeader = 0;
   while (const std::optional<std::string> line = file.line()) {
     if (file.lineNumber() % 4096 == 0) import.progress(file.done());
     if (line->find_first_not_of(" \t") == std::string::npos) continue;
-    if (const std::optional<Form> form = formOfHeader(*line)) {
+    if (const std::optional<Form> form = formOfHeader(*line); form && !hasNeededColumns(*line)) {
+      alteredHeader = file.lineNumber();
+    } else if (form) {
       table.emplace(import, *line, *form, unread);
       isInOtherTable = false;
     } else if (table && table->isNsys() && (isInOtherTable || absl::StrContains(*line, " (ns)"))) {
@@ -234,6 +246,8 @@ void read(const Import& import) {
       table->read(*line, file.lineNumber(), file.lineLacksEnding());
     }
   }
+  if (!table && alteredHeader > 0)
+    throw Error("its header, line {}, lacks one of the columns Start, Duration and Name", alteredHeader);
   if (!table) {
     throw Error(
         "it is a table that nvprof printed, with no GPU trace: open nvprof's -o file, or the output of "

@@ -124,6 +124,13 @@ TEST_F(AnyonesFiles, NsysStatsCountsInDecimalMegabytes) {
   EXPECT_THAT(refusalOf(scratch.write("sum", "Time (%),Total Time (ns),Name\n")), HasSubstr("cuda_gpu_trace"));
 }
 
+TEST_F(AnyonesFiles, AnAlteredTableIsRefusedRatherThanMisread) {
+  EXPECT_THAT(refusalOf(scratch.write("renamed", "Started at,Duration (ns),Strm,Name\n1,2,7,blur\n")),
+              HasSubstr("line 1, lacks one of the columns"));
+  EXPECT_THAT(refusalOf(scratch.write("points", "Start (ns);Duration (ns);Strm;Name\n30.000;500.000;7;blur\n")),
+              HasSubstr("where a whole number belongs"));
+}
+
 TEST_F(AnyonesFiles, NvprofsPlainTextHasAUnitInEachCell) {
   EXPECT_THAT(
       report("gpu-trace", load(kData / "nvprof-csv/printed.txt")),

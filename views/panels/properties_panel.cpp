@@ -31,7 +31,12 @@ void PropertiesPanel::refresh() {
   auto* form = new QFormLayout;
   form->setVerticalSpacing(3);
   for (const auto& [name, value] : selected ? factsAbout(trace, *selected) : factsAbout(trace)) {
-    QLabel* label = plainLabel(shown(name).left(24), "quiet");
+    constexpr qsizetype kLongestLabel = 24;  // a longer one would squeeze every value
+    if (shown(name).size() > kLongestLabel) {
+      form->addRow(plainLabel((shown(name).left(200) + ": " + shown(value)).left(600)));
+      continue;
+    }
+    QLabel* label = plainLabel(shown(name), "quiet");
     label->setWordWrap(false);
     label->setMinimumWidth(0);
     form->addRow(label, plainLabel(shown(value).left(600)));

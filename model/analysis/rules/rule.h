@@ -86,7 +86,7 @@ struct Cases {
 using kernlane::placeOf;
 
 void locate(const Place& place, Finding& finding);
-/// " in decode_frame (decode.cpp:41)", or nothing if the finding has no place.
+/// " in function (file.cpp:41)", or nothing if the finding has no place.
 inline std::string placeOf(const Finding& finding) {
   return Place{finding.function, finding.file, finding.line}.phrase();
 }

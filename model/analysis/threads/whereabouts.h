@@ -14,7 +14,7 @@ struct Place {
   std::string brief() const;
   /// "/src/decode.cpp:41", or the library's path.
   std::string source() const;
-  /// " in decode_frame (decode.cpp:41)", or nothing.
+  /// " in function (file.cpp:41)", or nothing.
   std::string phrase() const;
   auto operator<=>(const Place&) const = default;
 };

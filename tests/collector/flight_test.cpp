@@ -42,12 +42,14 @@ TEST_F(Flight, ACopyIsWholeAndTheRecordingGoesOn) {
 }
 
 TEST_F(Flight, OnlyWhatIsBetweenStartAndStopIsRecorded) {
-  // Opening a pipe to write waits for its reader, so each `on` leaves the program at rest.
+  // Opening a pipe to write waits for its reader, so each `on` leaves the program at rest. Each wait has a pipe of
+  // its own, or a quick program would take the closing of one for the next signal.
   const std::string script =
-      "on() { echo >&3; exec 3>&-; sleep 0.1; exec 3>go; }; exec 3>go; "
-      "kernlane control start $job; on; kernlane control stop $job; on; kernlane control start $job; on; echo >&3";
+      "on() { echo >&3; exec 3>go$1; }; exec 3>go1; "
+      "kernlane control start $job; on 2; kernlane control stop $job; on 3; kernlane control start $job; on 4; echo "
+      ">&3";
   const std::string program = "env AWAITED=\"$PWD/go\" cuda_program 1 ready await 20 await 300 await 4000 await";
-  scratch.shell("mkfifo go");
+  scratch.shell("mkfifo go1 go2 go3 go4");
   interrupt("--paused " + program, script);
   EXPECT_EQ(std::pair(calls("tick"), calls("cudaLaunchKernel")), std::pair(4020L, 4020L));
   interrupt(program, script);

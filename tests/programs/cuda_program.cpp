@@ -86,7 +86,7 @@ int main(int argc, char** argv) {
       {"takeover", fake::takeOver},
       {"subscribe", [] { cuptiSubscribe(nullptr, nullptr, nullptr); }},
       {"steps", takeSteps},
-      {"await", [] { std::ifstream(std::getenv("AWAITED")).get(); }},
+      {"await", [turn = 0]() mutable { std::ifstream(std::getenv("AWAITED") + std::to_string(++turn)).get(); }},
       {"threads", launchFromThreads},
       {"places", launchFromManyPlaces},
       {"fork", forkAndExit}};

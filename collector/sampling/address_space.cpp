@@ -188,7 +188,7 @@ const std::vector<SampledFrame>& AddressSpace::framesAt(std::uint64_t address) {
   // The compiler's clones, such as f.constprop.0, are the same function to its author.
   add(symbol != nullptr   ? std::string(symbol, 1 + std::strcspn(symbol + 1, ".@"))
       : library[0] == '[' ? library
-                          : "[" + library.substr(library.rfind('/') + 1) + "]");
+                          : nameOfUnknownIn(library));
   return frames;
 }
 

@@ -150,12 +150,12 @@ void CpuSampler::writeSystemCalls() {
   });
 }
 
-/// A sample stands for all that its thread has run since the one before, and never for the time that it slept.
 StackWriter& CpuSampler::writerIn(std::map<ThreadId, StackWriter>& writers, ThreadId thread) {
   const auto write = [this](TrackId track, const Event& event) { recording_.add(track, event); };
   return writers.try_emplace(thread, recording_.catalog, thread, write).first->second;
 }
 
+/// A sample stands for all that its thread has run since the one before, and never for the time that it slept.
 void CpuSampler::writeSample(const Unwound& sample) {
   const RawStack& taken = sample.taken;
   const ThreadId thread = recording_.threadOf(taken.pid, taken.tid);

@@ -1,7 +1,5 @@
 #include "model/import/nsys_samples.h"
 
-#include <fmt/format.h>
-
 #include "model/records/frameworks.h"
 #include "model/records/stack_writer.h"
 
@@ -18,7 +16,7 @@ struct Chain {
 
 SampledFrame frameOf(const std::string& symbol, const std::string& library) {
   const bool isUnknown = symbol.starts_with("0x");
-  const std::string function = isUnknown ? fmt::format("[{}]", library.substr(library.rfind('/') + 1)) : symbol;
+  const std::string function = isUnknown ? nameOfUnknownIn(library) : symbol;
   return {function, library, authorOf(function, library, {}), partOf(library)};
 }
 

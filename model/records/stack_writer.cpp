@@ -25,6 +25,8 @@ const SampledFrame& placeOf(const SampledStack& stack) {
 
 }  // namespace
 
+std::string nameOfUnknownIn(std::string_view path) { return "[" + std::string(path.substr(path.rfind('/') + 1)) + "]"; }
+
 SampledFrame::Part partOf(std::string_view path) {
   using enum SampledFrame::Part;
   const std::string_view library = path.substr(path.rfind('/') + 1);

@@ -15,6 +15,8 @@ struct SampledFrame {
 };
 using SampledStack = std::vector<SampledFrame>;  ///< Outermost first, and never empty.
 
+/// "[libfoo.so]", for the library at this path.
+std::string nameOfUnknownIn(std::string_view path);
 /// Whose frames those of the library at this path are.
 SampledFrame::Part partOf(std::string_view path);
 

@@ -53,7 +53,7 @@ void inferWaitsForChildren(const Trace& trace, ThreadLives& lives) {
     calls->forEach(calls->whole(), [&](std::size_t, const Event& call) {
       const std::string_view name = trace.catalog.strings[trace.descriptor(call).name];
       if (std::ranges::find(kWaitsForAChild, name) != kWaitsForAChild.end() &&
-          lives[waiter].pauseAround(call.start).end >= call.end())
+          lives[waiter].isOutsideCalls(call.span()))
         inferWait(trace, waiter, call.span(), ends, lives);
     });
   }

@@ -116,11 +116,6 @@ class LifeFinder {
     lives_[waiter].waits.push_back(std::move(wait));
   }
 
-  /// What a thread waits for within a call to CUDA is the driver's business.
-  bool isOutsideCalls(ThreadId id, TimeRange span) const {
-    return lives_[id].calls == nullptr || lives_[id].calls->within(span).empty();
-  }
-
   void addJoins(ThreadId waiter) {
     if (const Lane* joins = trace_.laneOf(TrackKind::Joins, waiter)) {
       joins->forEach(joins->whole(), [&](std::size_t, const Event& join) { addJoin(waiter, join); });
@@ -128,7 +123,7 @@ class LifeFinder {
   }
 
   void addJoin(ThreadId waiter, const Event& join) {
-    if (!isOutsideCalls(waiter, join.span())) return;
+    if (!lives_[waiter].isOutsideCalls(join.span())) return;
     const ThreadId target = wakers_.threadWith(trace_.descriptor(join).otherTid, waiter);
     ThreadWait wait{join.span()};
     if (target != waiter && target != ThreadId::None && thread(target).start != kNoTime) {

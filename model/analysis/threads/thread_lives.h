@@ -38,6 +38,8 @@ struct ThreadLife {
   bool isInStep = false;
 
   bool isFollowed() const { return span.begin <= span.end; }
+  /// What a thread waits for within a call to CUDA is the driver's business.
+  bool isOutsideCalls(TimeRange wait) const { return calls == nullptr || calls->within(wait).empty(); }
   /// The stretch around `time` in which it makes no call; empty if it is in one.
   TimeRange pauseAround(Time time) const;
 };

@@ -38,7 +38,7 @@ if(CUPTI_LIBRARY)
 endif()
 
 add_library(kernlane_recorder STATIC)
-kernlane_sources(kernlane_recorder recorder python sampling waits remote control)
+kernlane_sources(kernlane_recorder recorder python sampling kernels waits remote control)
 find_library(DW_LIBRARY dw REQUIRED)
 find_library(ELF_LIBRARY elf REQUIRED)
 target_link_libraries(kernlane_recorder PUBLIC kernlane_format cupti_headers Threads::Threads ${DW_LIBRARY} ${ELF_LIBRARY}

@@ -34,7 +34,7 @@ kernlane_tests(model GTest::gtest_main)
 kernlane_tests(cli GTest::gtest_main)
 
 if(KERNLANE_COLLECTOR)
-  add_library(fake_cupti SHARED programs/fake_cupti.cpp programs/fake_cupti_sampling.cpp)
+  add_library(fake_cupti SHARED programs/fake_cupti.cpp programs/fake_cupti_sampling.cpp programs/fake_cupti_instructions.cpp)
   set_target_properties(fake_cupti PROPERTIES OUTPUT_NAME cupti-double)
   target_link_libraries(fake_cupti PUBLIC cupti_headers)
   add_library(sshd_user MODULE programs/sshd_user.cpp)

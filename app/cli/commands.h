@@ -21,6 +21,7 @@ struct Exit {
 
 // Each of these adds one subcommand, which runs when it is parsed.
 void addRecord(CLI::App& app);
+void addAnalyse(CLI::App& app);
 void addControl(CLI::App& app);
 void addReport(CLI::App& app);
 void addExport(CLI::App& app);

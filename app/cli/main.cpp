@@ -15,7 +15,7 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "Kernlane " KERNLANE_VERSION);
   app.require_subcommand(0, 1);
   for (const auto add :
-       {addRecord, addControl, addReport, addExport, addDiff, addWhatIf, addNvprof, addOccupancy, addDoctor, addView})
+       {addRecord, addAnalyse, addControl, addReport, addExport, addDiff, addWhatIf, addNvprof, addOccupancy, addDoctor, addView})
     add(app);
   try {
     std::vector<std::string> reversed(std::reverse_iterator(argv + argc), std::reverse_iterator(argv + 1));

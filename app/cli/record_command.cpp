@@ -3,6 +3,7 @@
 #include <CLI/ExtraValidators.hpp>
 
 #include "app/cli/commands.h"
+#include "app/cli/print_guide.h"
 #include "app/cli/recording.h"
 #include "app/cli/slow_step_trigger.h"
 #include "model/records/units.h"
@@ -19,6 +20,8 @@ struct RecordCommand {
   recorder::RecordOptions record;
   std::string host;
   std::vector<std::string> prefix;
+  bool analyses = false;
+  std::string joined;  ///< The trace that an analysis is for.
 };
 
 void addCaptureOptions(CLI::App& command, recorder::RecordOptions& options) {
@@ -103,6 +106,8 @@ void addMeasuringOptions(CLI::App& command, recorder::RecordOptions& options) {
   command.add_option("--gpu-frequency", options.gpuFrequency, "Those samples for each second")
       ->check(CLI::Range(10, 10000))
       ->capture_default_str();
+  command.add_flag("--source-lines", options.sourceLines,
+                   "Sample inside kernels, run again to count their instructions, and store their source and SASS");
   addMetricOptions(command, "--metrics", options);
   command.add_option("--launch-count", options.launchesMeasured, "Launches to measure of each kernel")
       ->check(CLI::PositiveNumber)
@@ -111,11 +116,14 @@ void addMeasuringOptions(CLI::App& command, recorder::RecordOptions& options) {
 
 #if KERNLANE_COLLECTOR
 /// The command line again, without what is meant for this machine.
-std::vector<std::string> argumentsForHost(const CLI::App& command, const std::vector<std::string>& program) {
+std::vector<std::string> argumentsForHost(const CLI::App& command, const RecordCommand& options) {
+  const std::vector<std::string>& program = options.record.command;
   std::vector<std::string> words;
+  if (options.analyses && command.count("--source-lines") == 0) words.emplace_back("--source-lines");
+  if (options.analyses && command.count("--metrics") == 0) words.emplace_back("--metrics=all");
   for (const CLI::Option* option : command.get_options()) {
     const std::string name = option->get_name();
-    if (option->get_positional() || name == "--host" || name == "--prefix" || name == "--output" || name == "--force")
+    if (option->get_positional() || name == "--host" || name == "--prefix" || name == "--output" || name == "--force" || name == "--trace")
       continue;
     for (const std::string& value : option->results()) {
       words.push_back(option->get_expected_min() == 0 && value == "true"
@@ -128,18 +136,16 @@ std::vector<std::string> argumentsForHost(const CLI::App& command, const std::ve
   return words;
 }
 
-[[noreturn]] void recordRemotely(const CLI::App& command, const RecordCommand& options) {
-  remote::Outcome outcome{recorder::kOwnFailure};
-  try {
-    const std::string file = recorder::outputPath(options.record.output, options.record.command.front(), getpid());
-    outcome = remote::recordOn({options.host, options.prefix, argumentsForHost(command, options.record.command), file,
-                                options.record.overwrite},
-                               programFolder().parent_path());
-    if (std::filesystem::exists(file)) say("the trace has been moved here, to " + file);
-  } catch (const std::exception& error) {
-    say(error.what());
-  }
-  throw Exit{outcome.status, outcome.endedByCtrlC};
+std::pair<Exit, std::string> recordRemotely(const CLI::App& command, const RecordCommand& options) try {
+  const std::string file = recorder::outputPath(options.record.output, options.record.command.front(), getpid());
+  const remote::Outcome outcome =
+      remote::recordOn({options.host, options.prefix, argumentsForHost(command, options), file, options.record.overwrite},
+                       programFolder().parent_path());
+  if (std::filesystem::exists(file)) say("the trace has been moved here, to " + file);
+  return {{outcome.status, outcome.endedByCtrlC}, file};
+} catch (const std::exception& error) {
+  say(error.what());
+  throw Exit{recorder::kOwnFailure};
 }
 
 void addServe(CLI::App& app) {
@@ -152,13 +158,24 @@ void addServe(CLI::App& app) {
 }
 #endif
 
-}  // namespace
+/// Returns how to exit, and the trace's name.
+std::pair<Exit, std::string> run([[maybe_unused]] const CLI::App& command, RecordCommand& options) {
+  if (options.record.command.empty()) throw CLI::ValidationError("name a program: " + command.get_usage());
+#if KERNLANE_COLLECTOR
+  if (!options.host.empty()) return recordRemotely(command, options);
+#endif
+  options.record.say = say;
+  const recorder::RecordResult result = recordOrExit(options.record);
+  for (const std::string& warning : result.warnings) say(warning);
+  say(fmt::format("the program {}{}; {} in {}",
+                  result.ending.starts_with("killed") || result.ending.starts_with("stopped") ? "was " : "",
+                  result.ending, countOf(result.events, "event"), result.file.string()));
+  return {{result.status, result.endedByCtrlC}, result.file};
+}
 
-void addRecord(CLI::App& app) {
-  const auto options = std::make_shared<RecordCommand>();
+std::shared_ptr<RecordCommand> addOptions(CLI::App& command) {
+  auto options = std::make_shared<RecordCommand>();
   recorder::RecordOptions& record = options->record;
-  CLI::App& command = *app.add_subcommand("record", "Run a program and write its trace");
-  command.usage("kernlane record [OPTIONS] [--] PROGRAM [ARGS...]");
   command.add_option("-o,--output", record.output, "The trace's name; %p, %h and %q{VAR} are replaced")
       ->type_name("FILE");
   command.add_flag("-f,--force", record.overwrite, "Replace the file if it exists");
@@ -181,20 +198,37 @@ void addRecord(CLI::App& app) {
       ->allow_extra_args(false)
       ->needs(host);
   for (CLI::Option* option : localOnly) option->excludes(host);
+#endif
+  return options;
+}
+
+}  // namespace
+
+void addRecord(CLI::App& app) {
+  CLI::App& command = *app.add_subcommand("record", "Run a program and write its trace");
+  command.usage("kernlane record [OPTIONS] [--] PROGRAM [ARGS...]");
+  command.final_callback([options = addOptions(command), &command] { throw run(command, *options).first; });
+#if KERNLANE_COLLECTOR
   addServe(app);
 #endif
+}
+
+void addAnalyse(CLI::App& app) {
+  CLI::App& command = *app.add_subcommand("analyse", "Record a program, look inside its kernels, and say what bounds them");
+  command.usage("kernlane analyse [--kernels TEXT] [--trace FILE] [record's options] [--] PROGRAM [ARGS...]");
+  const std::shared_ptr<RecordCommand> options = addOptions(command);
+  options->analyses = true;
+  command.add_option("--trace", options->joined, "Write this earlier trace's timeline, with what is found, as the output")
+      ->type_name("FILE");
   command.final_callback([options, &command] {
-    if (options->record.command.empty()) throw CLI::ValidationError("name a program: " + command.get_usage());
-#if KERNLANE_COLLECTOR
-    if (!options->host.empty()) recordRemotely(command, *options);
-#endif
-    options->record.say = say;
-    const recorder::RecordResult result = recordOrExit(options->record);
-    for (const std::string& warning : result.warnings) say(warning);
-    say(fmt::format("the program {}{}; {} in {}",
-                    result.ending.starts_with("killed") || result.ending.starts_with("stopped") ? "was " : "",
-                    result.ending, countOf(result.events, "event"), result.file.string()));
-    throw Exit{result.status, result.endedByCtrlC};
+    const TracePtr earlier = options->joined.empty() ? nullptr : openTraces({options->joined});
+    if (std::error_code absent; earlier && std::filesystem::equivalent(options->joined, options->record.output, absent))
+      throw CLI::ValidationError("the output would replace --trace: give it another name");
+    options->record.sourceLines = true;
+    if (options->record.metrics.empty()) options->record.metrics = "all";
+    const auto [exit, file] = run(command, *options);
+    if (!exit.byCtrlC && std::filesystem::exists(file)) printGuide(file, earlier);
+    throw Exit(exit);
   });
 }
 

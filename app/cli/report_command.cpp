@@ -59,7 +59,7 @@ void runReport(const ReportOptions& options) {
   if (first != "info") sayWarnings(*trace);
   if (report == nullptr) {
     writeOverview(analysis, std::cout);
-  } else if (options.format.isForPeople() && first == "info") {
+  } else if (options.format.isForPeople() && (first == "info" || first == "guide")) {
     writeRecords(report->make(analysis), std::cout);
   } else if (options.format.isForPeople() && first == "findings") {
     writeFindings(analysis, std::cout);

@@ -46,7 +46,6 @@ void Controller::accept(Request request, Time now) {
     case Verb::Start: resume(now); break;
     case Verb::Stop:
       recording_.windows.pause(now);
-      recording_.tracesEveryCall = false;
       break;
     case Verb::Save:
     case Verb::Replace: supervisor_.requestFlush(); break;

@@ -13,6 +13,7 @@
 
 #include "collector/inject/capture.h"
 #include "collector/inject/gpu_sampling.h"
+#include "collector/inject/instruction_samples.h"
 #include "collector/wire/channel.h"
 
 namespace kernlane::inject {
@@ -143,6 +144,7 @@ void* flushNowAndThen(void* /*unused*/) {
     const std::uint32_t requested = activity->flushesRequested;
     if (tick % kTicksPerFlush != 0 && requested == served) continue;
     flushCompleteRecords();
+    sendInstructionSamples();
     served = requested;
   }
   return nullptr;

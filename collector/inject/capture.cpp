@@ -1,12 +1,13 @@
 #include "collector/inject/capture.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <mutex>
 #include <string>
 #include <vector>
 
-#include "collector/inject/call_filter.h"
+#include "collector/inject/calls.h"
 #include "collector/inject/cupti_library.h"
 #include "collector/inject/gpu_sampling.h"
 #include "collector/wire/channel.h"
@@ -19,26 +20,13 @@ constexpr int kMostRangesMentioned = 1000;
 
 using wire::setting;
 
-/// How the calls that only ask questions are left out.
-enum class Filter : std::uint8_t {
-  None,
-  /// Each wanted call is switched on, and CUPTI does not even intercept the rest: much the cheaper for frameworks.
-  /// It holds only if done once, before any context is made. Later, CUPTI records nothing, or too much.
-  Choosing,
-  /// All calls are switched on, and then the questions off.
-  Excluding,
-};
-
 struct Capture {
-  const std::string api = setting(wire::kApiVariable);
   const std::string trigger = setting(wire::kCaptureVariable);
   const std::string extras = setting(wire::kExtrasVariable);
   const bool startsPaused = extras.find("paused") != std::string::npos;
   std::int64_t from = 0;
   std::int64_t until = INT64_MAX;
   std::atomic<int> triggersOpen = trigger.empty() ? 1 : 0;
-
-  Filter filter = Filter::None;
 
   std::mutex switching;
   bool cuptiReady = false;
@@ -59,7 +47,6 @@ struct Capture {
     const std::int64_t time = wire::now();
     return time >= from && time < until;
   }
-  bool hasWindows() const { return !trigger.empty() || from != 0 || startsPaused; }
 };
 
 Capture& capture() {
@@ -67,25 +54,9 @@ Capture& capture() {
   return instance;
 }
 
-std::vector<CUpti_ActivityKind> windowedKinds(const Capture& state) {
-  std::vector kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                    CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
-                    CUPTI_ACTIVITY_KIND_OVERHEAD,          CUPTI_ACTIVITY_KIND_MEMORY2};
-  if (state.filter == Filter::Choosing || state.api == "none") return kinds;
-  if (state.api != "driver") kinds.push_back(CUPTI_ACTIVITY_KIND_RUNTIME);
-  if (state.api != "runtime") kinds.push_back(CUPTI_ACTIVITY_KIND_DRIVER);
-  return kinds;
-}
-
-/// Enabling a kind resets its filter, so this comes after.
-void filterCalls(Filter filter) {
-  const bool isChoosing = filter == Filter::Choosing;
-  forEachCall([&](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
-    if (onlyAsks(name) == isChoosing) return;
-    const bool isRuntime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
-    (isRuntime ? cupti.cuptiActivityEnableRuntimeApi : cupti.cuptiActivityEnableDriverApi)(id, isChoosing ? 1 : 0);
-  });
-}
+constexpr std::array kWindowedKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                    CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
+                                    CUPTI_ACTIVITY_KIND_OVERHEAD,          CUPTI_ACTIVITY_KIND_MEMORY2};
 
 void enable(CUpti_ActivityKind kind) {
   const CUptiResult result = cupti.cuptiActivityEnable(kind);
@@ -105,31 +76,19 @@ void follow() {
   if (!state.cuptiReady || open == state.kindsEnabled) return;
   state.kindsEnabled = open;
   noteCaptureSwitch();
-  for (const CUpti_ActivityKind kind : windowedKinds(state)) {
-    if (open) {
-      enable(kind);
-    } else {
-      cupti.cuptiActivityDisable(kind);
-    }
+  if (open) {
+    switchCalls(true);
+    std::ranges::for_each(kWindowedKinds, enable);
+  } else {
+    std::ranges::for_each(kWindowedKinds, cupti.cuptiActivityDisable);
+    switchCalls(false);
   }
-  if (open && state.filter != Filter::None) filterCalls(state.filter);
   open ? wire::send(wire::CaptureBegin()) : wire::send(wire::CaptureEnd());
 }
 
 }  // namespace
 
 void beginTracing() {
-  forEachCall([](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
-    wire::send(wire::CallName{static_cast<std::uint32_t>(domain), id}, name);
-  });
-  const bool canFilter =
-      cupti.cuptiActivityEnableRuntimeApi != nullptr && cupti.cuptiActivityEnableDriverApi != nullptr;
-  if (capture().api.empty() && canFilter) {
-    capture().filter = capture().hasWindows() ? Filter::Excluding : Filter::Choosing;
-    wire::send(wire::Property(), "Calls left out", "those that only ask questions (--api all keeps them)");
-  } else if (capture().api.empty()) {
-    wire::send(wire::Property(), "Calls left out", "none: that takes CUPTI 12.5 or later");
-  }
   for (const auto kind : {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT, CUPTI_ACTIVITY_KIND_STREAM}) {
     enable(kind);
   }
@@ -151,7 +110,12 @@ void onProfilerCall(bool start) {
   follow();
 }
 
-void onClockTick() { follow(); }
+void onClockTick() {
+  follow();
+  if (!cuptiIsRunning()) return;
+  const std::scoped_lock lock(capture().switching);
+  if (!capture().kindsEnabled) tryToEndCallbacks();
+}
 
 bool onRangeBegin(std::string_view name) {
   const std::string_view trigger = capture().trigger;

@@ -4,32 +4,35 @@
 #include <dlfcn.h>
 
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "collector/inject/cupti_library.h"
 
-/// What CUPTI's two ways of reading hardware counters share. All of it throws a sentence for the user if CUPTI refuses.
+/// What CUPTI's ways of reading hardware counters share. All of it throws a sentence for the user if CUPTI refuses.
 namespace kernlane::inject {
 
 /// Every function of these APIs takes one struct that begins with its own size.
 template <class Parameters>
 CUptiResult callProfiler(const char* function, Parameters& parameters, std::size_t size) {
-  parameters.structSize = size;
+  static_assert(std::is_standard_layout_v<Parameters>);
+  std::memcpy(&parameters, &size, sizeof size);  // the field's name differs between the APIs
   const auto found = reinterpret_cast<CUptiResult (*)(Parameters*)>(dlsym(cupti.library, function));
   return found != nullptr ? found(&parameters) : CUPTI_ERROR_NOT_SUPPORTED;
 }
 
 void checkProfiler(CUptiResult result, const char* function);
 
-/// Calls `function` with a `type`_Params of the given fields, and yields that struct as CUPTI left it.
-#define KERNLANE_CALL(function, type, ...)                                                    \
-  [&] {                                                                                       \
-    type##_Params parameters{__VA_ARGS__};                                                    \
-    checkProfiler(callProfiler(#function, parameters, type##_Params_STRUCT_SIZE), #function); \
-    return parameters;                                                                        \
+/// Calls `function` with a struct of the given fields, and yields that struct as CUPTI left it.
+#define KERNLANE_CALL_WITH(function, Type, size, ...) \
+  [&] { \
+    Type parameters{__VA_ARGS__}; \
+    checkProfiler(callProfiler(#function, parameters, size), #function); \
+    return parameters; \
   }()
+#define KERNLANE_CALL(function, type, ...) KERNLANE_CALL_WITH(function, type##_Params, type##_Params_STRUCT_SIZE, __VA_ARGS__)
 
 /// Comes before any other call. Returns the name of the device's chip, such as GH100.
 std::string startProfiler(std::size_t device);

@@ -3,15 +3,15 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <array>
 #include <span>
 #include <string>
 
 #include "collector/inject/activity_buffers.h"
-#include "collector/inject/call_origins.h"
+#include "collector/inject/calls.h"
 #include "collector/inject/capture.h"
 #include "collector/inject/cupti_library.h"
 #include "collector/inject/gpu_sampling.h"
+#include "collector/inject/instruction_samples.h"
 #include "collector/inject/kernel_counters.h"
 #include "collector/inject/sites.h"
 #include "collector/torch/watch.h"
@@ -23,7 +23,7 @@ namespace {
 
 // Which stream and event a call names comes from callbacks on these few calls, not from CUPTI's event records:
 // on CUPTI 12.8 and 12.9 those force device timestamps, which slow the program and tie its streams together.
-constexpr std::array kWatchedCalls{
+constexpr CUpti_CallbackId kWatchedCalls[] = {
     CUPTI_DRIVER_TRACE_CBID_cuEventRecord,
     CUPTI_DRIVER_TRACE_CBID_cuEventRecord_ptsz,
     CUPTI_DRIVER_TRACE_CBID_cuEventRecordWithFlags,
@@ -105,20 +105,30 @@ void sendGraphNode(const CUpti_GraphData& graph, bool isClone) {
   wire::send(message);
 }
 
+void onResource(CUpti_CallbackId id, const CUpti_ResourceData* resource) {
+  switch (id) {
+    case CUPTI_CBID_RESOURCE_CU_INIT_FINISHED: return onDriverReady();
+    case CUPTI_CBID_RESOURCE_CONTEXT_CREATED:
+      sampleGpuOf(resource->context);
+      return sampleInstructionsOf(resource->context);
+    case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING: return stopSamplingInstructionsOf(resource->context);
+    case CUPTI_CBID_RESOURCE_MODULE_LOADED:
+      return sendCubin(*static_cast<const CUpti_ModuleResourceData*>(resource->resourceDescriptor));
+    default:
+      return sendGraphNode(*static_cast<const CUpti_GraphData*>(resource->resourceDescriptor),
+                           id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+  }
+}
+
 void CUPTIAPI onCallback(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) try {
   if (!cuptiIsRunning()) return;
   if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-    if (call.callbackSite != CUPTI_API_ENTER) return;
-    noteOrigin(domain, id, call);
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) onDriverCall(id, call);
-  } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
-    onDriverReady();
-  } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
-    sampleGpuOf(static_cast<const CUpti_ResourceData*>(data)->context);
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) noteLaunchWhileSampling(call);
+    noteCall(domain, id, call);
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && call.callbackSite == CUPTI_API_ENTER) onDriverCall(id, call);
   } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-    const void* graph = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
-    sendGraphNode(*static_cast<const CUpti_GraphData*>(graph), id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+    onResource(id, static_cast<const CUpti_ResourceData*>(data));
   } else if (domain == CUPTI_CB_DOMAIN_STATE) {
     setCuptiRunning(false);
     const CUptiResult result = static_cast<const CUpti_StateData*>(data)->notification.result;
@@ -175,9 +185,9 @@ void start() {
                         CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED}) {
     cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
   }
-  for (const auto id : kWatchedCalls) cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  watchModules(subscriber);
   startTakingSites();
-  watchCallOrigins(subscriber);
+  chooseCalls(subscriber, kWatchedCalls);
   torch::watchOperators();
   torch::watchTensors();
   beginTracing();

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <unistd.h>
+#include <pthread.h>
 
 #include <cstdlib>
 #include <string>
@@ -18,7 +18,12 @@ namespace {
 
 constexpr const char* kSonames[] = {"libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8"};
 
-constinit std::atomic<pid_t> tracedProcess = 0;
+/// Every callback asks, so this is a flag and not a comparison of pids, which would take a system call.
+constinit std::atomic<bool> isRunning = false;
+
+[[gnu::constructor]] void stopInChildren() {
+  pthread_atfork(nullptr, nullptr, [] { isRunning = false; });
+}
 
 std::string folderOf(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
@@ -129,8 +134,10 @@ std::string cuptiFolder() {
              : "";
 }
 
-bool cuptiIsRunning() { return tracedProcess == getpid(); }
+void* driverFunction(const char* name) { return dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), name); }
 
-void setCuptiRunning(bool running) { tracedProcess = running ? getpid() : 0; }
+bool cuptiIsRunning() { return isRunning; }
+
+void setCuptiRunning(bool running) { isRunning = running; }
 
 }  // namespace kernlane::inject

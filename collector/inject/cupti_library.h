@@ -18,8 +18,7 @@ namespace kernlane::inject {
 
 // Null where this CUPTI is too old, or too new, to have them.
 #define KERNLANE_OPTIONAL_CUPTI_FUNCTIONS(X) \
-  X(cuptiActivityConfigureUnifiedMemoryCounter) X(cuptiActivityEnableDriverApi) X(cuptiActivityEnableRuntimeApi) \
-  X(cuptiGetGraphNodeId)
+  X(cuptiActivityConfigureUnifiedMemoryCounter) X(cuptiGetGraphNodeId)
 // clang-format on
 
 /// libcupti, opened at run time: its symbols are versioned by major release, so no linked binary could serve both.
@@ -40,6 +39,9 @@ bool loadCupti();
 
 /// Where that copy really lies, with a slash at the end.
 std::string cuptiFolder();
+
+/// Null if the driver that the program has loaded lacks it.
+void* driverFunction(const char* name);
 
 /// Usable once `loadCupti` has succeeded.
 extern Cupti cupti;

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <utility>
 
-#include "collector/inject/counter_session.h"
+#include "collector/inject/launch_meter.h"
 #include "collector/inject/cupti_library.h"
 #include "collector/wire/channel.h"
 #include "model/records/demangle.h"
@@ -35,35 +35,48 @@ struct Counting {
   std::mutex launching;
   std::string filter = wire::setting(wire::kKernelsVariable);
   long launchesEach = std::strtol(wire::setting(wire::kLaunchesVariable).c_str(), nullptr, 10);
-  std::map<std::string, long> launchesSeen;
-  std::map<std::uint32_t, CounterSession> sessions;  ///< By context.
-  CounterSession* measuring = nullptr;
+  std::string hotKernels = wire::setting(wire::kHotKernelsVariable);
+  std::map<std::pair<std::string, CUfunction>, long> launchesSeen;
+  std::map<std::uint32_t, std::unique_ptr<LaunchMeter>> meters;  ///< By context.
+  LaunchMeter* measuring = nullptr;
   int capturesOpen = 0;  ///< A kernel that is being captured into a graph does not run, and measuring it is an error.
   bool failed = false;
 
-  bool wants(const std::string& kernel) {
+  bool wants(const std::string& kernel, CUfunction function) {
     // Replaying a kernel that waits for another process would hang both.
     if (failed || capturesOpen > 0 || kernel.find("nccl") != std::string::npos) return false;
-    return demangle(kernel).find(filter) != std::string::npos && launchesSeen[kernel]++ < launchesEach;
+    // Counters are kept by name, but instructions for each of the kernels that share one.
+    if (!hotKernels.empty())
+      return hotKernels.find(wire::hotKernelWord(kernel)) != std::string::npos &&
+             launchesSeen[{kernel, function}]++ < launchesEach;
+    return demangle(kernel).find(filter) != std::string::npos && launchesSeen[{kernel, nullptr}]++ < launchesEach;
   }
 };
 
-void onLaunch(Counting& state, const CUpti_CallbackData& call) {
+CUfunction functionOf(CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx || id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz)
+    return static_cast<const cuLaunchKernelEx_params*>(call.functionParams)->f;
+  return static_cast<const cuLaunchKernel_params*>(call.functionParams)->f;  // the others begin alike
+}
+
+void onLaunch(Counting& state, CUpti_CallbackId id, const CUpti_CallbackData& call) {
   const std::string kernel = call.symbolName != nullptr ? call.symbolName : "";
   if (call.callbackSite == CUPTI_API_ENTER) {
-    if (!state.wants(kernel)) return;
-    CounterSession& session =
-        state.sessions.try_emplace(call.contextUid, call.context, wire::setting(wire::kCountersVariable)).first->second;
-    session.start();
-    state.measuring = &session;
-  } else if (CounterSession* session = std::exchange(state.measuring, nullptr)) {
-    for (const auto& [counter, value] : session->stop()) wire::send(wire::Counter{value}, kernel, counter);
+    if (!state.wants(kernel, functionOf(id, call))) return;
+    std::unique_ptr<LaunchMeter>& meter = state.meters[call.contextUid];
+    if (!meter)
+      meter = state.hotKernels.empty() ? counterMeter(call.context, wire::setting(wire::kCountersVariable))
+                                       : instructionMeter(call.context);
+    meter->start();
+    state.measuring = meter.get();
+  } else if (LaunchMeter* meter = std::exchange(state.measuring, nullptr)) {
+    meter->stop(kernel);
   }
 }
 
 void onCall(Counting& state, CUpti_CallbackId id, const CUpti_CallbackData& call) {
   const auto isOneOf = [id](const auto& ids) { return std::ranges::count(ids, id) > 0; };
-  if (isOneOf(kLaunches)) return onLaunch(state, call);
+  if (isOneOf(kLaunches)) return onLaunch(state, id, call);
   if (call.callbackSite != CUPTI_API_EXIT) return;
   if (isOneOf(kCaptureBegins) && *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS)
     ++state.capturesOpen;
@@ -86,7 +99,7 @@ void CUPTIAPI onCallback(void* counting, CUpti_CallbackDomain /*domain*/, CUpti_
 
 }  // namespace
 
-bool countersAreWanted() { return !wire::setting(wire::kCountersVariable).empty(); }
+bool countersAreWanted() { return !wire::setting(wire::kCountersVariable).empty() || !wire::setting(wire::kHotKernelsVariable).empty(); }
 
 void startCounting() {
   CUpti_SubscriberHandle subscriber = nullptr;

@@ -17,15 +17,7 @@ constinit thread_local ThreadState self;
 
 wire::OpenWait* takePlace() {
   wire::Ring* ring = wire::sharedRing();
-  for (std::uint32_t i = 0; ring != nullptr && i < wire::kMostOpenWaits; ++i) {
-    std::atomic<std::uint32_t>& owner = ring->openWaits[i].tid;
-    if (std::uint32_t nobody = 0; owner != 0 || !owner.compare_exchange_strong(nobody, wire::currentTid())) continue;
-    std::uint32_t used = ring->openWaitsEverUsed;
-    while (used <= i && !ring->openWaitsEverUsed.compare_exchange_weak(used, i + 1)) {
-    }
-    return &ring->openWaits[i];
-  }
-  return nullptr;
+  return ring != nullptr ? wire::takePlace(ring->openWaits, ring->openWaitsEverUsed) : nullptr;
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include <bit>
 
 #include "collector/waits/wait_writer.h"
-#include "model/records/cupti_codes.h"
 #include "model/records/units.h"
 
 namespace kernlane::recorder {
@@ -94,10 +93,6 @@ void MessageDecoder::on(const wire::KernelName& message, const Received& receive
   names_.kernels[message.number] = catalog_.intern(received.text);
 }
 
-void MessageDecoder::on(const wire::CallName& message, const Received& received) {
-  names_.calls[{message.domain, message.id}] = catalog_.intern(cupti::plainCallName(received.text));
-}
-
 void MessageDecoder::on(const wire::DeviceName& message, const Received& received) {
   const DeviceId id = catalog_.device(process_, message.ordinal);
   catalog_.devices[id].name = received.text;
@@ -106,7 +101,6 @@ void MessageDecoder::on(const wire::DeviceName& message, const Received& receive
 void MessageDecoder::on(const wire::Sync& message, const Received& received) {
   if (message.kind > indexOf(SyncKind::Last)) return;
   const auto kind = static_cast<SyncKind>(message.kind);
-  lastWatchedCall_ = std::max(lastWatchedCall_, message.correlation);
   if (recording_.windows.pauseAt(received.time).empty())
     recording_.writer.add({kind, process_, message.correlation, message.stream, message.event});
   std::pair covered(message.stream, received.time);
@@ -130,12 +124,6 @@ void MessageDecoder::on(const wire::CallSite& message, const Received& received)
   sampler_.addStack(std::move(stack));
 }
 
-void MessageDecoder::on(const wire::CallOrigin& message, const Received& /*received*/) {
-  const std::size_t position = message.correlation % PublishedNames::kOriginsKept;
-  if (position >= names_.origins.size()) names_.origins.resize(position + 1);
-  names_.origins[position] = message;
-}
-
 void MessageDecoder::on(const wire::GraphNode& message, const Received& received) {
   if (const auto original = names_.graphNodeRanges.find(message.clonedFrom); original != names_.graphNodeRanges.end()) {
     names_.graphNodeRanges[message.node] = original->second;
@@ -146,6 +134,14 @@ void MessageDecoder::on(const wire::GraphNode& message, const Received& received
 
 void MessageDecoder::on(const wire::Counter& message, const Received& received) {
   recording_.addCounter(std::string(received.text), std::string(received.detail), message.value);
+}
+
+void MessageDecoder::on(const wire::Cubin& message, const Received& received) {
+  recording_.kernelSamples.add(message, received.text);
+}
+
+void MessageDecoder::on(const wire::InstructionSeen& message, const Received& received) {
+  recording_.kernelSamples.add(message, received.text, received.detail);
 }
 
 void MessageDecoder::on(const wire::Reading& message, const Received& received) {

@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "collector/recorder/call_writer.h"
 #include "collector/recorder/operator_writer.h"
 #include "collector/recorder/ring_reader.h"
 #include "collector/recorder/tensor_ledger.h"
@@ -15,8 +16,8 @@ class WaitWriter;
 
 /// What a process has said that CUPTI's records are needed to make sense of.
 struct PublishedNames {
+  CallWriter calls;
   std::unordered_map<std::uint64_t, StringId> kernels;
-  std::map<std::pair<std::uint64_t, std::uint64_t>, StringId> calls;  ///< By callback domain and id.
   std::unordered_map<std::uint64_t, StringId> graphNodeRanges;        ///< The range in which each was captured.
 
   /// A call that waits for what a stream had been given by some time.
@@ -26,10 +27,6 @@ struct PublishedNames {
   };
   /// By stream, the last two: the very last may never have returned.
   std::map<std::uint32_t, std::array<StreamWait, 2>> streamWaits;
-
-  /// CUPTI holds a call's record back for under a second, in which a program makes fewer calls than this.
-  static constexpr std::size_t kOriginsKept = 1 << 20;
-  std::vector<wire::CallOrigin> origins;  ///< By correlation id, modulo that.
 };
 
 /// Turns one process's messages into events: it pairs pushes with pops, and joins with the threads joined.
@@ -53,8 +50,7 @@ class MessageDecoder {
   /// Sets a thread's name, unless the program has named it through NVTX.
   void suggestName(ThreadId thread, std::string_view systemName);
   bool sawNvtx() const { return sawNvtx_; }
-  /// The id of the latest call that a callback has reported.
-  std::uint32_t lastWatchedCall() const { return lastWatchedCall_; }
+  void takeOpenCalls(const wire::Ring& ring, Time end) { names_.calls.takeOpen(ring, end); }
 
  private:
   struct OpenEvent {
@@ -76,13 +72,15 @@ class MessageDecoder {
   void on(const wire::ThreadName& message, const Received& received);
   void on(const wire::StreamName& message, const Received& received);
   void on(const wire::KernelName& message, const Received& received);
-  void on(const wire::CallName& message, const Received& received);
+  void on(const wire::CallName& message, const Received& received) { names_.calls.add(message, received.text); }
   void on(const wire::DeviceName& message, const Received& received);
   void on(const wire::Sync& message, const Received& received);
   void on(const wire::CallSite& message, const Received& received);
-  void on(const wire::CallOrigin& message, const Received& received);
+  void on(const wire::Call& message, const Received& received) { names_.calls.add(message, received.time); }
   void on(const wire::GraphNode& message, const Received& received);
   void on(const wire::Counter& message, const Received& received);
+  void on(const wire::Cubin& message, const Received& received);
+  void on(const wire::InstructionSeen& message, const Received& received);
   void on(const wire::Reading& message, const Received& received);
   void on(const wire::Operator& message, const Received& received) { operators_.add(message, received); }
   void on(const wire::Modules& message, const Received& received) { operators_.add(message, received); }
@@ -116,7 +114,7 @@ class MessageDecoder {
   WaitWriter& waits_;
   ProcessId process_;
   int pid_;
-  PublishedNames names_;
+  PublishedNames names_{{recording_, process_, pid_}};
   OperatorWriter operators_{recording_, process_, pid_};
   std::map<std::uint8_t, TensorLedger> tensors_;  ///< By device.
   std::map<std::uint32_t, std::string> domains_;
@@ -129,7 +127,6 @@ class MessageDecoder {
   std::int64_t strayEnds_ = 0;
   Time captureEnded_ = kNoTime;
   bool sawNvtx_ = false;
-  std::uint32_t lastWatchedCall_ = 0;
 };
 
 }  // namespace kernlane::recorder

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "collector/control/controller.h"
+#include "collector/recorder/further_runs.h"
 #include "collector/recorder/injection.h"
 #include "collector/recorder/supervisor.h"
 #include "collector/recorder/trace_file.h"
@@ -32,32 +33,6 @@ std::string whyThereIsNothing(const RecordOptions& options, const Recording& rec
   if (recording.cudaStarted)
     return "No GPU work was recorded: the program started CUDA, but made no call that is traced.";
   return "No GPU work was recorded: the program made no CUDA call and no NVTX call.";
-}
-
-/// Counters make kernels run one at a time and several times over, so they are read in a run of their own.
-void measureKernels(const RecordOptions& options, Recording& timeline, Signals& signals) {
-  options.say("running the program again, to read its kernels' counters");
-  Listener listener;
-  Injection injection(options, listener.name());
-  injection.set(wire::kCountersVariable, fmt::to_string(fmt::join(countersFor(options.metrics), ",")));
-  injection.set(wire::kKernelsVariable, options.kernelsMeasured);
-  injection.set(wire::kLaunchesVariable, std::to_string(options.launchesMeasured));
-  Program program(options, injection.variables(), signals);
-  program.start();
-  Recording counting([](std::string_view) {});
-  CpuSampler none(counting, program.pid(), nullptr, CpuSampler::Extent::Nothing);
-  Supervisor(options, listener, signals, program, counting, none, wire::now()).run();
-  for (const auto& [kernel, counters] : counting.counters) {
-    Measurement& measurement = timeline.run.measurements.emplace_back(kernel, counters.begin()->second.second);
-    for (const auto& [name, sum] : counters) measurement.counters[name] = sum.first / static_cast<double>(sum.second);
-  }
-  timeline.run.properties["Metrics"] = options.metrics;
-  timeline.failed |= counting.failed || counting.counters.empty();
-  if (counting.failed) {
-    for (const std::string& warning : counting.run.warnings) timeline.run.warn(warning);
-  } else if (counting.counters.empty()) {
-    timeline.run.warn("No kernel was measured: none that was launched outside a graph has the name asked for.");
-  }
 }
 
 /// Null if none are wanted, or if the system forbids them and the user did not insist.
@@ -96,8 +71,6 @@ RecordResult record(const RecordOptions& options) {
   Recording recording([&](std::string_view bytes) { store.write(bytes); });
   if (options.keepLast) recording.writer.clockForDiscarding = wire::now;
   RunInfo& run = recording.run;
-  recording.tracesEveryCall = (options.api.empty() || options.api == "all") && options.captureRange.empty() &&
-                              options.delay == 0 && !options.duration && !options.paused;
   run.command = options.command;
   run.properties["Recorded by"] = "Kernlane " KERNLANE_VERSION;
   if (options.keepLast) run.properties["Kept"] = "the last " + formatDuration(*options.keepLast);
@@ -125,14 +98,7 @@ RecordResult record(const RecordOptions& options) {
   }
 
   const int waitStatus = program.waitStatus().value_or(0);
-  const bool wasInterrupted = signals.hasHad(SIGINT) || signals.hasHad(SIGTERM) || signals.hasHad(SIGHUP);
-  if (!options.metrics.empty() && recording.cudaStarted && !wasInterrupted) {
-    recording.writer.flush();
-    measureKernels(options, recording, signals);
-  } else if (!options.metrics.empty()) {
-    run.warn("No kernel was measured: the program did not start CUDA, or was stopped.");
-    recording.failed = true;
-  }
+  lookInsideKernels(options, recording, signals);
   run.ending =
       supervisor.stopReason() + (supervisor.stopReason().empty() ? "" : ", then ") + describeEnding(waitStatus);
   const bool missedSome = recording.census.report(options.command.front(), run);

@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "collector/recorder/procfs.h"
-#include "model/records/call_roles.h"
 #include "model/records/cupti_codes.h"
 #include "model/records/names.h"
 #include "model/records/units.h"
@@ -14,7 +13,6 @@
 namespace kernlane::recorder {
 namespace {
 
-constexpr std::size_t kRecentCalls = 1 << 18;
 constexpr std::size_t kMaxUntimed = 1 << 20;
 
 /// A copy, since the process can still write to the original. Fields that an older CUPTI lacks read as zero.
@@ -62,8 +60,7 @@ RecordDecoder::RecordDecoder(Recording& recording, ProcessId process, int pid, c
       catalog_(recording.catalog),
       process_(process),
       pid_(pid),
-      names_(names),
-      recentCalls_(kRecentCalls) {}
+      names_(names) {}
 
 bool RecordDecoder::isBelievable(std::uint64_t start, std::uint64_t end) const {
   return areOrdered(start, end) && static_cast<Time>(start) > catalog_.processes[process_].start - kSecond &&
@@ -73,8 +70,6 @@ bool RecordDecoder::isBelievable(std::uint64_t start, std::uint64_t end) const {
 bool RecordDecoder::isSettled(std::uint32_t kind, std::span<const std::byte> record) const {
   const auto hasTimes = [&](const auto& fields) { return isBelievable(fields.start, fields.end); };
   switch (kind) {
-    case CUPTI_ACTIVITY_KIND_RUNTIME:
-    case CUPTI_ACTIVITY_KIND_DRIVER: return hasTimes(copyOf<CUpti_ActivityAPI>(record));
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return hasTimes(copyOf<CUpti_ActivityKernel9>(record));
     case CUPTI_ACTIVITY_KIND_MEMCPY: return hasTimes(copyOf<CUpti_ActivityMemcpy6>(record));
     case CUPTI_ACTIVITY_KIND_MEMCPY2: return hasTimes(copyOf<CUpti_ActivityMemcpyPtoP4>(record));
@@ -92,13 +87,13 @@ void RecordDecoder::learnName(std::uint32_t kind, std::span<const std::byte> rec
 
 void RecordDecoder::decode(std::uint32_t kind, std::span<const std::byte> record, bool finished) {
   switch (kind) {
-    case CUPTI_ACTIVITY_KIND_RUNTIME:
-    case CUPTI_ACTIVITY_KIND_DRIVER: return decodeCall(kind, record);
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return decodeKernel(record, finished);
     case CUPTI_ACTIVITY_KIND_MEMCPY: {
       auto copy = copyOf<CUpti_ActivityMemcpy6>(record);
       if (copy.runtimeCorrelationId != 0) copy.correlationId = copy.runtimeCorrelationId;
-      return addWork(copy, catalog_.describeTransfer(describeCopy(copy)), finished);
+      Descriptor descriptor = describeCopy(copy);
+      if (copy.copyCount > 1) descriptor.detail = catalog_.intern(fmt::format("A batch of {} copies", +copy.copyCount));
+      return addWork(copy, catalog_.describeTransfer(descriptor), finished);
     }
     case CUPTI_ACTIVITY_KIND_MEMCPY2: {
       const auto copy = copyOf<CUpti_ActivityMemcpyPtoP4>(record);
@@ -121,41 +116,11 @@ void RecordDecoder::decode(std::uint32_t kind, std::span<const std::byte> record
   }
 }
 
-std::optional<Site> RecordDecoder::siteOf(std::uint32_t correlation) const {
-  const std::size_t position = correlation % PublishedNames::kOriginsKept;
-  if (position >= names_.origins.size() || names_.origins[position].correlation != correlation) return std::nullopt;
-  return Site(pid_, names_.origins[position].site);
-}
-
-void RecordDecoder::decodeCall(std::uint32_t kind, std::span<const std::byte> record) {
-  const auto call = copyOf<CUpti_ActivityAPI>(record);
-  const bool isDriver = kind == CUPTI_ACTIVITY_KIND_DRIVER;
-  const auto domain = isDriver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API;
-  StringId name = nameOrEmpty(names_.calls, std::pair<std::uint64_t, std::uint64_t>(domain, +call.cbid));
-  if (name == StringId::Empty)
-    name = catalog_.intern(fmt::format("{} call {}", isDriver ? "Driver" : "Runtime", +call.cbid));
-  const DescriptorId descriptor = catalog_.describe(
-      {.flags = static_cast<std::uint16_t>(isDriver ? kDriverApi : 0), .name = name, .result = call.returnValue});
-  const TrackId track = catalog_.threadTrack(TrackKind::Calls, catalog_.thread(process_, call.threadId));
-
-  if (areOrdered(call.start, call.end)) {
-    const Event event = timed(call.start, call.end, descriptor, call.correlationId);
-    recording_.add(track, event, siteOf(event.correlation));
-    lastCall_ = std::max(lastCall_, {event.correlation, event.end()});
-    recentCalls_[event.correlation % kRecentCalls] = {event.correlation, event.end()};
-    if (call.returnValue == 0 && roleOf(catalog_.strings[name]) == Role::DeviceWait) {
-      lastDeviceWait_ = std::max(lastDeviceWait_, event.start);
-    }
-  } else if (isBelievable(call.start, call.start) && untimed_.size() < kMaxUntimed) {
-    untimed_.push_back({track, descriptor, call.correlationId, static_cast<Time>(call.start)});
-  }
-}
-
 void RecordDecoder::decodeKernel(std::span<const std::byte> record, bool finished) {
   const auto kernel = copyOf<CUpti_ActivityKernel9>(record);
   const auto name = reinterpret_cast<std::uintptr_t>(kernel.name);
   const auto count = [](std::int32_t value) { return static_cast<std::uint32_t>(value); };
-  const std::uint32_t clusterBlocks = kernel.clusterX * kernel.clusterY * kernel.clusterZ;
+  const auto clusterBlocks = static_cast<std::uint16_t>(kernel.clusterX * kernel.clusterY * kernel.clusterZ);
   learnName(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, record);
   const Descriptor descriptor{.kind = EventKind::Kernel,
                               .name = (name & wire::kNumberedName) != 0
@@ -168,8 +133,7 @@ void RecordDecoder::decodeKernel(std::span<const std::byte> record, bool finishe
                                          count(kernel.staticSharedMemory),
                                          count(kernel.dynamicSharedMemory),
                                          kernel.sharedMemoryExecuted,
-                                         clusterBlocks,
-                                         clusterBlocks > 0 ? kernel.maxActiveClusters : 0},
+                                         clusterBlocks > 0 ? kernel.maxActiveClusters : 0, clusterBlocks, greenContexts_.contains(+kernel.contextId) ? greenContexts_[+kernel.contextId] : std::uint16_t{0}},
                               .graphNode = kernel.graphNodeId};
   addWork(kernel, catalog_.describe(descriptor), finished);
 }
@@ -178,9 +142,11 @@ template <class Record>
 void RecordDecoder::addWork(const Record& record, DescriptorId descriptor, bool finished) {
   const TrackId track =
       catalog_.streamTrack(catalog_.device(process_, record.deviceId), record.contextId, record.streamId);
+  if (static_cast<std::int32_t>(record.correlationId - lastWork_.first) > 0) lastWork_.first = record.correlationId;
   if (finished ? areOrdered(record.start, record.end) : isBelievable(record.start, record.end)) {
     const Event event = timed(record.start, record.end, descriptor, record.correlationId);
     recording_.add(track, event);
+    lastWork_.second = std::max(lastWork_.second, event.end());
     if (Event& last = lastTimedWork_[track]; event.end() > last.end()) last = event;
   } else if (untimed_.size() < kMaxUntimed) {
     untimed_.push_back({track, descriptor, record.correlationId});
@@ -212,6 +178,7 @@ void RecordDecoder::decodeFacts(std::uint32_t kind, std::span<const std::byte> r
   } else if (kind == CUPTI_ACTIVITY_KIND_CONTEXT) {
     const auto context = copyOf<CUpti_ActivityContext3>(record);
     catalog_.processes[process_].streams[+context.nullStreamId].kind = StreamKind::LegacyDefault;
+    if (context.isGreenContext != 0) greenContexts_[+context.contextId] = context.numMultiprocessors;
   } else if (kind == CUPTI_ACTIVITY_KIND_STREAM) {
     const auto facts = copyOf<CUpti_ActivityStream>(record);
     Stream& stream = catalog_.processes[process_].streams[+facts.streamId];
@@ -241,6 +208,13 @@ void RecordDecoder::decodeReadings(std::uint32_t kind, std::span<const std::byte
     addSample(
         TrackKind::Allocations, memory.deviceId, "",
         {static_cast<Time>(memory.timestamp), static_cast<std::int64_t>(isRelease ? -memory.bytes : memory.bytes)});
+    if (numberIn(&memory.memoryPoolConfig.memoryPoolType) != CUPTI_ACTIVITY_MEMORY_POOL_TYPE_LOCAL) return;
+    auto& pools = poolSizes_[+memory.deviceId];
+    pools[+memory.memoryPoolConfig.address] = memory.memoryPoolConfig.pool.size;
+    std::uint64_t reserved = 0;
+    for (const auto& pool : pools) reserved += pool.second;
+    addSample(TrackKind::Counter, memory.deviceId, "Reserved by memory pools (MiB)",
+              {static_cast<Time>(memory.timestamp), static_cast<std::int64_t>(reserved >> 20)});
   } else if (kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) {
     const auto counter = copyOf<CUpti_ActivityUnifiedMemoryCounter3>(record);
     if (!areOrdered(counter.start, std::max(+counter.start, +counter.end))) return;
@@ -268,30 +242,21 @@ void RecordDecoder::decodeReadings(std::uint32_t kind, std::span<const std::byte
 
 void RecordDecoder::finish(Time end) {
   std::ranges::stable_sort(untimed_, {}, &Untimed::correlation);
-  std::set<std::uint32_t> neverReturned;
   const auto lastWaitOn = [&](TrackId track) {
-    Time covered = lastDeviceWait_;
+    Time covered = names_.calls.lastDeviceWait();
     if (const auto found = names_.streamWaits.find(catalog_.tracks[track].stream); found != names_.streamWaits.end()) {
-      for (const auto& wait : found->second)
-        covered = neverReturned.contains(wait.correlation) ? covered : std::max(covered, wait.covers);
+      for (const auto& wait : found->second) {
+        const CallWriter::Recent* call = names_.calls.recent(wait.correlation);
+        if (call == nullptr || call->hasReturned) covered = std::max(covered, wait.covers);
+      }
     }
     return covered;
   };
   std::set<TrackId> stalledStreams;
   std::int64_t lostTimes = 0;
   for (const Untimed& item : untimed_) {
-    if (item.start == kNoTime) continue;
-    neverReturned.insert(item.correlation);
-    recording_.add(item.track,
-                   {item.start, TimeRange{item.start, end}.length(), catalog_.flagged(item.descriptor, kUnfinished),
-                    item.correlation},
-                   siteOf(item.correlation));
-    recentCalls_[item.correlation % kRecentCalls] = {item.correlation, item.start};
-  }
-  for (const Untimed& item : untimed_) {
-    if (item.start != kNoTime) continue;
-    const RecentCall& call = recentCalls_[item.correlation % kRecentCalls];
-    const Time issued = call.correlation == item.correlation && call.end != 0 ? call.end : end;
+    const CallWriter::Recent* call = names_.calls.recent(item.correlation);
+    const Time issued = call != nullptr ? call->end : end;
     const Event& lastTimed = lastTimedWork_[item.track];
     const Time start = std::max(issued, lastTimed.end());
     // In each stream, only the first piece of work that nothing is known to have outlasted can have been running.

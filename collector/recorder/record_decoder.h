@@ -21,8 +21,8 @@ class RecordDecoder {
   /// `finished` is false for a record that CUPTI was still working on.
   void decode(std::uint32_t kind, std::span<const std::byte> record, bool finished);
 
-  /// The highest id and the latest end among the calls decoded so far.
-  std::pair<std::uint32_t, Time> lastCall() const { return lastCall_; }
+  /// The highest id and the latest end among the GPU work decoded so far.
+  std::pair<std::uint32_t, Time> lastWork() const { return lastWork_; }
   /// Places the work that never got its times.
   void finish(Time end);
 
@@ -31,15 +31,8 @@ class RecordDecoder {
     TrackId track{};
     DescriptorId descriptor{};
     std::uint32_t correlation = 0;
-    Time start = kNoTime;  ///< Known for calls only.
-  };
-  struct RecentCall {
-    std::uint32_t correlation = 0;
-    Time end = 0;
   };
 
-  std::optional<Site> siteOf(std::uint32_t correlation) const;
-  void decodeCall(std::uint32_t kind, std::span<const std::byte> record);
   void decodeKernel(std::span<const std::byte> record, bool finished);
   template <class Record>
   void addWork(const Record& record, DescriptorId descriptor, bool finished);
@@ -53,11 +46,11 @@ class RecordDecoder {
   int pid_;
   const PublishedNames& names_;
   std::unordered_map<std::uint64_t, StringId> namesByAddress_;
-  std::vector<RecentCall> recentCalls_;
   std::vector<Untimed> untimed_;
   std::map<TrackId, Event> lastTimedWork_;
-  Time lastDeviceWait_ = kNoTime;
-  std::pair<std::uint32_t, Time> lastCall_{0, kNoTime};
+  std::map<std::uint32_t, std::uint16_t> greenContexts_;                        ///< Their numbers of SMs.
+  std::map<std::uint32_t, std::map<std::uint64_t, std::uint64_t>> poolSizes_;  ///< By device and address.
+  std::pair<std::uint32_t, Time> lastWork_{0, kNoTime};
 };
 
 }  // namespace kernlane::recorder

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "collector/kernels/kernel_samples.h"
 #include "collector/recorder/call_sites.h"
 #include "collector/recorder/capture_windows.h"
 #include "collector/recorder/census.h"
@@ -45,6 +46,7 @@ class Recording {
   CallSites callSites{catalog, writer};
   CaptureWindows windows;
   Census census;
+  kernels::KernelSamples kernelSamples;
 
   std::int64_t events = 0;  ///< Of the program's own: calls, GPU work and ranges.
   std::int64_t gpuOperations = 0;
@@ -62,7 +64,6 @@ class Recording {
   bool watchesThreads = false;  ///< Of every process, whether or not it uses CUDA or NVTX.
   bool seesSwitches = false;
   bool readsPython = false;
-  bool tracesEveryCall = false;  ///< With no capture window, and both APIs on.
   bool failed = false;           ///< Tracing could not be done, and a warning says why.
 
  private:

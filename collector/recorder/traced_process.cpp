@@ -103,16 +103,13 @@ void TracedProcess::requestFlush() {
 
 /// CUPTI gives its records to whoever asked last, and says nothing. But our callbacks go on seeing calls.
 void TracedProcess::checkForAnotherProfiler(Time end) {
-  constexpr std::int64_t kCallsInFlight = 200;
-  const auto [lastId, lastEnd] = buffers_->decoder().lastCall();
-  if (!recording_.tracesEveryCall || recording_.dropped > 0 || messages_.lastWatchedCall() < lastId + kCallsInFlight)
-    return;
+  const auto [lastId, lastEnd] = buffers_->decoder().lastWork();
+  if (recording_.dropped > 0 || recording_.failed || !messages_.names().calls.launchedMuchAfter(lastId)) return;
   recording_.run.markLoss({std::max(lastEnd, recording_.catalog.processes[id_].start), end},
                           "Taken by another profiler");
   recording_.run.warn(
-      "Another profiler in the program, such as torch.profiler, took CUPTI over, so later CUDA work is missing here "
-      "and may be missing "
-      "from its trace too. Turn it off to record with Kernlane, or run without Kernlane and open its JSON here.");
+      "Another profiler in the program, such as torch.profiler, took CUPTI over, so later GPU work is missing here "
+      "and may be missing from its trace too. Turn it off to record with Kernlane, or run without Kernlane and open its JSON here.");
 }
 
 void TracedProcess::finish(Time end) {
@@ -122,6 +119,7 @@ void TracedProcess::finish(Time end) {
 
 void TracedProcess::closeWhatIsOpen(Time end) {
   for (const Mapping<wire::Ring>& ring : rings_) waits_.takeOpen(id_, *ring, end);
+  for (const Mapping<wire::Ring>& ring : rings_) messages_.takeOpenCalls(*ring, end);
   if (buffers_) buffers_->finish(end);
   if (buffers_) checkForAnotherProfiler(end);
   messages_.finish(end);

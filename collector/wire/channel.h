@@ -54,4 +54,18 @@ bool isToldToRecord();
 
 std::uint32_t currentTid();
 
+/// The first of the ring's `places` that no thread has, which is then this one's. Null if there is none.
+template <class Places>
+auto* takePlace(Places& places, std::atomic<std::uint32_t>& everUsed) {
+  for (std::uint32_t i = 0; i < std::size(places); ++i) {
+    std::atomic<std::uint32_t>& owner = places[i].tid;
+    if (std::uint32_t nobody = 0; owner != 0 || !owner.compare_exchange_strong(nobody, currentTid())) continue;
+    std::uint32_t used = everUsed;
+    while (used <= i && !everUsed.compare_exchange_weak(used, i + 1)) {
+    }
+    return &places[i];
+  }
+  return static_cast<decltype(&places[0])>(nullptr);
+}
+
 }  // namespace kernlane::wire

@@ -73,9 +73,15 @@ struct Sync {
 struct CallSite {
   std::uint64_t site;
 };
-struct CallOrigin {
-  std::uint64_t site;
+/// It has just returned, or capture has ended under it. One may be told of twice.
+struct Call {
+  std::int64_t began;
+  std::uint64_t site;  ///< 0 for none.
   std::uint32_t correlation;
+  std::uint32_t result;
+  std::uint32_t tid;
+  std::uint16_t id;
+  std::uint16_t domain;
 };
 /// It has just been made on this thread.
 struct GraphNode {
@@ -85,6 +91,16 @@ struct GraphNode {
 /// The text is the kernel, and the detail the counter.
 struct Counter {
   double value;
+};
+/// The text is the next piece of a module's machine code.
+struct Cubin {
+  std::uint64_t offset;
+  std::uint32_t crc;
+};
+/// The text is its function, and the detail an InstructionTally.
+struct InstructionSeen {
+  std::uint32_t crc;  ///< Of its cubin.
+  std::uint32_t offset;
 };
 /// The text is what was read.
 struct Reading {
@@ -204,6 +220,6 @@ using AnyMessage =
     std::variant<RangePush, RangePop, RangeStart, RangeEnd, Mark, OtherRange, DomainName, ThreadName, StreamName,
                  KernelName, CallName, DeviceName, Sync, GraphNode, Counter, Reading, ThreadStart, ThreadEnd, JoinBegin,
                  JoinEnd, ProcessStart, Wait, Wake, SocketPair, CaptureBegin, CaptureEnd, Dropped, Overhead, Property,
-                 Warning, Failure, CallSite, CallOrigin, Operator, Modules, TensorChange, Unreached>;
+                 Warning, Failure, CallSite, Call, Operator, Modules, TensorChange, Unreached, Cubin, InstructionSeen>;
 
 }  // namespace kernlane::wire

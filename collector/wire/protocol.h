@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <optional>
 #include <string>
 
 #include "collector/wire/messages.h"
@@ -28,6 +29,8 @@ constexpr const char* kWaitsVariable = "KERNLANE_WAITS";        ///< If it is no
 constexpr const char* kSamplingVariable = "KERNLANE_SAMPLING";  ///< The timers' period in nanoseconds; 0 for no timers.
 constexpr const char* kGpuSamplingVariable = "KERNLANE_GPU_SAMPLING";  ///< If set, the period in nanoseconds.
 constexpr const char* kCountersVariable = "KERNLANE_COUNTERS";  ///< If set, these are read and nothing is traced.
+/// If set, nothing is traced, and instructions are counted in the kernels whose names have these hashes.
+constexpr const char* kHotKernelsVariable = "KERNLANE_HOT_KERNELS";
 constexpr const char* kKernelsVariable = "KERNLANE_KERNELS";    ///< What the name of a kernel to measure holds.
 constexpr const char* kLaunchesVariable = "KERNLANE_LAUNCHES";  ///< How many launches of each to measure.
 
@@ -48,6 +51,11 @@ inline std::int64_t now() {
 constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
   hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
   return hash ^ hash >> 32;
+}
+
+/// A word for kHotKernelsVariable. Whole names could outgrow the environment.
+inline std::string hotKernelWord(std::string_view kernel) {
+  return " " + std::to_string(std::hash<std::string_view>()(kernel)) + " ";
 }
 
 /// Sent with the segment's descriptor.
@@ -89,6 +97,21 @@ struct alignas(64) OpenWait {
   } facts;
 };
 
+/// The CUDA call that a thread is in just now, so that it is known if it never returns.
+struct alignas(64) OpenCall {
+  std::atomic<std::uint32_t> tid;   ///< Of the thread that has taken this place.
+  std::atomic<std::int64_t> began;  ///< 0 between calls. It is written after the rest.
+  Call call;
+
+  /// From any thread. Nothing unless a call that began since then is under way; with 0, nothing.
+  std::optional<Call> readIfSince(std::int64_t since) const {
+    const std::int64_t before = began;
+    const Call copy = call;
+    std::atomic_thread_fence(std::memory_order_acquire);
+    return since != 0 && before >= since && began == before ? std::optional(copy) : std::nullopt;
+  }
+};
+
 /// By their DWARF numbers: those that a callee must keep, the stack pointer and the instruction pointer.
 constexpr int kSavedRegisters[] = {3, 6, 12, 13, 14, 15, 7, 16};
 constexpr std::size_t kMostOpenWaits = 4096;
@@ -104,7 +127,10 @@ struct Ring {
   std::atomic<std::int64_t> recorderSeenAt;
   std::atomic<Wish> wish;  ///< The user's, which a program that was started paused follows.
   std::atomic<std::uint32_t> openWaitsEverUsed;
+  std::atomic<std::uint32_t> openCallsEverUsed;
+  alignas(64) std::atomic<std::int64_t> callsSince;  ///< When capture began; 0 while it is off.
   OpenWait openWaits[kMostOpenWaits];
+  OpenCall openCalls[kMostOpenWaits];
   alignas(4096) std::byte bytes[kRingSize];
 
   std::atomic_ref<std::uint32_t> sizeAt(std::uint64_t position) {

@@ -7,7 +7,9 @@ namespace {
 RunInfo mergedRun(const Trace& trace) {
   RunInfo run = trace.sources.front().run;
   run.measurements = trace.measurements();
+  run.kernelCodes.clear();
   for (const Source& source : trace.sources) {
+    std::ranges::copy(source.run.kernelCodes, std::back_inserter(run.kernelCodes));
     for (const Loss& loss : source.run.losses) run.markLoss(loss.span, loss.what);
     run.complete &= source.run.complete;
     for (const std::string& warning : source.run.warnings) run.warn(warning);

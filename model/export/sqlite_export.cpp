@@ -92,7 +92,7 @@ void writeSqlite(const Analysis& analysis, const std::filesystem::path& path) {
     database.insert("devices", id, catalog.devices[id].process, catalog.devices[id].ordinal, catalog.devices[id].name);
   }
   const auto addShape = [&](std::size_t id, const Descriptor& shape, std::string_view name) {
-    const auto& [grid, block, registers, staticShared, dynamicShared, carveout, clusterBlocks, residentClusters] =
+    const auto& [grid, block, registers, staticShared, dynamicShared, carveout, residentClusters, clusterBlocks, sms] =
         shape.launch;
     database.insert("shapes", id, kindName(shape.kind), name, shape.bytes, grid[0], grid[1], grid[2], block[0],
                     block[1], block[2], registers, staticShared + dynamicShared, shape.result);

@@ -39,6 +39,7 @@ void encode(const RunInfo& run, Run& message) {
       measurement.add_values(value);
     }
   }
+  for (const auto& code : run.kernelCodes) encode(*code, *message.add_kernel_codes());
   for (const auto& [span, what] : run.losses) {
     Loss& loss = *message.add_losses();
     loss.set_begin(span.begin);
@@ -69,6 +70,12 @@ void decode(const Run& message, RunInfo& run) {
         run.measurements.emplace_back(stored.kernel(), static_cast<std::int64_t>(stored.launches())).counters;
     for (int i = 0; i < std::min(stored.counters_size(), stored.values_size()); ++i)
       counters[stored.counters(i)] = stored.values(i);
+  }
+  run.kernelCodes.clear();
+  for (const KernelCode& stored : message.kernel_codes()) {
+    const auto code = std::make_shared<kernlane::KernelCode>();
+    decode(stored, *code);
+    run.kernelCodes.push_back(code);
   }
   for (const Loss& loss : message.losses()) run.markLoss({loss.begin(), loss.end()}, loss.what());
   for (const Property& property : message.properties()) run.properties[property.name()] = property.value();
@@ -175,6 +182,7 @@ void encode(const Descriptor& descriptor, Shape& message) {
   message.set_shared_carveout(launch.sharedCarveout);
   message.set_cluster_blocks(launch.clusterBlocks);
   message.set_resident_clusters(launch.residentClusters);
+  message.set_multiprocessors(launch.multiprocessors);
   message.set_graph_node(descriptor.graphNode);
   message.set_result(descriptor.result);
   message.set_faults(descriptor.faults);
@@ -196,8 +204,7 @@ std::optional<Descriptor> decode(const Shape& message) {
                                    .staticShared = message.static_shared(),
                                    .dynamicShared = message.dynamic_shared(),
                                    .sharedCarveout = message.shared_carveout(),
-                                   .clusterBlocks = message.cluster_blocks(),
-                                   .residentClusters = message.resident_clusters()},
+                                   .residentClusters = message.resident_clusters(), .clusterBlocks = static_cast<std::uint16_t>(message.cluster_blocks()), .multiprocessors = static_cast<std::uint16_t>(message.multiprocessors())},
                         .result = message.result(),
                         .faults = message.faults(),
                         .bytes = message.bytes(),

@@ -12,6 +12,9 @@ namespace kernlane::format {
 void encode(const RunInfo& run, Run& message);
 void decode(const Run& message, RunInfo& run);
 
+void encode(const kernlane::KernelCode& code, KernelCode& message);
+void decode(const KernelCode& message, kernlane::KernelCode& code);
+
 /// Leaves the streams alone: a frame describes only those that it uses.
 void encode(const kernlane::Process& process, Process& message);
 void decode(const Process& message, kernlane::Process& process);

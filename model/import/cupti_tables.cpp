@@ -88,7 +88,7 @@ void CuptiTables::readKernels(const std::string& from) {
       [&](Cell start, Cell end, Cell pid, Cell device, Cell context, Cell number, Cell id, Cell name, Cell gridX,
           Cell gridY, Cell gridZ, Cell blockX, Cell blockY, Cell blockZ, Cell registers, Cell staticShared,
           Cell dynamicShared, Cell carveout, Cell node, Cell clusterX, Cell clusterY, Cell clusterZ, Cell clusters) {
-        const std::uint32_t clusterBlocks = clusterX.u32() * clusterY.u32() * clusterZ.u32();
+        const auto clusterBlocks = static_cast<std::uint16_t>(clusterX.u32() * clusterY.u32() * clusterZ.u32());
         const Descriptor kernel{.kind = EventKind::Kernel,
                                 .name = string(name),
                                 .launch = {{gridX.u32(), gridY.u32(), gridZ.u32()},
@@ -97,8 +97,7 @@ void CuptiTables::readKernels(const std::string& from) {
                                            staticShared.u32(),
                                            dynamicShared.u32(),
                                            carveout.u32(),
-                                           clusterBlocks,
-                                           clusterBlocks > 0 ? clusters.u32() : 0},
+                                           clusterBlocks > 0 ? clusters.u32() : 0, clusterBlocks},
                                 .graphNode = static_cast<std::uint64_t>(*node)};
         builder_.add(stream(pid, device, context, number), event(start, end, catalog_.describe(kernel), id.u32()));
       });

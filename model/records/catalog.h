@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/records/event.h"
+#include "model/records/kernel_code.h"
 #include "model/records/metrics.h"
 
 namespace kernlane {
@@ -28,6 +29,7 @@ struct RunInfo {
 
   std::vector<Loss> losses;
   std::vector<Measurement> measurements;
+  KernelCodes kernelCodes;
   /// By path, the fingerprint of each of the program's own source files that a stack passes through.
   std::map<std::string, std::uint64_t> sourceFiles;
 
@@ -89,6 +91,10 @@ struct Device {
   std::uint64_t l2Bytes = 0;
   std::uint64_t clockHertz = 0;
   std::uint32_t copyEngines = 0;
+
+  std::uint32_t multiprocessorsFor(const LaunchShape& launch) const {
+    return launch.multiprocessors != 0 ? launch.multiprocessors : multiprocessors;
+  }
 };
 
 /// Stored in traces: append, never renumber.

@@ -61,8 +61,9 @@ struct LaunchShape {
   std::uint32_t staticShared = 0;
   std::uint32_t dynamicShared = 0;
   std::uint32_t sharedCarveout = 0;    ///< Shared memory per SM that the driver chose; 0 when unknown.
-  std::uint32_t clusterBlocks = 0;     ///< 0 without clusters.
   std::uint32_t residentClusters = 0;  ///< The most that the whole GPU holds at once; 0 when unknown.
+  std::uint16_t clusterBlocks = 0;     ///< 0 without clusters.
+  std::uint16_t multiprocessors = 0;   ///< Those of its green context; 0 for all of the GPU's.
 
   std::uint64_t blocks() const { return std::uint64_t{grid[0]} * grid[1] * grid[2]; }
   std::uint64_t threadsPerBlock() const { return std::uint64_t{block[0]} * block[1] * block[2]; }

@@ -127,6 +127,7 @@ constexpr Row kKnowledge[] = {
     {SystemFunction, Anywhere, "__device_stub_"},
     {DriverLibrary, AtStart, "libcuda"},
     {DriverLibrary, AtStart, "libcupti"},
+    {DriverLibrary, AtStart, "libnvperf"},
     {DriverLibrary, AtStart, "libkernlane"},
     {DriverLibrary, AtStart, "libToolsInjection"},
     // OpenMP

@@ -36,6 +36,7 @@ void addKernelFacts(const Device& device, const Descriptor& kernel, Facts& facts
   facts.emplace_back("Grid", dimensionsText(launch.grid));
   facts.emplace_back("Block", dimensionsText(launch.block));
   if (launch.clusterBlocks > 1) facts.emplace_back("Cluster", countOf(launch.clusterBlocks, "block"));
+  if (launch.multiprocessors != 0) facts.emplace_back("Green context", countOf(launch.multiprocessors, "SM"));
   if (launch.registers != 0) facts.emplace_back("Registers", std::to_string(launch.registers));
   if (launch.threadsPerBlock() != 0) {
     facts.emplace_back("Shared memory", fmt::format("{} static, {} dynamic", formatBytes(launch.staticShared),

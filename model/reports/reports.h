@@ -49,6 +49,9 @@ Table cpuReport(const Analysis& analysis);
 Table hotspotsReport(const Analysis& analysis);
 Table metricsReport(const Analysis& analysis);
 Table rooflineReport(const Analysis& analysis);
+Table guideReport(const Analysis& analysis);
+Table sourceReport(const Analysis& analysis);
+Table instructionsReport(const Analysis& analysis);
 Table ranksReport(const Analysis& analysis);
 
 struct RankTime;

@@ -131,6 +131,24 @@ TEST_F(Recording, AnotherProfilerInTheProgramIsNamed) {
   EXPECT_THAT(record("env CUPTI_IS_TAKEN=1 cuda_program 10").errors, HasSubstr("torch.profiler"));
 }
 
+TEST_F(Recording, ACallThatNeverReturnsIsKeptOnce) {
+  record("--timeout 500ms cuda_program stuck");
+  EXPECT_EQ(std::pair(calls("cudaStreamSynchronize"), has("cuStreamSynchronize")), std::pair(1L, false));
+  EXPECT_TRUE(std::ranges::any_of(trace()->catalog.descriptors, [](const Descriptor& call) {
+    return call.kind == EventKind::Call && call.has(kUnfinished);
+  }));
+  record("--api driver --timeout 500ms cuda_program stuck");
+  EXPECT_EQ(std::pair(has("cudaStreamSynchronize"), calls("cuStreamSynchronize")), std::pair(false, 1L));
+}
+
+TEST_F(Recording, ACallThatOutlastsItsWindowEndsWithIt) {
+  record("--capture-profiler-api cuda_program start stuck-beside nap stop start 1 stop");
+  EXPECT_TRUE(has("cudaStreamSynchronize"));
+  EXPECT_TRUE(std::ranges::none_of(trace()->catalog.descriptors, [](const Descriptor& call) {
+    return call.kind == EventKind::Call && call.has(kUnfinished);
+  }));
+}
+
 TEST_F(Recording, CapturesOnlyWithinTheProfilerCalls) {
   record("--capture-profiler-api cuda_program 1 start 20 stop 300 start 4 stop");
   EXPECT_EQ(std::pair(calls("tick"), warningsOf(*trace())), std::pair(24L, std::string()));

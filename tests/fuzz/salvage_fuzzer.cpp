@@ -17,9 +17,9 @@ void fuzz(std::string_view input) {
 
   std::string file;
   recorder::Recording recording([&](std::string_view bytes) { file += bytes; });
-  const recorder::PublishedNames names;
   const ProcessId process = recording.catalog.processes.add({.pid = 1, .start = 0});
   constexpr int kNoProcess = -1;
+  const recorder::PublishedNames names{{recording, process, kNoProcess}};
   recorder::BufferReader reader(std::move(activity), recording, {recording, process, kNoProcess, names});
   for (const Time now : {Time{0}, kSecond}) reader.watch(now);
   reader.consume(reader.fullBuffers());

@@ -1,6 +1,6 @@
 """What recording costs the program, beside Nsight Systems. Tools take turns, so that the machine's drift falls on all alike.
 
-usage: KERNLANE_BIN=bin python3 overhead.py [ROUNDS [storm|train|window|sampling|stopped...]]
+usage: KERNLANE_BIN=bin python3 overhead.py [ROUNDS [storm|train|operators|idle|sampling...]]
 """
 import json
 import os
@@ -10,6 +10,7 @@ import socket
 import statistics
 import subprocess
 import sys
+from pathlib import Path
 
 from harness import BIN, PROGRAMS, WORK, run
 
@@ -19,16 +20,20 @@ PLAIN = [*KERNLANE, "--no-waits", "--no-switches", "--no-cpu-sampling"]
 TOOLS = {"alone": [], "kernlane": KERNLANE, "plain": PLAIN}
 IN_PYTHON = {"torch.profiler": ["profiler"], "torch.profiler with stacks and shapes": ["profiler", "shapes"]}
 OPERATORS = {option: [*KERNLANE, option] for option in ("--operators", "--operators=shapes")} | dict.fromkeys(IN_PYTHON, [])
-if shutil.which("nsys"):
-    TOOLS["nsys"] = ["nsys", "profile", "-t", "cuda,nvtx", "-s", "none", "-f", "true", "-o", "overhead-%p"]
+NSYS = shutil.which("nsys") or next(Path("/opt/nvidia").glob("nsight-compute/*/host/target-linux-x64/nsys"), None)
+if NSYS:
+    TOOLS["nsys"] = [NSYS, "profile", "-t", "cuda,nvtx", "-s", "none", "-f", "true", "-o", "overhead-%p"]
+IDLE = {"alone": [], "paused": [*KERNLANE, "--paused"], "after a window": [*KERNLANE, "--capture-profiler-api"]}
+# Each tool, and the one that it is measured against
+PAIRS = {"kernlane": ["plain", "nsys"], "paused": ["alone"], "after a window": ["alone"], "in a window": ["kernlane"]}
 
 
 def show(title, times):
     print(title, *(f"| {tool} {statistics.median(each):g} ({min(each):g} to {max(each):g})" for tool, each in times.items()), flush=True)
-    if "plain" in times:
-        ratios = [100 * (full / plain - 1) for full, plain in zip(times["kernlane"], times["plain"])]
+    for tool, other in ((tool, other) for tool in PAIRS for other in PAIRS[tool] if {tool, other} <= times.keys()):
+        ratios = [100 * (ours / theirs - 1) for ours, theirs in zip(times[tool], times[other])]
         margin = 1.96 * statistics.stdev(ratios) / len(ratios) ** 0.5
-        print(f"  waits, switches and samples add {statistics.mean(ratios):.1f} % ± {margin:.1f} (95 %), in paired turns", flush=True)
+        print(f"  {tool} against {other}: {statistics.mean(ratios):+.1f} % ± {margin:.1f} (95 %), in paired turns", flush=True)
 
 
 def launches(program, tools):
@@ -68,10 +73,10 @@ def train(tools):
 
 CASES = {
     "storm": lambda: [launches(["./storm", "200000", threads], TOOLS) for threads in "14"],
-    "train": lambda: train(TOOLS | OPERATORS),
-    "window": lambda: train({"kernlane": KERNLANE, "in a window": [*KERNLANE, "--duration", "3600s"]}),
+    "train": lambda: train(TOOLS | IDLE | {"in a window": [*KERNLANE, "--duration", "3600s"]}),
+    "operators": lambda: train({"alone": []} | OPERATORS),
     "sampling": lambda: launches(["./storm", "200000", "1"], {"kernlane": KERNLANE, "--gpu-sampling": [*KERNLANE, "--gpu-sampling"]}),
-    "stopped": lambda: launches(["./corners", "stopped"], {"alone": [], "kernlane": [*KERNLANE, "--capture-profiler-api"]}),
+    "idle": lambda: [launches(["./storm", "200000", threads], IDLE) for threads in "14"],
 }
 for name in sys.argv[2:] or CASES:
     CASES[name]()

@@ -1,6 +1,8 @@
 """Ordinary programs, recorded to their end."""
+import os
 import sys
 import unittest
+from pathlib import Path
 
 from harness import BIN, PROGRAMS, WORK, Recording, needs, planted, run
 
@@ -31,10 +33,16 @@ class Planted(unittest.TestCase):
                              "one_block": (1, "warps"), "saxpy<256>": (1, "warps")}.items():
             self.assertEqual([(row["theoretical"], row["limiter"]) for row in rows if name in row["name"]], [wanted])
 
-    def test_with_our_own_cupti(self):
-        ours = Recording("own-cupti", "./planted", KERNLANE_CUPTI=str(BIN.parent / "lib/kernlane/libcupti.so"))
-        self.assertEqual([ours.calls(kind) for kind in ("kernel", "memcpy", "memset")], [2200, 240, 4])
-        self.assertEqual(ours.info()["warnings"], [])
+    def test_with_our_own_cupti_and_any_others(self):
+        """KERNLANE_OTHER_CUPTIS has their paths, with spaces between."""
+        for library in [str(BIN.parent / "lib/kernlane/libcupti.so"), *os.environ.get("KERNLANE_OTHER_CUPTIS", "").split()]:
+            with self.subTest(library):
+                other = Recording("other-cupti", "./planted", KERNLANE_CUPTI=library)
+                self.assertEqual([other.calls(kind) for kind in ("kernel", "memcpy", "memset")], [2200, 240, 4])
+                self.assertEqual((other.calls("api"), other.info()["warnings"]), (planted().calls("api"), []))
+                windows = Recording("other-windows", "./corners", "cycles", options=["--capture-profiler-api"], KERNLANE_CUPTI=library)
+                self.assertEqual((windows.calls("kernel"), windows.calls("api", "cudaGraphLaunch")), (60, 20))
+                print(Path(library).name, end=" ... ")
 
 
 class OtherPrograms(unittest.TestCase):
@@ -51,6 +59,13 @@ class OtherPrograms(unittest.TestCase):
     def test_every_round_of_a_while_node_appears(self):
         recording = Recording("while", "./corners", "while")
         self.assertEqual((recording.process.stdout, recording.calls("kernel", "count_down")), ("cudaSuccess\n", 10))
+
+    def test_pools_batches_and_green_contexts(self):
+        recording = Recording("newer", "./corners", "newer")
+        self.assertEqual((recording.process.stdout, recording.calls("kernel", "spin")), ("cudaSuccess\n", 50))
+        self.assertGreaterEqual(next(row["max"] for row in recording.report("counters") if "pools" in row["name"]), 100)
+        self.assertEqual(sum(row["bytes"] for row in recording.report("gpu-trace") if row["kind"] == "memcpy"), 8 * 4096)
+        self.assertNotIn("small-grid", {row["rule"] for row in recording.report("findings")})
 
     @needs("torch")
     def test_pytorch_training(self):

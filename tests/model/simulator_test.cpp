@@ -42,16 +42,16 @@ struct Trial {
 
   /// A change reaches only what a capture window shows.
   void openAt(Nanoseconds time) {
-    std::set<const Instruction*> shown;
+    std::set<const simulator::Instruction*> shown;
     const bool isRange = std::ranges::count(log.ranges, speedUp.name, &Log::Range::name) > 0;
     for (const Log::Work& work : log.work) {
       if (!isRange && work.start >= time) shown.insert(log.calls[work.call].instruction);
     }
     for (const Log::Range& range : log.ranges) {
-      for (const Instruction* at = range.first; isRange && range.start >= time && at->action != Action::EndRange; ++at)
+      for (const simulator::Instruction* at = range.first; isRange && range.start >= time && at->action != Action::EndRange; ++at)
         shown.insert(at);
     }
-    speedUp.applies = [=](const Instruction& instruction) { return shown.contains(&instruction); };
+    speedUp.applies = [=](const simulator::Instruction& instruction) { return shown.contains(&instruction); };
     saving = log.length() - run(program, speedUp).length();
   }
 

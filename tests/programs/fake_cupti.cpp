@@ -7,8 +7,9 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <map>
+#include <fstream>
 #include <mutex>
+#include <sstream>
 #include <set>
 #include <string>
 #include <utility>
@@ -24,8 +25,9 @@ struct State {
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   CUpti_CallbackFunc callback = nullptr;
+  void* userData = nullptr;
   std::set<CUpti_ActivityKind> kinds;
-  std::map<CUpti_CallbackId, bool> switchedCalls;
+  std::set<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> watched;
   std::uint8_t* buffer = nullptr;
   std::size_t size = 0;
   std::size_t used = 0;
@@ -46,46 +48,46 @@ unsigned long settingOr(const char* variable, unsigned long usual) {
 }
 
 /// Later releases append fields to a kernel's record.
-std::size_t sizeOf(CUpti_ActivityKind kind) {
+std::size_t recordSize() {
   static const std::size_t kKernelBytes = settingOr("KERNEL_RECORD_BYTES", sizeof(CUpti_ActivityKernel9));
-  return kind == CUPTI_ACTIVITY_KIND_RUNTIME ? sizeof(CUpti_ActivityAPI) : kKernelBytes;
+  return kKernelBytes;
 }
 
 template <class Record>
 void write(CUpti_ActivityKind kind, Record record) {
-  if (state.used + sizeOf(kind) > state.size) handOver();
+  if (state.used + recordSize() > state.size) handOver();
   if (std::size_t most = 0; state.buffer == nullptr) state.request(&state.buffer, &state.size, &most);
   auto* place = new (state.buffer + state.used) Record(record);
   __atomic_store_n(reinterpret_cast<std::uint32_t*>(place), kind, __ATOMIC_RELEASE);
-  state.used += sizeOf(kind);
+  state.used += recordSize();
 }
 
-void callBack(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name, const void* parameters) {
-  const CUpti_CallbackData data{.callbackSite = CUPTI_API_ENTER,
-                                .functionName = name,
-                                .functionParams = parameters,
-                                .correlationId = state.correlation};
-  if (state.callback != nullptr) state.callback(nullptr, domain, id, &data);
+/// With a callback before and after `body`. One that is made within another has its id.
+template <class Body>
+void call(CUpti_CallbackDomain domain, CUpti_CallbackId id, Body body, const void* parameters = nullptr) {
+  CUresult result = CUDA_SUCCESS;
+  if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) ++state.correlation;
+  CUpti_CallbackData data{.callbackSite = CUPTI_API_ENTER,
+                          .functionName = "",
+                          .functionParams = parameters,
+                          .functionReturnValue = &result,
+                          .correlationId = state.correlation};
+  if (state.watched.contains({domain, id})) state.callback(state.userData, domain, id, &data);
+  body();
+  data.callbackSite = CUPTI_API_EXIT;
+  if (state.watched.contains({domain, id})) state.callback(state.userData, domain, id, &data);
 }
 
-void writeCall(CUpti_CallbackId id) {
-  ++state.correlation;
-  callBack(CUPTI_CB_DOMAIN_RUNTIME_API, id, "", nullptr);
-  const auto start = static_cast<std::uint64_t>(now());
-  if (!(state.switchedCalls.contains(id) ? state.switchedCalls[id] : state.kinds.contains(CUPTI_ACTIVITY_KIND_RUNTIME)))
-    return;
-  write(CUPTI_ACTIVITY_KIND_RUNTIME, CUpti_ActivityAPI{.cbid = id,
-                                                       .start = start,
-                                                       .end = static_cast<std::uint64_t>(now()),
-                                                       .threadId = static_cast<std::uint32_t>(syscall(SYS_gettid)),
-                                                       .correlationId = state.correlation});
+void tellOf(CUpti_CallbackId id, void* resource) {
+  const CUpti_ResourceData data{.resourceDescriptor = resource};
+  if (state.watched.contains({CUPTI_CB_DOMAIN_RESOURCE, id})) state.callback(state.userData, CUPTI_CB_DOMAIN_RESOURCE, id, &data);
 }
 
 }  // namespace
 
 void fake::launch(const char* kernel, bool hangs) {
   const std::scoped_lock lock(state.mutex);
-  writeCall(CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000);
+  call(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, [] {});
   if (!state.kinds.contains(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)) return;
   const std::uint64_t start = hangs ? 0 : now();
   write(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUpti_ActivityKernel9{.registersPerThread = 16,
@@ -110,35 +112,44 @@ void launchByName(const char* kernel) {
   fake::launch(kName.c_str());
 }
 
-void fake::synchronise() {
-  const std::scoped_lock lock(state.mutex);
-  writeCall(CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020);
-  const cuStreamSynchronize_params parameters{};
-  callBack(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, "cuStreamSynchronize", &parameters);
+void fake::synchronise(bool hangs) {
+  std::unique_lock lock(state.mutex);
+  call(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020, [&] {
+    const cuStreamSynchronize_params parameters{};
+    const auto wait = [&] {
+      if (!hangs) return;
+      lock.unlock();
+      sleep(1000);
+    };
+    call(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, wait, &parameters);
+  });
 }
 
 void fake::getDevice() {
   const std::scoped_lock lock(state.mutex);
-  writeCall(CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020);
+  call(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020, [] {});
 }
 
-void fake::createContext() {
-  const CUpti_ResourceData data{};
-  state.callback(nullptr, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &data);
+void fake::createContext() { tellOf(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, nullptr); }
+
+void fake::loadModule(const char* cubin) {
+  const std::string bytes = (std::ostringstream() << std::ifstream(cubin).rdbuf()).str();
+  CUpti_ModuleResourceData module{.cubinSize = bytes.size(), .pCubin = bytes.data()};
+  tellOf(CUPTI_CBID_RESOURCE_MODULE_LOADED, &module);
 }
 
 void fake::dropRecords(std::size_t count) { state.dropped = count; }
 
 void fake::callProfilerApi(bool start) {
-  callBack(CUPTI_CB_DOMAIN_DRIVER_API,
-           start ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, "", nullptr);
+  const std::scoped_lock lock(state.mutex);
+  call(CUPTI_CB_DOMAIN_DRIVER_API,
+       start ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, [] {});
 }
 
 void fake::takeOver() {
   const std::scoped_lock lock(state.mutex);
   handOver();
   state.kinds.clear();
-  state.switchedCalls.clear();
 }
 
 CUptiResult cuptiGetVersion(std::uint32_t* version) {
@@ -146,10 +157,12 @@ CUptiResult cuptiGetVersion(std::uint32_t* version) {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback, void*) {
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback, void* userData) {
   if (state.callback != nullptr || std::getenv("CUPTI_IS_TAKEN") != nullptr)
     return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   state.callback = callback;
+  state.userData = userData;
+  if (subscriber != nullptr) *subscriber = reinterpret_cast<CUpti_SubscriberHandle>(&state);
   return CUPTI_SUCCESS;
 }
 
@@ -172,9 +185,9 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, std::uint8_t enable) {
+CUptiResult cuptiEnableCallback(std::uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   const std::scoped_lock lock(state.mutex);
-  state.switchedCalls[id] = enable != 0;
+  on != 0 ? void(state.watched.emplace(domain, id)) : void(state.watched.erase({domain, id}));
   return CUPTI_SUCCESS;
 }
 
@@ -186,7 +199,7 @@ CUptiResult cuptiActivityFlushAll(std::uint32_t forced) {
 
 CUptiResult cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t size, CUpti_Activity** record) {
   std::uint8_t* next = buffer;
-  if (*record != nullptr) next = reinterpret_cast<std::uint8_t*>(*record) + sizeOf((*record)->kind);
+  if (*record != nullptr) next = reinterpret_cast<std::uint8_t*>(*record) + recordSize();
   if (next >= buffer + size) return CUPTI_ERROR_MAX_LIMIT_REACHED;
   *record = reinterpret_cast<CUpti_Activity*>(next);
   return CUPTI_SUCCESS;
@@ -199,6 +212,10 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, std::uint32_t, std::siz
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, std::uint32_t id, const char** name) {
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id == CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize) {
+    *name = "cuStreamSynchronize";
+    return CUPTI_SUCCESS;
+  }
   *name = id == CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000        ? "cudaLaunchKernel_v7000"
           : id == CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020 ? "cudaStreamSynchronize_v3020"
           : id == CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020         ? "cudaGetDevice_v3020"
@@ -216,11 +233,7 @@ CUptiResult cuptiGetResultString(CUptiResult, const char** text) {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId, std::uint8_t) { return CUPTI_SUCCESS; }
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute, std::size_t*, void*) { return CUPTI_SUCCESS; }
-CUptiResult cuptiEnableCallback(std::uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain, CUpti_CallbackId) {
-  return CUPTI_SUCCESS;
-}
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType) { return CUPTI_SUCCESS; }
 CUptiResult cuptiGetDeviceId(CUcontext, std::uint32_t* device) {
   *device = 0;

@@ -7,7 +7,7 @@ namespace fake {
 
 /// Records a cudaLaunchKernel and its kernel. One that hangs never gets its times.
 void launch(const char* kernel, bool hangs = false);
-void synchronise();
+void synchronise(bool hangs = false);
 void dropRecords(std::size_t count);
 void callProfilerApi(bool start);
 /// What torch.profiler does: it takes the buffers for itself.
@@ -15,5 +15,6 @@ void takeOver();
 /// A call that only asks a question.
 void getDevice();
 void createContext();
+void loadModule(const char* cubin);
 
 }  // namespace fake

@@ -21,7 +21,8 @@ constexpr std::pair<const char*, const char*> kFlags[] = {
     {"--capture-profiler-api", "Only between cudaProfilerStart and cudaProfilerStop"},
     {"--paused", "Start paused"},
     {"--keep-last=60s", "Keep only the last minute"},
-    {"--metrics=all", "Hardware counters, in a second run"},
+    {"--source-lines", "Lines inside kernels, in a second run; stores their source"},
+    {"--metrics=all", "Hardware counters, in a run of their own"},
 };
 
 QLineEdit* field(const char* name, const QString& text, const char* hint) {
@@ -85,8 +86,6 @@ NewSessionDialog::NewSessionDialog(const LaunchSettings& initial, QWidget* paren
     form->addRow(flags_.size() == 1 ? "Record" : "", flags_.back().second);
   }
   form->addRow("&Kernels to measure", kernels_);
-  kernels_->setEnabled(flags_.back().second->isChecked());
-  connect(flags_.back().second, &QCheckBox::toggled, kernels_, &QWidget::setEnabled);
   auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
   buttons->addButton("Run", QDialogButtonBox::AcceptRole)->setDefault(true);
   connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);

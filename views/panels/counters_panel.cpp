@@ -7,28 +7,16 @@
 #include "views/charts/charts.h"
 
 namespace kernlane {
-namespace {
 
-const Name* selectedKernel(const Session& session) {
-  if (!session.selection()) return nullptr;
-  const Event event = session.trace().event(*session.selection());
-  return session.trace().descriptor(event).kind == EventKind::Kernel ? &session.trace().name(event.descriptor)
-                                                                     : nullptr;
-}
-
-}  // namespace
-
-CountersPanel::CountersPanel(Session& session, const std::function<void(const QString& kernel)>& measure) {
-  const char* whenEmpty = "No kernel has been measured. That takes a second run of the program.";
+CountersPanel::CountersPanel(Session& session) {
+  const char* whenEmpty = "No kernel has been measured. The Inside panel does that.";
   auto* roofline = new Chart;
   auto* tables = new QStackedWidget;
   for (const auto report : {rooflineReport, metricsReport})
     tables->addWidget(new ReportPanel(session, AnalysisPanel::Depth::Quick, report, whenEmpty));
   auto* readings = new ReportPanel(session, AnalysisPanel::Depth::Quick, countersReport, "Nothing was sampled here.");
-  auto* button = new QPushButton;
   auto* everything = new QCheckBox("Every counter");
   auto* controls = new QVBoxLayout;
-  controls->addWidget(button);
   controls->addWidget(everything);
   controls->addStretch();
   auto* page = new QFrame;
@@ -43,13 +31,8 @@ CountersPanel::CountersPanel(Session& session, const std::function<void(const QS
   (new QVBoxLayout(this))->addWidget(page);
   this->layout()->setContentsMargins({});
   connect(everything, &QCheckBox::toggled, tables, &QStackedWidget::setCurrentIndex);
-  connect(button, &QPushButton::clicked, this, [&session, measure] {
-    const Name* kernel = selectedKernel(session);
-    measure(kernel != nullptr ? QString::fromStdString(kernel->full) : QString());
-  });
-  connect(&session, &Session::selectionChanged, this, [&session, readings, roofline, button, everything] {
-    const Name* kernel = selectedKernel(session);
-    button->setText(kernel != nullptr ? "Measure This Kernel…" : "Measure All Kernels…");
+  connect(&session, &Session::selectionChanged, this, [&session, readings, roofline, everything] {
+    const Name* kernel = session.selectedKernel();
     readings->setVisible(!session.trace().tracksOf(TrackKind::Counter).empty());
     const std::vector<Measurement> measured = session.trace().measurements();
     roofline->setVisible(!measured.empty());

@@ -5,10 +5,10 @@
 
 namespace kernlane {
 
-/// What was sampled over time, the roofline, each measured kernel's verdict and figures, and the way to measure one.
+/// What was sampled over time, the roofline, and each measured kernel's verdict and figures.
 class CountersPanel : public QWidget {
  public:
-  CountersPanel(Session& session, const std::function<void(const QString& kernel)>& measure);
+  explicit CountersPanel(Session& session);
 };
 
 }  // namespace kernlane

@@ -148,6 +148,12 @@ ThreadId Session::selectedThread() const {
   return key.kind == TrackKind::Stream && !linked_.empty() ? trace_->key(linked_.front().track).thread : key.thread;
 }
 
+const Name* Session::selectedKernel() const {
+  if (!selection_) return nullptr;
+  const Event event = trace_->event(*selection_);
+  return trace_->descriptor(event).kind == EventKind::Kernel ? &trace_->name(event.descriptor) : nullptr;
+}
+
 void Session::setRange(TimeRange range) {
   if (range != scope().range) renewAnalysis({range, scope().threads});
 }

@@ -48,6 +48,8 @@ class Session : public QObject {
   /// Reveals what a thread is in during `span`: its innermost range or, failing that, its next call.
   void revealThread(ThreadId thread, TimeRange span);
   ThreadId selectedThread() const;
+  /// Null unless a kernel is selected.
+  const Name* selectedKernel() const;
 
   const Scope& scope() const { return analysis_->scope(); }
   void setRange(TimeRange range);

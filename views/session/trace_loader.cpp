@@ -5,7 +5,9 @@
 #include <QFileInfo>
 #include <QThread>
 
+#include "model/analysis/kernels/guide.h"
 #include "model/import/load_trace.h"
+#include "model/records/error.h"
 #include "model/trace/trace_builder.h"
 #include "views/text.h"
 
@@ -14,6 +16,19 @@ namespace {
 
 constexpr std::int64_t kBytesPerEvent = 32;  // 21 stored, and room to look at them
 constexpr int kFollowInterval = 100;         // milliseconds
+
+TracePtr withAnalyses(TracePtr trace, const QStringList& files) {
+  for (const QString& file : files) {
+    try {
+      trace = withKernelsOf(*trace, *loadTrace({pathOf(file)}));
+    } catch (const Error& error) {
+      const auto warned = std::make_shared<Trace>(*trace);
+      warned->sources.front().run.warn(std::string("An analysis of its kernels is missing: ") + error.what());
+      trace = warned;
+    }
+  }
+  return trace;
+}
 
 }  // namespace
 
@@ -54,15 +69,20 @@ void TraceLoader::load(const QStringList& files, TimeRange wanted) {
   for (const QString& file : files) paths.push_back(pathOf(file));
   session_.setFocus(ThreadId::None);
   session_.setTrace(std::make_shared<Trace>(), true);
-  start([this, paths, wanted, limit = eventLimit_](const std::stop_token& stop) {
+  start([this, paths, wanted, limit = eventLimit_, analyses = session_.state().analyses](const std::stop_token& stop) {
     int reported = -1;
     const auto progress = [&](double done) {
       stopIfAsked(stop);
       if (const int percent = static_cast<int>(done * 100); std::exchange(reported, percent) != percent)
         Job::deliver(stop, [this, done] { emit progressed(done); });
     };
-    return loadTrace(paths, {progress, previewFor(stop), wanted, limit});
+    return withAnalyses(loadTrace(paths, {progress, previewFor(stop), wanted, limit}), analyses);
   });
+}
+
+void TraceLoader::join(const QString& analysis) {
+  session_.changeState([&](ViewState& state) { state.analyses << analysis; });
+  start([trace = session_.sharedTrace(), analysis](const std::stop_token&) { return withAnalyses(trace, {analysis}); });
 }
 
 void TraceLoader::follow(const QString& file, bool stopsAtItsEnd) {

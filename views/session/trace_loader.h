@@ -16,6 +16,8 @@ class TraceLoader : public QObject {
   void load(const QStringList& files, TimeRange wanted = TimeRange::all());
   /// Reads a .klane file as it grows, until `stopFollowing` is called. It need not exist yet.
   void follow(const QString& file, bool stopsAtItsEnd);
+  /// Adds what a later recording found inside kernels, now and whenever these files are loaded again.
+  void join(const QString& analysis);
   void stopFollowing() { *writerIsGone_ = true; }
   /// Keeps what has been shown.
   void cancel();

@@ -30,6 +30,7 @@ struct ViewState {
   TimeRange viewport;
   QByteArray docks;
   QVariantMap launch;
+  QStringList analyses;  ///< Later recordings, whose kernels are joined to the trace.
 
   /// The defaults if these files have not been open before.
   static ViewState load(const QStringList& files);

@@ -88,15 +88,8 @@ TraceTab& MainWindow::addTab() {
       remember(tab->files().front());
     followTabs();
   });
-  connect(
-      tab, &TraceTab::measureWanted, this,
-      [this, tab](const QString& kernel) {
-        LaunchSettings settings = tab->launchSettings();
-        settings.flags << "--metrics=all";
-        settings.kernels = kernel;
-        askForSession(settings, nullptr);
-      },
-      Qt::QueuedConnection);
+  connect(tab, &TraceTab::analysisWanted, this, [this, tab](const QString& kernel) { analyse(*tab, kernel); },
+          Qt::QueuedConnection);
   connect(tab, &TraceTab::copySaved, this, [this](const QString& file) { open({file}); });
   tabs_->setCurrentIndex(tabs_->addTab(tab, ""));
   tab->setFocus();
@@ -167,6 +160,20 @@ void MainWindow::runAgain(TraceTab& tab) {
   if (tab.session().state().launch.isEmpty() || !tab.failure().isEmpty())
     return askForSession(tab.launchSettings(), &tab);
   tab.run(tab.launchSettings());
+}
+
+void MainWindow::analyse(TraceTab& tab, const QString& kernel) {
+  if (tab.launcher().isRunning() || tab.loader().isBusy() || tab.session().trace().sources.empty()) return;
+  LaunchSettings settings = tab.launchSettings();
+  settings.flags = QStringList{"--source-lines", "--metrics=all"};
+  settings.kernels = kernel;
+  // As for Run Again, a command that came inside a file is shown first.
+  if (tab.session().state().launch.isEmpty()) {
+    NewSessionDialog dialog(settings, this);
+    if (dialog.exec() != QDialog::Accepted) return;
+    settings = dialog.settings();
+  }
+  tab.analyse(settings);
 }
 
 void MainWindow::askToOpen() {

@@ -56,6 +56,7 @@ class MainWindow : public QMainWindow {
   void askToCompare(TraceTab& tab);
   void askToExport(TraceTab& tab);
   void runAgain(TraceTab& tab);
+  void analyse(TraceTab& tab, const QString& kernel);
 
   QStackedWidget* pages_ = new QStackedWidget;
   StartPage* start_ = new StartPage;

@@ -204,6 +204,10 @@ void MainWindow::addSelectMenu() {
   contextActions_ << addTabAction(menu, "Select Its Time &Range", {"R"}, [](TraceTab& tab) {
     tab.session().setRange(selectedSpan(tab.session()).value_or(tab.session().viewport()));
   });
+  contextActions_ << addTabAction(menu, "&Analyse This Kernel", {"Ctrl+K"}, [this](TraceTab& tab) {
+    const Name* kernel = tab.session().selectedKernel();
+    kernel != nullptr ? analyse(tab, QString::fromStdString(kernel->full)) : void(tab.showPanel("Inside"));
+  });
   addTabAction(menu, "Select &Nothing", {"Esc"}, [](TraceTab& tab) {
     tab.session().select(std::nullopt);
     tab.session().setRange(TimeRange::all());

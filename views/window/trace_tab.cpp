@@ -35,6 +35,8 @@ TraceTab::TraceTab() : timeline_(new Timeline(session_)) {
   });
   connect(&launcher_, &Launcher::runningChanged, this, &TraceTab::statusChanged);
   connect(&launcher_, &Launcher::finished, this, [this](const QString& lastMessage) {
+    if (const QString analysis = std::exchange(analysis_, {}); !analysis.isEmpty())
+      return QFile::exists(analysis) ? loader_.join(analysis) : banner_->warn({lastMessage});
     recordersLastWords_ = lastMessage;
     loader_.stopFollowing();
   });
@@ -93,6 +95,13 @@ void TraceTab::run(const LaunchSettings& settings) {
   files_ = {launcher_.start(settings)};
   loader_.follow(files_.front(), false);
   emit statusChanged();
+}
+
+void TraceTab::analyse(const LaunchSettings& settings) {
+  console_->beginRun(settings.program + ' ' + settings.arguments);
+  banner_->tell("The program is running again, to look inside its kernels.", "Stop", [this] { launcher_.stop(); });
+  showInside();
+  analysis_ = launcher_.start(settings);
 }
 
 void TraceTab::attach(const RecorderControl::Running& recording) {

@@ -27,10 +27,12 @@ class TraceTab : public QMainWindow {
   void follow();
   /// A run replaces this tab's last one, whose file stays, and is compared with it.
   void run(const LaunchSettings& settings);
+  /// Runs the program again, and joins what that finds inside its kernels to this trace.
+  void analyse(const LaunchSettings& settings);
   /// Shows and controls a recording that was started elsewhere. Closing the tab leaves it running.
   void attach(const RecorderControl::Running& recording);
   /// 0 unless there is a recorder to control.
-  qint64 recorder() const { return attachedTo_ != 0 ? attachedTo_ : launcher_.localRecorder(); }
+  qint64 recorder() const { return attachedTo_ != 0 ? attachedTo_ : analysis_.isEmpty() ? launcher_.localRecorder() : 0; }
   bool isPaused() const { return isPaused_; }
   void setPaused(bool paused);
   void saveCopy();
@@ -60,8 +62,8 @@ class TraceTab : public QMainWindow {
   /// Its files, or whether it is busy or running.
   void statusChanged();
 
-  /// Asks for a run that reads the counters of the kernels whose names hold `kernel`.
-  void measureWanted(const QString& kernel);
+  /// Of the kernels whose names hold `kernel`.
+  void analysisWanted(const QString& kernel);
   void copySaved(const QString& file);
 
  protected:
@@ -71,6 +73,7 @@ class TraceTab : public QMainWindow {
   void addPanels();
   void restorePanels(const QByteArray& layout);
   QDockWidget* addPanel(const QString& title, QWidget* panel, Qt::DockWidgetArea area, QDockWidget* behind);
+  void showInside();
   void saveView();
   void tellOfRecording();
   void onLoaded();
@@ -84,6 +87,7 @@ class TraceTab : public QMainWindow {
   bool isPaused_ = false;
   Job export_;
   QStringList files_;
+  QString analysis_;  ///< The recording that is being made for `analyse`.
   QString failure_;
   QString recordersLastWords_;
   QByteArray defaultLayout_;

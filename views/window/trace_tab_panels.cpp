@@ -8,6 +8,7 @@
 #include "views/panels/cpu_panel.h"
 #include "views/panels/events_panel.h"
 #include "views/panels/findings_panel.h"
+#include "views/panels/inside_panel.h"
 #include "views/panels/occupancy_panel.h"
 #include "views/panels/origins_panel.h"
 #include "views/panels/properties_panel.h"
@@ -77,12 +78,16 @@ void TraceTab::addPanels() {
   for (const ReportEntry& report : kReports)
     addBelow(report.title, new ReportPanel(session_, report.depth, report.make, report.whenEmpty));
   addBelow("CPU", new CpuPanel(session_));
-  addBelow("Counters", new CountersPanel(session_, [this](const QString& kernel) { emit measureWanted(kernel); }));
+  auto* inside = new InsidePanel(session_, [this](const QString& kernel) { emit analysisWanted(kernel); });
+  addBelow("Inside", inside);
+  addBelow("Counters", new CountersPanel(session_));
   addBelow("Compare", compare_ = new ComparePanel(session_));
   addBelow("Console", console_ = new ConsolePanel(launcher_));
 
   connect(&session_, &Session::sourceWanted, this,
-          [this] { showPanel(session_.trace().gpus.empty() ? "CPU" : "Origins"); });
+          [this, inside](const std::string& place) {
+    inside->showPlace(place) ? showInside() : void(showPanel(session_.trace().gpus.empty() ? "CPU" : "Origins"));
+  });
   for (QDockWidget* front : {findings, properties, threads}) front->raise();
 }
 
@@ -102,7 +107,7 @@ std::span<const std::pair<const char*, char>> TraceTab::panelKeys() {
       {"Findings", 'F'}, {"What If", 'W'}, {"Properties", 'P'}, {"Occupancy", 'O'},     {"Threads", 'H'},
       {"Summary", 'S'},  {"Events", 'E'},  {"Idle GPU", 'I'},   {"Critical Path", 'C'}, {"Kernels", 'K'},
       {"Ranges", 'R'},   {"Memory", 'M'},  {"Ranks", 'A'},      {"CPU", 'U'},           {"Counters", 'G'},
-      {"Compare", 'X'},  {"Console", 'N'}, {"Steps", 'B'},      {"Waits", 'J'},         {"Origins", 'Q'}};
+      {"Compare", 'X'},  {"Console", 'N'}, {"Steps", 'B'},      {"Waits", 'J'},         {"Origins", 'Q'}, {"Inside", 'L'}};
   return kKeys;
 }
 
@@ -110,6 +115,12 @@ QWidget* TraceTab::showPanel(const QString& title) {
   auto* dock = findChild<QDockWidget*>(title);
   dock->raise();
   return dock->widget();
+}
+
+/// Code needs more room than a table.
+void TraceTab::showInside() {
+  auto* dock = static_cast<QDockWidget*>(showPanel("Inside")->parentWidget());
+  resizeDocks({dock}, {std::max(dock->height(), height() * 3 / 5)}, Qt::Vertical);
 }
 
 void TraceTab::restorePanels(const QByteArray& layout) {

@@ -46,6 +46,7 @@ std::vector<Diagnosis> diagnose(const Device& device, const Descriptor& kernel) 
   if (!occupancy || occupancy->blocksPerSm == 0) return {};
   std::vector<Diagnosis> found;
   const auto blocks = static_cast<std::int64_t>(kernel.launch.blocks());
+  const std::uint32_t sms = device.multiprocessorsFor(kernel.launch);
   if (occupancy->laneUse <= kEnoughLaneUse) {
     found.push_back({"partial-warps", occupancy->laneUse,
                      fmt::format("Its blocks of {} use {} of their warps' lanes.",
@@ -53,12 +54,12 @@ std::vector<Diagnosis> diagnose(const Device& device, const Descriptor& kernel) 
                                  formatShare(occupancy->laneUse)),
                      "Make the block size a multiple of 32, such as 128 or 256."});
   }
-  if (blocks > 0 && blocks <= device.multiprocessors / 2) {
-    found.push_back({"small-grid", shareOf(blocks, device.multiprocessors),
-                     fmt::format("It has {} for {} SMs.", countOf(blocks, "block"), device.multiprocessors),
+  if (blocks > 0 && blocks <= sms / 2) {
+    found.push_back({"small-grid", shareOf(blocks, sms),
+                     fmt::format("It has {} for {} SMs.", countOf(blocks, "block"), sms),
                      "Split the work into more blocks, or run several such kernels at once in different streams."});
   } else if (occupancy->theoretical < kEnoughOccupancy &&
-             blocks > std::int64_t{occupancy->blocksPerSm} * device.multiprocessors) {
+             blocks > std::int64_t{occupancy->blocksPerSm} * sms) {
     const char* remedies[] = {"Choose a block size that divides the SM's warp slots", "Use larger blocks",
                               "Use fewer registers, for instance through __launch_bounds__",
                               "Use less shared memory in each block", "Use smaller clusters"};

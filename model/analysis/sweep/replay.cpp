@@ -63,7 +63,7 @@ class Common {
       const Device& device = trace.catalog.devices[trace.key(graph.tape.rows[work.row].track).device];
       const LaunchShape& launch = trace.catalog.descriptors[work.descriptor].launch;
       const std::uint64_t slots = kWarp * device.multiprocessors * device.warpsPerSm;
-      fills = slots > 0 && launch.blocks() * launch.threadsPerBlock() >= slots;
+      fills = slots > 0 && launch.multiprocessors == 0 && launch.blocks() * launch.threadsPerBlock() >= slots;
     }
     return *fills;
   }

@@ -1,4 +1,5 @@
-// Cases that a profiler can get wrong. usage: corners cycles | beside | idles | while | phases | stopped
+// Cases that a profiler can get wrong. usage: corners cycles | beside | idles | while | phases | newer | load
+#include <cuda.h>
 #include <cuda_profiler_api.h>
 #include <nvtx3/nvToolsExt.h>
 #include <unistd.h>
@@ -113,16 +114,70 @@ void loadInPhases(cudaStream_t stream) {
   phase("idle", [] { usleep(500); });
 }
 
-void timeLaunchesAfterAWindow(cudaStream_t stream) {
-  constexpr int kLaunches = 200'000;
-  cudaProfilerStart();
-  launchTicks(100, stream);
-  cudaStreamSynchronize(stream);
-  cudaProfilerStop();
-  const auto begin = std::chrono::steady_clock::now();
-  launchTicks(kLaunches, stream);
-  cudaStreamSynchronize(stream);
-  std::printf("ns_per_launch %ld\n", (std::chrono::steady_clock::now() - begin) / std::chrono::nanoseconds(kLaunches));
+template <class Function>
+Function* driverCall(const char* name) {
+  void* function = nullptr;
+  cudaGetDriverEntryPointByVersion(name, &function, CUDART_VERSION, cudaEnableDefault);
+  return reinterpret_cast<Function*>(function);
+}
+#define DRIVER(name) driverCall<decltype(name)>(#name)
+
+/// A memory pool, a batch of copies, and a kernel that fills the 16 SMs of its green context.
+void useNewerCalls(cudaStream_t stream) {
+  constexpr size_t kPiece = 4096;
+  char* pooled = nullptr;
+  char* host = nullptr;
+  cudaMallocAsync(&pooled, 100 << 20, stream);
+  cudaMallocHost(&host, 16 * kPiece);
+#if CUDART_VERSION >= 13000
+  void *to[8], *from[8];
+  size_t sizes[8], first = 0;
+  for (int i = 0; i < 8; ++i) to[i] = pooled + 2 * i * kPiece, from[i] = host + 2 * i * kPiece, sizes[i] = kPiece;
+  cudaMemcpyAttributes order{cudaMemcpySrcAccessOrderStream};
+  cudaMemcpyBatchAsync(to, from, sizes, 8, &order, &first, 1, stream);
+#endif
+  cudaFreeAsync(pooled, stream);
+  CUdevResource all, part;
+  CUdevResourceDesc described;
+  CUgreenCtx green;
+  CUstream within;
+  unsigned groups = 1;
+  DRIVER(cuDeviceGetDevResource)(0, &all, CU_DEV_RESOURCE_TYPE_SM);
+  DRIVER(cuDevSmResourceSplitByCount)(&part, &groups, &all, nullptr, 0, 16);
+  DRIVER(cuDevResourceGenerateDesc)(&described, &part, 1);
+  DRIVER(cuGreenCtxCreate)(&green, described, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+  DRIVER(cuGreenCtxStreamCreate)(&within, green, CU_STREAM_NON_BLOCKING, 0);
+  for (int i = 0; i < 50; ++i) spin<<<16, 1024, 0, within>>>(1'000'000);
+  cudaStreamSynchronize(within);
+}
+
+/// Launches, replays a graph and copies, from four threads, until its input ends.
+void loadUntilTold() {
+  std::atomic<bool> stop = false;
+  std::thread threads[4];
+  for (int number = 0; number < 4; ++number) {
+    cudaStream_t stream = nullptr;
+    cudaGraph_t graph = nullptr;
+    cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal);
+    launchTicks(5, stream);
+    cudaStreamEndCapture(stream, &graph);
+    threads[number] = std::thread([&stop, number, stream, replay = instantiate(graph)] {
+      char *there = nullptr, here[64];
+      cudaMalloc(&there, sizeof here);
+      while (!stop) {
+        if (number == 0) cudaGraphLaunch(replay, stream);
+        if (number == 1) cudaMemcpyAsync(here, there, sizeof here, cudaMemcpyDeviceToHost, stream);
+        if (number > 1) launchTicks(1, stream);
+      }
+      if (cudaStreamSynchronize(stream) != cudaSuccess) std::puts("failed");
+    });
+  }
+  std::puts("running");
+  std::fflush(stdout);
+  std::getchar();
+  stop = true;
+  for (std::thread& thread : threads) thread.join();
 }
 
 int main(int argc, char** argv) {
@@ -134,7 +189,8 @@ int main(int argc, char** argv) {
   if (mode == "idles") launchAfterIdles(stream);
   if (mode == "while") runAWhileNode(stream);
   if (mode == "phases") loadInPhases(stream);
-  if (mode == "stopped") timeLaunchesAfterAWindow(stream);
+  if (mode == "load") loadUntilTold();
+  if (mode == "newer") useNewerCalls(stream);
   cudaStreamSynchronize(stream);
   std::puts(cudaGetErrorName(cudaGetLastError()));
 }

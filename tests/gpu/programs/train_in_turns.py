@@ -9,6 +9,8 @@ address, *profiler = sys.argv[1:]
 sys.argv[1:] = ["1"]
 import train
 
+with train.torch.cuda.profiler.profile():
+    train.step()
 if profiler:
     kineto = train.torch.profiler.profile(record_shapes="shapes" in profiler, with_stack="shapes" in profiler)
     kineto.start()

@@ -1,6 +1,9 @@
-#include "collector/inject/counter_session.h"
-
 #include <cupti_profiler_target.h>
+#include <cupti_range_profiler.h>
+
+#include "collector/inject/counter_set.h"
+#include "collector/inject/launch_meter.h"
+#include "collector/wire/channel.h"
 
 namespace kernlane::inject {
 namespace {
@@ -15,9 +18,19 @@ CounterSet chooseCounters(CUcontext context, const std::string& counters) {
   return {CUPTI_PROFILER_TYPE_RANGE_PROFILER, chip, available, counters};
 }
 
-}  // namespace
+class CounterMeter : public LaunchMeter {
+ public:
+  CounterMeter(CUcontext context, const std::string& counters);
+  void start() override;
+  void stop(const std::string& kernel) override;
 
-CounterSession::CounterSession(CUcontext context, const std::string& counters)
+ private:
+  CounterSet counters_;
+  CUpti_RangeProfiler_Object* profiler_ = nullptr;
+  std::vector<std::uint8_t> data_;
+};
+
+CounterMeter::CounterMeter(CUcontext context, const std::string& counters)
     : counters_(chooseCounters(context, counters)) {
   profiler_ = KERNLANE_CALL(cuptiRangeProfilerEnable, CUpti_RangeProfiler_Enable, .ctx = context).pRangeProfilerObject;
   data_.resize(KERNLANE_CALL(cuptiRangeProfilerGetCounterDataSize, CUpti_RangeProfiler_GetCounterDataSize,
@@ -26,7 +39,7 @@ CounterSession::CounterSession(CUcontext context, const std::string& counters)
                    .counterDataSize);
 }
 
-void CounterSession::start() {
+void CounterMeter::start() {
   KERNLANE_CALL(cuptiRangeProfilerCounterDataImageInitialize, CUpti_RangeProfiler_CounterDataImage_Initialize,
                 .pRangeProfilerObject = profiler_, .counterDataSize = data_.size(), .pCounterData = data_.data());
   KERNLANE_CALL(cuptiRangeProfilerSetConfig, CUpti_RangeProfiler_SetConfig, .pRangeProfilerObject = profiler_,
@@ -37,17 +50,22 @@ void CounterSession::start() {
   KERNLANE_CALL(cuptiRangeProfilerStart, CUpti_RangeProfiler_Start, .pRangeProfilerObject = profiler_);
 }
 
-std::vector<std::pair<std::string, double>> CounterSession::stop() {
+void CounterMeter::stop(const std::string& kernel) {
   KERNLANE_CALL(cuptiRangeProfilerStop, CUpti_RangeProfiler_Stop, .pRangeProfilerObject = profiler_);
   KERNLANE_CALL(cuptiRangeProfilerDecodeData, CUpti_RangeProfiler_DecodeData, .pRangeProfilerObject = profiler_);
   if (KERNLANE_CALL(cuptiRangeProfilerGetCounterDataInfo, CUpti_RangeProfiler_GetCounterDataInfo,
                     .pCounterDataImage = data_.data(), .counterDataImageSize = data_.size())
           .numTotalRanges == 0) {
-    return {};
+    return;
   }
-  std::vector<std::pair<std::string, double>> named;
-  for (const double value : counters_.evaluate(data_, 0)) named.emplace_back(counters_.names()[named.size()], value);
-  return named;
+  for (std::size_t i = 0; const double value : counters_.evaluate(data_, 0))
+    wire::send(wire::Counter{value}, kernel, counters_.names()[i++]);
+}
+
+}  // namespace
+
+std::unique_ptr<LaunchMeter> counterMeter(CUcontext context, const std::string& counters) {
+  return std::make_unique<CounterMeter>(context, counters);
 }
 
 }  // namespace kernlane::inject

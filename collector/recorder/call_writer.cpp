@@ -1,0 +1,61 @@
+#include "collector/recorder/call_writer.h"
+
+#include <cupti_callbacks.h>
+
+#include "model/records/cupti_codes.h"
+
+namespace kernlane::recorder {
+namespace {
+
+constexpr std::size_t kRecentCalls = 1 << 18;
+constexpr std::size_t kLaunchesInFlight = 200;
+
+std::uint32_t keyOf(std::uint32_t domain, std::uint32_t id) { return domain << 16 | id; }
+
+}  // namespace
+
+void CallWriter::add(const wire::CallName& call, std::string_view name) {
+  const std::string plain(cupti::plainCallName(name));
+  const auto holds = [&](const char* part) { return plain.find(part) != std::string::npos ? 1 : 0; };
+  known_[keyOf(call.domain, call.id)] = {recording_.catalog.intern(plain), roleOf(plain),
+                                         holds("BeginCapture") - holds("EndCapture")};
+}
+
+void CallWriter::add(const wire::Call& call, Time end, bool hasReturned) {
+  const Recent* before = recent(call.correlation);
+  if (!isValidTime(call.began) || (before != nullptr && before->began == call.began)) return;
+  recent_.resize(kRecentCalls);
+  recent_[call.correlation % kRecentCalls] = {call.correlation, hasReturned, call.began, hasReturned ? end : call.began};
+  CatalogBuilder& catalog = recording_.catalog;
+  const Known& known = known_[keyOf(call.domain, call.id)];
+  const int flags = (call.domain == CUPTI_CB_DOMAIN_DRIVER_API ? kDriverApi : 0) | (hasReturned ? 0 : kUnfinished);
+  const DescriptorId descriptor =
+      catalog.describe({.flags = static_cast<std::uint16_t>(flags), .name = known.name, .result = call.result});
+  recording_.add(catalog.threadTrack(TrackKind::Calls, catalog.thread(process_, call.tid)),
+                 {call.began, TimeRange{call.began, end}.length(), descriptor, call.correlation},
+                 call.site != 0 ? std::optional(Site(pid_, call.site)) : std::nullopt);
+  if (!hasReturned || call.result != 0) return;
+  capturesOpen_ = std::max(capturesOpen_ + known.capturesOpened, 0);
+  if (known.role == Role::DeviceWait) lastDeviceWait_ = std::max(lastDeviceWait_, call.began);
+  if (known.role != Role::Launch || capturesOpen_ > 0) return;
+  if (lastLaunches_.size() == kLaunchesInFlight) lastLaunches_.pop_front();
+  lastLaunches_.push_back(call.correlation);
+}
+
+void CallWriter::takeOpen(const wire::Ring& ring, Time end) {
+  const std::size_t used = std::min<std::size_t>(ring.openCallsEverUsed, std::size(ring.openCalls));
+  for (const wire::OpenCall& open : std::span(ring.openCalls).first(used)) {
+    if (const std::optional<wire::Call> call = open.readIfSince(ring.callsSince)) add(*call, end, false);
+  }
+}
+
+const CallWriter::Recent* CallWriter::recent(std::uint32_t correlation) const {
+  const Recent* found = recent_.empty() ? nullptr : &recent_[correlation % kRecentCalls];
+  return found != nullptr && found->correlation == correlation && found->end != 0 ? found : nullptr;
+}
+
+bool CallWriter::launchedMuchAfter(std::uint32_t correlation) const {
+  return lastLaunches_.size() == kLaunchesInFlight && static_cast<std::int32_t>(lastLaunches_.front() - correlation) > 0;
+}
+
+}  // namespace kernlane::recorder

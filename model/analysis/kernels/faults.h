@@ -1,0 +1,34 @@
+#pragma once
+
+#include "model/analysis/kernels/hot_lines.h"
+
+namespace kernlane {
+
+/// How a kernel ran on the timeline, over all its launches.
+struct KernelPace {
+  double warps = 0;
+  double smCycles = 0;  ///< Summed over the SMs that each launch could use.
+  double nanoseconds = 0;
+  double dramCyclesPerSector = 0;  ///< With every SM asking at once.
+  bool fillsTheGpu = false;
+
+  void add(const Device& device, const LaunchShape& launch, Duration duration);
+};
+
+struct KernelFault {
+  const char* rule;
+  std::size_t instruction;  ///< The worst, on the worst line.
+  std::string title;        ///< To follow the kernel's name.
+  std::string evidence;
+  std::string advice;
+  std::string adviceForCaller;  ///< For one who cannot change the kernel.
+  /// The share of the kernel's time that a fix would leave.
+  double leftAtBest = 1;
+  double leftAtWorst = 1;
+};
+
+/// Samples alone mislead, since a clogged unit stalls whatever comes next. So each fault's exact counts are turned into
+/// cycles of the unit that it keeps busy, and held against the cycles that the kernel took.
+std::vector<KernelFault> findFaults(const SampledKernel& kernel, const KernelPace& pace);
+
+}  // namespace kernlane

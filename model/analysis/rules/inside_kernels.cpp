@@ -1,0 +1,91 @@
+// Rules about what sampled kernels do inside: model/analysis/kernels/faults.cpp finds the faults.
+
+#include <fmt/format.h>
+
+#include "model/analysis/kernels/faults.h"
+#include "model/analysis/rules/rule.h"
+#include "model/records/frameworks.h"
+#include "model/records/units.h"
+
+namespace kernlane::rules {
+namespace {
+
+class InsideKernels : public Watcher {
+ public:
+  explicit InsideKernels(const Evidence& evidence) : evidence_(evidence), kernels_(sampledKernels(evidence.trace)) {}
+
+  void see(std::span<const Node* const>, std::span<const Node* const> work) override {
+    if (kernels_.empty()) return;
+    for (const Node* node : work) {
+      const Descriptor& kernel = evidence_.descriptor(node->descriptor);
+      if (kernel.kind != EventKind::Kernel || kernel.has(kUnfinished) || kernel.has(kUntimed)) continue;
+      Runs& runs = runs_[evidence_.trace.catalog.strings[kernel.name]];
+      runs.name = evidence_.trace.nameIds[node->descriptor];
+      runs.cases.add(evidence_.tape, *node);
+      runs.pace.add(evidence_.device(*node), kernel.launch, node->duration());
+      runs.byThread[node->thread] += node->duration();
+    }
+  }
+
+  std::vector<Suspect> conclude() override {
+    std::vector<Suspect> suspects;
+    for (const SampledKernel& kernel : kernels_) {
+      // Of several with one name, the timeline cannot tell which ran, so the hottest stands for all.
+      const auto runs = runs_.extract(kernel.code->kernel);
+      if (!runs) continue;
+      const Tally& tally = runs.mapped().cases.tally;
+      if (tally.total < tally.count * kTinyKernel) continue;
+      for (const KernelFault& fault : findFaults(kernel, runs.mapped().pace))
+        suspects.push_back(describe(kernel, runs.mapped(), fault));
+    }
+    return suspects;
+  }
+
+ private:
+  struct Runs {
+    NameId name{};
+    Cases cases;
+    KernelPace pace;
+    std::map<ThreadId, Duration> byThread;
+  };
+
+  Suspect describe(const SampledKernel& kernel, const Runs& runs, const KernelFault& fault) const {
+    const CodeLine line = kernel.ownLines[fault.instruction];
+    const Instruction& instruction = kernel.code->instructions[fault.instruction];
+    const bool isUsers = line.line != 0 ? authorOf("", "", kernel.pathOf(line)) == Author::User
+                                        : !hasTrait(kernel.name.full, Trait::LibraryKernel);
+    const Place place{kernel.name.brief, kernel.pathOf(line), line.line};
+    const Duration each = runs.cases.tally.total / runs.cases.tally.count;
+    Finding finding = runs.cases.support(
+        {.rule = fault.rule,
+         .thread = std::ranges::max_element(runs.byThread, {}, [](const auto& entry) { return entry.second; })->first,
+         .subject = kernel.name.brief,
+         .title = fmt::format("{} {}", kernel.name.brief, fault.title),
+         .detail = fmt::format("{}{} A launch would take {} to {} instead of {}.",
+                               !isUsers         ? ""
+                               : line.line != 0 ? fmt::format("At {}: ", place.brief())
+                                                : fmt::format("At offset {:04x} ({}): ", instruction.offset, instruction.text),
+                               fault.evidence, formatDuration(scaled(each, fault.leftAtBest)),
+                               formatDuration(scaled(each, fault.leftAtWorst)), formatDuration(each)),
+         .advice = isUsers ? fault.advice : fault.adviceForCaller,
+         .move = isUsers && line.line != 0 ? fmt::format("mend {}, where {} {}", place.brief(), kernel.name.brief, fault.title)
+                                           : fmt::format("mend {}, which {}", kernel.name.brief, fault.title)});
+    if (isUsers && line.line != 0) locate(place, finding);
+    const auto effect = [&trace = evidence_.trace, name = runs.name, best = fault.leftAtBest,
+                         worst = fault.leftAtWorst](const Node& node, Outlook outlook) {
+      const bool isIt = node.isWork() && trace.nameIds[node.descriptor] == name;
+      return isIt ? Effect{.kept = outlook == Outlook::Best ? best : worst} : Effect();
+    };
+    return {std::move(finding), Change{.effect = effect, .dependsOnOutlook = true}};
+  }
+
+  const Evidence& evidence_;
+  std::vector<SampledKernel> kernels_;
+  std::map<std::string_view, Runs> runs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Watcher> insideKernels(const Evidence& evidence) { return std::make_unique<InsideKernels>(evidence); }
+
+}  // namespace kernlane::rules

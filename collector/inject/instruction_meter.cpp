@@ -3,7 +3,6 @@
 #include <map>
 #include <set>
 #include <span>
-#include <utility>
 
 #include "collector/inject/counter_set.h"
 #include "collector/inject/instruction_samples.h"
@@ -54,17 +53,15 @@ class InstructionMeter : public LaunchMeter {
 
   void start() override {
     // CUPTI 13.0 patches only the first kernel that it meets, unless it traces kernels too.
-    if (!getenv("X_ONCE") || !on_) checkProfiler(cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_KERNEL), "cuptiActivityEnable");
-    if (std::exchange(on_, true) && getenv("X_KEEP")) return;
+    checkProfiler(cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_KERNEL), "cuptiActivityEnable");
     KERNLANE_CALL(cuptiSassMetricsEnable, CUpti_SassMetricsEnable, .ctx = context_, .enableLazyPatching = 1);
   }
 
   void stop(const std::string& /*kernel*/) override {
     reinterpret_cast<decltype(&cuCtxSynchronize)>(driverFunction("cuCtxSynchronize"))();
     sendCounts();
-    if (getenv("X_KEEP")) return;
     KERNLANE_CALL(cuptiSassMetricsDisable, CUpti_SassMetricsDisable, .ctx = context_);
-    if (!getenv("X_ONCE")) cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_KERNEL);
+    cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_KERNEL);
   }
 
  private:
@@ -90,7 +87,6 @@ class InstructionMeter : public LaunchMeter {
     }
   }
 
-  bool on_ = false;
   CUcontext context_;
   std::uint32_t device_;
   std::map<std::uint64_t, Count> counts_;  ///< By CUPTI's id.

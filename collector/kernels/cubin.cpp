@@ -74,7 +74,8 @@ std::vector<CodeLine> linesOf(Dwarf_Lines* table, Dwarf_Line* row, std::vector<C
   return lines;
 }
 
-void readLines(Elf* elf, KernelCode& code) {
+void readLines(Elf* elf, CubinFunction& function) {
+  KernelCode& code = function.code;
   const std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf(dwarf_begin_elf(elf, DWARF_C_READ, nullptr), dwarf_end);
   Dwarf_CU* unit = nullptr;
   Dwarf_Lines* table = nullptr;
@@ -89,6 +90,8 @@ void readLines(Elf* elf, KernelCode& code) {
       dwarf_lineaddr(dwarf_onesrcline(table, i + 1), &to);
       dwarf_lineendsequence(row, &isEnd);
       to = std::min<Dwarf_Addr>(to, code.instructions.size() * kInstructionSize);
+      if (const auto next = function.subroutines.upper_bound(from); next != function.subroutines.end())
+        to = std::min<Dwarf_Addr>(to, next->first);
       if (isEnd || from >= to) continue;
       const std::vector<CodeLine> lines = linesOf(table, row, code.files);
       for (; from < to; from += kInstructionSize) code.instructions[from / kInstructionSize].lines = lines;
@@ -102,20 +105,45 @@ std::optional<CubinFunction> readFunction(std::string cubin, const std::string& 
   elf_version(EV_CURRENT);
   const std::unique_ptr<Elf, decltype(&elf_end)> elf(elf_memory(cubin.data(), cubin.size()), elf_end);
   const Section symbols = sectionNamed(elf.get(), ".symtab");
+  std::vector<std::pair<GElf_Sym, std::string_view>> all;
   for (int i = 0; i < symbols.entries(); ++i) {
     GElf_Sym symbol{};
     gelf_getsym(symbols.data, i, &symbol);
     const char* found = elf_strptr(elf.get(), symbols.header.sh_link, symbol.st_name);
-    if (found == nullptr || found != name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
-    const std::uint64_t size = sectionAt(elf.get(), symbol.st_shndx).header.sh_size;
-    if (size == 0 || size > cubin.size()) continue;
-    CubinFunction function{static_cast<std::size_t>(i), static_cast<std::uint32_t>(symbol.st_value), {name}};
-    for (std::uint32_t offset = 0; offset < size; offset += kInstructionSize) function.code.instructions.push_back({offset});
-    relocateLines(elf.get(), symbols, symbol.st_shndx);
-    readLines(elf.get(), function.code);
-    return function;
+    all.emplace_back(symbol, found != nullptr && GELF_ST_TYPE(symbol.st_info) == STT_FUNC ? found : "");
   }
-  return std::nullopt;
+  const auto found = std::ranges::find(all, name, [](const auto& entry) { return entry.second; });
+  if (found == all.end()) return std::nullopt;
+  const std::size_t section = found->first.st_shndx;
+  const std::uint64_t size = sectionAt(elf.get(), section).header.sh_size;
+  if (size == 0 || size > cubin.size()) return std::nullopt;
+  CubinFunction function{.symbol = static_cast<std::size_t>(found - all.begin()),
+                         .start = static_cast<std::uint32_t>(found->first.st_value),
+                         .code = {name}};
+  for (const auto& [symbol, itsName] : all) {
+    if (symbol.st_shndx == section && symbol.st_value > 0 && !itsName.empty())
+      function.subroutines[static_cast<std::uint32_t>(symbol.st_value)] = itsName;
+  }
+  for (std::uint32_t offset = 0; offset < size; offset += kInstructionSize) function.code.instructions.push_back({offset});
+  relocateLines(elf.get(), symbols, section);
+  readLines(elf.get(), function);
+  return function;
+}
+
+void placeSubroutines(CubinFunction& function) {
+  std::vector<Instruction>& instructions = function.code.instructions;
+  std::vector<CodeLine> callers;
+  for (Instruction& instruction : instructions) {
+    if (const auto begun = function.subroutines.find(instruction.offset); begun != function.subroutines.end()) {
+      const std::string target = "(" + begun->second + ")";
+      const auto runs = [&](const Instruction& call) {
+        return call.text.find(target) != std::string::npos ? 1 + call.tally[Count::Warps] : 0;
+      };
+      const Instruction& call = *std::ranges::max_element(instructions, {}, runs);
+      callers = runs(call) > 0 ? call.lines : std::vector<CodeLine>();
+    }
+    if (instruction.lines.empty()) instruction.lines = callers;
+  }
 }
 
 }  // namespace kernlane::kernels

@@ -111,6 +111,7 @@ void KernelSamples::describe(RunInfo& run) const {
       if (const auto seen = tallies.find(instruction.offset - function->start); seen != tallies.end())
         instruction.tally = seen->second;
     }
+    placeSubroutines(*function);
     addSource(function->code);
     if (std::ranges::none_of(tallies, [](const auto& entry) { return entry.second[Count::Warps] > 0; })) ++uncounted;
     if (function->symbol != 0 && function->code.files.empty() && !hasTrait(demangle(name), Trait::LibraryKernel)) ++withoutLines;

@@ -1,6 +1,6 @@
 """What recording costs the program, beside Nsight Systems. Tools take turns, so that the machine's drift falls on all alike.
 
-usage: KERNLANE_BIN=bin python3 overhead.py [ROUNDS [storm|train|operators|idle|sampling...]]
+usage: KERNLANE_BIN=bin python3 overhead.py [ROUNDS [storm|waits|train|operators|idle|sampling...]]
 """
 import json
 import os
@@ -52,7 +52,8 @@ def train(tools):
         listener = socket.create_server(str(address), family=socket.AF_UNIX)
         listener.settimeout(120)
         command = [*tools[tool], sys.executable, PROGRAMS / "train_in_turns.py", address, *IN_PYTHON.get(tool, [])]
-        waiting.append((tool, listener, subprocess.Popen(command, cwd=WORK, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)))
+        waiting.append((tool, listener, subprocess.Popen(command, cwd=WORK, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                                                         stderr=subprocess.DEVNULL)))
     links = [(tool, listener.accept()[0]) for tool, listener, _ in waiting]
     cores = sorted(os.sched_getaffinity(0))[-4:]
     for _, link in links:
@@ -72,11 +73,12 @@ def train(tools):
 
 
 CASES = {
-    "storm": lambda: [launches(["./storm", "200000", threads], TOOLS) for threads in "14"],
+    "storm": lambda: [launches(["./storm", "100000", threads], TOOLS) for threads in "14"],
+    "waits": lambda: [launches(["./storm", "100000", threads], {"kernlane": KERNLANE, "plain": PLAIN}) for threads in "14"],
     "train": lambda: train(TOOLS | IDLE | {"in a window": [*KERNLANE, "--duration", "3600s"]}),
     "operators": lambda: train({"alone": []} | OPERATORS),
-    "sampling": lambda: launches(["./storm", "200000", "1"], {"kernlane": KERNLANE, "--gpu-sampling": [*KERNLANE, "--gpu-sampling"]}),
-    "idle": lambda: [launches(["./storm", "200000", threads], IDLE) for threads in "14"],
+    "sampling": lambda: launches(["./storm", "100000", "1"], {"kernlane": KERNLANE, "--gpu-sampling": [*KERNLANE, "--gpu-sampling"]}),
+    "idle": lambda: [launches(["./storm", "100000", threads], IDLE) for threads in "14"],
 }
 for name in sys.argv[2:] or CASES:
     CASES[name]()

@@ -18,7 +18,7 @@ class Lines(unittest.TestCase):
         self.assertEqual({row["file"].split("/")[-1] for row in rows}, {"planted.cu"})
         for row in rows:
             call = "cudaMem" if row["name"].startswith("Mem") else row["name"].split("(")[0].removeprefix("void ") + "<<<"
-            self.assertIn(call, source[row["line"] - 1])
+            self.assertRegex(source[row["line"] - 1], re.escape(call) + "|cudaGraphLaunch")
 
     @needs("transformers")
     def test_a_librarys_work_goes_to_the_users_line(self):

@@ -66,7 +66,7 @@ class Faults(unittest.TestCase):
     def test_without_lines_there_are_instructions_and_the_flag(self):
         recording = sampled("cupy-lines", sys.executable, PROGRAMS / "kernels.py", "cupy")
         self.assertIn("-lineinfo", recording.process.stderr)
-        self.assertRegex(faults(recording)[0]["detail"], r"At offset \w+ \(RED")
+        self.assertRegex(faults(recording)[0]["detail"], r"at offset \w+ \(RED")
 
     @needs("torch")
     def test_a_librarys_kernel_has_its_callers_line_and_advice(self):

@@ -121,7 +121,7 @@ class Examination {
     fault.leftAtBest = std::clamp(std::max(floor, cycles_ - mostCost) / cycles_, 0.0, 1.0);
     fault.leftAtWorst = std::sqrt(fault.leftAtBest);
     fault.instruction = found.worst;
-    if (found.lines > 1) fault.evidence += fmt::format(" The same goes for {}.", countOf(found.lines - 1, "other line"));
+    if (found.lines > 1) fault.evidence += fmt::format(" The fault is on {}, and worst on one.", countOf(found.lines, "line"));
     return fault;
   }
 

@@ -13,11 +13,14 @@ SampledKernel describe(const std::shared_ptr<const KernelCode>& code) {
   SampledKernel kernel{{name, shortenFunctionName(name)}, code};
   std::vector<bool> isUsers;
   for (const CodeFile& file : code->files) isUsers.push_back(authorOf("", "", file.path) == Author::User);
+  std::optional<CodeLine> usersLast;
   for (const Instruction& instruction : code->instructions) {
     kernel.total.add(instruction.tally);
     const auto& lines = instruction.lines;
     const auto own = std::ranges::find_if(lines, [&](CodeLine line) { return isUsers[line.file]; });
-    kernel.ownLines.push_back(own != lines.end() ? *own : lines.empty() ? CodeLine() : lines.back());
+    // The compiler now and then forgets where a header's line was inlined.
+    if (own != lines.end()) usersLast = *own;
+    kernel.ownLines.push_back(lines.empty() ? CodeLine() : usersLast.value_or(lines.back()));
   }
   return kernel;
 }

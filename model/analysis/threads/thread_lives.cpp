@@ -108,7 +108,19 @@ class LifeFinder {
     lives_[id].span.cover(atLeast);
   }
 
+  /// Whom the profiler's own code waits for is no concern of the program's.
+  bool isProfilers(ThreadId waiter, TimeRange span) const {
+    bool found = false;
+    if (const std::optional<TrackId> track = trace_.trackOf(TrackKind::Overhead, waiter)) {
+      trace_.forEach(*track, span, [&](EventRef, const Event& event) {
+        found |= trace_.descriptor(event).kind == EventKind::Overhead && span.clippedTo(event.span()) == span;
+      });
+    }
+    return found;
+  }
+
   void addWait(ThreadId waiter, ThreadWait wait) {
+    if (isProfilers(waiter, wait.span)) return;
     for (const Cue& cue : wait.until) {
       follow(cue.thread, {cue.time, cue.time});
       lastWaiters_[cue.thread] = waiter;

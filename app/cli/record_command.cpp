@@ -123,7 +123,8 @@ std::vector<std::string> argumentsForHost(const CLI::App& command, const RecordC
   if (options.analyses && command.count("--metrics") == 0) words.emplace_back("--metrics=all");
   for (const CLI::Option* option : command.get_options()) {
     const std::string name = option->get_name();
-    if (option->get_positional() || name == "--host" || name == "--prefix" || name == "--output" || name == "--force" || name == "--trace")
+    if (option->get_positional() || name == "--host" || name == "--prefix" || name == "--output" || name == "--force" ||
+        name == "--trace")
       continue;
     for (const std::string& value : option->results()) {
       words.push_back(option->get_expected_min() == 0 && value == "true"
@@ -138,9 +139,9 @@ std::vector<std::string> argumentsForHost(const CLI::App& command, const RecordC
 
 std::pair<Exit, std::string> recordRemotely(const CLI::App& command, const RecordCommand& options) try {
   const std::string file = recorder::outputPath(options.record.output, options.record.command.front(), getpid());
-  const remote::Outcome outcome =
-      remote::recordOn({options.host, options.prefix, argumentsForHost(command, options), file, options.record.overwrite},
-                       programFolder().parent_path());
+  const remote::Outcome outcome = remote::recordOn(
+      {options.host, options.prefix, argumentsForHost(command, options), file, options.record.overwrite},
+      programFolder().parent_path());
   if (std::filesystem::exists(file)) say("the trace has been moved here, to " + file);
   return {{outcome.status, outcome.endedByCtrlC}, file};
 } catch (const std::exception& error) {
@@ -214,11 +215,13 @@ void addRecord(CLI::App& app) {
 }
 
 void addAnalyse(CLI::App& app) {
-  CLI::App& command = *app.add_subcommand("analyse", "Record a program, look inside its kernels, and say what bounds them");
+  CLI::App& command =
+      *app.add_subcommand("analyse", "Record a program, look inside its kernels, and say what bounds them");
   command.usage("kernlane analyse [--kernels TEXT] [--trace FILE] [record's options] [--] PROGRAM [ARGS...]");
   const std::shared_ptr<RecordCommand> options = addOptions(command);
   options->analyses = true;
-  command.add_option("--trace", options->joined, "Write this earlier trace's timeline, with what is found, as the output")
+  command
+      .add_option("--trace", options->joined, "Write this earlier trace's timeline, with what is found, as the output")
       ->type_name("FILE");
   command.final_callback([options, &command] {
     const TracePtr earlier = options->joined.empty() ? nullptr : openTraces({options->joined});

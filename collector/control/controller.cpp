@@ -44,9 +44,7 @@ void Controller::attend(Time now) {
 void Controller::accept(Request request, Time now) {
   switch (request.verb) {
     case Verb::Start: resume(now); break;
-    case Verb::Stop:
-      recording_.windows.pause(now);
-      break;
+    case Verb::Stop: recording_.windows.pause(now); break;
     case Verb::Save:
     case Verb::Replace: supervisor_.requestFlush(); break;
     default:

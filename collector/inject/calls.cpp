@@ -140,7 +140,8 @@ void chooseCalls(CUpti_SubscriberHandle subscriber, std::span<const CUpti_Callba
     choiceFor(domain, id) = {
         .isWanted = true,
         .hasStack = role == Role::Launch || role == Role::Memset || isCopy(role) || managesMemory(role) || isWait(role),
-        .hasResult = isDriver || !holdsAnyOf(name, {"GetError", "CreateChannelDesc", "__cudaRegister", "__cudaUnregister"})};
+        .hasResult =
+            isDriver || !holdsAnyOf(name, {"GetError", "CreateChannelDesc", "__cudaRegister", "__cudaUnregister"})};
     if (!isDriver || std::ranges::count(always, id) == 0) callbacks->switched.emplace_back(domain, id);
   });
   for (const CUpti_CallbackId id : always) cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);

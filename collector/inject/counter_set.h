@@ -26,13 +26,14 @@ CUptiResult callProfiler(const char* function, Parameters& parameters, std::size
 void checkProfiler(CUptiResult result, const char* function);
 
 /// Calls `function` with a struct of the given fields, and yields that struct as CUPTI left it.
-#define KERNLANE_CALL_WITH(function, Type, size, ...) \
-  [&] { \
-    Type parameters{__VA_ARGS__}; \
+#define KERNLANE_CALL_WITH(function, Type, size, ...)                    \
+  [&] {                                                                  \
+    Type parameters{__VA_ARGS__};                                        \
     checkProfiler(callProfiler(#function, parameters, size), #function); \
-    return parameters; \
+    return parameters;                                                   \
   }()
-#define KERNLANE_CALL(function, type, ...) KERNLANE_CALL_WITH(function, type##_Params, type##_Params_STRUCT_SIZE, __VA_ARGS__)
+#define KERNLANE_CALL(function, type, ...) \
+  KERNLANE_CALL_WITH(function, type##_Params, type##_Params_STRUCT_SIZE, __VA_ARGS__)
 
 /// Comes before any other call. Returns the name of the device's chip, such as GH100.
 std::string startProfiler(std::size_t device);

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <utility>
 
-#include "collector/inject/launch_meter.h"
 #include "collector/inject/cupti_library.h"
+#include "collector/inject/launch_meter.h"
 #include "collector/wire/channel.h"
 #include "model/records/demangle.h"
 
@@ -99,7 +99,9 @@ void CUPTIAPI onCallback(void* counting, CUpti_CallbackDomain /*domain*/, CUpti_
 
 }  // namespace
 
-bool countersAreWanted() { return !wire::setting(wire::kCountersVariable).empty() || !wire::setting(wire::kHotKernelsVariable).empty(); }
+bool countersAreWanted() {
+  return !wire::setting(wire::kCountersVariable).empty() || !wire::setting(wire::kHotKernelsVariable).empty();
+}
 
 void startCounting() {
   CUpti_SubscriberHandle subscriber = nullptr;

@@ -62,7 +62,8 @@ void relocateLines(Elf* elf, const Section& symbols, std::size_t wanted) {
 
 std::vector<CodeLine> linesOf(Dwarf_Lines* table, Dwarf_Line* row, std::vector<CodeFile>& files) {
   std::vector<CodeLine> lines;
-  for (std::size_t depth = 0; row != nullptr && depth < kDeepestInlining; ++depth, row = dwarf_linecontext(table, row)) {
+  for (std::size_t depth = 0; row != nullptr && depth < kDeepestInlining;
+       ++depth, row = dwarf_linecontext(table, row)) {
     const char* source = dwarf_linesrc(row, nullptr, nullptr);
     int number = 0;
     if (source == nullptr || dwarf_lineno(row, &number) != 0 || number <= 0) continue;
@@ -80,7 +81,8 @@ void readLines(Elf* elf, CubinFunction& function) {
   Dwarf_CU* unit = nullptr;
   Dwarf_Lines* table = nullptr;
   std::size_t count = 0;
-  for (Dwarf_Off at = 0; dwarf && dwarf_next_lines(dwarf.get(), at, &at, &unit, nullptr, nullptr, &table, &count) == 0;) {
+  for (Dwarf_Off at = 0;
+       dwarf && dwarf_next_lines(dwarf.get(), at, &at, &unit, nullptr, nullptr, &table, &count) == 0;) {
     for (std::size_t i = 0; i + 1 < count; ++i) {
       Dwarf_Line* row = dwarf_onesrcline(table, i);
       Dwarf_Addr from = 0;
@@ -124,7 +126,8 @@ std::optional<CubinFunction> readFunction(std::string cubin, const std::string& 
     if (symbol.st_shndx == section && symbol.st_value > 0 && !itsName.empty())
       function.subroutines[static_cast<std::uint32_t>(symbol.st_value)] = itsName;
   }
-  for (std::uint32_t offset = 0; offset < size; offset += kInstructionSize) function.code.instructions.push_back({offset});
+  for (std::uint32_t offset = 0; offset < size; offset += kInstructionSize)
+    function.code.instructions.push_back({offset});
   relocateLines(elf.get(), symbols, section);
   readLines(elf.get(), function);
   return function;

@@ -12,7 +12,7 @@ struct CubinFunction {
   std::size_t symbol = 0;
   std::uint32_t start = 0;  ///< Within its section, which it shares with the functions that only it calls.
   std::map<std::uint32_t, std::string> subroutines;  ///< Those functions, by where they begin.
-  KernelCode code;          ///< Of that whole section, with lines but no text.
+  KernelCode code;                                   ///< Of that whole section, with lines but no text.
 };
 
 /// Nothing if the cubin is damaged or has no such function.
@@ -25,6 +25,7 @@ void placeSubroutines(CubinFunction& function);
 std::optional<std::filesystem::path> findDisassembler();
 
 /// Gives each instruction its text, and returns whether that worked.
-bool disassemble(const std::filesystem::path& disassembler, const std::filesystem::path& cubin, CubinFunction& function);
+bool disassemble(const std::filesystem::path& disassembler, const std::filesystem::path& cubin,
+                 CubinFunction& function);
 
 }  // namespace kernlane::kernels

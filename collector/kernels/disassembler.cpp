@@ -20,9 +20,11 @@ std::optional<std::filesystem::path> findDisassembler() {
   return std::nullopt;
 }
 
-bool disassemble(const std::filesystem::path& disassembler, const std::filesystem::path& cubin, CubinFunction& function) {
+bool disassemble(const std::filesystem::path& disassembler, const std::filesystem::path& cubin,
+                 CubinFunction& function) {
   const std::filesystem::path listing = cubin.string() + ".txt";
-  if (runQuietly({disassembler, "--print-code", "--no-dataflow", "--cuda-function-index", std::to_string(function.symbol), cubin},
+  if (runQuietly({disassembler, "--print-code", "--no-dataflow", "--cuda-function-index",
+                  std::to_string(function.symbol), cubin},
                  [] {}, {.output = listing}) != 0)
     return false;
   std::vector<Instruction>& instructions = function.code.instructions;

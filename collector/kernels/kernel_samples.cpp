@@ -23,7 +23,8 @@ constexpr std::uint32_t kLinesAround = 4;
 
 void addSource(KernelCode& code) {
   std::set<CodeLine> used;
-  for (const Instruction& instruction : code.instructions) used.insert(instruction.lines.begin(), instruction.lines.end());
+  for (const Instruction& instruction : code.instructions)
+    used.insert(instruction.lines.begin(), instruction.lines.end());
   for (std::uint32_t index = 0; index < code.files.size(); ++index) {
     CodeFile& file = code.files[index];
     // Somebody else's text is not ours to put into a file that gets mailed.
@@ -64,7 +65,8 @@ void KernelSamples::add(const KernelSamples& other) {
 }
 
 std::vector<std::string> KernelSamples::keepHottest(std::string_view filter, RunInfo& run) {
-  std::erase_if(tallies_, [&](const auto& entry) { return demangle(entry.first.first).find(filter) == std::string::npos; });
+  std::erase_if(tallies_,
+                [&](const auto& entry) { return demangle(entry.first.first).find(filter) == std::string::npos; });
   std::multimap<double, Function, std::greater<>> bySamples;
   double all = 0;
   for (const auto& [function, tallies] : tallies_) {
@@ -85,7 +87,8 @@ std::vector<std::string> KernelSamples::keepHottest(std::string_view filter, Run
   }
   if (bySamples.size() > names.size())
     run.warn(fmt::format("The code of {} is left out, with {} of the samples: --kernels chooses others.",
-                         countOf(std::ssize(bySamples) - std::ssize(names), "brief kernel"), formatShare(leftOut / all)));
+                         countOf(std::ssize(bySamples) - std::ssize(names), "brief kernel"),
+                         formatShare(leftOut / all)));
   return names;
 }
 
@@ -114,20 +117,22 @@ void KernelSamples::describe(RunInfo& run) const {
     placeSubroutines(*function);
     addSource(function->code);
     if (std::ranges::none_of(tallies, [](const auto& entry) { return entry.second[Count::Warps] > 0; })) ++uncounted;
-    if (function->symbol != 0 && function->code.files.empty() && !hasTrait(demangle(name), Trait::LibraryKernel)) ++withoutLines;
+    if (function->symbol != 0 && function->code.files.empty() && !hasTrait(demangle(name), Trait::LibraryKernel))
+      ++withoutLines;
     run.kernelCodes.push_back(std::make_shared<KernelCode>(std::move(function->code)));
   }
   if (unread > 0) run.warn(fmt::format("The machine code of {} could not be read.", countOf(unread, "kernel")));
   if (withoutLines > 0)
-    run.warn(fmt::format("There are instructions but no lines for {}: compile with -lineinfo.", countOf(withoutLines, "kernel")));
+    run.warn(fmt::format("There are instructions but no lines for {}: compile with -lineinfo.",
+                         countOf(withoutLines, "kernel")));
   if (uncounted > 0)
     run.warn(fmt::format("{} sampled but not counted, as those in graphs are, so no fault is looked for there.",
                          countOf(uncounted, "kernel") + (uncounted > 1 ? " were" : " was")));
   if (withoutText > 0)
-    run.warn(fmt::format(
-        "The instructions of {} are not shown, and only faults of memory access are looked for there: {}.",
-        countOf(withoutText, "kernel"),
-        disassembler ? "nvdisasm could not read them" : "put NVIDIA's nvdisasm on the PATH"));
+    run.warn(
+        fmt::format("The instructions of {} are not shown, and only faults of memory access are looked for there: {}.",
+                    countOf(withoutText, "kernel"),
+                    disassembler ? "nvdisasm could not read them" : "put NVIDIA's nvdisasm on the PATH"));
 }
 
 }  // namespace kernlane::kernels

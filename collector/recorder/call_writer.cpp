@@ -25,7 +25,8 @@ void CallWriter::add(const wire::Call& call, Time end, bool hasReturned) {
   const Recent* before = recent(call.correlation);
   if (!isValidTime(call.began) || (before != nullptr && before->began == call.began)) return;
   recent_.resize(kRecentCalls);
-  recent_[call.correlation % kRecentCalls] = {call.correlation, hasReturned, call.began, hasReturned ? end : call.began};
+  recent_[call.correlation % kRecentCalls] = {call.correlation, hasReturned, call.began,
+                                              hasReturned ? end : call.began};
   CatalogBuilder& catalog = recording_.catalog;
   const Known& known = known_[keyOf(call.domain, call.id)];
   const int flags = (call.domain == CUPTI_CB_DOMAIN_DRIVER_API ? kDriverApi : 0) | (hasReturned ? 0 : kUnfinished);
@@ -55,7 +56,8 @@ const CallWriter::Recent* CallWriter::recent(std::uint32_t correlation) const {
 }
 
 bool CallWriter::launchedMuchAfter(std::uint32_t correlation) const {
-  return lastLaunches_.size() == kLaunchesInFlight && static_cast<std::int32_t>(lastLaunches_.front() - correlation) > 0;
+  return lastLaunches_.size() == kLaunchesInFlight &&
+         static_cast<std::int32_t>(lastLaunches_.front() - correlation) > 0;
 }
 
 }  // namespace kernlane::recorder

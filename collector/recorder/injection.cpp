@@ -19,7 +19,8 @@ std::string extrasOf(const RecordOptions& options) {
       {options.unifiedMemory, "unified "},      {options.power, "power "},
       {options.callStacks, "stacks "},          {options.python, "python "},
       {options.tensorMemory, "tensors "},       {options.operators != None, "operators "},
-      {options.operators == Shapes, "shapes "}, {options.paused, "paused "}, {options.sourceLines, "lines "}};
+      {options.operators == Shapes, "shapes "}, {options.paused, "paused "},
+      {options.sourceLines, "lines "}};
   std::string words;
   for (const auto& [isWanted, word] : extras) words += isWanted ? word : "";
   return words;

@@ -18,7 +18,7 @@ class WaitWriter;
 struct PublishedNames {
   CallWriter calls;
   std::unordered_map<std::uint64_t, StringId> kernels;
-  std::unordered_map<std::uint64_t, StringId> graphNodeRanges;        ///< The range in which each was captured.
+  std::unordered_map<std::uint64_t, StringId> graphNodeRanges;  ///< The range in which each was captured.
 
   /// A call that waits for what a stream had been given by some time.
   struct StreamWait {

@@ -57,7 +57,7 @@ struct RecordOptions {
   int gpuFrequency = 1000;
 
   bool sourceLines = false;  ///< Samples inside kernels, and runs the program again to count their instructions.
-  std::string metrics;  ///< If set, the program runs a second time, to read these.
+  std::string metrics;       ///< If set, the program runs a second time, to read these.
   std::string kernelsMeasured;
   int launchesMeasured = 3;
 

@@ -56,11 +56,7 @@ Descriptor describeCopy(const Record& copy) {
 }  // namespace
 
 RecordDecoder::RecordDecoder(Recording& recording, ProcessId process, int pid, const PublishedNames& names)
-    : recording_(recording),
-      catalog_(recording.catalog),
-      process_(process),
-      pid_(pid),
-      names_(names) {}
+    : recording_(recording), catalog_(recording.catalog), process_(process), pid_(pid), names_(names) {}
 
 bool RecordDecoder::isBelievable(std::uint64_t start, std::uint64_t end) const {
   return areOrdered(start, end) && static_cast<Time>(start) > catalog_.processes[process_].start - kSecond &&
@@ -122,19 +118,21 @@ void RecordDecoder::decodeKernel(std::span<const std::byte> record, bool finishe
   const auto count = [](std::int32_t value) { return static_cast<std::uint32_t>(value); };
   const auto clusterBlocks = static_cast<std::uint16_t>(kernel.clusterX * kernel.clusterY * kernel.clusterZ);
   learnName(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, record);
-  const Descriptor descriptor{.kind = EventKind::Kernel,
-                              .name = (name & wire::kNumberedName) != 0
-                                          ? nameOrEmpty(names_.kernels, name ^ wire::kNumberedName)
-                                          : nameOrEmpty(namesByAddress_, name),
-                              .detail = nameOrEmpty(names_.graphNodeRanges, +kernel.graphNodeId),
-                              .launch = {{count(kernel.gridX), count(kernel.gridY), count(kernel.gridZ)},
-                                         {count(kernel.blockX), count(kernel.blockY), count(kernel.blockZ)},
-                                         kernel.registersPerThread,
-                                         count(kernel.staticSharedMemory),
-                                         count(kernel.dynamicSharedMemory),
-                                         kernel.sharedMemoryExecuted,
-                                         clusterBlocks > 0 ? kernel.maxActiveClusters : 0, clusterBlocks, greenContexts_.contains(+kernel.contextId) ? greenContexts_[+kernel.contextId] : std::uint16_t{0}},
-                              .graphNode = kernel.graphNodeId};
+  const Descriptor descriptor{
+      .kind = EventKind::Kernel,
+      .name = (name & wire::kNumberedName) != 0 ? nameOrEmpty(names_.kernels, name ^ wire::kNumberedName)
+                                                : nameOrEmpty(namesByAddress_, name),
+      .detail = nameOrEmpty(names_.graphNodeRanges, +kernel.graphNodeId),
+      .launch = {{count(kernel.gridX), count(kernel.gridY), count(kernel.gridZ)},
+                 {count(kernel.blockX), count(kernel.blockY), count(kernel.blockZ)},
+                 kernel.registersPerThread,
+                 count(kernel.staticSharedMemory),
+                 count(kernel.dynamicSharedMemory),
+                 kernel.sharedMemoryExecuted,
+                 clusterBlocks > 0 ? kernel.maxActiveClusters : 0,
+                 clusterBlocks,
+                 greenContexts_.contains(+kernel.contextId) ? greenContexts_[+kernel.contextId] : std::uint16_t{0}},
+      .graphNode = kernel.graphNodeId};
   addWork(kernel, catalog_.describe(descriptor), finished);
 }
 

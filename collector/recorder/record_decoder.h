@@ -48,7 +48,7 @@ class RecordDecoder {
   std::unordered_map<std::uint64_t, StringId> namesByAddress_;
   std::vector<Untimed> untimed_;
   std::map<TrackId, Event> lastTimedWork_;
-  std::map<std::uint32_t, std::uint16_t> greenContexts_;                        ///< Their numbers of SMs.
+  std::map<std::uint32_t, std::uint16_t> greenContexts_;                       ///< Their numbers of SMs.
   std::map<std::uint32_t, std::map<std::uint64_t, std::uint64_t>> poolSizes_;  ///< By device and address.
   std::pair<std::uint32_t, Time> lastWork_{0, kNoTime};
 };

@@ -64,7 +64,7 @@ class Recording {
   bool watchesThreads = false;  ///< Of every process, whether or not it uses CUDA or NVTX.
   bool seesSwitches = false;
   bool readsPython = false;
-  bool failed = false;           ///< Tracing could not be done, and a warning says why.
+  bool failed = false;  ///< Tracing could not be done, and a warning says why.
 
  private:
   bool admit(TrackId track, const Event& event) {

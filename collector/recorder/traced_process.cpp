@@ -109,7 +109,8 @@ void TracedProcess::checkForAnotherProfiler(Time end) {
                           "Taken by another profiler");
   recording_.run.warn(
       "Another profiler in the program, such as torch.profiler, took CUPTI over, so later GPU work is missing here "
-      "and may be missing from its trace too. Turn it off to record with Kernlane, or run without Kernlane and open its JSON here.");
+      "and may be missing from its trace too. Turn it off to record with Kernlane, or run without Kernlane and open "
+      "its JSON here.");
 }
 
 void TracedProcess::finish(Time end) {

@@ -97,7 +97,8 @@ void CuptiTables::readKernels(const std::string& from) {
                                            staticShared.u32(),
                                            dynamicShared.u32(),
                                            carveout.u32(),
-                                           clusterBlocks > 0 ? clusters.u32() : 0, clusterBlocks},
+                                           clusterBlocks > 0 ? clusters.u32() : 0,
+                                           clusterBlocks},
                                 .graphNode = static_cast<std::uint64_t>(*node)};
         builder_.add(stream(pid, device, context, number), event(start, end, catalog_.describe(kernel), id.u32()));
       });

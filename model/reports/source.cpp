@@ -58,7 +58,8 @@ Table guideReport(const Analysis& analysis) {
   };
   return TableOf(analysis.sharedTrace(), kernelGuides(analysis.trace()))
       .column("name", "Kernel", Unit::Text, [](Guide guide) { return &guide.name; })
-      .column("bound", "", Unit::Text, [](Guide guide) { return guide.nearness() ? limitOf(*guide.counters)->name : ""; })
+      .column("bound", "", Unit::Text,
+              [](Guide guide) { return guide.nearness() ? limitOf(*guide.counters)->name : ""; })
       .column("share_of_limit", "", Unit::Share, &KernelGuide::nearness)
       .column("text", "Verdict", Unit::Text, &KernelGuide::verdict)
       .column("stalls", "Warps are", Unit::Text,

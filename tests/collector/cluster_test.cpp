@@ -61,6 +61,16 @@ TEST(Remote, ArgumentsInputAndTheTraceCrossUnchanged) {
   EXPECT_THAT(scratch.shell("kernlane report ranges box:absent").errors, HasSubstr("box has no readable file"));
 }
 
+TEST(Remote, KernelsAreAnalysedThere) {
+  const Scratch scratch;
+  if (!SshServer::isInstalled(scratch)) GTEST_SKIP() << "OpenSSH is not installed";
+  const SshServer server(scratch);
+  const Outcome outcome =
+      scratch.shell("kernlane analyse --host box -o t.klane --kernels scale --env CUBIN=" SOURCE_FOLDER
+                    R"(/tests/data/kernels/scale.cubin -- "$2/tests/cuda_program" context sampled)");
+  EXPECT_THAT(outcome.out, HasSubstr("75.0 % waiting for global or local memory")) << outcome.errors;
+}
+
 TEST(Remote, StreamsFlowBothWaysAndClose) {
   const Scratch scratch;
   if (!SshServer::isInstalled(scratch)) GTEST_SKIP() << "OpenSSH is not installed";

@@ -22,7 +22,8 @@ TEST_F(SourceLines, SamplesGoToTheLineThatWasInlined) {
   EXPECT_THAT(outcome.errors, HasSubstr("sampled but not counted"));
   fs::remove(scratch / "scale.cu");
   const std::string lines = scratch.shell("kernlane report source t.klane --format csv").out;
-  EXPECT_THAT(lines, testing::ContainsRegex("scale.cu.?,3,0.75,750,.?long_scoreboard.*return 2 . .from;.*scale.cu.?,10,0.25"));
+  EXPECT_THAT(lines,
+              testing::ContainsRegex("scale.cu.?,3,0.75,750,.?long_scoreboard.*return 2 . .from;.*scale.cu.?,10,0.25"));
   const KernelCode code = *trace()->sources[0].run.kernelCodes.at(0);
   EXPECT_THAT(code.instructions.at(8).lines, testing::ElementsAre(CodeLine{0, 3}, CodeLine{0, 9}));
   EXPECT_EQ(code.instructions.at(8).tally.idleSamples, 700);
@@ -31,7 +32,9 @@ TEST_F(SourceLines, SamplesGoToTheLineThatWasInlined) {
 TEST_F(SourceLines, TheDisassemblerIsUsedWhereItIsInstalled) {
   scratch.write("nvdisasm", "#!/bin/sh\nprintf 'scale:\\n\\t/*0080*/   FADD   R7, R2, R2 ;\\n'\n");
   fs::permissions(scratch / "nvdisasm", fs::perms::owner_all);
-  scratch.shell("PATH=$PWD:$PATH CUBIN=\"$PWD/scale.cubin\" kernlane record --source-lines -o t.klane cuda_program context sampled");
+  scratch.shell(
+      "PATH=$PWD:$PATH CUBIN=\"$PWD/scale.cubin\" kernlane record --source-lines -o t.klane cuda_program context "
+      "sampled");
   EXPECT_EQ(trace()->sources[0].run.kernelCodes.at(0)->instructions.at(8).text, "FADD R7, R2, R2");
 }
 
@@ -50,7 +53,8 @@ TEST_F(SourceLines, ForbiddenCountersSayHowToAllowThemAndKeepTheTimeline) {
 
 TEST_F(SourceLines, AnAnalysisGetsAnEarlierTimeline) {
   scratch.shell("kernlane record -o earlier.klane cuda_program 25");
-  const char* command = "CUBIN=\"$PWD/scale.cubin\" kernlane analyse -f -o {} --trace earlier.klane cuda_program context sampled";
+  const char* command =
+      "CUBIN=\"$PWD/scale.cubin\" kernlane analyse -f -o {} --trace earlier.klane cuda_program context sampled";
   EXPECT_THAT(scratch.shell(fmt::format(fmt::runtime(command), "t.klane")).out,
               HasSubstr("75.0 % waiting for global or local memory"));
   EXPECT_EQ(std::pair(calls("tick"), trace()->sources[0].run.kernelCodes.size()), std::pair(25L, 1UL));

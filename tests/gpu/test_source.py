@@ -59,19 +59,19 @@ class Faults(unittest.TestCase):
 
     @needs("triton")
     def test_triton_has_its_python_line(self):
-        found, = faults(sampled("triton-lines", sys.executable, PROGRAMS / "kernels.py", "triton"))
-        self.assertEqual((found["rule"], found["line"]), ("uncoalesced-access", line_of("kernels.py", "# strided")))
+        found, = faults(sampled("triton-lines", sys.executable, PROGRAMS / "slow_kernels.py", "triton"))
+        self.assertEqual((found["rule"], found["line"]), ("uncoalesced-access", line_of("slow_kernels.py", "# strided")))
 
     @needs("cupy")
     def test_without_lines_there_are_instructions_and_the_flag(self):
-        recording = sampled("cupy-lines", sys.executable, PROGRAMS / "kernels.py", "cupy")
+        recording = sampled("cupy-lines", sys.executable, PROGRAMS / "slow_kernels.py", "cupy")
         self.assertIn("-lineinfo", recording.process.stderr)
         self.assertRegex(faults(recording)[0]["detail"], r"at offset \w+ \(RED")
 
     @needs("torch")
     def test_a_librarys_kernel_has_its_callers_line_and_advice(self):
-        found, = faults(sampled("torch-lines", sys.executable, PROGRAMS / "kernels.py", "torch"))
-        self.assertEqual(found["line"], line_of("kernels.py", "# transposed"))
+        found, = faults(sampled("torch-lines", sys.executable, PROGRAMS / "slow_kernels.py", "torch"))
+        self.assertEqual(found["line"], line_of("slow_kernels.py", "# transposed"))
         self.assertIn("contiguous", found["advice"])
 
     def test_one_kernel_is_analysed_for_an_earlier_trace(self):

@@ -16,7 +16,8 @@ TracePtr recorded(const std::string& name) { return load(SOURCE_FOLDER "/tests/d
 
 /// Each as its rule, its kernel, and the comment on its line.
 std::vector<std::string> faultsIn(const TracePtr& trace) {
-  const std::regex ours("uncoalesced-access|bank-conflicts|divergence|atomic-contention|double-precision|register-spills");
+  const std::regex ours(
+      "uncoalesced-access|bank-conflicts|divergence|atomic-contention|double-precision|register-spills");
   std::vector<std::string> faults;
   const Analysis analysis(trace);
   for (const Finding& finding : analysis.get<Findings>().ranked) {
@@ -45,7 +46,8 @@ TEST(InsideKernels, OtherShapesAreFoundAndSoundKernelsAreNot) {
   for (const auto& [program, count] : {std::pair("kernel_shapes", 8), {"kernel_uses", 6}}) {
     const std::vector<std::string> faults = faultsIn(recorded(program));
     EXPECT_EQ(faults.size(), count);
-    for (const std::string& fault : faults) EXPECT_EQ(fault.substr(0, fault.find(':')), fault.substr(fault.find(':') + 2));
+    for (const std::string& fault : faults)
+      EXPECT_EQ(fault.substr(0, fault.find(':')), fault.substr(fault.find(':') + 2));
     EXPECT_THAT(faultsIn(recorded(std::string(program) + "-fixed")), testing::IsEmpty());
   }
 }
@@ -71,7 +73,8 @@ TEST(InsideKernels, ALaterRunIsJoinedAndExported) {
   exportTrace(Analysis(joined), exporterFor("klane", {}), scratch / "joined.klane", false);
   const std::vector<KernelGuide> guides = kernelGuides(*load(scratch / "joined.klane"));
   ASSERT_EQ(guides.size(), 5);
-  const auto measured = std::ranges::find_if(guides, [](const KernelGuide& guide) { return guide.counters.has_value(); });
+  const auto measured =
+      std::ranges::find_if(guides, [](const KernelGuide& guide) { return guide.counters.has_value(); });
   EXPECT_THAT(measured->verdict(), testing::StartsWith("It is bound by memory"));
   EXPECT_EQ(*measured->samples->code, *recorded("analysed")->sources[0].run.kernelCodes.at(0));
   EXPECT_EQ(measured->flows().at(0).read, 8.0 * 8192 * 8192 * sizeof(float));

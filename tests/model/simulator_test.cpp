@@ -48,7 +48,8 @@ struct Trial {
       if (!isRange && work.start >= time) shown.insert(log.calls[work.call].instruction);
     }
     for (const Log::Range& range : log.ranges) {
-      for (const simulator::Instruction* at = range.first; isRange && range.start >= time && at->action != Action::EndRange; ++at)
+      for (const simulator::Instruction* at = range.first;
+           isRange && range.start >= time && at->action != Action::EndRange; ++at)
         shown.insert(at);
     }
     speedUp.applies = [=](const simulator::Instruction& instruction) { return shown.contains(&instruction); };

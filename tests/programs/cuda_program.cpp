@@ -85,7 +85,11 @@ int main(int argc, char** argv) {
       {"stop", [] { fake::callProfilerApi(false); }},
       {"stuck", [] { fake::synchronise(true); }},
       {"stuck-beside", [] { std::thread(fake::synchronise, true).detach(); }},
-      {"sampled", [] { fake::loadModule(std::getenv("CUBIN")); fake::launch("scale"); }},
+      {"sampled",
+       [] {
+         fake::loadModule(std::getenv("CUBIN"));
+         fake::launch("scale");
+       }},
       {"takeover", fake::takeOver},
       {"subscribe", [] { cuptiSubscribe(nullptr, nullptr, nullptr); }},
       {"steps", takeSteps},

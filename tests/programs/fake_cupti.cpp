@@ -9,8 +9,8 @@
 #include <cstdlib>
 #include <fstream>
 #include <mutex>
-#include <sstream>
 #include <set>
+#include <sstream>
 #include <string>
 #include <utility>
 
@@ -80,7 +80,8 @@ void call(CUpti_CallbackDomain domain, CUpti_CallbackId id, Body body, const voi
 
 void tellOf(CUpti_CallbackId id, void* resource) {
   const CUpti_ResourceData data{.resourceDescriptor = resource};
-  if (state.watched.contains({CUPTI_CB_DOMAIN_RESOURCE, id})) state.callback(state.userData, CUPTI_CB_DOMAIN_RESOURCE, id, &data);
+  if (state.watched.contains({CUPTI_CB_DOMAIN_RESOURCE, id}))
+    state.callback(state.userData, CUPTI_CB_DOMAIN_RESOURCE, id, &data);
 }
 
 }  // namespace
@@ -185,7 +186,8 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiEnableCallback(std::uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+CUptiResult cuptiEnableCallback(std::uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id) {
   const std::scoped_lock lock(state.mutex);
   on != 0 ? void(state.watched.emplace(domain, id)) : void(state.watched.erase({domain, id}));
   return CUPTI_SUCCESS;

@@ -20,7 +20,8 @@ class Inside : public Window {
 
   void clickRow(const char* name, const QString& text) {
     CodeListing& view = listing(name);
-    const QModelIndex cell = view.model()->match(view.model()->index(0, 2), Qt::DisplayRole, text, 1, Qt::MatchContains).at(0);
+    const QModelIndex cell =
+        view.model()->match(view.model()->index(0, 2), Qt::DisplayRole, text, 1, Qt::MatchContains).at(0);
     view.scrollTo(cell.siblingAtColumn(0));
     QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, view.visualRect(cell.siblingAtColumn(0)).center());
   }

@@ -74,10 +74,11 @@ void KernelPicture::paintMemory(QPainter& painter, QRect area) const {
   box(8, 0, 2, "Device memory");
   for (const KernelGuide::Flow& flow : flows_) {
     const int column = flow.way == Local ? 1 : flow.way == Shared ? 2 : 0;
-    const QRect link(area.left() + column * third, top + (flow.way == Dram ? 6 : 1) * line, third * (flow.way == Dram ? 2 : 1),
-                     (flow.way == Dram ? 2 : 3) * line);
-    const QString amounts = QString("↑ %1\n↓ %2").arg(shown(formatBytes(std::llround(flow.read))),
-                                                      shown(formatBytes(std::llround(flow.written))));
+    const QRect link(area.left() + column * third, top + (flow.way == Dram ? 6 : 1) * line,
+                     third * (flow.way == Dram ? 2 : 1), (flow.way == Dram ? 2 : 3) * line);
+    const QString amounts =
+        QString("↑ %1\n↓ %2")
+            .arg(shown(formatBytes(std::llround(flow.read))), shown(formatBytes(std::llround(flow.written))));
     painter.setPen(flow.read + flow.written > 0 ? theme().text : theme().quiet);
     painter.drawText(link, Qt::AlignCenter, flow.way == Dram ? amounts : shown(flow.name) + '\n' + amounts);
   }

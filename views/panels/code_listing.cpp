@@ -17,14 +17,20 @@ enum Column : std::uint8_t { kLabel, kShare, kText, kWhy, kColumns };
 constexpr double kLeastShown = 0.005;
 
 /// The rest have names that say enough.
-constexpr std::pair<Stall, const char*> kBriefly[] = {
-    {Stall::Selected, "running"},          {Stall::NotSelected, "ready"},
-    {Stall::LongScoreboard, "global memory"}, {Stall::ShortScoreboard, "shared/special"},
-    {Stall::Wait, "dependency"},           {Stall::MathPipeThrottle, "maths queue"},
-    {Stall::LgThrottle, "memory queue"},   {Stall::MioThrottle, "MIO queue"},
-    {Stall::TexThrottle, "texture queue"}, {Stall::Drain, "last stores"},
-    {Stall::BranchResolving, "branch"},    {Stall::NoInstructions, "fetch"},
-    {Stall::ImcMiss, "constant"},          {Stall::WarpgroupArrive, "tensor cores"}};
+constexpr std::pair<Stall, const char*> kBriefly[] = {{Stall::Selected, "running"},
+                                                      {Stall::NotSelected, "ready"},
+                                                      {Stall::LongScoreboard, "global memory"},
+                                                      {Stall::ShortScoreboard, "shared/special"},
+                                                      {Stall::Wait, "dependency"},
+                                                      {Stall::MathPipeThrottle, "maths queue"},
+                                                      {Stall::LgThrottle, "memory queue"},
+                                                      {Stall::MioThrottle, "MIO queue"},
+                                                      {Stall::TexThrottle, "texture queue"},
+                                                      {Stall::Drain, "last stores"},
+                                                      {Stall::BranchResolving, "branch"},
+                                                      {Stall::NoInstructions, "fetch"},
+                                                      {Stall::ImcMiss, "constant"},
+                                                      {Stall::WarpgroupArrive, "tensor cores"}};
 
 QString why(const InstructionTally& tally, double share) {
   const std::string waste = wasteIn(tally);
@@ -70,16 +76,18 @@ class CodeListing::Model : public QAbstractTableModel {
     const int column = index.column();
     switch (role) {
       case Qt::DisplayRole:
-        return std::array{line.label, share >= kLeastShown ? shown(formatShare(share)) : QString(),
-                          line.text, why(line.tally, share)}[column];
+        return std::array{line.label, share >= kLeastShown ? shown(formatShare(share)) : QString(), line.text,
+                          why(line.tally, share)}[column];
       case Qt::ToolTipRole:
         if (column == kText) return tooltipOf(line.text);
- return breakdown(line.tally).isEmpty() ? QVariant() : tooltipOf(breakdown(line.tally));
+        return breakdown(line.tally).isEmpty() ? QVariant() : tooltipOf(breakdown(line.tally));
       case Qt::FontRole: return column == kText ? QFontDatabase::systemFont(QFontDatabase::FixedFont) : QVariant();
       case Qt::TextAlignmentRole:
         return static_cast<int>((column <= kShare ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter);
       case Qt::BackgroundRole:
-        return column == kShare && share >= kLeastShown ? faded(theme().warning, static_cast<int>(kHottest * std::sqrt(share))) : QVariant();
+        return column == kShare && share >= kLeastShown
+                   ? faded(theme().warning, static_cast<int>(kHottest * std::sqrt(share)))
+                   : QVariant();
       case Qt::ForegroundRole:
         if (column == kWhy && !wasteIn(line.tally).empty()) return theme().warning;
         return column == kLabel || column == kWhy ? theme().quiet : QVariant();
@@ -123,8 +131,8 @@ void CodeListing::mark(const std::vector<int>& rows) {
   if (rows.empty()) return;
   const int hottest = std::ranges::max(rows, {}, [this](int row) { return model_->shareAt(row); });
   // Only then has it its size.
-  QMetaObject::invokeMethod(this, [this, hottest] { scrollTo(model_->index(hottest, 0), PositionAtCenter); },
-                            Qt::QueuedConnection);
+  QMetaObject::invokeMethod(
+      this, [this, hottest] { scrollTo(model_->index(hottest, 0), PositionAtCenter); }, Qt::QueuedConnection);
 }
 
 void CodeListing::currentChanged(const QModelIndex& current, const QModelIndex& previous) {

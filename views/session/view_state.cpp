@@ -37,7 +37,8 @@ ViewState ViewState::load(const QStringList& files) {
                   .colourBy = static_cast<ColourBy>(std::clamp<qint64>(saved["colourBy"].toInteger(), 0, 3)),
                   .viewport = decodeRange(saved["viewport"]),
                   .docks = saved["docks"].toByteArray(),
-                  .launch = saved["launch"].toMap().toVariantMap(), .analyses = strings("analyses")};
+                  .launch = saved["launch"].toMap().toVariantMap(),
+                  .analyses = strings("analyses")};
   for (const QString& key : strings("toggled")) state.toggledRows.insert(key);
   for (const QString& key : strings("hidden")) state.hiddenRows.insert(key);
   for (const auto& [key, rank] : saved["order"].toMap())
@@ -64,7 +65,7 @@ void ViewState::save(const QStringList& files) const {
                        {"colourBy", static_cast<int>(colourBy)},
                        {"viewport", encode(viewport)},
                        {"docks", docks},
-{"analyses", QCborArray::fromStringList(analyses)},
+                       {"analyses", QCborArray::fromStringList(analyses)},
                        {"launch", QCborMap::fromVariantMap(launch)}};
   QSaveFile file(fileFor(files));
   if (file.open(QIODevice::WriteOnly) && file.write(saved.toCborValue().toCbor()) > 0) file.commit();

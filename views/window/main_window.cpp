@@ -88,8 +88,9 @@ TraceTab& MainWindow::addTab() {
       remember(tab->files().front());
     followTabs();
   });
-  connect(tab, &TraceTab::analysisWanted, this, [this, tab](const QString& kernel) { analyse(*tab, kernel); },
-          Qt::QueuedConnection);
+  connect(
+      tab, &TraceTab::analysisWanted, this, [this, tab](const QString& kernel) { analyse(*tab, kernel); },
+      Qt::QueuedConnection);
   connect(tab, &TraceTab::copySaved, this, [this](const QString& file) { open({file}); });
   tabs_->setCurrentIndex(tabs_->addTab(tab, ""));
   tab->setFocus();

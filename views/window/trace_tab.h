@@ -32,7 +32,9 @@ class TraceTab : public QMainWindow {
   /// Shows and controls a recording that was started elsewhere. Closing the tab leaves it running.
   void attach(const RecorderControl::Running& recording);
   /// 0 unless there is a recorder to control.
-  qint64 recorder() const { return attachedTo_ != 0 ? attachedTo_ : analysis_.isEmpty() ? launcher_.localRecorder() : 0; }
+  qint64 recorder() const {
+    return attachedTo_ != 0 ? attachedTo_ : analysis_.isEmpty() ? launcher_.localRecorder() : 0;
+  }
   bool isPaused() const { return isPaused_; }
   void setPaused(bool paused);
   void saveCopy();

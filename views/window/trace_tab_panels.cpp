@@ -84,8 +84,7 @@ void TraceTab::addPanels() {
   addBelow("Compare", compare_ = new ComparePanel(session_));
   addBelow("Console", console_ = new ConsolePanel(launcher_));
 
-  connect(&session_, &Session::sourceWanted, this,
-          [this, inside](const std::string& place) {
+  connect(&session_, &Session::sourceWanted, this, [this, inside](const std::string& place) {
     inside->showPlace(place) ? showInside() : void(showPanel(session_.trace().gpus.empty() ? "CPU" : "Origins"));
   });
   for (QDockWidget* front : {findings, properties, threads}) front->raise();
@@ -107,7 +106,8 @@ std::span<const std::pair<const char*, char>> TraceTab::panelKeys() {
       {"Findings", 'F'}, {"What If", 'W'}, {"Properties", 'P'}, {"Occupancy", 'O'},     {"Threads", 'H'},
       {"Summary", 'S'},  {"Events", 'E'},  {"Idle GPU", 'I'},   {"Critical Path", 'C'}, {"Kernels", 'K'},
       {"Ranges", 'R'},   {"Memory", 'M'},  {"Ranks", 'A'},      {"CPU", 'U'},           {"Counters", 'G'},
-      {"Compare", 'X'},  {"Console", 'N'}, {"Steps", 'B'},      {"Waits", 'J'},         {"Origins", 'Q'}, {"Inside", 'L'}};
+      {"Compare", 'X'},  {"Console", 'N'}, {"Steps", 'B'},      {"Waits", 'J'},         {"Origins", 'Q'},
+      {"Inside", 'L'}};
   return kKeys;
 }
 

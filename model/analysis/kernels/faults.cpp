@@ -75,10 +75,12 @@ class Examination {
       found.perWarp += amounts.back() / warps_;
     }
     if (byLine.empty()) return found;
-    const auto& [line, sums] = *std::ranges::max_element(byLine, {}, [](const auto& each) { return each.second.first; });
+    const auto& [line, sums] =
+        *std::ranges::max_element(byLine, {}, [](const auto& each) { return each.second.first; });
     found.onWorstLine = sums.second;
-    found.worst = *std::ranges::max_element(std::views::iota(std::size_t{0}, amounts.size()), {},
-                                            [&](std::size_t i) { return kernel_.ownLines[i] == line ? amounts[i] : 0; });
+    found.worst = *std::ranges::max_element(std::views::iota(std::size_t{0}, amounts.size()), {}, [&](std::size_t i) {
+      return kernel_.ownLines[i] == line ? amounts[i] : 0;
+    });
     found.lines = std::ranges::count_if(byLine, [&](const auto& each) { return each.second.first >= sums.first / 4; });
     return found;
   }
@@ -121,7 +123,8 @@ class Examination {
     fault.leftAtBest = std::clamp(std::max(floor, cycles_ - mostCost) / cycles_, 0.0, 1.0);
     fault.leftAtWorst = std::sqrt(fault.leftAtBest);
     fault.instruction = found.worst;
-    if (found.lines > 1) fault.evidence += fmt::format(" The fault is on {}, and worst on one.", countOf(found.lines, "line"));
+    if (found.lines > 1)
+      fault.evidence += fmt::format(" The fault is on {}, and worst on one.", countOf(found.lines, "line"));
     return fault;
   }
 
@@ -147,10 +150,11 @@ std::optional<KernelFault> Examination::uncoalescedAccess() const {
   return priced(
       {.rule = "uncoalesced-access",
        .title = "accesses memory uncoalesced",
-       .evidence = fmt::format("A warp touches {:.1f} sectors of global memory where {:.1f} would do, and warps wait for "
-                               "memory in {} of the samples.",
-                               line[Count::Sectors] / line[Count::Warps], line[Count::IdealSectors] / line[Count::Warps],
-                               formatShare(waitingForMemory())),
+       .evidence =
+           fmt::format("A warp touches {:.1f} sectors of global memory where {:.1f} would do, and warps wait for "
+                       "memory in {} of the samples.",
+                       line[Count::Sectors] / line[Count::Warps], line[Count::IdealSectors] / line[Count::Warps],
+                       formatShare(waitingForMemory())),
        .advice = "Have neighbouring threads touch neighbouring addresses: swap the indices, split an array of "
                  "structures, or transpose through shared memory.",
        .adviceForCaller = "Pass it contiguous data, all in one layout, and sort any indices that it gathers by."},
@@ -161,16 +165,17 @@ std::optional<KernelFault> Examination::bankConflicts() const {
   const Found found = excess(Count::SharedPasses, Count::IdealSharedPasses);
   if (found.perWarp < kLeastShare * cycles_) return std::nullopt;
   const InstructionTally& line = found.onWorstLine;
-  return priced({.rule = "bank-conflicts",
-                 .title = "has bank conflicts",
-                 .evidence = fmt::format("An access takes {:.1f} passes over shared memory where {:.1f} would do. The extra "
-                                         "passes keep it busy for {} of the kernel's time.",
-                                         line[Count::SharedPasses] / line[Count::Warps],
-                                         line[Count::IdealSharedPasses] / line[Count::Warps],
-                                         formatShare(std::min(found.perWarp / cycles_, 1.0))),
-                 .advice = "Pad each row by one element, or swizzle the index, so that a warp's threads use different banks.",
-                 .adviceForCaller = kTryAnotherWay},
-                found, {.sharedPasses = found.perWarp}, found.perWarp);
+  return priced(
+      {.rule = "bank-conflicts",
+       .title = "has bank conflicts",
+       .evidence = fmt::format("An access takes {:.1f} passes over shared memory where {:.1f} would do. The extra "
+                               "passes keep it busy for {} of the kernel's time.",
+                               line[Count::SharedPasses] / line[Count::Warps],
+                               line[Count::IdealSharedPasses] / line[Count::Warps],
+                               formatShare(std::min(found.perWarp / cycles_, 1.0))),
+       .advice = "Pad each row by one element, or swizzle the index, so that a warp's threads use different banks.",
+       .adviceForCaller = kTryAnotherWay},
+      found, {.sharedPasses = found.perWarp}, found.perWarp);
 }
 
 std::optional<KernelFault> Examination::divergence() const {
@@ -183,25 +188,28 @@ std::optional<KernelFault> Examination::divergence() const {
   // Threads that retry an atomic diverge too, but that is not their fault.
   if (cost < kLeastShare * cycles_ || sharedAtomics()) return std::nullopt;
   const InstructionTally& line = found.onWorstLine;
-  return priced({.rule = "divergence",
-                 .title = "has warps that diverge",
-                 .evidence = fmt::format("Only {:.1f} of a warp's 32 lanes are active. With full warps, {} of the kernel's "
-                                         "instructions would not be needed.",
-                                         line[Count::Lanes] / line[Count::Warps],
-                                         formatShare(found.perWarp / demand_.instructions)),
-                 .advice = "Group the work so that a warp's threads take the same branch and loop equally often: sort or "
-                           "compact the items first.",
-                 .adviceForCaller = "Sort or group its input, so that neighbouring items need the same work."},
-                found, {.instructions = found.perWarp}, cycles_ * found.perWarp / demand_.instructions);
+  return priced(
+      {.rule = "divergence",
+       .title = "has warps that diverge",
+       .evidence =
+           fmt::format("Only {:.1f} of a warp's 32 lanes are active. With full warps, {} of the kernel's "
+                       "instructions would not be needed.",
+                       line[Count::Lanes] / line[Count::Warps], formatShare(found.perWarp / demand_.instructions)),
+       .advice = "Group the work so that a warp's threads take the same branch and loop equally often: sort or "
+                 "compact the items first.",
+       .adviceForCaller = "Sort or group its input, so that neighbouring items need the same work."},
+      found, {.instructions = found.perWarp}, cycles_ * found.perWarp / demand_.instructions);
 }
 
 KernelFault contention(std::string evidence) {
-  return {.rule = "atomic-contention",
-          .title = "has atomics that contend",
-          .evidence = std::move(evidence),
-          .advice = "Combine values within the warp or the block first, and have one thread make the atomic; or spread "
-                    "the updates over several copies.",
-          .adviceForCaller = "Many of its indices repeat: sort them and reduce by segment, or sum into several copies."};
+  return {
+      .rule = "atomic-contention",
+      .title = "has atomics that contend",
+      .evidence = std::move(evidence),
+      .advice =
+          "Combine values within the warp or the block first, and have one thread make the atomic; or spread "
+          "the updates over several copies.",
+      .adviceForCaller = "Many of its indices repeat: sort them and reduce by segment, or sum into several copies."};
 }
 
 std::optional<KernelFault> Examination::globalAtomics() const {
@@ -252,13 +260,14 @@ std::optional<KernelFault> Examination::sharedAtomics() const {
       attempts = std::min(attempts, tally[Count::Warps]);
   }
   const double passes = worst[Count::SharedPasses] / attempts;
-  if (passes < kLeastPasses) return std::nullopt;
+  if (attempts == 0 || passes < kLeastPasses) return std::nullopt;
   const double retried = 1 - attempts / worst[Count::Warps];
-  return priced(contention(fmt::format("A warp's atomic takes {:.0f} passes over shared memory, where 2 would do.", passes)),
-                found,
-                {.instructions = retried * line[Count::Warps] / warps_,
-                 .sharedPasses = std::max(retried * line[Count::SharedPasses] / warps_, found.perWarp * (1 - 2 / passes))},
-                cycles_);
+  return priced(
+      contention(fmt::format("A warp's atomic takes {:.0f} passes over shared memory, where 2 would do.", passes)),
+      found,
+      {.instructions = retried * line[Count::Warps] / warps_,
+       .sharedPasses = std::max(retried * line[Count::SharedPasses] / warps_, found.perWarp * (1 - 2 / passes))},
+      cycles_);
 }
 
 std::optional<KernelFault> Examination::doublePrecision() const {
@@ -270,14 +279,15 @@ std::optional<KernelFault> Examination::doublePrecision() const {
   // A wait for a load shows at the instruction that needs its value.
   const double share = (found.all.samples() - found.all[Stall::LongScoreboard]) / kernel_.total.samples();
   if (widened == 0 || widened > kMostWideningsForANarrowing * narrowed || share < kLeastShare) return std::nullopt;
-  return priced({.rule = "double-precision",
-                 .title = "does its float arithmetic in doubles",
-                 .evidence = fmt::format("A warp converts between float and double {:.0f} times, and runs {:.0f} instructions "
-                                         "on doubles. Those have {} of the samples.",
-                                         widened + narrowed, found.perWarp - widened - narrowed, formatShare(share)),
-                 .advice = "Unless the precision is needed, write constants as 0.5f, and call expf, powf and their kin.",
-                 .adviceForCaller = "Unless the precision is needed, pass floats throughout, scalars too."},
-                found, {.instructions = found.perWarp}, cycles_);
+  return priced(
+      {.rule = "double-precision",
+       .title = "does its float arithmetic in doubles",
+       .evidence = fmt::format("A warp converts between float and double {:.0f} times, and runs {:.0f} instructions "
+                               "on doubles. Those have {} of the samples.",
+                               widened + narrowed, found.perWarp - widened - narrowed, formatShare(share)),
+       .advice = "Unless the precision is needed, write constants as 0.5f, and call expf, powf and their kin.",
+       .adviceForCaller = "Unless the precision is needed, pass floats throughout, scalars too."},
+      found, {.instructions = found.perWarp}, cycles_);
 }
 
 std::optional<KernelFault> Examination::localMemory() const {
@@ -290,7 +300,7 @@ std::optional<KernelFault> Examination::localMemory() const {
        .title = isArray ? "keeps an array in local memory" : "spills registers",
        .evidence = fmt::format("{} of the kernel's instructions go to local memory, and move {} for each warp.",
                                formatShare(accesses / demand_.instructions),
-                               formatBytes(static_cast<std::uint64_t>(found.perWarp * kSectorBytes))),
+                               formatBytes(std::llround(found.perWarp * kSectorBytes))),
        .advice = isArray ? "An array stays in registers only if every index is known when it is compiled: unroll its "
                            "loops, or move it to shared memory."
                          : "Allow it more registers, through __launch_bounds__ or -maxrregcount, or keep fewer values "
@@ -312,7 +322,8 @@ void KernelPace::add(const Device& device, const LaunchShape& launch, Duration d
   smCycles += sms * clock * static_cast<double>(duration) / kSecond;
   fillsTheGpu |= each >= kWarpsToKeepAnSmBusy * device.multiprocessorsFor(launch);
   if (device.memoryBytesPerSecond > 0)
-    dramCyclesPerSector = kSectorBytes * device.multiprocessors * clock / static_cast<double>(device.memoryBytesPerSecond);
+    dramCyclesPerSector =
+        kSectorBytes * device.multiprocessors * clock / static_cast<double>(device.memoryBytesPerSecond);
 }
 
 std::vector<KernelFault> findFaults(const SampledKernel& kernel, const KernelPace& pace) {

@@ -15,8 +15,8 @@ std::optional<double> KernelGuide::nearness() const {
 std::string KernelGuide::verdict() const {
   std::string text = "What bounds it is not known, since its counters were not read.";
   if (nearness()) {
-    text = fmt::format("It is bound by {}: arithmetic runs at {} of its limit, and memory at {}.", limitOf(*counters)->name,
-                       formatShare(*metricValue(*counters, "compute_utilization")),
+    text = fmt::format("It is bound by {}: arithmetic runs at {} of its limit, and memory at {}.",
+                       limitOf(*counters)->name, formatShare(*metricValue(*counters, "compute_utilization")),
                        formatShare(*metricValue(*counters, "memory_utilization")));
   }
   if (const auto all = stalls(); !all.empty())
@@ -48,7 +48,8 @@ std::vector<KernelGuide> kernelGuides(const Trace& trace) {
   for (const Measurement& measurement : trace.measurements()) {
     const std::string name = demangle(measurement.kernel);
     const auto known = std::ranges::find(guides, name, [](const KernelGuide& guide) { return guide.name.full; });
-    (known != guides.end() ? *known : guides.emplace_back(Name{name, shortenFunctionName(name)})).counters = measurement;
+    (known != guides.end() ? *known : guides.emplace_back(Name{name, shortenFunctionName(name)})).counters =
+        measurement;
   }
   return guides;
 }

@@ -15,7 +15,9 @@ struct SampledKernel {
   std::vector<CodeLine> ownLines;
 
   bool wasCounted() const { return total[Count::Warps] > 0; }
-  std::string_view pathOf(CodeLine line) const { return line.line != 0 ? code->files[line.file].path : std::string_view(); }
+  std::string_view pathOf(CodeLine line) const {
+    return line.line != 0 ? code->files[line.file].path : std::string_view();
+  }
   std::string_view textOf(CodeLine line) const;
 };
 

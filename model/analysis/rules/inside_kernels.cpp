@@ -61,15 +61,17 @@ class InsideKernels : public Watcher {
          .thread = std::ranges::max_element(runs.byThread, {}, [](const auto& entry) { return entry.second; })->first,
          .subject = kernel.name.brief,
          .title = fmt::format("{} {}", kernel.name.brief, fault.title),
-         .detail = fmt::format("{}{} A launch would take {} to {} instead of {}.", fault.evidence,
-                               !isUsers         ? ""
-                               : line.line != 0 ? fmt::format(" That is at {}.", place.brief())
-                                                : fmt::format(" That is at offset {:04x} ({}).", instruction.offset, instruction.text),
- formatDuration(scaled(each, fault.leftAtBest)),
-                               formatDuration(scaled(each, fault.leftAtWorst)), formatDuration(each)),
+         .detail = fmt::format(
+             "{}{} A launch would take {} to {} instead of {}.", fault.evidence,
+             !isUsers         ? ""
+             : line.line != 0 ? fmt::format(" That is at {}.", place.brief())
+                              : fmt::format(" That is at offset {:04x} ({}).", instruction.offset, instruction.text),
+             formatDuration(scaled(each, fault.leftAtBest)), formatDuration(scaled(each, fault.leftAtWorst)),
+             formatDuration(each)),
          .advice = isUsers ? fault.advice : fault.adviceForCaller,
-         .move = isUsers && line.line != 0 ? fmt::format("mend {}, where {} {}", place.brief(), kernel.name.brief, fault.title)
-                                           : fmt::format("mend {}, which {}", kernel.name.brief, fault.title)});
+         .move = isUsers && line.line != 0
+                     ? fmt::format("mend {}, where {} {}", place.brief(), kernel.name.brief, fault.title)
+                     : fmt::format("mend {}, which {}", kernel.name.brief, fault.title)});
     if (isUsers && line.line != 0) locate(place, finding);
     const auto effect = [&trace = evidence_.trace, name = runs.name, best = fault.leftAtBest,
                          worst = fault.leftAtWorst](const Node& node, Outlook outlook) {

@@ -58,8 +58,7 @@ std::vector<Diagnosis> diagnose(const Device& device, const Descriptor& kernel) 
     found.push_back({"small-grid", shareOf(blocks, sms),
                      fmt::format("It has {} for {} SMs.", countOf(blocks, "block"), sms),
                      "Split the work into more blocks, or run several such kernels at once in different streams."});
-  } else if (occupancy->theoretical < kEnoughOccupancy &&
-             blocks > std::int64_t{occupancy->blocksPerSm} * sms) {
+  } else if (occupancy->theoretical < kEnoughOccupancy && blocks > std::int64_t{occupancy->blocksPerSm} * sms) {
     const char* remedies[] = {"Choose a block size that divides the SM's warp slots", "Use larger blocks",
                               "Use fewer registers, for instance through __launch_bounds__",
                               "Use less shared memory in each block", "Use smaller clusters"};

@@ -101,9 +101,18 @@ constexpr double kLeastShareOfPath = 0.05;
 using MakeWatcher = std::unique_ptr<Watcher>(const Evidence& evidence);
 MakeWatcher deviceSyncInLoop, allocationInLoop, apiContention, tinyLaunches, poorLaunchShapes, pageableCopies,
     tinyCopies, noCopyOverlap, pageFaultStorm, exposedCommunication, defaultStreamSerialisation, insideKernels;
-constexpr MakeWatcher* kWatchers[] = {
-    deviceSyncInLoop, allocationInLoop, apiContention,  tinyLaunches,         poorLaunchShapes,          pageableCopies,
-    tinyCopies,       noCopyOverlap,    pageFaultStorm, exposedCommunication, defaultStreamSerialisation, insideKernels};
+constexpr MakeWatcher* kWatchers[] = {deviceSyncInLoop,
+                                      allocationInLoop,
+                                      apiContention,
+                                      tinyLaunches,
+                                      poorLaunchShapes,
+                                      pageableCopies,
+                                      tinyCopies,
+                                      noCopyOverlap,
+                                      pageFaultStorm,
+                                      exposedCommunication,
+                                      defaultStreamSerialisation,
+                                      insideKernels};
 
 /// These read the critical path's account.
 using PathRule = std::vector<Suspect>(const Evidence& evidence);

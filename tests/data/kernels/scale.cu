@@ -1,7 +1,5 @@
 // scale.cubin is this, from: nvcc -O2 -lineinfo -arch=sm_90 -cubin /src/scale.cu
-__device__ __forceinline__ float twice(const float* from) {
-  return 2 * *from;
-}
+__device__ __forceinline__ float twice(const float* from) { return 2 * *from; }
 
 extern "C" __global__ void first(float* out) { *out = 1; }
 

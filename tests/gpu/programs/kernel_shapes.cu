@@ -1,5 +1,6 @@
 // The faults of kernel_faults.cu in other shapes, and sound kernels that resemble them. A slow line is marked with its
 // rule, and the template argument mends it. usage: kernel_shapes [fixed]
+// clang-format off
 #include <cstdio>
 
 constexpr int kCount = 1 << 24, kSide = 4096;
@@ -42,12 +43,10 @@ template <bool fixed>
 __global__ void four_ways(const float* in, float* out) {
   const int i = threadNumber(), way = (fixed ? i / 32 : i) % 4;
   float v = in[i];
-  // clang-format off
   if (way == 0) for (int k = 0; k < 100; ++k) v = v * v + 0.1f;  // divergence in four_ways
   else if (way == 1) for (int k = 0; k < 100; ++k) v = v * 0.5f + 0.3f;  // divergence in four_ways
   else if (way == 2) for (int k = 0; k < 100; ++k) v = 0.2f - v * v;  // divergence in four_ways
   else for (int k = 0; k < 100; ++k) v = v * -0.7f + 1;  // divergence in four_ways
-  // clang-format on
   out[i] = v;
 }
 

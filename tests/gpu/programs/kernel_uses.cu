@@ -1,4 +1,5 @@
 // Everyday kernels, marked and mended as in kernel_shapes.cu. usage: kernel_uses [fixed]
+// clang-format off
 #include <cstdio>
 
 constexpr int kCount = 1 << 24;

@@ -1,4 +1,4 @@
-"""Slow kernels that are compiled as the program runs, or are a library's. usage: kernels.py triton|cupy|torch"""
+"""Slow kernels that are compiled as the program runs, or are a library's. usage: slow_kernels.py triton|cupy|torch"""
 import sys
 
 SIDE = 8192

@@ -15,7 +15,7 @@ struct OtherFlag {
   const char* alternative;  ///< Null if it is harmless.
 };
 
-constexpr const char* kCounters = "use --metrics, or Nsight Compute (ncu)";
+constexpr const char* kCounters = "use --metrics, or 'kernlane analyse'";
 constexpr const char* kTopology = "use nvidia-smi topo -m";
 constexpr const char* kConstructs = "open the trace with 'kernlane view', which has OpenACC and OpenMP rows";
 constexpr const char* kCompilerFeedback = "see the compiler's own -Minfo output";

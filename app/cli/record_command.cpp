@@ -225,8 +225,13 @@ void addAnalyse(CLI::App& app) {
       ->type_name("FILE");
   command.final_callback([options, &command] {
     const TracePtr earlier = options->joined.empty() ? nullptr : openTraces({options->joined});
-    if (std::error_code absent; earlier && std::filesystem::equivalent(options->joined, options->record.output, absent))
+#if KERNLANE_COLLECTOR
+    const recorder::RecordOptions& record = options->record;
+    if (std::error_code absent;
+        earlier && !record.output.empty() &&
+        std::filesystem::equivalent(options->joined, recorder::outputPath(record.output, "", getpid()), absent))
       throw CLI::ValidationError("the output would replace --trace: give it another name");
+#endif
     options->record.sourceLines = true;
     if (options->record.metrics.empty()) options->record.metrics = "all";
     const auto [exit, file] = run(command, *options);

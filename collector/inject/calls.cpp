@@ -151,7 +151,10 @@ void switchCalls(bool on) {
   if (on) callbacks->turn(true);
   const std::int64_t since = ring->callsSince.exchange(on ? wire::now() : 0);
   for (const wire::OpenCall& open : openCalls()) {
-    if (const std::optional<wire::Call> call = open.readIfSince(since)) wire::send(*call);
+    std::optional<wire::Call> call = open.readIfSince(since);
+    if (!call) continue;
+    call->isCutShort = 1;
+    wire::send(*call);
   }
 }
 
@@ -177,7 +180,7 @@ void noteCall(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_Call
   if (!choice.isWanted) return;
   wire::Call call{.correlation = data.correlationId,
                   .id = static_cast<std::uint16_t>(id),
-                  .domain = static_cast<std::uint16_t>(domain)};
+                  .domain = static_cast<std::uint8_t>(domain)};
   if (data.callbackSite == CUPTI_API_ENTER) return begin(call, choice.hasStack);
   if (choice.hasResult && data.functionReturnValue != nullptr)
     call.result = *static_cast<const std::uint32_t*>(data.functionReturnValue);

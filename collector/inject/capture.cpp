@@ -114,7 +114,7 @@ void onClockTick() {
   follow();
   if (!cuptiIsRunning()) return;
   const std::scoped_lock lock(capture().switching);
-  if (!capture().kindsEnabled) tryToEndCallbacks();
+  if (capture().cuptiReady && !capture().kindsEnabled) tryToEndCallbacks();
 }
 
 bool onRangeBegin(std::string_view name) {

@@ -71,6 +71,7 @@ class InstructionMeter : public LaunchMeter {
     if (size.numOfPatchedInstructionRecords == 0) return;
     std::vector<CUpti_SassMetrics_InstanceValue> values(size.numOfPatchedInstructionRecords * size.numOfInstances);
     std::vector<CUpti_SassMetrics_Data> records;
+    records.reserve(size.numOfPatchedInstructionRecords);
     for (std::size_t i = 0; i < size.numOfPatchedInstructionRecords; ++i)
       records.push_back(
           {.structSize = sizeof(CUpti_SassMetrics_Data), .pInstanceValues = values.data() + i * size.numOfInstances});

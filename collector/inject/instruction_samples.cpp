@@ -32,9 +32,12 @@ void warnOf(const std::exception& error) {
 
 class Sampler {
  public:
-  explicit Sampler(CUcontext context) : context_(context) {
-    startProfiler(deviceOf(context));
-    KERNLANE_SAMPLING(cuptiPCSamplingEnable, CUpti_PCSamplingEnable, .ctx = context);
+  explicit Sampler(CUcontext context) : context_(context) {}
+  Sampler(const Sampler&) = delete;
+
+  void start() {
+    startProfiler(deviceOf(context_));
+    KERNLANE_SAMPLING(cuptiPCSamplingEnable, CUpti_PCSamplingEnable, .ctx = context_);
     std::vector<std::uint32_t> reasons = learnReasons();
     stalls_.resize(kInstructionsInABatch * reasons.size());
     for (std::size_t i = 0; i < kInstructionsInABatch; ++i)
@@ -51,10 +54,9 @@ class Sampler {
          .attributeData = {.collectionModeData = {CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS}}},
         {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER,
          .attributeData = {.samplingDataBufferData = {&batch_}}}};
-    KERNLANE_SAMPLING(cuptiPCSamplingSetConfigurationAttribute, CUpti_PCSamplingConfigurationInfo, .ctx = context,
+    KERNLANE_SAMPLING(cuptiPCSamplingSetConfigurationAttribute, CUpti_PCSamplingConfigurationInfo, .ctx = context_,
                       .numAttributes = std::size(settings), .pPCSamplingConfigurationInfo = settings);
   }
-  Sampler(const Sampler&) = delete;
 
   void sendSamples() {
     do {
@@ -85,6 +87,7 @@ class Sampler {
     std::vector<std::uint32_t> indexes(count);
     std::vector<std::array<char, CUPTI_STALL_REASON_STRING_SIZE>> texts(count);
     std::vector<char*> names;
+    names.reserve(count);
     for (auto& text : texts) names.push_back(text.data());
     KERNLANE_SAMPLING(cuptiPCSamplingGetStallReasons, CUpti_PCSamplingGetStallReasons, .ctx = context_,
                       .numStallReasons = count, .stallReasonIndex = indexes.data(), .stallReasons = names.data());
@@ -124,7 +127,7 @@ class Sampler {
 
 struct Sampling {
   std::mutex mutex;
-  std::map<CUcontext, Sampler> samplers;
+  std::map<CUcontext, Sampler*> samplers;  ///< One that fails is never freed, since CUPTI may still write to it.
   std::mutex sendingCubin;
   std::set<std::uint64_t> cubinsSent;
 };
@@ -134,24 +137,24 @@ Sampling& sampling() {
   return instance;
 }
 
-/// Of one context, or with null of all. A sampler that fails is never freed, since CUPTI may still write to it.
+/// Of one context, or with null of all.
 void visitSamplers(CUcontext only, bool ends) {
   if (!isWanted() || !cuptiIsRunning()) return;
   const std::scoped_lock lock(sampling().mutex);
   auto& samplers = sampling().samplers;
   const std::int64_t began = ends && !samplers.empty() && isCapturing() ? wire::now() : 0;
-  for (auto next = samplers.begin(); next != samplers.end();) {
-    const auto current = next++;
-    if (only != nullptr && current->first != only) continue;
+  std::erase_if(samplers, [&](const auto& entry) {
+    const auto& [context, sampler] = entry;
+    if (only != nullptr && context != only) return false;
     try {
-      ends ? current->second.stop() : current->second.sendSamples();
-      if (ends) samplers.erase(current);
+      ends ? sampler->stop() : sampler->sendSamples();
+      if (ends) delete sampler;
+      return ends;
     } catch (const std::exception& error) {
       warnOf(error);
-      static auto& failed = *new std::multimap<CUcontext, Sampler>;
-      failed.insert(samplers.extract(current));
+      return true;
     }
-  }
+  });
   if (began != 0) wire::send(wire::Overhead{began}, "Kernel sampling shut-down");
 }
 
@@ -178,11 +181,11 @@ void sendCubin(const CUpti_ModuleResourceData& module) {
 void sampleInstructionsOf(CUcontext context) try {
   if (!isWanted()) return;
   const std::int64_t began = wire::now();
-  std::map<CUcontext, Sampler> started;
-  started.try_emplace(context, context);
+  auto* sampler = new Sampler(context);
+  sampler->start();
   {
     const std::scoped_lock lock(sampling().mutex);
-    sampling().samplers.merge(started);
+    sampling().samplers[context] = sampler;
   }
   awaitsFirstLaunch = true;
   // Only now, so that it runs before the destructors of the libraries just loaded.

@@ -3,6 +3,7 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace kernlane::kernels {

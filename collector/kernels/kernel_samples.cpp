@@ -2,9 +2,12 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <fstream>
 #include <set>
+#include <sstream>
 
 #include "collector/kernels/cubin.h"
 #include "model/records/demangle.h"
@@ -42,13 +45,15 @@ void addSource(KernelCode& code) {
 
 }  // namespace
 
-void KernelSamples::add(const wire::Cubin& piece, std::string_view bytes) {
+void KernelSamples::add(const wire::Cubin& piece, std::string_view bytes) try {
   if (piece.offset > kLargestCubin) return;
   if (!folder_) folder_.emplace();
   const std::filesystem::path path = cubinPath(piece.crc);
   // Every rank sends the same bytes.
   std::ofstream file(path, std::filesystem::exists(path) ? std::ios::in : std::ios::out);
   file.seekp(static_cast<std::streamoff>(piece.offset)) << bytes;
+} catch (const std::runtime_error& error) {  // the timeline must go on
+  whyNoCubins_ = std::string(": ") + error.what();
 }
 
 void KernelSamples::add(const wire::InstructionSeen& instruction, std::string_view function, std::string_view tally) {
@@ -121,7 +126,8 @@ void KernelSamples::describe(RunInfo& run) const {
       ++withoutLines;
     run.kernelCodes.push_back(std::make_shared<KernelCode>(std::move(function->code)));
   }
-  if (unread > 0) run.warn(fmt::format("The machine code of {} could not be read.", countOf(unread, "kernel")));
+  if (unread > 0)
+    run.warn(fmt::format("The machine code of {} could not be read{}.", countOf(unread, "kernel"), whyNoCubins_));
   if (withoutLines > 0)
     run.warn(fmt::format("There are instructions but no lines for {}: compile with -lineinfo.",
                          countOf(withoutLines, "kernel")));
@@ -129,10 +135,9 @@ void KernelSamples::describe(RunInfo& run) const {
     run.warn(fmt::format("{} sampled but not counted, as those in graphs are, so no fault is looked for there.",
                          countOf(uncounted, "kernel") + (uncounted > 1 ? " were" : " was")));
   if (withoutText > 0)
-    run.warn(
-        fmt::format("The instructions of {} are not shown, and only faults of memory access are looked for there: {}.",
-                    countOf(withoutText, "kernel"),
-                    disassembler ? "nvdisasm could not read them" : "put NVIDIA's nvdisasm on the PATH"));
+    run.warn(fmt::format("The instructions of {} are not shown, and only uncoalesced access is looked for there: {}.",
+                         countOf(withoutText, "kernel"),
+                         disassembler ? "nvdisasm could not read them" : "put NVIDIA's nvdisasm on the PATH"));
 }
 
 }  // namespace kernlane::kernels

@@ -26,6 +26,7 @@ class KernelSamples {
   std::filesystem::path cubinPath(std::uint32_t crc) const { return folder_->path() / std::to_string(crc); }
 
   std::optional<TemporaryFolder> folder_;
+  std::string whyNoCubins_;
   std::map<Function, std::map<std::uint32_t, InstructionTally>> tallies_;  ///< By offset.
 };
 

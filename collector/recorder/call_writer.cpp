@@ -21,7 +21,8 @@ void CallWriter::add(const wire::CallName& call, std::string_view name) {
                                          holds("BeginCapture") - holds("EndCapture")};
 }
 
-void CallWriter::add(const wire::Call& call, Time end, bool hasReturned) {
+void CallWriter::add(const wire::Call& call, Time end, bool isStuck) {
+  const bool hasReturned = !isStuck && call.isCutShort == 0;
   const Recent* before = recent(call.correlation);
   if (!isValidTime(call.began) || (before != nullptr && before->began == call.began)) return;
   recent_.resize(kRecentCalls);
@@ -29,7 +30,7 @@ void CallWriter::add(const wire::Call& call, Time end, bool hasReturned) {
                                               hasReturned ? end : call.began};
   CatalogBuilder& catalog = recording_.catalog;
   const Known& known = known_[keyOf(call.domain, call.id)];
-  const int flags = (call.domain == CUPTI_CB_DOMAIN_DRIVER_API ? kDriverApi : 0) | (hasReturned ? 0 : kUnfinished);
+  const int flags = (call.domain == CUPTI_CB_DOMAIN_DRIVER_API ? kDriverApi : 0) | (isStuck ? kUnfinished : 0);
   const DescriptorId descriptor =
       catalog.describe({.flags = static_cast<std::uint16_t>(flags), .name = known.name, .result = call.result});
   recording_.add(catalog.threadTrack(TrackKind::Calls, catalog.thread(process_, call.tid)),
@@ -46,7 +47,7 @@ void CallWriter::add(const wire::Call& call, Time end, bool hasReturned) {
 void CallWriter::takeOpen(const wire::Ring& ring, Time end) {
   const std::size_t used = std::min<std::size_t>(ring.openCallsEverUsed, std::size(ring.openCalls));
   for (const wire::OpenCall& open : std::span(ring.openCalls).first(used)) {
-    if (const std::optional<wire::Call> call = open.readIfSince(ring.callsSince)) add(*call, end, false);
+    if (const std::optional<wire::Call> call = open.readIfSince(ring.callsSince)) add(*call, end, true);
   }
 }
 

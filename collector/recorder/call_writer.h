@@ -13,7 +13,7 @@ class CallWriter {
   CallWriter(Recording& recording, ProcessId process, int pid) : recording_(recording), process_(process), pid_(pid) {}
 
   void add(const wire::CallName& call, std::string_view name);
-  void add(const wire::Call& call, Time end, bool hasReturned = true);
+  void add(const wire::Call& call, Time end, bool isStuck = false);
   /// Adds those that are still under way.
   void takeOpen(const wire::Ring& ring, Time end);
 

@@ -21,11 +21,17 @@ std::unique_ptr<Recording> runAgain(const RecordOptions& options, Signals& signa
   injection.set(variable, value);
   injection.set(wire::kKernelsVariable, options.kernelsMeasured);
   injection.set(wire::kLaunchesVariable, std::to_string(options.launchesMeasured));
-  Program program(options, injection.variables(), signals);
-  program.start();
   auto counting = std::make_unique<Recording>([](std::string_view) {});
-  CpuSampler none(*counting, program.pid(), nullptr, CpuSampler::Extent::Nothing);
-  Supervisor(options, listener, signals, program, *counting, none, wire::now()).run();
+  try {
+    Program program(options, injection.variables(), signals);
+    program.start();
+    CpuSampler none(*counting, program.pid(), nullptr, CpuSampler::Extent::Nothing);
+    Supervisor(options, listener, signals, program, *counting, none, wire::now()).run();
+    if (const int status = program.waitStatus().value_or(0); status != 0) counting->run.ending = describeEnding(status);
+  } catch (const LaunchError& error) {
+    counting->failed = true;
+    counting->run.warn(std::string("The program could not be run again: ") + error.what());
+  }
   return counting;
 }
 
@@ -60,6 +66,8 @@ void countInstructions(const RecordOptions& options, Recording& timeline, Signal
   for (const std::string& kernel : kernels) words += wire::hotKernelWord(kernel);
   const std::unique_ptr<Recording> counting = runAgain(options, signals, wire::kHotKernelsVariable, words);
   timeline.kernelSamples.add(counting->kernelSamples);
+  if (!counting->run.ending.empty())
+    timeline.run.warn("How the run that counted instructions ended: " + counting->run.ending + ".");
   for (const std::string& warning : counting->run.warnings) {
     if (counting->failed) timeline.run.warn(warning);
   }
@@ -79,9 +87,8 @@ void lookInsideKernels(const RecordOptions& options, Recording& timeline, Signal
                                                     : "There are no samples from a kernel of the name asked for.");
   countInstructions(options, timeline, signals, kernels);
   timeline.kernelSamples.describe(run);
-  const std::string stored = "the source and machine code of " + countOf(std::ssize(kernels), "kernel");
-  run.properties["Holds"] = stored;
-  options.say("the trace holds " + stored + ". Sampling them does not slow them, but adds 0.3 s to start-up");
+  options.say("the trace holds the source and machine code of " + countOf(std::ssize(kernels), "kernel") +
+              ". Sampling them does not slow them, but adds 0.3 s to start-up");
 }
 
 }  // namespace kernlane::recorder

@@ -81,7 +81,8 @@ struct Call {
   std::uint32_t result;
   std::uint32_t tid;
   std::uint16_t id;
-  std::uint16_t domain;
+  std::uint8_t domain;
+  std::uint8_t isCutShort;
 };
 /// It has just been made on this thread.
 struct GraphNode {

@@ -9,7 +9,6 @@ RunInfo mergedRun(const Trace& trace) {
   run.measurements = trace.measurements();
   run.kernelCodes.clear();
   for (const Source& source : trace.sources) {
-    std::ranges::copy(source.run.kernelCodes, std::back_inserter(run.kernelCodes));
     for (const Loss& loss : source.run.losses) run.markLoss(loss.span, loss.what);
     run.complete &= source.run.complete;
     for (const std::string& warning : source.run.warnings) run.warn(warning);
@@ -23,7 +22,7 @@ RunInfo mergedRun(const Trace& trace) {
 void writeKlane(const Analysis& analysis, const std::filesystem::path& path) {
   const Trace& trace = analysis.trace();
   const TimeRange range = analysis.scope().range;
-  const RunInfo run = mergedRun(trace);
+  RunInfo run = mergedRun(trace);
   std::ofstream file = createFile(path);
   TraceWriter writer(trace.catalog, run, [&](std::string_view bytes) {
     analysis.stopIfAsked();
@@ -43,6 +42,9 @@ void writeKlane(const Analysis& analysis, const std::filesystem::path& path) {
   for (const Edge& edge : trace.edges) {
     if (range.contains(edge.to.time)) writer.add(edge);
   }
+  // Each frame repeats the run, and these are large.
+  for (const Source& source : trace.sources)
+    std::ranges::copy(source.run.kernelCodes, std::back_inserter(run.kernelCodes));
   writer.finish();
   file.close();
 }

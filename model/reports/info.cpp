@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include "model/records/units.h"
 #include "model/reports/reports.h"
 
 namespace kernlane {
@@ -20,6 +21,9 @@ Table infoReport(const Analysis& analysis) {
                 std::vector<std::string> lines;
                 lines.reserve(row.run.properties.size());
                 for (const auto& [name, value] : row.run.properties) lines.push_back(name + ": " + value);
+                if (!row.run.kernelCodes.empty())
+                  lines.push_back("Holds: the source and machine code of " +
+                                  countOf(std::ssize(row.run.kernelCodes), "kernel"));
                 return lines;
               })
       .column("warnings", "Warnings", Unit::Text, [](Row row) { return row.run.warnings; });

@@ -149,6 +149,18 @@ TEST_F(Recording, ACallThatOutlastsItsWindowEndsWithIt) {
   }));
 }
 
+TEST_F(Recording, AWaitThatItsWindowCutsShortHidesNoHungKernel) {
+  EXPECT_THAT(record("--capture-profiler-api cuda_program start hang stuck-beside nap stop").errors,
+              HasSubstr("was unfinished"));
+}
+
+TEST_F(Recording, CallbacksEndAfterAWindowButNotUnderACall) {
+  const std::string options = "--capture-profiler-api --timeout ";
+  EXPECT_EQ(record(options + "60s cuda_program unwatched start 5 stop unwatched start 7 stop").status, 0);
+  EXPECT_EQ(calls("cudaLaunchKernel"), 12);
+  EXPECT_EQ(record(options + "1s cuda_program start stuck-beside nap stop unwatched").status, 143);
+}
+
 TEST_F(Recording, CapturesOnlyWithinTheProfilerCalls) {
   record("--capture-profiler-api cuda_program 1 start 20 stop 300 start 4 stop");
   EXPECT_EQ(std::pair(calls("tick"), warningsOf(*trace())), std::pair(24L, std::string()));

@@ -7,12 +7,8 @@ const fs::path kKernels = SOURCE_FOLDER "/tests/data/kernels";
 
 class SourceLines : public Recording {
  protected:
-  /// Its source is said to lie in /src, which is not there. This has it lie in the scratch folder.
   void SetUp() override {
-    std::string cubin = readFile(kKernels / "scale.cubin");
-    cubin.replace(cubin.find(std::string_view("/src\0", 5)), 4, "././");
-    scratch.write("scale.cubin", cubin);
-    scratch.write("scale.cu", readFile(kKernels / "scale.cu"));
+    for (const char* name : {"scale.cubin", "scale.cu"}) scratch.write(name, readFile(kKernels / name));
   }
 };
 
@@ -43,6 +39,13 @@ TEST_F(SourceLines, ADamagedModuleKeepsItsSamples) {
   EXPECT_THAT(record("--source-lines env CUBIN=\"$PWD/scale.cubin\" cuda_program context sampled").errors,
               HasSubstr("could not be read"));
   EXPECT_THAT(scratch.shell("kernlane report instructions t.klane").out, HasSubstr("75.0 %"));
+}
+
+TEST_F(SourceLines, WithNowhereForCubinsTheTraceIsStillWhole) {
+  const Outcome outcome = scratch.shell(
+      R"(TMPDIR=/absent CUBIN="$PWD/scale.cubin" kernlane record --source-lines -o t.klane cuda_program context sampled)");
+  EXPECT_THAT(outcome.errors, HasSubstr("could not be read: "));
+  EXPECT_TRUE(trace()->sources[0].run.complete);
 }
 
 TEST_F(SourceLines, ForbiddenCountersSayHowToAllowThemAndKeepTheTimeline) {

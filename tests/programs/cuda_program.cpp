@@ -90,6 +90,10 @@ int main(int argc, char** argv) {
          fake::loadModule(std::getenv("CUBIN"));
          fake::launch("scale");
        }},
+      {"unwatched",
+       [] {
+         while (fake::callsBackOnLaunches()) usleep(1000);
+       }},
       {"takeover", fake::takeOver},
       {"subscribe", [] { cuptiSubscribe(nullptr, nullptr, nullptr); }},
       {"steps", takeSteps},

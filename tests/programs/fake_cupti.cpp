@@ -139,6 +139,11 @@ void fake::loadModule(const char* cubin) {
   tellOf(CUPTI_CBID_RESOURCE_MODULE_LOADED, &module);
 }
 
+bool fake::callsBackOnLaunches() {
+  const std::scoped_lock lock(state.mutex);
+  return state.watched.contains({CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000});
+}
+
 void fake::dropRecords(std::size_t count) { state.dropped = count; }
 
 void fake::callProfilerApi(bool start) {

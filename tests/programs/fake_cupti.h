@@ -15,6 +15,7 @@ void takeOver();
 /// A call that only asks a question.
 void getDevice();
 void createContext();
+bool callsBackOnLaunches();
 void loadModule(const char* cubin);
 
 }  // namespace fake

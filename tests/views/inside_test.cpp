@@ -71,6 +71,20 @@ TEST_F(Inside, AnAnalysisJoinsTheOpenTraceAndStays) {
   press("Ctrl+W");
   open(timeline.toStdString());
   EXPECT_THAT(marked("Source"), HasSubstr("global memory"));
+  press("Ctrl+W");
+  fs::last_write_time(timeline.toStdString(), fs::file_time_type::clock::now());
+  open(timeline.toStdString());
+  EXPECT_THAT(textOf("Inside"), HasSubstr("has to run"));
+}
+
+TEST_F(Inside, ForbiddenCountersAreExplainedAndNotKept) {
+  if (KERNLANE_COLLECTOR == 0) GTEST_SKIP() << "this build has no collector";
+  analyse({.program = BUILD_FOLDER "/tests/cuda_program",
+           .arguments = "context 3",
+           .environment = "COUNTERS_ARE_FORBIDDEN=1"},
+          "tick");
+  EXPECT_THAT(tab().banner().text().toStdString(), HasSubstr("NVreg_RestrictProfilingToAdminUsers"));
+  EXPECT_THAT(session().state().analyses, testing::IsEmpty());
 }
 
 TEST_F(Inside, AKernelIsAnalysedOnARealGpu) {

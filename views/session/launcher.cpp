@@ -66,6 +66,11 @@ Launcher::~Launcher() {
   process_.waitForFinished(10'000);
 }
 
+void Launcher::stop() {
+  wasStopped_ = true;
+  process_.terminate();
+}
+
 void Launcher::rememberEnvironment() { usersEnvironment(); }
 
 QString Launcher::start(const LaunchSettings& settings) {
@@ -81,6 +86,7 @@ QString Launcher::start(const LaunchSettings& settings) {
   }
   if (!settings.kernels.isEmpty()) arguments << "--kernels=" + settings.kernels;
   tail_.clear();
+  wasStopped_ = false;
   isRemote_ = !settings.host.isEmpty();
   process_.setProcessEnvironment(usersEnvironment());
   process_.start(QCoreApplication::applicationDirPath() + "/kernlane",

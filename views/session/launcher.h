@@ -38,7 +38,8 @@ class Launcher : public QObject {
 
   /// Returns the name of the trace, which is new for each run.
   QString start(const LaunchSettings& settings);
-  void stop() { process_.terminate(); }
+  void stop();
+  bool wasStopped() const { return wasStopped_; }
   bool isRunning() const { return process_.state() != QProcess::NotRunning; }
   /// 0 unless a recorder runs on this machine.
   qint64 localRecorder() const { return isRemote_ ? 0 : process_.processId(); }
@@ -56,6 +57,7 @@ class Launcher : public QObject {
   QStringDecoder decoder_{QStringDecoder::Utf8};
   QString tail_;
   bool isRemote_ = false;
+  bool wasStopped_ = false;
 };
 
 }  // namespace kernlane

@@ -67,6 +67,11 @@ std::function<void(TracePtr)> TraceLoader::previewFor(const std::stop_token& sto
 void TraceLoader::load(const QStringList& files, TimeRange wanted) {
   std::vector<std::filesystem::path> paths;
   for (const QString& file : files) paths.push_back(pathOf(file));
+  session_.changeState([&](ViewState& state) {  // a file that was recorded anew is of another program
+    state.analyses.removeIf([&](const QString& analysis) {
+      return QFile::exists(analysis) && QFileInfo(analysis).lastModified() < QFileInfo(files.value(0)).lastModified();
+    });
+  });
   session_.setFocus(ThreadId::None);
   session_.setTrace(std::make_shared<Trace>(), true);
   start([this, paths, wanted, limit = eventLimit_, analyses = session_.state().analyses](const std::stop_token& stop) {
@@ -81,8 +86,16 @@ void TraceLoader::load(const QStringList& files, TimeRange wanted) {
 }
 
 void TraceLoader::join(const QString& analysis) {
-  session_.changeState([&](ViewState& state) { state.analyses << analysis; });
-  start([trace = session_.sharedTrace(), analysis](const std::stop_token&) { return withAnalyses(trace, {analysis}); });
+  job_.start([analysis](const std::stop_token&) { return loadTrace({pathOf(analysis)}); },
+             [this, analysis](const TracePtr& later) {
+               const RunInfo& run = later->sources.front().run;
+               if (run.kernelCodes.empty() && run.measurements.empty())
+                 return emit foundNothing(shown(run.warnings.empty() ? "Nothing was found." : run.warnings.front()));
+               session_.changeState([&](ViewState& state) { state.analyses << analysis; });
+               session_.setTrace(withKernelsOf(session_.trace(), *later), false);
+               emit finished();
+             },
+             [this](const QString& message) { emit foundNothing(message); });
 }
 
 void TraceLoader::follow(const QString& file, bool stopsAtItsEnd) {

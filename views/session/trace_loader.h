@@ -30,6 +30,8 @@ class TraceLoader : public QObject {
   void progressed(double done);
   void finished();
   void failed(const QString& message);
+  /// In an analysis that was to be joined. The trace stays as it was.
+  void foundNothing(const QString& why);
   /// `fitted` is how much had been read when memory ran out.
   void tooLarge(kernlane::TimeRange fitted);
 

@@ -26,6 +26,7 @@ TraceTab::TraceTab() : timeline_(new Timeline(session_)) {
   addPanels();
   connect(&loader_, &TraceLoader::progressed, banner_, &Banner::setProgress);
   connect(&loader_, &TraceLoader::finished, this, &TraceTab::onLoaded);
+  connect(&loader_, &TraceLoader::foundNothing, this, [this](const QString& why) { banner_->warn({why}); });
   connect(&loader_, &TraceLoader::failed, this, &TraceTab::fail);
   connect(&loader_, &TraceLoader::tooLarge, this, [this](TimeRange fitted) {
     banner_->tell("This trace is too large for this machine's memory.", "Open a Time Range…", [this, fitted] {
@@ -35,8 +36,10 @@ TraceTab::TraceTab() : timeline_(new Timeline(session_)) {
   });
   connect(&launcher_, &Launcher::runningChanged, this, &TraceTab::statusChanged);
   connect(&launcher_, &Launcher::finished, this, [this](const QString& lastMessage) {
-    if (const QString analysis = std::exchange(analysis_, {}); !analysis.isEmpty())
+    if (const QString analysis = std::exchange(analysis_, {}); !analysis.isEmpty()) {
+      if (launcher_.wasStopped()) return banner_->warn({"The analysis was stopped, so nothing was added."});
       return QFile::exists(analysis) ? loader_.join(analysis) : banner_->warn({lastMessage});
+    }
     recordersLastWords_ = lastMessage;
     loader_.stopFollowing();
   });

@@ -88,8 +88,10 @@ std::string nextMove(const Analysis& analysis, Bound bound, const Sum& sum, Dura
       share < kLeastShareToJudge && analysis.fact<Steps>().all.empty())
     return fmt::format("But that is only {} of the run: the rest comes before or after.", formatShare(share));
   if (bound > Bound::Communication || sum.byName.empty()) return "No rule finds a fix that is worth much.";
-  return fmt::format("Nothing worth fixing on the CPU: the time goes to {}.",
-                     nameTheLargest(analysis.trace(), sum, whole));
+  const bool mayLookInside = bound == Bound::Gpu && analysis.trace().sources.front().run.kernelCodes.empty();
+  return fmt::format("Nothing worth fixing on the CPU: the time goes to {}.{}",
+                     nameTheLargest(analysis.trace(), sum, whole),
+                     mayLookInside ? " Analyse a kernel to find its slow line." : "");
 }
 
 }  // namespace

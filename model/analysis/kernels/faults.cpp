@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
+#include <ranges>
 
 #include "model/analysis/kernels/sass.h"
 #include "model/records/units.h"
@@ -334,9 +337,12 @@ std::vector<KernelFault> findFaults(const SampledKernel& kernel, const KernelPac
     return {};
   const Examination examination(kernel, pace);
   std::vector<KernelFault> faults;
+  // Without their text, one cannot tell atomics from conflicts, nor predicates from branches.
+  const bool hasText = !kernel.code->instructions.front().text.empty();
   for (const auto rule : {&Examination::uncoalescedAccess, &Examination::bankConflicts, &Examination::divergence,
                           &Examination::globalAtomics, &Examination::sharedAtomics, &Examination::doublePrecision,
                           &Examination::localMemory}) {
+    if (!hasText && rule != &Examination::uncoalescedAccess) continue;
     if (std::optional<KernelFault> fault = (examination.*rule)()) faults.push_back(std::move(*fault));
   }
   return faults;

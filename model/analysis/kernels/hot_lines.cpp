@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "model/records/frameworks.h"
 #include "model/records/names.h"
 

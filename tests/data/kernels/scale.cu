@@ -1,5 +1,7 @@
-// scale.cubin is this, from: nvcc -O2 -lineinfo -arch=sm_90 -cubin /src/scale.cu
-__device__ __forceinline__ float twice(const float* from) { return 2 * *from; }
+#line 2 "/proc/self/cwd/scale.cu"
+__device__ __forceinline__ float twice(const float* from) {
+  return 2 * *from;  // inlined
+}
 
 extern "C" __global__ void first(float* out) { *out = 1; }
 
@@ -9,3 +11,6 @@ extern "C" __global__ void scale(const float* in, float* out) {
 }
 
 extern "C" __global__ void last(float* out) { *out = 3; }
+
+// scale.cubin is this, from: nvcc -O2 -lineinfo -arch=sm_90 -cubin scale.cu
+// Its first line has the recorder look for it in whatever folder a test runs in.

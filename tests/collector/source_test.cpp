@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "tests/support/recording_fixture.h"
 
 namespace kernlane::test {

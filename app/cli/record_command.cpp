@@ -20,7 +20,6 @@ struct RecordCommand {
   recorder::RecordOptions record;
   std::string host;
   std::vector<std::string> prefix;
-  bool analyses = false;
   std::string joined;  ///< The trace that an analysis is for.
 };
 
@@ -119,8 +118,10 @@ void addMeasuringOptions(CLI::App& command, recorder::RecordOptions& options) {
 std::vector<std::string> argumentsForHost(const CLI::App& command, const RecordCommand& options) {
   const std::vector<std::string>& program = options.record.command;
   std::vector<std::string> words;
-  if (options.analyses && command.count("--source-lines") == 0) words.emplace_back("--source-lines");
-  if (options.analyses && command.count("--metrics") == 0) words.emplace_back("--metrics=all");
+  // What `analyse` implies is not on its command line.
+  if (options.record.sourceLines && command.count("--source-lines") == 0) words.emplace_back("--source-lines");
+  if (!options.record.metrics.empty() && command.count("--metrics") == 0)
+    words.push_back("--metrics=" + options.record.metrics);
   for (const CLI::Option* option : command.get_options()) {
     const std::string name = option->get_name();
     if (option->get_positional() || name == "--host" || name == "--prefix" || name == "--output" || name == "--force" ||
@@ -219,7 +220,6 @@ void addAnalyse(CLI::App& app) {
       *app.add_subcommand("analyse", "Record a program, look inside its kernels, and say what bounds them");
   command.usage("kernlane analyse [--kernels TEXT] [--trace FILE] [record's options] [--] PROGRAM [ARGS...]");
   const std::shared_ptr<RecordCommand> options = addOptions(command);
-  options->analyses = true;
   command
       .add_option("--trace", options->joined, "Write this earlier trace's timeline, with what is found, as the output")
       ->type_name("FILE");

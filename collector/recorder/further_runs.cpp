@@ -68,9 +68,8 @@ void countInstructions(const RecordOptions& options, Recording& timeline, Signal
   timeline.kernelSamples.add(counting->kernelSamples);
   if (!counting->run.ending.empty())
     timeline.run.warn("How the run that counted instructions ended: " + counting->run.ending + ".");
-  for (const std::string& warning : counting->run.warnings) {
-    if (counting->failed) timeline.run.warn(warning);
-  }
+  if (!counting->failed) return;
+  for (const std::string& warning : counting->run.warnings) timeline.run.warn(warning);
 }
 
 }  // namespace

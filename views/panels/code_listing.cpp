@@ -5,6 +5,7 @@
 
 #include "model/analysis/kernels/hot_lines.h"
 #include "model/records/units.h"
+#include "views/panels/code_table.h"
 #include "views/text.h"
 #include "views/theme.h"
 
@@ -76,11 +77,13 @@ class CodeListing::Model : public QAbstractTableModel {
     const int column = index.column();
     switch (role) {
       case Qt::DisplayRole:
-        return std::array{line.label, share >= kLeastShown ? shown(formatShare(share)) : QString(), line.text,
-                          why(line.tally, share)}[column];
-      case Qt::ToolTipRole:
+        if (column == kShare) return share >= kLeastShown ? shown(formatShare(share)) : QString();
+        return column == kLabel ? line.label : column == kText ? line.text : why(line.tally, share);
+      case Qt::ToolTipRole: {
         if (column == kText) return tooltipOf(line.text);
-        return breakdown(line.tally).isEmpty() ? QVariant() : tooltipOf(breakdown(line.tally));
+        const QString reasons = breakdown(line.tally);
+        return reasons.isEmpty() ? QVariant() : tooltipOf(reasons);
+      }
       case Qt::FontRole: return column == kText ? QFontDatabase::systemFont(QFontDatabase::FixedFont) : QVariant();
       case Qt::TextAlignmentRole:
         return static_cast<int>((column <= kShare ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter);
@@ -106,14 +109,7 @@ CodeListing::CodeListing(const QString& labelTitle, const QString& textTitle)
   setObjectName(textTitle);
   setAccessibleName(textTitle);
   setModel(model_);
-  setShowGrid(false);
-  setWordWrap(false);
-  setTabKeyNavigation(false);
-  setSelectionBehavior(SelectRows);
-  verticalHeader()->hide();
-  verticalHeader()->setMinimumSectionSize(1);
-  verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 1);
-  horizontalHeader()->setHighlightSections(false);
+  showAsCode(*this);
   horizontalHeader()->setSectionResizeMode(kText, QHeaderView::Stretch);
   horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
 }

@@ -9,6 +9,7 @@
 
 #include "model/records/units.h"
 #include "model/system/source_file.h"
+#include "views/panels/code_table.h"
 #include "views/text.h"
 #include "views/theme.h"
 
@@ -74,15 +75,8 @@ SourcePane::SourcePane()
   find->setText("Find Sources…");
   connect(find, &QToolButton::clicked, this, &SourcePane::askForFolder);
   view_->setModel(lines_);
-  view_->setShowGrid(false);
-  view_->setWordWrap(false);
-  view_->setTabKeyNavigation(false);
-  view_->setSelectionBehavior(QTableView::SelectRows);
+  showAsCode(*view_);
   view_->setHorizontalScrollMode(QTableView::ScrollPerPixel);
-  view_->verticalHeader()->hide();
-  view_->verticalHeader()->setMinimumSectionSize(1);
-  view_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 1);
-  view_->horizontalHeader()->setHighlightSections(false);
   view_->horizontalHeader()->setStretchLastSection(true);
   auto* heading = new QHBoxLayout;
   heading->setContentsMargins(6, 0, 0, 0);

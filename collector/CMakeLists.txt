@@ -18,6 +18,7 @@ foreach(name inject preload)
   add_dependencies(programs kernlane_${name})
 endforeach()
 kernlane_sources(kernlane_inject python torch)
+kernlane_sources(kernlane_preload mpi)
 target_sources(kernlane_inject PRIVATE ${PROJECT_SOURCE_DIR}/model/records/call_roles.cpp)
 # It runs inside allocators and signal handlers, and cancelled threads unwind through it with the program's own unwinder.
 target_compile_options(kernlane_preload PRIVATE -ftls-model=initial-exec -fno-exceptions -fasynchronous-unwind-tables
@@ -38,7 +39,7 @@ if(CUPTI_LIBRARY)
 endif()
 
 add_library(kernlane_recorder STATIC)
-kernlane_sources(kernlane_recorder recorder python sampling kernels waits remote control)
+kernlane_sources(kernlane_recorder recorder python sampling kernels waits ranks remote control)
 find_library(DW_LIBRARY dw REQUIRED)
 find_library(ELF_LIBRARY elf REQUIRED)
 target_link_libraries(kernlane_recorder PUBLIC kernlane_format cupti_headers Threads::Threads ${DW_LIBRARY} ${ELF_LIBRARY}

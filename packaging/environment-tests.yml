@@ -5,6 +5,7 @@ channels:
 dependencies:
   - openssh=10
   - openmpi=5
+  - mpi4py=4
   - cuda-nvtx=12.4
   - jemalloc=5
   - python=3.14

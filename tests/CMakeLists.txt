@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 find_package(benchmark REQUIRED)
 
-add_library(kernlane_synthetic STATIC bench/synthetic_trace.cpp)
+add_library(kernlane_synthetic STATIC bench/synthetic_trace.cpp bench/synthetic_job.cpp)
 target_link_libraries(kernlane_synthetic PUBLIC kernlane_model)
 add_executable(kernlane-synth bench/synth_main.cpp)
 target_link_libraries(kernlane-synth PRIVATE kernlane_synthetic)

@@ -88,6 +88,8 @@ void addMeasuringOptions(CLI::App& command, recorder::RecordOptions& options) {
       "--no-python", [&options] { options.python = false; }, "Show Python as the interpreter's own functions");
   command.add_flag_callback(
       "--no-tensor-memory", [&options] { options.tensorMemory = false; }, "Leave out what PyTorch's tensors take");
+  command.add_flag_callback("--no-mpi", [&options] { options.mpi = false; }, "Leave out the calls to MPI");
+  command.add_flag_callback("--no-openmp", [&options] { options.openMp = false; }, "Leave out OpenMP's regions");
   command.add_flag("--operators{names}", "Record PyTorch's operators and modules; =shapes adds their tensors' shapes")
       ->check(CLI::IsMember({"names", "shapes"}))
       ->each([&options](const std::string& what) {

@@ -4,9 +4,10 @@
 
 #include "app/cli/commands.h"
 #include "model/analysis/answers/verdict.h"
+#include "model/analysis/totals/ranks.h"
 #include "model/export/overview.h"
 #include "model/export/table_output.h"
-#include "model/import/load_trace.h"
+#include "model/import/load_job.h"
 #include "model/records/names.h"
 #include "model/reports/many_files.h"
 
@@ -25,10 +26,7 @@ std::string listOfReports() {
   return list;
 }
 
-constexpr std::size_t kMostInOneTimeline = 8;
-
-void reportOnMany(const Report& report, const FoundTraces& found, const ReportOptions& options) {
-  for (const std::string& warning : found.warnings) say(warning);
+void printFileByFile(const Report& report, const FoundTraces& found, const ReportOptions& options) {
   options.format.print(reportFileByFile(report, [&](const std::function<void(const Analysis&)>& visit) {
     for (const std::filesystem::path& file : found.files) {
       const TracePtr trace = openTraces({file.string()});
@@ -36,6 +34,40 @@ void reportOnMany(const Report& report, const FoundTraces& found, const ReportOp
       visit(Analysis(trace, options.scope.resolve(*trace)));
     }
   }));
+}
+
+void print(const Report& report, const Analysis& analysis, const FormatOption& format) {
+  const std::string_view name = format.isForPeople() ? report.name : "";
+  if (name == "info" || name == "guide") return writeRecords(report.make(analysis), std::cout);
+  if (name == "findings") return writeFindings(analysis, std::cout);
+  if (name == "verdict") return void(std::cout << printable(analysis.get<Verdict>().text) << '\n');
+  format.print(report.make(analysis));
+}
+
+/// With no report, it gives the job's overview.
+void reportOnMany(const Report* report, const FoundTraces& found, const ReportOptions& options) {
+  constexpr std::size_t kFindings = 3;
+  for (const std::string& warning : found.warnings) say(warning);
+  std::vector<RankTime> ranks;
+  const auto addRanks = [&](const TracePtr& file) {
+    if (report == nullptr)
+      std::ranges::move(rankTimes(Analysis(file, options.scope.resolve(*file))), std::back_inserter(ranks));
+  };
+  const TracePtr job = report == nullptr || report->isOfWholeJob ? loadJob(found.files, addRanks) : nullptr;
+  if (!job) return printFileByFile(report != nullptr ? *report : *findReport("ranks"), found, options);
+
+  sayWarnings(*job);
+  const Analysis analysis(job, options.scope.resolve(*job));
+  if (report == nullptr) {
+    std::cout << printable(analysis.get<Verdict>().text) << "\n\nFindings\n";
+    writeFindings(analysis, std::cout, kFindings);
+    std::cout << "\nRanks\n";
+    options.format.print(ranksTable(std::move(ranks)));
+  } else if (report->make == findingsReport && !options.format.isForPeople()) {
+    options.format.print(findingsOfManyFiles(analysis));
+  } else {
+    print(*report, analysis, options.format);
+  }
 }
 
 void runReport(const ReportOptions& options) {
@@ -52,22 +84,11 @@ void runReport(const ReportOptions& options) {
   }
 
   const FoundTraces found = expandFolders({files.begin(), files.end()});
-  if (found.files.size() > kMostInOneTimeline && !options.scope.thread)
-    return reportOnMany(report != nullptr ? *report : *findReport("ranks"), found, options);
+  if (found.files.size() > kMostWholeFiles && !options.scope.thread) return reportOnMany(report, found, options);
   const TracePtr trace = openTraces(files);
   const Analysis analysis(trace, options.scope.resolve(*trace));
   if (first != "info") sayWarnings(*trace);
-  if (report == nullptr) {
-    writeOverview(analysis, std::cout);
-  } else if (options.format.isForPeople() && (first == "info" || first == "guide")) {
-    writeRecords(report->make(analysis), std::cout);
-  } else if (options.format.isForPeople() && first == "findings") {
-    writeFindings(analysis, std::cout);
-  } else if (options.format.isForPeople() && first == "verdict") {
-    std::cout << printable(analysis.get<Verdict>().text) << '\n';
-  } else {
-    options.format.print(report->make(analysis));
-  }
+  report != nullptr ? print(*report, analysis, options.format) : writeOverview(analysis, std::cout);
 }
 
 }  // namespace

@@ -17,6 +17,7 @@
 
 #include "collector/inject/capture.h"
 #include "collector/inject/cupti_library.h"
+#include "collector/inject/nccl_payloads.h"
 #include "collector/wire/channel.h"
 
 namespace kernlane::inject {
@@ -142,6 +143,12 @@ int push(nvtxDomainHandle_t handle, Label label) {
     sendEvent(wire::RangePush{domain.number, stack.depth}, domain, label, name);
   } else {
     stack.sentFrom = stack.depth;
+  }
+  if constexpr (std::is_same_v<Label, const nvtxEventAttributes_t*>) {
+    constexpr auto kExtendedPayload = static_cast<std::int32_t>(0xDFBD0009);
+    // Also outside a capture window, where communicators are made.
+    if (isWhole(label) && label->payloadType == kExtendedPayload && isNccls(handle))
+      sendNcclFacts(domain.number, reinterpret_cast<const void*>(label->payload.ullValue), label->reserved0);
   }
   return stack.depth - 1;
 }
@@ -291,7 +298,12 @@ void install(const NvtxExportTableCallbacks& callbacks) {
 
 void markUnnamed(void* domain) { mark(static_cast<nvtxDomainHandle_t>(domain), ""); }
 int pushUnnamed(void* domain) { return push(static_cast<nvtxDomainHandle_t>(domain), ""); }
-int popRange(void* domain) { return pop(static_cast<nvtxDomainHandle_t>(domain)); }
+int popRange(void* domain, const void* payloads, std::size_t count) {
+  const auto handle = static_cast<nvtxDomainHandle_t>(domain);
+  if (isNccls(domain)) sendNcclFacts(domainOf(handle).number, payloads, count);
+  return pop(handle);
+}
+bool isNccls(void* domain) { return domainOf(static_cast<nvtxDomainHandle_t>(domain)).name == "NCCL"; }
 std::uint64_t startUnnamed(void* domain) { return start(static_cast<nvtxDomainHandle_t>(domain), ""); }
 void endRange(void* domain, std::uint64_t id) { end(static_cast<nvtxDomainHandle_t>(domain), id); }
 

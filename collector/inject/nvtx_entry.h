@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 /// What NVTX's core and its payload extension share. A domain is the handle that the program was given.
@@ -7,7 +8,8 @@ namespace kernlane::inject {
 
 void markUnnamed(void* domain);
 int pushUnnamed(void* domain);
-int popRange(void* domain);
+int popRange(void* domain, const void* payloads, std::size_t count);
+bool isNccls(void* domain);
 std::uint64_t startUnnamed(void* domain);
 void endRange(void* domain, std::uint64_t id);
 

@@ -1,9 +1,10 @@
 // NVTX's extensions have an entry point of their own. A range that the core began may end through the payload
-// extension, as NCCL's do, so its ranges are served. The payloads themselves are not read.
+// extension, as NCCL's do, so its ranges are served. Of the payloads themselves, only NCCL's are read.
 
 #include <cstddef>
 #include <cstdint>
 
+#include "collector/inject/nccl_payloads.h"
 #include "collector/inject/nvtx_entry.h"
 
 namespace {
@@ -27,7 +28,7 @@ struct Extension {
 constexpr std::uint16_t kPayloadExtension = 2;
 
 /// NVTX3EXT_CBID_* in nvToolsExtPayload.h.
-enum Slot : std::uint8_t { kMark = 2, kPush, kPop, kStart, kEnd, kDomainIsEnabled };
+enum Slot : std::uint8_t { kRegisterSchema, kMark = 2, kPush, kPop, kStart, kEnd, kDomainIsEnabled };
 
 /// Under NVTX 3.2.0 and 3.2.1, a program that asks this marks nothing unless the tool answers.
 std::uint8_t domainIsEnabled(const void* /*domain*/) { return 1; }
@@ -45,9 +46,12 @@ extern "C" int InitializeInjectionNvtxExtension(void* description) {
   if (extension.id != kPayloadExtension || extension.segmentCount == 0) return 1;
   const Segment& segment = *extension.segments;
   using Payloads = const void*;
+  serve(
+      segment, kRegisterSchema,
+      +[](void* domain, const void* schema) { return registerSchema(isNccls(domain), schema); });
   serve(segment, kMark, +[](void* domain, Payloads, std::size_t) { markUnnamed(domain); });
   serve(segment, kPush, +[](void* domain, Payloads, std::size_t) { return pushUnnamed(domain); });
-  serve(segment, kPop, +[](void* domain, Payloads, std::size_t) { return popRange(domain); });
+  serve(segment, kPop, popRange);
   serve(segment, kStart, +[](void* domain, Payloads, std::size_t) { return startUnnamed(domain); });
   serve(segment, kEnd, +[](void* domain, std::uint64_t id, Payloads, std::size_t) { endRange(domain, id); });
   serve(segment, kDomainIsEnabled, domainIsEnabled);

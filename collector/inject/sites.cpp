@@ -1,6 +1,7 @@
 #include "collector/inject/sites.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 #include <unordered_set>
 
@@ -32,12 +33,20 @@ struct ThreadState {
 
 constinit std::atomic<bool> isTaking = false;
 constinit std::atomic<std::size_t> linesKept = 0;
+constinit std::atomic<std::uint64_t> sentUpTo = 0;  ///< In the ring, by the last site.
 /// Not a thread_local, since a thread's last destructors may still call CUDA.
 constinit pthread_key_t stateKey = 0;
 
 ThreadState& thisThread() {
   if (pthread_getspecific(stateKey) == nullptr) pthread_setspecific(stateKey, new ThreadState);
   return *static_cast<ThreadState*>(pthread_getspecific(stateKey));
+}
+
+/// The recorder can name a site's addresses only while the process lives, so one that ends straight away waits for it.
+void awaitRecorder() {
+  constexpr std::int64_t kLongestWait = 100'000'000;
+  const std::int64_t until = wire::now() + kLongestWait;
+  while (sentUpTo != 0 && wire::sharedRing()->read < sentUpTo && wire::now() < until) sched_yield();
 }
 
 void sendSite(std::uint64_t site, const NativeStacks::Stack* stack, std::string_view frames) {
@@ -47,6 +56,7 @@ void sendSite(std::uint64_t site, const NativeStacks::Stack* stack, std::string_
   }
   wire::send(wire::CallSite{site},
              {reinterpret_cast<const char*>(addresses.data()), addresses.size() * sizeof(std::uint64_t)}, frames);
+  if (const wire::Ring* ring = wire::sharedRing()) sentUpTo = ring->taken.load();
 }
 
 }  // namespace
@@ -56,7 +66,11 @@ void startTakingSites() {
   if (!wantsExtra("stacks") ||
       pthread_key_create(&stateKey, [](void* state) { delete static_cast<ThreadState*>(state); }) != 0)
     return;
-  pthread_atfork(nullptr, nullptr, [] { thisThread().sitesSent.clear(); });
+  pthread_atfork(nullptr, nullptr, [] {
+    thisThread().sitesSent.clear();
+    sentUpTo = 0;
+  });
+  std::atexit(awaitRecorder);
   isTaking = true;
 }
 

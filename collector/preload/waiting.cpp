@@ -11,6 +11,7 @@ struct ThreadState {
   wire::OpenWait* open = nullptr;
   Awaited::Entry* awaited = nullptr;
   bool hasLookedForPlace = false;
+  bool isWaitingForRanks = false;
 };
 
 constinit thread_local ThreadState self;
@@ -29,6 +30,8 @@ void Waiting::begin(wire::OpenWait::Facts& facts) {
   site_ = ((facts.registers[kStackPointer] * kMixer) ^ reinterpret_cast<std::uintptr_t>(call_.caller)) * kMixer +
           (facts.object.kind == ObjectKind::Lock ? facts.object.id : 0);
   began_ = wire::now();
+  if (self.isWaitingForRanks) return;
+  self.isWaitingForRanks = isForRanks_ = facts.object.kind == ObjectKind::Ranks;
   if (!std::exchange(self.hasLookedForPlace, true)) self.open = takePlace();
   wire::OpenWait* open = self.open;
   if (open == nullptr) return;
@@ -40,6 +43,8 @@ void Waiting::begin(wire::OpenWait::Facts& facts) {
 }
 
 bool Waiting::end(std::int64_t shortest) {
+  if (self.isWaitingForRanks && !isForRanks_) return false;
+  self.isWaitingForRanks = false;
   if (self.open != nullptr) self.open->began.store(0, std::memory_order_release);
   ended_ = wire::now();
   return ended_ - began_ >= shortest;
@@ -64,6 +69,8 @@ void Awaited::add(long address) {
 void Awaited::remove() {
   if (Entry* entry = std::exchange(self.awaited, nullptr)) --entry->waiters;
 }
+
+bool isWaitingForRanks() { return self.isWaitingForRanks; }
 
 void forgetWaitsInChild() { self = {}; }
 

@@ -15,8 +15,10 @@ constexpr std::int64_t kShortestWait = 10'000;
 class Waiting {
  public:
   /// The function that makes it must be the one that runs the call, since its frame is where the stack is read from.
-  [[gnu::always_inline]] Waiting(const Call& call, Object object, const void* holderAt = nullptr) : call_(call) {
-    wire::OpenWait::Facts facts{object, 0, reinterpret_cast<std::uintptr_t>(holderAt)};
+  [[gnu::always_inline]] Waiting(const Call& call, Object object, const void* holderAt = nullptr,
+                                 wire::MpiPart part = {})
+      : call_(call) {
+    wire::OpenWait::Facts facts{.object = object, .holderAt = reinterpret_cast<std::uintptr_t>(holderAt), .part = part};
     asm volatile(
         "mov %%rbx, (%0); mov %%rbp, 8(%0); mov %%r12, 16(%0); mov %%r13, 24(%0); mov %%r14, 32(%0);"
         "mov %%r15, 40(%0); mov %%rsp, 48(%0); lea 0(%%rip), %%rax; mov %%rax, 56(%0)"
@@ -27,6 +29,8 @@ class Waiting {
   }
 
   std::int64_t began() const { return began_; }
+  std::int64_t ended() const { return ended_; }
+  std::uint64_t site() const { return site_; }
   /// Returns whether it took long enough to be reported.
   bool end(std::int64_t shortest = kShortestWait);
   void report(Object object, bool timedOut = false, std::string_view path = {}) const;
@@ -38,6 +42,7 @@ class Waiting {
   std::int64_t began_ = 0;
   std::int64_t ended_ = 0;
   std::uint64_t site_ = 0;
+  bool isForRanks_ = false;
 };
 
 /// Which addresses threads are waiting at, so that whoever releases one pays for a message only if it is awaited.
@@ -70,6 +75,9 @@ class Awaited {
   /// At a fixed place, so that looking an address up is one load.
   alignas(4096) static inline constinit std::array<Entry, 1 << kBits> table_{};
 };
+
+/// Whether the thread is in a call to MPI. What it waits for meanwhile is that library's business, and is not recorded.
+bool isWaitingForRanks();
 
 /// Each is called by the thread in question.
 void forgetWaitsInChild();

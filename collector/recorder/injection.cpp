@@ -20,7 +20,7 @@ std::string extrasOf(const RecordOptions& options) {
       {options.callStacks, "stacks "},          {options.python, "python "},
       {options.tensorMemory, "tensors "},       {options.operators != None, "operators "},
       {options.operators == Shapes, "shapes "}, {options.paused, "paused "},
-      {options.sourceLines, "lines "}};
+      {options.sourceLines, "lines "},          {options.mpi, "mpi "}};
   std::string words;
   for (const auto& [isWanted, word] : extras) words += isWanted ? word : "";
   return words;
@@ -44,6 +44,7 @@ Injection::Injection(const RecordOptions& options, const std::string& socketName
     window_ = {from, options.duration ? from + *options.duration : kTimeLimit};
     variables_[wire::kWindowVariable] = fmt::format("{} {}", window_.begin, window_.end);
   }
+  if (options.openMp) variables_["OMP_TOOL_LIBRARIES"] = appended(variables_, "OMP_TOOL_LIBRARIES", inject);
   if (options.gpuSampling) variables_[wire::kGpuSamplingVariable] = std::to_string(kSecond / options.gpuFrequency);
   if (options.lineBuffered) variables_[wire::kLineBufferVariable] = variables_["PYTHONUNBUFFERED"] = "1";
   preload(options.libraries / "libkernlane-preload.so");

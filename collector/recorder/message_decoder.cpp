@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "collector/waits/wait_writer.h"
+#include "model/records/frameworks.h"
 #include "model/records/units.h"
 
 namespace kernlane::recorder {
@@ -15,6 +16,7 @@ constexpr std::size_t kMostOtherRanges = 12;
 }  // namespace
 
 std::size_t MessageDecoder::decode(wire::Ring& ring, bool isGone) {
+  mpi_.settle(sampler_.settledUntil());
   return drain(ring, isGone, recording_, [this](const Received& received) {
     std::visit([&](const auto& message) { on(message, received); }, received.message);
   });
@@ -212,6 +214,20 @@ void MessageDecoder::on(const wire::Wake& message, const Received& received) {
 
 void MessageDecoder::on(const wire::SocketPair& message, const Received& /*received*/) { waits_.add(message); }
 
+void MessageDecoder::on(const wire::NcclFacts& message, const Received& received) {
+  std::vector<OpenEvent>& open = pushed_[{received.tid, message.domain}];
+  const std::optional<Exchange> exchange = nccl_.account(open.empty() ? "" : open.back().name, message);
+  if (exchange) open.back().exchange = exchange;
+}
+
+void MessageDecoder::on(const wire::OpenMpSpan& message, const Received& received) {
+  if (!isValidTime(message.began)) return;
+  recording_.add(catalog_.threadTrack(TrackKind::Ranges, senderOf(received), kOpenMpRow),
+                 {message.began, TimeRange{message.began, received.time}.length(),
+                  catalog_.describe({.kind = EventKind::Operator, .name = catalog_.intern(received.text)})},
+                 message.site != 0 ? std::optional(Site(pid_, message.site)) : std::nullopt);
+}
+
 void MessageDecoder::on(const wire::CaptureBegin& /*message*/, const Received& received) {
   recording_.captureBegan = true;
   recording_.windows.open(process_, received.time);
@@ -271,6 +287,10 @@ void MessageDecoder::close(const OpenEvent& event, Time end) {
   const DescriptorId descriptor =
       event.name.empty() ? catalog_.describe(event.descriptor) : catalog_.describeRange(event.descriptor, event.name);
   if (!recording_.add(event.track, {event.start, TimeRange{event.start, end}.length(), descriptor}, event.name)) return;
+  if (std::optional<Exchange> exchange = event.exchange) {
+    exchange->start = event.start;
+    recording_.writer.add(event.track, *exchange);
+  }
   const auto [kind, bits] = event.payload;
   if (kind == None) return;
   Argument::Value value = static_cast<std::int64_t>(bits);
@@ -292,6 +312,7 @@ void MessageDecoder::listOpen(Time now, std::vector<TraceWriter::OpenRange>& ran
 
 void MessageDecoder::finish(Time end) {
   operators_.finish();
+  mpi_.settle(kTimeLimit);
   for (auto& entry : tensors_) entry.second.finish();
   std::vector<OpenEvent> open;
   for (const auto& entry : std::exchange(pushed_, {}))

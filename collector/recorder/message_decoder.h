@@ -4,6 +4,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "collector/ranks/mpi_writer.h"
+#include "collector/ranks/nccl_ledger.h"
 #include "collector/recorder/call_writer.h"
 #include "collector/recorder/operator_writer.h"
 #include "collector/recorder/ring_reader.h"
@@ -50,7 +52,10 @@ class MessageDecoder {
   /// Sets a thread's name, unless the program has named it through NVTX.
   void suggestName(ThreadId thread, std::string_view systemName);
   bool sawNvtx() const { return sawNvtx_; }
-  void takeOpenCalls(const wire::Ring& ring, Time end) { names_.calls.takeOpen(ring, end); }
+  void takeOpenCalls(const wire::Ring& ring, Time end) {
+    names_.calls.takeOpen(ring, end);
+    mpi_.takeOpen(ring, end);
+  }
 
  private:
   struct OpenEvent {
@@ -60,6 +65,7 @@ class MessageDecoder {
     std::string name;  ///< Of a range or a mark, whose descriptor has none yet.
     wire::Payload payload{};
     std::int32_t depth = 0;
+    std::optional<Exchange> exchange;
   };
 
   void on(const wire::RangePush& message, const Received& received);
@@ -93,6 +99,10 @@ class MessageDecoder {
   void on(const wire::Wait& message, const Received& received);
   void on(const wire::Wake& message, const Received& received);
   void on(const wire::SocketPair& message, const Received& received);
+  void on(const wire::MpiCall& message, const Received& received) { mpi_.add(message, received); }
+  void on(const wire::MpiCommunicator& message, const Received& /*received*/) { mpi_.add(message); }
+  void on(const wire::NcclFacts& message, const Received& received);
+  void on(const wire::OpenMpSpan& message, const Received& received);
   void on(const wire::CaptureBegin& message, const Received& received);
   void on(const wire::CaptureEnd& message, const Received& received);
   void on(const wire::Dropped& message, const Received& received);
@@ -116,6 +126,8 @@ class MessageDecoder {
   int pid_;
   PublishedNames names_{{recording_, process_, pid_}};
   OperatorWriter operators_{recording_, process_, pid_};
+  MpiWriter mpi_{recording_, sampler_, waits_, process_};
+  NcclLedger nccl_;
   std::map<std::uint8_t, TensorLedger> tensors_;  ///< By device.
   std::map<std::uint32_t, std::string> domains_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<OpenEvent>> pushed_;  ///< By tid and domain.

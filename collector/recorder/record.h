@@ -47,6 +47,8 @@ struct RecordOptions {
   bool callStacks = true;
   bool python = true;
   bool tensorMemory = true;
+  bool mpi = true;
+  bool openMp = true;
   enum class Operators : std::uint8_t { None, Names, Shapes } operators{};
   /// Unless it is set, samples are taken where that needs no signals, and only within capture windows.
   std::optional<bool> cpuSampling;

@@ -94,7 +94,7 @@ void RecordDecoder::decode(std::uint32_t kind, std::span<const std::byte> record
     case CUPTI_ACTIVITY_KIND_MEMCPY2: {
       const auto copy = copyOf<CUpti_ActivityMemcpyPtoP4>(record);
       Descriptor descriptor = describeCopy(copy);
-      descriptor.detail = catalog_.intern(fmt::format("GPU {} to GPU {}", +copy.srcDeviceId, +copy.dstDeviceId));
+      descriptor.detail = catalog_.intern(cupti::peerRoute(copy.srcDeviceId, copy.dstDeviceId));
       return addWork(copy, catalog_.describeTransfer(descriptor), finished);
     }
     case CUPTI_ACTIVITY_KIND_MEMSET: {

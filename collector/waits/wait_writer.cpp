@@ -1,6 +1,7 @@
 #include "collector/waits/wait_writer.h"
 
 #include "collector/recorder/procfs.h"
+#include "collector/waits/open_waits.h"
 
 namespace kernlane::recorder {
 namespace {
@@ -19,16 +20,6 @@ constexpr std::size_t kMostSitesRemembered = 100'000;
 /// A process that died longer before the end of the run was not ended with it.
 constexpr Duration kEndsTogetherWithin = 5 * kSecond;
 
-/// Calls `visit(open, began, facts)` for each wait that is under way. The program may change them at any time.
-template <class Visit>
-void forEachOpen(const wire::Ring& ring, Visit visit) {
-  for (const wire::OpenWait& open :
-       std::span(ring.openWaits).first(std::min<std::size_t>(ring.openWaitsEverUsed, wire::kMostOpenWaits))) {
-    const Time began = open.began;
-    if (began > 0 && isValidTime(began)) visit(open, began, wire::OpenWait::Facts(open.facts));
-  }
-}
-
 }  // namespace
 
 void WaitWriter::addProcess(ThreadId main, const wire::ProcessStart& start) {
@@ -41,7 +32,6 @@ Site WaitWriter::siteOf(const Item& wait) const {
   return {static_cast<int>(catalog.processes[catalog.threads[wait.thread].process].pid), wait.site};
 }
 
-/// Many lines of Python wait at one native site. A wait too short to be seen is taken to be where the last one was.
 std::uint64_t WaitWriter::siteWithPython(std::uint32_t tid, std::uint64_t site) const {
   const auto seen = sightings_.find({tid, site});
   return seen != sightings_.end() ? seen->second.site : site;
@@ -111,6 +101,7 @@ void WaitWriter::takeOpen(ProcessId process, const wire::Ring& ring, Time end) {
   CatalogBuilder& catalog = recording_.catalog;
   forEachOpen(ring, [&](const wire::OpenWait& open, Time began, const wire::OpenWait::Facts& facts) {
     const auto looked = looks_.extract(open.tid);
+    if (facts.object.kind == ObjectKind::Ranks) return;
     const Look look = looked && looked.mapped().began == began ? looked.mapped() : Look();
     leftOpen_.push_back({.thread = catalog.thread(process, open.tid),
                          .span = {began, end},

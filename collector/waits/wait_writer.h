@@ -31,6 +31,9 @@ class WaitWriter {
   /// If the run `wasCutShort`, the waits that were under way never finished.
   void finish(bool wasCutShort);
 
+  /// Many lines of Python wait at one native site. A wait too short to be seen is taken to be where the last one was.
+  std::uint64_t siteWithPython(std::uint32_t tid, std::uint64_t site) const;
+
  private:
   /// A wait or, if it has no call, a wake-up.
   struct Item {
@@ -61,7 +64,6 @@ class WaitWriter {
 
   Site siteOf(const Item& wait) const;
   const Sighting& sight(int pid, std::uint32_t tid, const wire::OpenWait& open, Time began, std::uint64_t site);
-  std::uint64_t siteWithPython(std::uint32_t tid, std::uint64_t site) const;
   void match(const Item& item);
   void write(const Item& wait, std::uint16_t flags = 0);
 

@@ -174,7 +174,8 @@ enum class ObjectKind : std::uint32_t {
   AnyChannel,    ///< Whichever of a set of pipes, sockets and counters is ready first.
   Descriptor,    ///< One that has not been looked at yet.
   Child,         ///< Known by its pid; 0 if the call does not say.
-  Last = Child
+  Ranks,         ///< Other ranks, in a call to MPI.
+  Last = Ranks
 };
 
 struct Object {
@@ -196,6 +197,48 @@ struct Wake {
 };
 struct SocketPair {
   std::uint64_t inodes[2];
+};
+
+// Ranks
+
+/// What a call to MPI does with one message, collective or request. Communicators and requests are handles.
+struct MpiPart {
+  enum class Act : std::uint8_t { None, Does, Peeks, Begins, Prepares, Starts, Ends, Cancels, Frees };
+  std::uint64_t communicator;
+  std::uint64_t request;
+  std::uint64_t bytes;
+  std::int32_t peer;  ///< These two are negative for none, or for any.
+  std::int32_t tag;
+  std::uint8_t kind;  ///< An ExchangeKind.
+  Act act;
+};
+/// It has just returned. The text is its name, and the detail its MpiParts.
+struct MpiCall {
+  std::int64_t began;
+  std::uint64_t site;  ///< As for a Wait.
+  std::uint32_t hasMoreParts;
+};
+struct MpiCommunicator {
+  enum class News : std::uint32_t { IsWorld, IsNew, IsUsed, IsFreed };
+  std::uint64_t handle;
+  std::uint64_t members;  ///< A hash of their ranks in the world.
+  std::int32_t ownRank;
+  std::int32_t ranks;
+  News news;
+};
+/// What NCCL says of the innermost open range of a domain. What it does not say is 0, or -1 for a rank.
+struct NcclFacts {
+  std::uint64_t communicator;
+  std::uint64_t bytes;
+  std::int64_t peer;
+  std::int64_t ownRank;
+  std::int64_t ranks;
+  std::uint32_t domain;
+};
+/// A part of an OpenMP region has just ended. The text is its name.
+struct OpenMpSpan {
+  std::int64_t began;
+  std::uint64_t site;  ///< That of a CallSite, or 0.
 };
 
 // The recording
@@ -221,6 +264,7 @@ using AnyMessage =
     std::variant<RangePush, RangePop, RangeStart, RangeEnd, Mark, OtherRange, DomainName, ThreadName, StreamName,
                  KernelName, CallName, DeviceName, Sync, GraphNode, Counter, Reading, ThreadStart, ThreadEnd, JoinBegin,
                  JoinEnd, ProcessStart, Wait, Wake, SocketPair, CaptureBegin, CaptureEnd, Dropped, Overhead, Property,
-                 Warning, Failure, CallSite, Call, Operator, Modules, TensorChange, Unreached, Cubin, InstructionSeen>;
+                 Warning, Failure, CallSite, Call, Operator, Modules, TensorChange, Unreached, Cubin, InstructionSeen,
+                 MpiCall, MpiCommunicator, NcclFacts, OpenMpSpan>;
 
 }  // namespace kernlane::wire

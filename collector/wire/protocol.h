@@ -94,6 +94,7 @@ struct alignas(64) OpenWait {
     std::uint64_t holderAt;      ///< The address at which a lock keeps its holder's tid; 0 for none.
     std::uint64_t registers[8];  ///< In the order of kSavedRegisters.
     char call[32];
+    MpiPart part;  ///< For a wait for other ranks.
   } facts;
 };
 

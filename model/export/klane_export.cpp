@@ -31,6 +31,7 @@ void writeKlane(const Analysis& analysis, const std::filesystem::path& path) {
   for (const TrackId track : trace.tracks.ids()) {
     trace.forEach(track, range, [&](EventRef ref, const Event& event) {
       writer.add(track, event, trace.wholeName(event));
+      for (const Exchange& exchange : trace.exchangesOf(ref)) writer.add(track, exchange);
       if (trace.tracks[track].arguments.empty()) return;
       for (const Argument& argument : trace.argumentsOf(ref)) writer.add(track, argument, trace.wholeName(event));
     });

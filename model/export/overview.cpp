@@ -18,7 +18,7 @@ void writeFindings(const Analysis& analysis, std::ostream& out, std::size_t limi
     const Finding& finding = findings[i];
     const std::string thread = plainText(threadCell(analysis.trace(), finding.thread));
     out << fmt::format("{}{:>2}. {}  [{}{}]\n", i == 0 ? "" : "\n", i + 1, printable(finding.title), finding.rule,
-                       thread.empty() ? "" : ", thread " + printable(thread));
+                       thread.empty() ? "" : (thread.starts_with("thread ") ? ", " : ", thread ") + printable(thread));
     for (const std::string& line : {finding.worth, finding.detail, finding.advice}) {
       out << "    " << printable(line) << '\n';
     }
@@ -45,6 +45,7 @@ void writeOverview(const Analysis& analysis, std::ostream& out) {
   writeFindings(analysis, out, kFindings);
   for (const auto& [title, table] :
        {std::pair("Summary", summaryReport(analysis)), std::pair("Threads", threadsReport(analysis)),
+        std::pair("Collectives and messages", collectivesReport(analysis)),
         std::pair("NVTX ranges", rangesReport(analysis))}) {
     if (table.rows == 0) continue;
     out << '\n' << title << '\n';

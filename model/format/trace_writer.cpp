@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "model/format/exchange_messages.h"
 #include "model/format/frames.h"
 #include "model/format/messages.h"
 
@@ -62,6 +63,11 @@ class FrameEncoder {
       if (const auto* text = std::get_if<StringId>(&argument.value)) message.set_text(stringNumber(*text));
       span_.cover({argument.start, argument.start});
     }
+  }
+
+  void addExchanges(TrackId track, const std::vector<Exchange>& exchanges) {
+    format::encode(exchanges, *frame_.mutable_batches(batchNumber(track))->mutable_exchanges());
+    for (const Exchange& exchange : exchanges) span_.cover({exchange.start, exchange.start});
   }
 
   void addEdges(const std::vector<Edge>& edges) {
@@ -263,6 +269,11 @@ void TraceWriter::add(TrackId track, const Argument& argument, std::string_view 
   notePending();
 }
 
+void TraceWriter::add(TrackId track, const Exchange& exchange) {
+  exchanges_[track].push_back(exchange);
+  notePending();
+}
+
 void TraceWriter::add(const Edge& edge) {
   edges_.push_back(edge);
   notePending();
@@ -299,6 +310,7 @@ void TraceWriter::writeFrame(bool last) {
   for (const auto& [track, samples] : samples_) encoder.addSamples(track, samples);
   for (const auto& [process, records] : syncs_) encoder.addSyncs(process, records);
   for (const auto& [track, arguments] : arguments_) encoder.addArguments(track, arguments);
+  for (const auto& [track, exchanges] : exchanges_) encoder.addExchanges(track, exchanges);
   if (!edges_.empty()) encoder.addEdges(edges_);
   if (last) encoder.mentionEverything();
   frame = encoder.finish();
@@ -311,6 +323,7 @@ void TraceWriter::writeFrame(bool last) {
   samples_.clear();
   syncs_.clear();
   arguments_.clear();
+  exchanges_.clear();
   edges_.clear();
   pendingCount_ = 0;
   output_(format::packFrame(frame.SerializeAsString(), encoder.span(), clockForDiscarding ? ++framesNumbered_ : 0));

@@ -9,6 +9,7 @@
 #include "model/records/argument.h"
 #include "model/records/catalog.h"
 #include "model/records/edge.h"
+#include "model/records/exchange.h"
 #include "model/records/own_names.h"
 
 namespace kernlane {
@@ -30,6 +31,7 @@ class TraceWriter {
   void add(TrackId track, Event event, std::string_view name = {});
   void add(TrackId track, const Sample& sample);
   void add(TrackId track, const Argument& argument, std::string_view name = {});
+  void add(TrackId track, const Exchange& exchange);
   void add(const SyncRecord& record);
   void add(const Edge& edge);
 
@@ -65,6 +67,7 @@ class TraceWriter {
   std::map<TrackId, std::vector<Sample>> samples_;
   std::map<ProcessId, std::vector<SyncRecord>> syncs_;
   std::map<TrackId, std::vector<std::pair<Argument, std::uint32_t>>> arguments_;
+  std::map<TrackId, std::vector<Exchange>> exchanges_;
   OwnNames ownNames_;
   std::vector<Edge> edges_;
   std::size_t pendingCount_ = 0;

@@ -105,30 +105,35 @@ void CuptiTables::readKernels(const std::string& from) {
 }
 
 void CuptiTables::readCopies(const std::string& from) {
-  file_.forEach(from,
-                {"start", "end", "globalPid", "deviceId", "contextId", "streamId", "correlationId",
-                 "runtimeCorrelationId", "bytes", "copyKind", "srcKind", "dstKind", "graphNodeId"},
-                [&](Cell start, Cell end, Cell pid, Cell device, Cell context, Cell number, Cell id, Cell runtimeId,
-                    Cell bytes, Cell kind, Cell source, Cell destination, Cell node) {
-                  const auto size = static_cast<std::uint64_t>(*bytes);
-                  // Nsight Systems lists migrations as copies, of kinds 11 to 13.
-                  constexpr std::array kMigrations{cupti::kMigrationToDevice, cupti::kMigrationToHost,
-                                                   cupti::kMigrationBetweenDevices};
-                  if (*kind >= 11 && *kind <= 13) {
-                    const auto [track, migration] = cupti::placeUnifiedMemory(
-                        catalog_, dialect_.process(pid),
-                        {kMigrations[*kind - 11], size, time(start), time(end), device.u32(), device.u32()});
-                    return builder_.add(track, migration);
-                  }
-                  const DescriptorId copy = catalog_.describeTransfer({.kind = EventKind::Memcpy,
-                                                                       .copy = cupti::copyKind(*kind),
-                                                                       .source = memory(source),
-                                                                       .destination = memory(destination),
-                                                                       .bytes = size,
-                                                                       .graphNode = static_cast<std::uint64_t>(*node)});
-                  builder_.add(stream(pid, device, context, number),
-                               event(start, end, copy, *runtimeId != 0 ? runtimeId.u32() : id.u32()));
-                });
+  file_.forEach(
+      from,
+      {"start", "end", "globalPid", "deviceId", "contextId", "streamId", "correlationId", "runtimeCorrelationId",
+       "bytes", "copyKind", "srcKind", "dstKind", "graphNodeId", "srcDeviceId", "dstDeviceId"},
+      [&](Cell start, Cell end, Cell pid, Cell device, Cell context, Cell number, Cell id, Cell runtimeId, Cell bytes,
+          Cell kind, Cell source, Cell destination, Cell node, Cell sender, Cell receiver) {
+        const auto size = static_cast<std::uint64_t>(*bytes);
+        // Nsight Systems lists migrations as copies, of kinds 11 to 13.
+        constexpr std::array kMigrations{cupti::kMigrationToDevice, cupti::kMigrationToHost,
+                                         cupti::kMigrationBetweenDevices};
+        if (*kind >= 11 && *kind <= 13) {
+          const auto [track, migration] = cupti::placeUnifiedMemory(
+              catalog_, dialect_.process(pid),
+              {kMigrations[*kind - 11], size, time(start), time(end), device.u32(), device.u32()});
+          return builder_.add(track, migration);
+        }
+        const std::string route = !sender.isNull() && !receiver.isNull() && *sender != *receiver
+                                      ? cupti::peerRoute(sender.u32(), receiver.u32())
+                                      : "";
+        const DescriptorId copy = catalog_.describeTransfer({.kind = EventKind::Memcpy,
+                                                             .copy = cupti::copyKind(*kind),
+                                                             .source = memory(source),
+                                                             .destination = memory(destination),
+                                                             .detail = catalog_.intern(route),
+                                                             .bytes = size,
+                                                             .graphNode = static_cast<std::uint64_t>(*node)});
+        builder_.add(stream(pid, device, context, number),
+                     event(start, end, copy, *runtimeId != 0 ? runtimeId.u32() : id.u32()));
+      });
 }
 
 void CuptiTables::readSynchronisation() {

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <future>
 
+#include "model/format/exchange_messages.h"
 #include "model/format/frames.h"
 #include "model/format/messages.h"
 #include "model/import/importer.h"
@@ -58,6 +59,7 @@ class KlaneReader {
   std::optional<TrackId> trackOf(const format::Batch& batch);
   void readEvents(const format::Batch& batch, TrackId track);
   void readArguments(const format::Batch& batch, TrackId track);
+  void readExchanges(const format::Batch& batch, TrackId track);
   void read(const format::EdgeBatch& batch);
   void read(const format::SyncBatch& batch);
   std::optional<format::PackedFrame> nextWantedFrame(std::int64_t fileSize);
@@ -167,6 +169,7 @@ void KlaneReader::read(const format::Frame& frame) {
     if (const std::optional<TrackId> track = tracks_.emplace_back(trackOf(batch))) {
       readEvents(batch, *track);
       readArguments(batch, *track);
+      readExchanges(batch, *track);
     } else {
       unknownRecords_ += batch.start_deltas_size();
     }
@@ -279,6 +282,13 @@ void KlaneReader::readArguments(const format::Batch& batch, TrackId track) {
                                   : message.has_real()  ? Argument::Value(message.real())
                                                         : Argument::Value(string(message.text()));
     import_.builder.add(track, Argument{std::max(start, keptSince_), *shape, string(message.key()), value});
+  }
+}
+
+void KlaneReader::readExchanges(const format::Batch& batch, TrackId track) {
+  for (std::optional<Exchange>& exchange : format::decode(batch.exchanges())) {
+    if (exchange) exchange->start = std::max(exchange->start, keptSince_);
+    exchange ? import_.builder.add(track, *exchange) : void(++unknownRecords_);
   }
 }
 

@@ -6,6 +6,7 @@
 #include "model/import/input_file.h"
 #include "model/import/repairs/repairs.h"
 #include "model/import/sqlite_file.h"
+#include "model/ranks/outline.h"
 #include "model/records/error.h"
 #include "model/system/ssh.h"
 #include "model/system/temporary_folder.h"
@@ -96,6 +97,10 @@ TracePtr loadTrace(const std::vector<std::filesystem::path>& paths, const LoadOp
   TraceBuilder builder(options.wanted, options.eventLimit);
   Clock::time_point nextPreview = Clock::now() + 300ms;
   for (std::size_t i = 0; i < files.size(); ++i) {
+    if (const TracePtr outline = options.outline(files[i])) {
+      addOutline(*outline, builder);
+      continue;
+    }
     const auto progress = [&](double done) {
       options.progress((static_cast<double>(i) + done) / static_cast<double>(files.size()));
       if (!options.preview || Clock::now() < nextPreview) return;

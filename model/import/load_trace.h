@@ -19,6 +19,8 @@ struct LoadOptions {
   /// If set, a .klane file is followed as it grows. Each time that all of it has been read, this waits a while and says
   /// whether to look again.
   std::function<bool(const RunInfo& soFar)> follow;
+  /// If this gives a trace for a file, then only the outline of that is added, and the file is not read.
+  std::function<TracePtr(const std::filesystem::path&)> outline = [](const std::filesystem::path&) { return nullptr; };
 };
 
 struct FoundTraces {

@@ -8,6 +8,7 @@
 #include "model/import/importer.h"
 #include "model/import/nvprof_measurements.h"
 #include "model/records/cupti_codes.h"
+#include "model/records/frameworks.h"
 #include "model/records/units.h"
 
 namespace kernlane {
@@ -172,7 +173,7 @@ class NvprofReader {
                   });
   }
 
-  void addConstruct(const char* row, Cell tid, Cell start, Cell end, const std::string& name,
+  void addConstruct(std::string_view row, Cell tid, Cell start, Cell end, const std::string& name,
                     const std::string& detail) {
     const Descriptor construct{
         .kind = EventKind::Operator, .name = catalog_.intern(name), .detail = catalog_.intern(detail)};
@@ -214,7 +215,7 @@ class NvprofReader {
                                 "omp_idle",  "omp_wait_barrier", "omp_wait_taskwait"};
     file_.forEach(table("OPENMP"), {"start", "end", "cuThreadId", "eventKind"},
                   [&](Cell start, Cell end, Cell tid, Cell what) {
-                    addConstruct("OpenMP", tid, start, end, kNames[what.u32() < kNames.size() ? what.u32() : 0], "");
+                    addConstruct(kOpenMpRow, tid, start, end, kNames[what.u32() < kNames.size() ? what.u32() : 0], "");
                   });
   }
 

@@ -107,4 +107,8 @@ PlacedEvent placeUnifiedMemory(CatalogBuilder& catalog, ProcessId process, const
   }
 }
 
+std::string peerRoute(std::uint32_t from, std::uint32_t to) {
+  return "GPU " + std::to_string(from) + " to GPU " + std::to_string(to);
+}
+
 }  // namespace kernlane::cupti

@@ -52,4 +52,7 @@ struct PlacedEvent {
 
 PlacedEvent placeUnifiedMemory(CatalogBuilder& catalog, ProcessId process, const UnifiedMemoryRecord& record);
 
+/// The detail of a copy between two GPUs.
+std::string peerRoute(std::uint32_t from, std::uint32_t to);
+
 }  // namespace kernlane::cupti

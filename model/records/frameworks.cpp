@@ -19,7 +19,7 @@ struct Row {
 using enum Trait;
 
 constexpr Row kKnowledge[] = {
-    // NCCL, RCCL and MPI
+    // NCCL, RCCL, Gloo and MPI
     {Communication, AtStart, "nccl"},
     {Communication, AtStart, "void nccl"},
     {Communication, AtStart, "MPI_"},
@@ -27,11 +27,20 @@ constexpr Row kKnowledge[] = {
     {Communication, AtStart, "void rccl"},
     {Communication, Anywhere, "mscclKernel"},
     {LibraryKernel, Anywhere, "nccl"},
-    {EndsTogether, Anywhere, "AllReduce"},
-    {EndsTogether, Anywhere, "AllGather"},
-    {EndsTogether, Anywhere, "ReduceScatter"},
-    {EndsTogether, AtStart, "MPI_All"},
-    {EndsTogether, AtStart, "MPI_Barrier"},
+    {Communication, AtStart, "gloo:"},
+    {TalksItself, AtStart, "MPI_"},
+    {TalksItself, AtStart, "gloo:"},
+    {JoinsTheJob, AtStart, "MPI_Init"},
+    {JoinsTheJob, AtStart, "MPI_Finalize"},
+    {SystemLibrary, AtStart, "libmpi"},
+    {SystemLibrary, AtStart, "libopen-pal"},
+    {SystemLibrary, AtStart, "libopen-rte"},
+    {SystemLibrary, AtStart, "libpmix"},
+    {SystemLibrary, AtStart, "mca_"},
+    {SystemLibrary, AtStart, "libfabric"},
+    {SystemLibrary, AtStart, "libucp."},
+    {SystemLibrary, AtStart, "libucs."},
+    {SystemLibrary, AtStart, "libuct"},
     // NVSHMEM, DeepEP under both its names, and the all-reduces of vLLM, SGLang, TensorRT-LLM and PyTorch
     {Communication, Anywhere, "nvshmem"},
     {Communication, Anywhere, "ep::internode"},

@@ -10,7 +10,8 @@ namespace kernlane {
 /// What a name can tell of a framework's or a library's doings.
 enum class Trait : std::uint8_t {
   Communication,   ///< A kernel or range in which ranks talk to one another.
-  EndsTogether,    ///< Of those, one that no rank can leave before all have entered.
+  TalksItself,     ///< Of those ranges, one whose thread does the talking, and does not just launch it.
+  JoinsTheJob,     ///< Of those, one that a rank is in only as it starts or ends.
   LibraryKernel,   ///< Its launch shape was chosen on purpose, and its caller cannot change it.
   HelperThread,    ///< A thread that works only while the thread that handed it the work waits.
   HelperOperator,  ///< An operator that such a thread runs.
@@ -36,6 +37,7 @@ std::size_t findTrait(std::string_view name, Trait trait);
 constexpr std::string_view kPythonRow = "Python";  ///< Another profiler's Python functions.
 constexpr std::string_view kOperatorsRow = "Operators";
 constexpr std::string_view kModulesRow = "Modules";
+constexpr std::string_view kOpenMpRow = "OpenMP";
 // The names of a device's two rows of tensor memory
 constexpr std::string_view kTensorsRow = "Tensors";
 constexpr std::string_view kReservedRow = "Reserved for tensors";

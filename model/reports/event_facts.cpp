@@ -62,6 +62,19 @@ void addLinks(const Trace& trace, EventRef ref, const std::vector<EventRef>& lin
   facts.emplace_back("Launch to start", formatDuration(std::abs(first.start - trace.event(ref).start)));
 }
 
+void addExchanges(std::span<const Exchange> exchanges, Facts& facts) {
+  for (const Exchange& exchange : std::views::take(exchanges, kMostDescribed)) {
+    std::string text = exchange.bytes != 0 ? formatBytes(exchange.bytes) : "No data";
+    const char* role = exchange.kind == ExchangeKind::Send ? "to" : exchange.isMessage() ? "from" : "with its root at";
+    if (exchange.peer != Exchange::kUnknown) text += fmt::format(" {} rank {}", role, exchange.peer);
+    if (exchange.tag != Exchange::kUnknown) text += fmt::format(", tag {}", exchange.tag);
+    if (exchange.communicator != 0) text += fmt::format(", communicator {:08x}", exchange.communicator % (1ULL << 32));
+    if (exchange.ranks != 0) text += " of " + countOf(exchange.ranks, "rank");
+    facts.emplace_back(exchange.kind != ExchangeKind::Other ? exchangeName(exchange.kind) : "Collective", text);
+  }
+  if (exchanges.size() > kMostDescribed) facts.emplace_back("In all", countOf(std::ssize(exchanges), "request"));
+}
+
 void addStack(const Catalog& catalog, StackId innermost, Facts& facts) {
   for (StackId id = innermost; id != StackId::None; id = catalog.stacks[id].caller) {
     const StackFrame& frame = catalog.stacks[id];
@@ -119,6 +132,7 @@ Facts factsAbout(const Trace& trace, EventRef ref) {
                        trace.catalog.threads[waker].label());
   for (const Argument& argument : trace.argumentsOf(ref))
     facts.emplace_back(trace.catalog.strings[argument.key], trace.textOf(argument));
+  addExchanges(trace.exchangesOf(ref), facts);
   addStack(trace.catalog, stack, facts);
   dropEmpty(facts);
   return facts;

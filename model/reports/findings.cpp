@@ -26,6 +26,7 @@ Table findingsReport(const Analysis& analysis) {
       .column("file", "", Unit::Text, &Finding::file)
       .column("line", "", Unit::Id, [](Row row) { return row.line != 0 ? std::optional(row.line) : std::nullopt; })
       .column("one_off", "", Unit::Text, &Finding::isOneOff)
+      .column("rank", "", Unit::Id, [&trace = analysis.trace()](Row row) { return rankCell(trace, row.process); })
       .evidence(&Finding::example);
 }
 

@@ -3,6 +3,7 @@
 #include <bit>
 #include <deque>
 
+#include "model/analysis/answers/findings.h"
 #include "model/analysis/totals/ranks.h"
 #include "model/analysis/totals/summary.h"
 #include "model/records/units.h"
@@ -44,12 +45,18 @@ class Cells {
   std::vector<const Value*> others_;
 };
 
+void renameSourceColumn(Table& table) {
+  for (Column& column : table.columns) column.key = column.key == "file" ? "source_file" : column.key;
+}
+
 Table concatenate(const Report& report, const EachFile& eachFile) {
   const auto cells = std::make_shared<Cells>();
   Table all{.columns = {{"file", "File"}}};
   eachFile([&](const Analysis& analysis) {
     Table part = report.make(analysis);
-    std::erase_if(part.columns, [](const Column& column) { return column.key == "file"; });
+    if (report.make == infoReport)
+      std::erase_if(part.columns, [](const Column& column) { return column.key == "file"; });
+    renameSourceColumn(part);
     all.columns.resize(part.columns.size() + 1);
     for (std::size_t i = 0; i < part.columns.size(); ++i) {
       all.columns[i + 1] = {part.columns[i].key, std::max(all.columns[i + 1].title, part.columns[i].title),
@@ -109,6 +116,16 @@ Table mergeSummaries(const EachFile& eachFile) {
 }
 
 }  // namespace
+
+Table findingsOfManyFiles(const Analysis& analysis) {
+  Table table = findingsReport(analysis);
+  renameSourceColumn(table);
+  table.columns.insert(table.columns.begin(), {"file", "File", Unit::Text, [&analysis](std::size_t row) {
+                                                 const auto process = analysis.get<Findings>().ranked[row].process;
+                                                 return process ? analysis.trace().sourceOf(*process).path : "";
+                                               }});
+  return table;
+}
 
 Table reportFileByFile(const Report& report, const EachFile& eachFile) {
   if (report.name == std::string_view("summary")) return mergeSummaries(eachFile);

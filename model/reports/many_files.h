@@ -13,4 +13,7 @@ using EachFile = std::function<void(const std::function<void(const Analysis&)>&)
 /// rows in turn, behind a `file` column, with times counted from that file's start.
 Table reportFileByFile(const Report& report, const EachFile& eachFile);
 
+/// A job's findings with the same `file` column, which names the trace of the rank at fault.
+Table findingsOfManyFiles(const Analysis& analysis);
+
 }  // namespace kernlane

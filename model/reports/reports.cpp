@@ -34,9 +34,10 @@ std::span<const Report> allReports() {
       {"source", "lines inside sampled kernels, hottest first, with why their warps wait", sourceReport},
       {"instructions", "those kernels' machine code, with the same for each instruction", instructionsReport},
       {"ranks", "each rank's compute, communication and idle time, and the straggler", ranksReport},
-      {"verdict", "what bounds the run, and the best next move", verdictReport},
-      {"steps", "each round of the program's loop, with the cause of the slow ones", stepsReport},
-      {"findings", "what to change, with the greatest saving first", findingsReport},
+      {"collectives", "collectives and messages by kind, split into waiting and transfer", collectivesReport, true},
+      {"verdict", "what bounds the run, and the best next move", verdictReport, true},
+      {"steps", "each round of the program's loop, with the cause of the slow ones", stepsReport, true},
+      {"findings", "what to change, with the greatest saving first", findingsReport, true},
   };
   return kReports;
 }
@@ -50,6 +51,11 @@ const Report* findReport(std::string_view name) {
 
 Value threadCell(const Trace& trace, ThreadId thread) {
   return thread == ThreadId::None ? std::string() : trace.catalog.threads[thread].label();
+}
+
+Value rankCell(const Trace& trace, std::optional<ProcessId> process) {
+  return process && trace.catalog.processes[*process].rank >= 0 ? toValue(trace.catalog.processes[*process].rank)
+                                                                : Value();
 }
 
 std::string dimensionsText(const std::array<std::uint32_t, 3>& size) {

@@ -13,6 +13,7 @@ struct Report {
   const char* name;
   const char* rowsAre;
   Table (*make)(const Analysis& analysis);
+  bool isOfWholeJob = false;  ///< However many its files are, it needs them together.
 };
 
 std::span<const Report> allReports();
@@ -53,6 +54,7 @@ Table guideReport(const Analysis& analysis);
 Table sourceReport(const Analysis& analysis);
 Table instructionsReport(const Analysis& analysis);
 Table ranksReport(const Analysis& analysis);
+Table collectivesReport(const Analysis& analysis);
 
 struct RankTime;
 Table ranksTable(std::vector<RankTime> ranks);
@@ -72,6 +74,8 @@ std::vector<ThreadId> reportedThreads(const Analysis& analysis);
 
 /// A thread's name or id; empty for ThreadId::None.
 Value threadCell(const Trace& trace, ThreadId thread);
+/// Empty for what is no rank.
+Value rankCell(const Trace& trace, std::optional<ProcessId> process);
 /// "128 × 1 × 1" as "128", and so on; empty when unknown.
 std::string dimensionsText(const std::array<std::uint32_t, 3>& size);
 

@@ -11,6 +11,11 @@ Table waitsReport(const Analysis& analysis) {
   const auto place = [&trace, example](Row row) -> const StackFrame& {
     return trace.catalog.placeOf(example(row).stack);
   };
+  const bool hasRanks =
+      std::ranges::any_of(trace.catalog.processes, [](const Process& each) { return each.rank >= 0; });
+  const auto rankOf = [&trace](ThreadId id) {
+    return rankCell(trace, id != ThreadId::None ? std::optional(trace.catalog.threads[id].process) : std::nullopt);
+  };
   return TableOf(analysis.sharedTrace(), analysis.get<Waits>().totals)
       .column("thread", "Thread", Unit::Text, [&trace](Row row) { return threadCell(trace, row.thread); })
       .column("call", "Call", Unit::Text,
@@ -27,6 +32,8 @@ Table waitsReport(const Analysis& analysis) {
       .column("line", "", Unit::Id,
               [place](Row row) { return place(row).line != 0 ? std::optional(place(row).line) : std::nullopt; })
       .column("tid", "", Unit::Id, [&trace](Row row) { return trace.catalog.threads[row.thread].tid; })
+      .column("rank", hasRanks ? "Rank" : "", Unit::Id, [rankOf](Row row) { return rankOf(row.thread); })
+      .column("waker_rank", hasRanks ? "Waits for rank" : "", Unit::Id, [rankOf](Row row) { return rankOf(row.waker); })
       .evidence(&Waits::Total::longest);
 }
 

@@ -45,6 +45,20 @@ std::vector<Argument> Trace::argumentsOf(EventRef ref) const {
   return found;
 }
 
+std::span<const Exchange> Trace::exchangesOf(EventRef ref) const {
+  const Track& track = tracks[ref.track];
+  if (track.exchanges.empty()) return {};
+  const Time start = event(ref).start;
+  const std::span<const Exchange> found = std::ranges::equal_range(track.exchanges, start, {}, &Exchange::start);
+  const auto startsThen = [=](const Lane& lane) { return lane.countBefore(start + 1) > lane.countBefore(start); };
+  const bool isOuter = !found.empty() && std::ranges::any_of(std::views::drop(track.lanes, ref.lane + 1), startsThen);
+  return isOuter ? std::span<const Exchange>() : found;
+}
+
+const Source& Trace::sourceOf(ProcessId process) const {
+  return std::ranges::upper_bound(sources, process, {}, &Source::firstProcess)[-1];
+}
+
 std::string Trace::textOf(const Argument& argument) const {
   if (const auto* text = std::get_if<StringId>(&argument.value)) return catalog.strings[*text];
   const auto* real = std::get_if<double>(&argument.value);

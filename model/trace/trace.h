@@ -10,6 +10,7 @@
 #include "model/records/call_roles.h"
 #include "model/records/catalog.h"
 #include "model/records/edge.h"
+#include "model/records/exchange.h"
 #include "model/records/own_names.h"
 #include "model/trace/lane.h"
 
@@ -35,7 +36,9 @@ struct Name {
 struct Track {
   std::vector<Lane> lanes;
   std::vector<Sample> samples;
-  std::vector<Argument> arguments;  ///< In order of their events' starts.
+  /// Both in order of their events' starts.
+  std::vector<Argument> arguments;
+  std::vector<Exchange> exchanges;
 
   std::size_t eventCount() const;
   /// From its first event's start to its last one's end; TimeRange::none() without events.
@@ -58,6 +61,8 @@ struct Source {
   RunInfo run;
   std::int64_t events = 0;
   TimeRange span = TimeRange::none();
+  ProcessId firstProcess{};  ///< Its others follow, up to the next file's first.
+  bool isOutline = false;    ///< Only its communication was kept.
 };
 
 /// A snapshot of a timeline. It is shared as a constant, and successive snapshots share their events.
@@ -101,6 +106,9 @@ struct Trace {
   bool isMain(ThreadId thread) const;
   std::vector<Argument> argumentsOf(EventRef ref) const;
   std::string textOf(const Argument& argument) const;
+  /// Of events that start together on a track, the innermost has them.
+  std::span<const Exchange> exchangesOf(EventRef ref) const;
+  const Source& sourceOf(ProcessId process) const;
 
   std::int64_t eventCount() const;
   /// Every file's hardware counters.

@@ -74,10 +74,12 @@ class Extent {
 
 }  // namespace
 
-void TraceBuilder::beginSource(std::string path, std::string format) {
+Source& TraceBuilder::beginSource(std::string path, std::string format) {
   growTracks();
-  sources_.push_back({std::move(path), std::move(format)});
   impossibleTimes_.push_back(0);
+  return sources_.emplace_back(Source{.path = std::move(path),
+                                      .format = std::move(format),
+                                      .firstProcess = static_cast<ProcessId>(catalog_.processes.size())});
 }
 
 void TraceBuilder::growTracks() {
@@ -112,6 +114,11 @@ void TraceBuilder::add(TrackId track, const Argument& argument) {
   if (isValidTime(argument.start) && argument.start < wanted_.end) tracks_[track].arguments.push_back(argument);
 }
 
+void TraceBuilder::add(TrackId track, const Exchange& exchange) {
+  if (indexOf(track) >= tracks_.size()) growTracks();
+  if (isValidTime(exchange.start) && exchange.start < wanted_.end) tracks_[track].exchanges.push_back(exchange);
+}
+
 void TraceBuilder::add(const Edge& edge) {
   if (!isValidTime(edge.from.time) || !isValidTime(edge.to.time)) {
     ++impossibleTimes_.back();
@@ -130,6 +137,7 @@ void TraceBuilder::shiftTracks(const std::function<bool(const TrackKey&)>& isMov
     });
     for (Sample& sample : tracks_[id].samples) sample.time = moved(sample.time);
     for (Argument& argument : tracks_[id].arguments) argument.start = moved(argument.start);
+    for (Exchange& exchange : tracks_[id].exchanges) exchange.start = moved(exchange.start);
   }
   for (Edge& edge : edges_) {
     for (Point* end : {&edge.from, &edge.to}) {
@@ -157,10 +165,7 @@ void TraceBuilder::shiftProcess(ProcessId process, const Offset& offset) {
 }
 
 void TraceBuilder::warnAbout(ProcessId process, std::string warning) {
-  const auto track = std::ranges::find(catalog_.tracks, process, &TrackKey::process);
-  if (track == catalog_.tracks.end()) return run().warn(std::move(warning));
-  growTracks();
-  sources_[tracks_[static_cast<TrackId>(track - catalog_.tracks.begin())].source].run.warn(std::move(warning));
+  std::ranges::upper_bound(sources_, process, {}, &Source::firstProcess)[-1].run.warn(std::move(warning));
 }
 
 void TraceBuilder::nameNewDescriptors() {
@@ -200,7 +205,9 @@ TracePtr TraceBuilder::snapshot() {
       std::ranges::stable_sort(pending.samples, {}, &Sample::time);
     }
     std::ranges::stable_sort(pending.arguments, {}, &Argument::start);
-    const Track& track = trace->tracks.emplace_back(pending.events.snapshot(), pending.samples, pending.arguments);
+    std::ranges::stable_sort(pending.exchanges, {}, &Exchange::start);
+    const Track& track =
+        trace->tracks.emplace_back(pending.events.snapshot(), pending.samples, pending.arguments, pending.exchanges);
     Source& source = trace->sources[pending.source];
     source.events += static_cast<std::int64_t>(track.eventCount());
     const auto id = static_cast<TrackId>(trace->tracks.size() - 1);

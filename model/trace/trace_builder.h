@@ -26,7 +26,7 @@ class TraceBuilder {
   CatalogBuilder& catalog() { return catalog_; }
 
   /// What is added from here on comes from this file.
-  void beginSource(std::string path, std::string format);
+  Source& beginSource(std::string path, std::string format);
   RunInfo& run() { return sources_.back().run; }
 
   /// A range or a mark with its descriptor from `describeRange`, made ready to add.
@@ -39,6 +39,7 @@ class TraceBuilder {
   void add(TrackId track, const Event& event);
   void add(TrackId track, const Sample& sample);
   void add(TrackId track, const Argument& argument);
+  void add(TrackId track, const Exchange& exchange);
   void add(const SyncRecord& record) { syncs_.push_back(record); }
   void add(const Edge& edge);
 
@@ -58,6 +59,7 @@ class TraceBuilder {
     TrackBuilder events;
     std::vector<Sample> samples;
     std::vector<Argument> arguments;
+    std::vector<Exchange> exchanges;
     std::size_t source = 0;
   };
 

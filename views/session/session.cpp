@@ -2,6 +2,8 @@
 
 #include <QRegularExpression>
 
+#include "model/analysis/ranks/exchanges.h"
+#include "model/records/frameworks.h"
 #include "model/trace/correlation.h"
 #include "model/trace/merged_lanes.h"
 #include "model/trace/wakers.h"
@@ -50,6 +52,7 @@ void Session::setTrace(TracePtr trace, bool growing) {
   Scope kept = scope();
   std::erase_if(kept.threads, [&](ThreadId thread) { return indexOf(thread) >= trace_->catalog.threads.size(); });
   replaceAnalysis(kept);
+  findArrows();
   emit traceChanged();
   emit analysisChanged();
   emit viewportChanged();
@@ -106,7 +109,36 @@ void Session::select(std::optional<EventRef> event) {
   if (event && holdsWaits(trace_->key(event->track).kind)) {
     if (const std::optional<EventRef> cause = Wakers(*trace_).causeOf(*event)) linked_ = {*cause};
   }
+  findArrows();
   emit selectionChanged();
+}
+
+void Session::findArrows() {
+  arrows_.clear();
+  arrowsJob_.cancel();
+  if (!selection_ || growing_ || !hasTrait(trace_->wholeName(trace_->event(*selection_)), Trait::Communication)) return;
+  arrowsJob_.start([analysis = std::make_shared<Analysis>(*analysis_, Scope()), event = *selection_](
+                       const std::stop_token&) { return analysis->fact<Exchanges>().waitsAround(event); },
+                   [this](std::vector<std::pair<EventRef, EventRef>> arrows) {
+                     arrows_ = std::move(arrows);
+                     emit selectionChanged();
+                   });
+}
+
+void Session::revealRank(ProcessId rank, TimeRange span) {
+  const IdVector<DescriptorId, Talk> talks = talkOfEach(*trace_);
+  std::optional<EventRef> longest;
+  Duration most = -1;
+  for (const TrackId track : trace_->tracks.ids()) {
+    if (trace_->key(track).process != rank) continue;
+    trace_->forEach(track, span, [&](EventRef ref, const Event& event) {
+      const Talk talk = talks[event.descriptor];
+      if ((talk == Talk::InCall || talk == Talk::InKernel) && event.span().clippedTo(span).length() > most)
+        std::tie(longest, most) = std::pair(ref, event.span().clippedTo(span).length());
+    });
+  }
+  select(longest);
+  emit revealed();
 }
 
 void Session::reveal(EventRef event) {

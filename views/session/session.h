@@ -42,11 +42,16 @@ class Session : public QObject {
   std::optional<EventRef> selection() const { return selection_; }
   /// The selection's call or its GPU work, or what the thread that ended its wait was doing.
   const std::vector<EventRef>& linked() const { return linked_; }
+  /// For a call or a kernel that talks to other ranks: each wait, with the arrival that ended it. They come a moment
+  /// late.
+  const std::vector<std::pair<EventRef, EventRef>>& arrows() const { return arrows_; }
   void select(std::optional<EventRef> event);
   /// Selects it, and moves or zooms no more than it takes to see it.
   void reveal(EventRef event);
   /// Reveals what a thread is in during `span`: its innermost range or, failing that, its next call.
   void revealThread(ThreadId thread, TimeRange span);
+  /// Selects the longest collective or message that a rank is in during `span`, and stays where it is in time.
+  void revealRank(ProcessId rank, TimeRange span);
   ThreadId selectedThread() const;
   /// Null unless a kernel is selected.
   const Name* selectedKernel() const;
@@ -90,6 +95,7 @@ class Session : public QObject {
   void renewAnalysis(Scope scope);
   void findIssuersIfNeeded();
   void findMatches();
+  void findArrows();
 
   TracePtr trace_;
   bool growing_ = false;
@@ -100,6 +106,8 @@ class Session : public QObject {
   QElapsedTimer sinceMove_;
   std::optional<EventRef> selection_;
   std::vector<EventRef> linked_;
+  std::vector<std::pair<EventRef, EventRef>> arrows_;
+  Job arrowsJob_;
   std::shared_ptr<const Analysis> analysis_;
   std::stop_source stopAnalysis_;
   bool analysisRequested_ = false;

@@ -107,6 +107,11 @@ void paintSelection(QPainter& painter, const Scene& scene) {
   const std::optional<EventRef> selected = scene.session.selection();
   if (!selected) return;
   const std::optional<QRectF> own = outline(painter, scene, *selected, QPen(theme().text, 2));
+  for (const auto& [wait, arrival] : std::views::take(scene.session.arrows(), kMostLinks)) {
+    const std::optional<QRectF> from = outline(painter, scene, wait, QPen(theme().accent, 1));
+    const std::optional<QRectF> to = outline(painter, scene, arrival, QPen(theme().accent, 2));
+    if (from && to) paintArrow(painter, *from, *to);
+  }
   for (const EventRef link : std::views::take(scene.session.linked(), kMostLinks)) {
     const std::optional<QRectF> other = outline(painter, scene, link, QPen(theme().accent, 2));
     if (!own || !other) continue;

@@ -12,6 +12,7 @@
 #include "views/panels/occupancy_panel.h"
 #include "views/panels/origins_panel.h"
 #include "views/panels/properties_panel.h"
+#include "views/panels/ranks_panel.h"
 #include "views/panels/report_panel.h"
 #include "views/panels/steps_panel.h"
 #include "views/panels/threads_panel.h"
@@ -38,7 +39,6 @@ constexpr ReportEntry kReports[] = {
     {"Ranges", Depth::FollowsDependencies, rangesReport,
      "Mark parts of the program with NVTX ranges to see them here."},
     {"Memory", Depth::Quick, memoryReport, "This trace has no record of device memory."},
-    {"Ranks", Depth::FollowsDependencies, ranksReport, "Open a job's folder of traces to compare its ranks."},
 };
 
 }  // namespace
@@ -77,6 +77,7 @@ void TraceTab::addPanels() {
   addBelow("Events", new EventsPanel(session_));
   for (const ReportEntry& report : kReports)
     addBelow(report.title, new ReportPanel(session_, report.depth, report.make, report.whenEmpty));
+  addBelow("Ranks", new RanksPanel(session_));
   addBelow("CPU", new CpuPanel(session_));
   auto* inside = new InsidePanel(session_, [this](const QString& kernel) { emit analysisWanted(kernel); });
   addBelow("Inside", inside);

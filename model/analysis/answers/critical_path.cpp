@@ -22,6 +22,20 @@ class PathWalker {
     if (slot_ != kNoSlot ? node.slot == slot_ : node.row == row_) pass(node);
   }
 
+  void follow(Slot slot) { slot_ = slot; }
+
+  /// The path goes on from the rank that arrived last.
+  void see(const Graph::Meeting& meeting, std::span<const Graph::Arrival> arrivals) {
+    if (slot_ == kNoSlot) return;
+    const auto kernel =
+        meeting.slot == kNoSlot ? std::ranges::find(arrivals, slot_, &Graph::Arrival::slot) : arrivals.end();
+    if (arrivals.empty() || (slot_ != meeting.slot && kernel == arrivals.end())) return;
+    if (kernel != arrivals.end()) goBackTo(meeting.time, kernel->row, isInferred_);
+    const Slot last = std::ranges::max(arrivals, {}, [](const Graph::Arrival& each) { return each.span.begin; }).slot;
+    if (kernel != arrivals.end() && last != slot_) isInferred_ = meeting.basis >= Basis::Inferred;
+    slot_ = last;
+  }
+
   void pass(const Node& node) {
     const Link* edge = node.binding();
     if (node.isWork() && edge != nullptr && edge->kind != EdgeKind::HostFunction &&
@@ -100,13 +114,27 @@ CriticalPath::CriticalPath(const Analysis& analysis) {
   if (graph.last.time == kNoTime) return;
   TapeReader reader(analysis.trace(), graph.tape);
   PathWalker walker(*this, analysis.fact<ThreadLives>(), graph.last.time);
-  std::size_t block = graph.last.position / Tape::kNodesInBlock;
-  std::span<const Node> nodes = reader.read(block).first(graph.last.position % Tape::kNodesInBlock + 1);
-  walker.pass(nodes.back());
-  for (nodes = nodes.first(nodes.size() - 1);; nodes = reader.read(--block)) {
+  std::uint64_t position = graph.last.position;
+  const Node last = reader.read(position / Tape::kNodesInBlock)[position % Tape::kNodesInBlock];
+  auto meeting = std::ranges::lower_bound(graph.meetings, position, {}, &Graph::Meeting::position);
+  if (last.meets) {
+    const auto holdsIt = [&](const Graph::Meeting& each) {
+      return each.slot == kNoSlot && std::ranges::count(graph.arrivalsAt(each), last.slot, &Graph::Arrival::slot) > 0;
+    };
+    meeting = std::find_if(meeting, graph.meetings.end(), holdsIt);
+    position = meeting++->position + 1;
+    walker.follow(last.slot);
+  } else {
+    walker.pass(last);
+  }
+  while (position > 0 && !walker.done()) {
     analysis.stopIfAsked();
-    for (const Node& node : std::views::reverse(nodes)) walker.see(node);
-    if (walker.done() || block == 0) break;
+    const std::span<const Node> nodes = reader.read((position - 1) / Tape::kNodesInBlock);
+    for (const Node& node : std::views::reverse(nodes.first((position - 1) % Tape::kNodesInBlock + 1))) {
+      for (--position; meeting != graph.meetings.begin() && meeting[-1].position == position; --meeting)
+        walker.see(meeting[-1], graph.arrivalsAt(meeting[-1]));
+      walker.see(node);
+    }
   }
   span = {walker.reached(), graph.last.time};
   std::ranges::reverse(inferred);

@@ -18,6 +18,10 @@ constexpr std::size_t kMostOfOneRule = 8;
 constexpr std::size_t kMostNodesReplayed = 100'000'000;
 /// Below this share of its stretch, a fix is not worth anyone's afternoon.
 constexpr double kWorthFixing = 0.02;
+/// Other rules see a late rank's time too, and count a little more of it, but do not say that it is one rank's.
+constexpr double kLatenessWeight = 1.5;
+/// Of a job that stands waiting for this share of its time, a trace says little else until that is mended.
+constexpr double kShareStalledToGoFirst = 0.25;
 
 std::vector<Suspect> gatherSuspects(const Analysis& analysis, std::deque<Evidence>& evidence) {
   const Evidence& steady = evidence.emplace_back(analysis, std::initializer_list<Phase>{Phase::Steady});
@@ -129,7 +133,8 @@ void appraise(Suspect& suspect, Estimate saving, const Loop& loop, Duration wind
 
 /// A rule that has not said where its fault is gets the place of its example, if that is a line of the user's.
 void locateExample(const Analysis& analysis, Finding& finding) {
-  if (!finding.example || !finding.function.empty()) return;
+  // Between ranks, the example is a wait on another rank than the one at fault.
+  if (!finding.example || !finding.function.empty() || finding.process) return;
   const Place place = wholeStackOf(analysis, *finding.example).place(analysis.trace());
   if (place.line == 0) return;
   locate(place, finding);
@@ -172,6 +177,7 @@ Findings::Findings(const Analysis& analysis) {
             kLeastGain;
     if ((suspect.claimsToHoldBack && gainsNothing) || (finding.isOneOff && !finding.isWorthFixing)) continue;
     locateExample(analysis, finding);
+    if (finding.thread != ThreadId::None) finding.process = analysis.trace().catalog.threads[finding.thread].process;
     ranked.push_back(std::move(finding));
   }
   for (Finding& finding : ranked) {
@@ -180,12 +186,15 @@ Findings::Findings(const Analysis& analysis) {
                                  other.thread == analysis.fact<ThreadLives>()[finding.thread].owner;
                         });
   }
-  std::ranges::stable_sort(ranked, std::greater(), [](const Finding& finding) {
+  std::ranges::stable_sort(ranked, std::greater(), [&](const Finding& finding) {
     const Duration saving = !finding.saving              ? 0
                             : finding.saving->isUnsure() ? finding.saving->low
                                                          : finding.saving->likely;
-    return std::tuple(finding.rule == "hang", finding.isWorthFixing, !finding.isOneOff, !finding.isCovered, saving,
-                      finding.cost);
+    // Without a GPU, the ranks' own work is what the job is for, and to remove that would always save most.
+    const bool isLate = finding.rule == "late-rank";
+    const bool goesFirst = isLate && (!loop.hasGpu || shareOf(finding.cost, loop.length) >= kShareStalledToGoFirst);
+    return std::tuple(finding.rule == "hang", finding.isWorthFixing, !finding.isOneOff, !finding.isCovered, goesFirst,
+                      isLate ? scaled(saving, kLatenessWeight) : saving, finding.cost);
   });
 }
 

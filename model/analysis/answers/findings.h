@@ -25,7 +25,8 @@ struct Finding {
   std::string file;
   std::uint32_t line = 0;
 
-  bool isOneOff = false;  ///< A longer run would not pay for it again.
+  std::optional<ProcessId> process;  ///< The thread's, or the rank's where no thread is known.
+  bool isOneOff = false;             ///< A longer run would not pay for it again.
   /// What the fix would take off the run. Nothing if that cannot be estimated.
   std::optional<Estimate> saving;
   double share = 0;   ///< That the saving is of a steady step, of the loop or, for a one-off, of the run.

@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "model/analysis/stretches.h"
 #include "model/records/units.h"
 #include "model/trace/lane_merge.h"
+#include "model/trace/stretches.h"
 
 namespace kernlane {
 

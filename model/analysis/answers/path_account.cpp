@@ -82,6 +82,7 @@ class Accountant {
   void addThread(const Node& node, TimeRange part) {
     if (node.kind == NodeKind::Begin) return add({.thread = node.thread, .use = Use::Join}, part, nullptr);
     cutter_.cutPause(node, part, [&](const Piece& piece) {
+      if (piece.isTalking) return addTalk(node, piece);
       Key key{.thread = node.thread, .name = piece.range, .isCompiling = piece.isCompiling};
       key.use = piece.isOwnTime() ? static_cast<Use>(piece.activity) : piece.inDriverWork ? Use::Driver : Use::Profiler;
       key.obstacle = piece.obstacle;
@@ -89,6 +90,7 @@ class Accountant {
       add(key, piece.span, nullptr);
     });
     cutter_.cutNode(node, part, [&](const Piece& piece) {
+      if (piece.isTalking && !node.hasEvent()) return addTalk(node, piece);
       if (piece.isRunnable && node.hasEvent())
         return add({.thread = node.thread, .obstacle = piece.obstacle, .use = Use::Blocked}, piece.span, nullptr);
       if (piece.activity == Activity::Overhead || !node.hasEvent() || node.waitsForHostFunction()) {
@@ -106,6 +108,10 @@ class Accountant {
            .isCompiling = piece.isCompiling},
           piece.span, &node);
     });
+  }
+
+  void addTalk(const Node& node, const Piece& piece) {
+    add({.thread = node.thread, .name = piece.range, .use = Use::Communication}, piece.span, nullptr);
   }
 
   void add(Key key, TimeRange span, const Node* event) {
@@ -183,7 +189,8 @@ std::vector<PathTotal> pathTotals(const Analysis& analysis) {
                                : use == Use::Latency  ? Words("latency", "(launch latency)")
                                : use == Use::Join     ? Words("join", "(starting or joining a thread)")
                                : use == Use::Profiler ? Words("overhead", "(profiler)")
-                               : use == Use::HostFunction ? Words("host_function", "(host function)")
+                               : use == Use::Communication ? Words("communication", "")
+                               : use == Use::HostFunction  ? Words("host_function", "(host function)")
                                : use == Use::Unknown ? Words("unknown", "(a delay that the trace does not explain)")
                                                      : Words("cpu", "(outside any range)");
     if (use == Use::Profiler) name = NameId::None;

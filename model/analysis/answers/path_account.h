@@ -76,7 +76,7 @@ const PathAccount& wholePathAccount(const Analysis& analysis);
 
 /// The time that one name on one thread spends on the critical path, and waiting for something else.
 struct PathTotal {
-  std::string kind;  ///< An event's kind, or "cpu", "latency", "join", "overhead", "host_function" or "unknown".
+  std::string kind;  ///< An event's kind, or "cpu", "latency", "join", and so on.
   Name name;
   ThreadId thread = ThreadId::None;
   std::optional<DescriptorId> descriptor;  ///< For calls and GPU work.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/analysis/analysis.h"
-#include "model/analysis/stretches.h"
+#include "model/trace/stretches.h"
 
 namespace kernlane {
 

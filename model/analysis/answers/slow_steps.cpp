@@ -77,8 +77,8 @@ std::string describe(const Trace& trace, const StepCause& cause) {
     case Use::Call: return fmt::format("{} spent longer in {}", who, name);
     case Use::Driver: return fmt::format("{} loaded or compiled code", who);
     case Use::Kernel:
-    case Use::Copy:
-    case Use::Communication: return fmt::format("the GPU spent longer on {}", name);
+    case Use::Copy: return fmt::format("the GPU spent longer on {}", name);
+    case Use::Communication: return fmt::format("{} took longer", name);
     case Use::Latency: return "the GPU spent longer between operations";
     case Use::HostFunction: return "a host function held its stream";
     case Use::Join: return fmt::format("{} waited for another thread", who);

@@ -5,6 +5,7 @@
 
 #include "model/analysis/answers/critical_path.h"
 #include "model/analysis/inference/repetition.h"
+#include "model/analysis/inference/rounds_of_talk.h"
 #include "model/analysis/inference/start_up.h"
 #include "model/analysis/inference/step_ranges.h"
 #include "model/analysis/sweep/graph.h"
@@ -50,6 +51,7 @@ class StepFinder {
 
   /// Where the steps begin, and where the last ends.
   std::vector<Time> boundaries() {
+    if (trace_.gpus.empty()) return findRoundsOfTalk(trace_, analysis_.fact<Exchanges>());
     const std::vector<StepRanges> ranges =
         thread_ != ThreadId::None ? findStepRanges(trace_, lives_, thread_) : std::vector<StepRanges>();
     const auto isAsMany = [&](const StepRanges& some) { return some.spans.size() == ranges.front().spans.size(); };

@@ -61,7 +61,7 @@ std::string whatBounds(const Analysis& analysis, Bound bound, const Sum& sum) {
   switch (bound) {
     case Bound::Gpu: return "The GPU is the limit";
     case Bound::Copy: return "Copies are the limit";
-    case Bound::Communication: return "Communication between GPUs is the limit";
+    case Bound::Communication: return "Communication is the limit";
     case Bound::Launch: return fmt::format("The GPU waits for the many small launches of {}", who);
     case Bound::Cpu:
       if (use == Use::HostFunction) return "The GPU waits for host functions in its stream";
@@ -106,11 +106,13 @@ Verdict::Verdict(const Analysis& analysis) : span(analysis.window()) {
   const std::vector<double> shares = gpuBusyShares(trace, judged);
   for (std::size_t i = 0; i < judged.size(); ++i) gpuBusy += shares[i] * shareOf(judged[i].length(), lengthOf(judged));
 
-  if (const auto& findings = analysis.get<Findings>().ranked; !findings.empty() && findings.front().rule == "hang") {
+  const std::vector<Finding>& findings = analysis.get<Findings>().ranked;
+  if (!findings.empty() && findings.front().rule == "hang") {
     bound = Bound::Hang;
     text = fmt::format("The program hung. {}", findings.front().detail);
     return;
   }
+  const bool isLate = !findings.empty() && findings.front().rule == "late-rank";
   std::map<Bound, Sum> sums;
   for (const PathAccount::Entry& entry : pathAccount(analysis).entries) {
     const std::optional<Bound> counted = boundOf(entry);
@@ -130,15 +132,16 @@ Verdict::Verdict(const Analysis& analysis) : span(analysis.window()) {
   bound = largest(times, gpuBusy < kBusy ? Bound::Unknown : Bound::Gpu);
   if (trace.gpus.empty()) {
     if (bound == Bound::Launch) bound = Bound::Cpu;
-    const std::vector<Finding>& findings = analysis.get<Findings>().ranked;
     text = "The trace holds no GPU work.";
+    if (isLate) text += fmt::format(" {}.", findings.front().title);
     if (!findings.empty() && findings.front().isWorthFixing)
       text += " " + nextMove(analysis, bound, {}, span.length(), false);
     return;
   }
   const auto steps = std::ranges::count_if(analysis.fact<Steps>().all,
                                            [&](const Step& step) { return isLoop && span.shows(step.span); });
-  text = fmt::format("{}: {} is busy {} of the {} from {} on{}. {}", whatBounds(analysis, bound, sums[bound]),
+  text = fmt::format("{}: {} is busy {} of the {} from {} on{}. {}",
+                     isLate ? findings.front().title : whatBounds(analysis, bound, sums[bound]),
                      trace.gpus.size() > 1 ? "the busiest GPU"
                      : bound != Bound::Gpu ? "the GPU"
                                            : "it",

@@ -1,6 +1,7 @@
 #include "model/analysis/answers/waits.h"
 
 #include "model/analysis/answers/critical_path.h"
+#include "model/analysis/ranks/exchanges.h"
 #include "model/analysis/sweep/graph.h"
 #include "model/analysis/threads/thread_lives.h"
 #include "model/trace/wakers.h"
@@ -54,6 +55,17 @@ Waits::Waits(const Analysis& analysis) {
   const Wakers wakers(trace);
   const PathFollower follower(analysis);
   std::map<std::tuple<ThreadId, NameId, StringId, ThreadId>, Total> sums;
+  const auto add = [&](EventRef ref, TimeRange span, ThreadId waker) {
+    const Event event = trace.event(ref);
+    const ThreadId thread = trace.key(ref.track).thread;
+    Total& total = sums.try_emplace({thread, trace.nameIds[event.descriptor], trace.descriptor(event).detail, waker},
+                                    Total{.thread = thread, .waker = waker, .longest = ref})
+                       .first->second;
+    ++total.count;
+    total.time += span.length();
+    total.critical += follower.criticalPart(thread, span);
+    if (event.duration > trace.event(total.longest).duration) total.longest = ref;
+  };
   for (const TrackId track : trace.tracks.ids()) {
     const TrackKey& key = trace.key(track);
     if (!holdsWaits(key.kind) || !analysis.scope().includes(key.thread)) continue;
@@ -70,14 +82,20 @@ Waits::Waits(const Analysis& analysis) {
           wait.kind == EventKind::Spin && !inferred.empty() && inferred.front().span.begin < span.end &&
           !inferred.front().until.empty())
         waker = inferred.front().until.front().thread;
-      Total& total = sums.try_emplace({key.thread, trace.nameIds[event.descriptor], wait.detail, waker},
-                                      Total{.thread = key.thread, .waker = waker, .longest = ref})
-                         .first->second;
-      ++total.count;
-      total.time += span.length();
-      total.critical += follower.criticalPart(key.thread, span);
-      if (event.duration > trace.event(total.longest).duration) total.longest = ref;
+      add(ref, span, waker);
     });
+  }
+  const auto& exchanges = analysis.fact<Exchanges>();
+  for (auto next = exchanges.byEnd.begin(); next != exchanges.byEnd.end();) {
+    const std::vector<std::uint32_t> parts = exchanges.endedBy(*exchanges.parts[*next].ends);
+    next += std::ssize(parts);
+    const std::uint32_t last =
+        std::ranges::max(parts, {}, [&](std::uint32_t i) { return exchanges.outcomes[i].arrival; });
+    const EventRef call = *exchanges.parts[last].ends;
+    const TimeRange span = exchanges.waitOf(last).clippedTo(analysis.window());
+    if (exchanges.parts[last].talk == Talk::InCall && !span.empty() &&
+        analysis.scope().includes(trace.key(call.track).thread))
+      add(call, span, trace.key(exchanges.parts[exchanges.outcomes[last].awaited].begins.track).thread);
   }
   std::ranges::copy(sums | std::views::values, std::back_inserter(totals));
   std::ranges::stable_sort(totals, std::greater(),

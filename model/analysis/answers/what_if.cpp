@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "model/analysis/ranks/exchanges.h"
 #include "model/analysis/threads/pieces.h"
 #include "model/records/error.h"
 #include "model/records/units.h"
@@ -56,6 +57,9 @@ Prediction predict(const Analysis& analysis, const std::vector<NameId>& names, d
   IdVector<ThreadId, StretchCursor> within;
   for (const Stretches& own : ranges) within.emplace_back(own);
   const auto isChosen = [&](DescriptorId id, ThreadId thread) { return chosen[id] != 0 && scope.includes(thread); };
+  const auto isTalking = [&inCalls = analysis.fact<Exchanges>().inCalls](const Node& node) {
+    return StretchCursor(inCalls[node.thread]).contains(node.start);
+  };
   PieceCutter cutter(analysis);
   const Change change{
       .effect =
@@ -81,6 +85,10 @@ Prediction predict(const Analysis& analysis, const std::vector<NameId>& names, d
               });
             });
             return time - scaled(time, 1 / speedUp);
+          },
+      .transferKept =
+          [&](const Node& node) {
+            return within[node.thread].contains(node.start) && isTalking(node) ? 1 / speedUp : 1;
           },
       .during = {scope.range}};
   const Duration before = analysis.window().length();

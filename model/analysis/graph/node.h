@@ -46,7 +46,9 @@ struct Node {
   Time ready = 0;
   /// For work, its call. For a thread's node, its last call that issued work or waited.
   TimeRange issue;
-  Time queuedUntil = 0;  ///< For a call that waits for its own copy, how long that stood behind other work.
+  /// For a call that waits for its own copy, how long that stood behind other work. For work that `meets`, when the
+  /// last rank arrived.
+  Time queuedUntil = 0;
   std::span<const Link> links;
   std::uint32_t row = 0;         ///< Threads have the first rows, in order of id, and then come the lanes of streams.
   std::uint32_t index = 0;       ///< Of its event, in the row's lane.
@@ -60,6 +62,7 @@ struct Node {
   bool enters = true;
   bool leaves = true;
   bool issues = false;
+  bool meets = false;  ///< A collective's kernel, whose end follows from a later Meeting.
 
   static constexpr std::uint32_t kNoCall = UINT32_MAX;
 

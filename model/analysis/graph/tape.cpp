@@ -14,6 +14,7 @@ enum Flag : std::uint16_t {
   kOnlyEnters = 1 << 8,
   kOnlyLeaves = 1 << 9,
   kStartsUp = 1 << 10,
+  kMeets = 1 << 11,
 };
 
 /// After a link's kind and basis.
@@ -106,7 +107,8 @@ std::uint64_t TapeWriter::add(const Node& node) {
   put(node.row);
   put(indexOf(node.kind) | flag(node.slot != kNoSlot, kHasSlot) | flag(!node.links.empty(), kHasLinks) |
       flag(node.issues, kIssues) | flag(node.call != Node::kNoCall, kHasCall) | flag(hasState, kHasState) |
-      flag(!node.leaves, kOnlyEnters) | flag(!node.enters, kOnlyLeaves) | flag(node.role == Role::StartUp, kStartsUp));
+      flag(!node.leaves, kOnlyEnters) | flag(!node.enters, kOnlyLeaves) | flag(node.role == Role::StartUp, kStartsUp) |
+      flag(node.meets, kMeets));
   if (hasState) {
     state.block = tape_.blocks.size();
     if (node.hasEvent()) state.nextIndex = node.index;
@@ -121,13 +123,15 @@ std::uint64_t TapeWriter::add(const Node& node) {
   if (node.call != Node::kNoCall) putSigned(std::int64_t{node.call} - state.lastCall);
   if (node.issues && isCopy(node.role)) put(indexOf(node.partner));
   if (node.slot != kNoSlot) put(node.slot);
+  if (node.meets) put(node.queuedUntil - node.start);
   if (!node.links.empty()) putLinks(node);
 
   open_.span.cover({std::min({node.start, node.ready, node.isWork() ? node.start : state.lastEnd}), node.span().end});
   if (!node.isWork()) open_.threadsReach = std::max(open_.threadsReach, node.span().end);
   open_.links += node.links.size();
   state.pass(node);
-  return tape_.blocks.size() * Tape::kNodesInBlock + open_.nodes++;
+  ++open_.nodes;
+  return lastPosition();
 }
 
 void TapeWriter::finish() {
@@ -176,6 +180,8 @@ std::span<const Node> TapeReader::read(std::size_t block) {
                                          : Role::OtherCall;
     if (node.issues && isCopy(node.role)) node.partner = static_cast<DescriptorId>(bytes.get32());
     node.slot = (flags & kHasSlot) != 0 ? bytes.get32() : kNoSlot;
+    node.meets = (flags & kMeets) != 0;
+    if (node.meets) node.queuedUntil += static_cast<Duration>(bytes.get());
     node.links = {};
     if ((flags & kHasLinks) != 0) {
       node.links = {link, bytes.get32()};

@@ -60,6 +60,7 @@ class TapeWriter {
 
   /// Works out `before` and a thread's `issue` itself. Returns the node's position on the tape.
   std::uint64_t add(const Node& node);
+  std::uint64_t lastPosition() const { return tape_.blocks.size() * Tape::kNodesInBlock + open_.nodes - 1; }
   void finish();
 
  private:

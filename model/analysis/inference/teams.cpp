@@ -1,7 +1,7 @@
 #include "model/analysis/inference/teams.h"
 
-#include "model/analysis/stretches.h"
 #include "model/records/frameworks.h"
+#include "model/trace/stretches.h"
 
 namespace kernlane {
 namespace {

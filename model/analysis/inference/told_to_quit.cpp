@@ -56,7 +56,7 @@ void loosenWaitsForQuitting(const Trace& trace, ThreadLives& lives) {
   for (const ThreadId waiter : lives.ids()) {
     std::map<ThreadId, int> counts;
     const auto isForWork = [](const ThreadWait& wait) {
-      return wait.kind == EdgeKind::WakeUp && wait.until.size() == 1;
+      return wait.kind == EdgeKind::WakeUp && wait.until.size() == 1 && !wait.isForRank;
     };
     for (const ThreadWait& wait : lives[waiter].waits) {
       if (isForWork(wait)) ++counts[wait.until.front().thread];

@@ -9,8 +9,7 @@
 namespace kernlane::rules {
 namespace {
 
-/// Work that was unfinished after a second, and ten times as long as it had ever taken, was not merely interrupted.
-constexpr Duration kShortestHang = kSecond;
+/// Work must also have been at it for so many times as long as it had ever taken.
 constexpr Duration kHangFactor = 10;
 /// Threads that together ran for less of the last second were only looking whether anything had changed.
 constexpr double kLeastShareToBeAtWork = 0.05;
@@ -138,6 +137,7 @@ std::vector<Suspect> stuckThreads(const Analysis& analysis) {
 }  // namespace
 
 std::vector<Suspect> hang(const Analysis& analysis) {
+  if (std::vector<Suspect> ranks = stuckRanks(analysis); !ranks.empty()) return ranks;
   const Trace& trace = analysis.trace();
   const std::optional<EventRef> work = stuckOn(analysis, TrackKind::Stream);
   const std::optional<EventRef> stuck = work ? work : stuckOn(analysis, TrackKind::Calls);

@@ -141,8 +141,9 @@ std::vector<Suspect> launchBound(const Evidence& evidence) {
     if (entry->role == Role::Launch) owners.insert(evidence.lives[entry->thread].owner);
   }
   std::vector<Suspect> suspects;
+  std::set<std::vector<ThreadId>> teams;
   for (const ThreadId owner : owners) {
-    if (!isLaunchBound(evidence, owner)) continue;
+    if (!isLaunchBound(evidence, owner) || !teams.insert(evidence.teamOf(owner)).second) continue;
     const Launching sum = launchingOf(evidence, owner);
     Finding finding = sum.launches.support(
         {.rule = "launch-bound",

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
+#include "model/analysis/ranks/exchanges.h"
 #include "model/analysis/rules/rule.h"
-#include "model/records/frameworks.h"
 #include "model/records/units.h"
 
 namespace kernlane::rules {
@@ -50,11 +52,13 @@ class Overlap : public Watcher {
   };
 
   /// As much of it as there are kernels to hide it behind.
-  Change hidden(GpuId gpu) const {
+  Change hidden(GpuId gpu, bool isOnEveryGpu = false) const {
     const double share = shareOf(gpus_[gpu].lesser() - gpus_[gpu].together(), gpus_[gpu].ofKind.total());
     return {.effect =
-                [&tape = evidence_.tape, isOfKind = isOfKind_, gpu, share](const Node& node, Outlook outlook) {
-                  const bool isHidden = node.isWork() && (*isOfKind)[node.descriptor] != 0 && tape.gpuOf(node) == gpu;
+                [&tape = evidence_.tape, isOfKind = isOfKind_, gpu, isOnEveryGpu, share](const Node& node,
+                                                                                         Outlook outlook) {
+                  const bool isHidden =
+                      node.isWork() && (*isOfKind)[node.descriptor] != 0 && (isOnEveryGpu || tape.gpuOf(node) == gpu);
                   return Effect{.kept = isHidden ? 1 - share * (outlook == Outlook::Best ? 1 : kHiddenAtWorst) : 1};
                 },
             .dependsOnOutlook = true};
@@ -105,7 +109,14 @@ class ExposedCommunication : public Overlap {
     const Trace& trace = evidence_.trace;
     std::map<GpuId, Duration> onPath;
     for (const PathAccount::Entry* entry : evidence_.path) {
-      if (entry->use == Use::Communication) onPath[trace.gpuOf(entry->example->track)] += entry->time;
+      if (entry->use == Use::Communication && entry->example) onPath[trace.gpuOf(entry->example->track)] += entry->time;
+    }
+    // Ranks that are matched share their collectives, and so one finding.
+    const bool isJoined = evidence_.analysis.fact<Exchanges>().joinsRanks();
+    if (isJoined && !onPath.empty()) {
+      const GpuId most = std::ranges::max_element(onPath, {}, [](const auto& entry) { return entry.second; })->first;
+      const auto times = onPath | std::views::values;
+      onPath = {{most, std::accumulate(times.begin(), times.end(), Duration{0})}};
     }
     std::vector<Suspect> suspects;
     for (const auto& [id, critical] : onPath) {
@@ -120,11 +131,13 @@ class ExposedCommunication : public Overlap {
            .detail = fmt::format(
                "Of {} in collectives, {} has no kernel beside it. That includes any wait for a slower rank.",
                formatDuration(gpu.ofKind.total()), formatDuration(exposed)),
-           .advice = "Start each collective as soon as its data is ready, in a stream of its own, and compute "
-                     "meanwhile. Open every rank's trace together to see whether one comes late.",
+           .advice =
+               fmt::format("Start each collective as soon as its data is ready, in a stream of its own, and compute "
+                           "meanwhile.{}",
+                           isJoined ? "" : " Open every rank's trace together to see whether one comes late."),
            .move = "overlap the collectives with computing"});
       finding.cost = exposed;
-      suspects.push_back({std::move(finding), hidden(id)});
+      suspects.push_back({std::move(finding), hidden(id, isJoined)});
     }
     return suspects;
   }
@@ -140,10 +153,8 @@ std::unique_ptr<Watcher> noCopyOverlap(const Evidence& evidence) {
 
 std::unique_ptr<Watcher> exposedCommunication(const Evidence& evidence) {
   Overlap::Kinds collectives;
-  for (const DescriptorId id : evidence.trace.catalog.descriptors.ids()) {
-    const bool isKernel = evidence.descriptor(id).kind == EventKind::Kernel;
-    collectives.push_back(isKernel && hasTrait(evidence.trace.name(id).full, Trait::Communication) ? 1 : 0);
-  }
+  for (const Talk talk : evidence.analysis.fact<Exchanges>().talks)
+    collectives.push_back(talk == Talk::InKernel ? 1 : 0);
   return std::make_unique<ExposedCommunication>(evidence, std::move(collectives));
 }
 

@@ -36,12 +36,18 @@ void Evidence::show(std::span<const std::unique_ptr<Watcher>> watchers) const {
 
 std::vector<ThreadId> Evidence::teamOf(ThreadId thread) const {
   std::vector<ThreadId> team;
-  std::ranges::copy_if(lives.ids(), std::back_inserter(team), [&](ThreadId id) { return lives[id].owner == thread; });
+  if (thread == ThreadId::None) return team;
+  const auto& pools = analysis.fact<Pools>();
+  const std::vector<ThreadId> owners = pools.spansRanks(thread) ? pools.of(thread) : std::vector{thread};
+  std::ranges::copy_if(lives.ids(), std::back_inserter(team),
+                       [&](ThreadId id) { return std::ranges::binary_search(owners, lives[id].owner); });
   return team;
 }
 
 std::string capitalised(std::string sentence) {
-  if (sentence.starts_with("the ") || sentence.starts_with("thread ")) sentence[0] = absl::ascii_toupper(sentence[0]);
+  for (const char* word : {"the ", "thread ", "rank ", "ranks ", "each rank", "process "}) {
+    if (sentence.starts_with(word)) sentence[0] = absl::ascii_toupper(sentence[0]);
+  }
   return sentence;
 }
 

@@ -48,7 +48,7 @@ struct Evidence {
     return trace.catalog.devices[trace.key(tape.rows[work.row].track).device];
   }
   ProcessId process(const Node& call) const { return trace.catalog.threads[call.thread].process; }
-  /// The thread and its helpers. Empty, which stands for all, if it is None.
+  /// The thread and its helpers, and their like in other ranks. Empty, which stands for all, if it is None.
   std::vector<ThreadId> teamOf(ThreadId thread) const;
 };
 
@@ -116,13 +116,18 @@ constexpr MakeWatcher* kWatchers[] = {deviceSyncInLoop,
 
 /// These read the critical path's account.
 using PathRule = std::vector<Suspect>(const Evidence& evidence);
-PathRule slowThreads, launchBound, copyBound, hostFunctions;
-constexpr PathRule* kPathRules[] = {slowThreads, launchBound, copyBound, hostFunctions};
+PathRule slowThreads, launchBound, copyBound, hostFunctions, slowTransfers;
+constexpr PathRule* kPathRules[] = {slowThreads, launchBound, copyBound, hostFunctions, slowTransfers};
 
 /// These choose their own phases, and say themselves whether a finding is a one-off and when its fix applies.
 using RunRule = std::vector<Suspect>(const Analysis& analysis);
-RunRule startUpCost, compilation, slowSteps, hang, failedCalls;
-constexpr RunRule* kRunRules[] = {startUpCost, compilation, slowSteps, hang, failedCalls};
+RunRule startUpCost, compilation, slowSteps, hang, failedCalls, lateRanks;
+constexpr RunRule* kRunRules[] = {startUpCost, compilation, slowSteps, hang, failedCalls, lateRanks};
+
+/// For `hang`: ranks that are in a collective or a receive which others never came to.
+RunRule stuckRanks;
+/// What was unfinished after this long was not merely interrupted.
+constexpr Duration kShortestHang = kSecond;
 
 /// Whether launching takes enough of the path for `launch-bound`, which then answers for the thread's brief pauses.
 bool isLaunchBound(const Evidence& evidence, ThreadId owner);

@@ -75,7 +75,8 @@ class Culprit {
           1 / *fairShare);
       suspect.finding.advice = "Share the work out evenly, or hand it out in small pieces as workers come free.";
       suspect.finding.move = fmt::format("even out the work of {}{}", label(), placeOf(finding));
-    } else if (pool_.size() > 1 && evidence_.lives[pool_[0]].span.shows(evidence_.lives[pool_[1]].span)) {
+    } else if (pool_.size() > 1 && !spansRanks() &&
+               evidence_.lives[pool_[0]].span.shows(evidence_.lives[pool_[1]].span)) {
       suspect.withTwiceTheWorkers = without(isWork, 0.5);
     } else if (finding.detail.find(", held by ") != std::string::npos) {
       suspect.finding.advice = "Do this work without holding the lock, or do less of it.";
@@ -140,7 +141,7 @@ class Culprit {
         time_.mostly([&](const Entry& entry) { return descriptorOf(entry).detail; }, StringId::Empty);
 
     Finding finding = begin("blocked-thread");
-    const std::string cause = rival != ThreadId::None    ? pools.labelOf(rival)
+    const std::string cause = rival != ThreadId::None ? (pools.spansRanks(rival) ? "other ranks" : pools.labelOf(rival))
                               : quota != StringId::Empty ? trace_.catalog.strings[quota]
                                                          : "other programs";
     finding.title = fmt::format("{} is kept from running by {}", capitalised(label()), cause);
@@ -149,7 +150,7 @@ class Culprit {
                          ? "Raise the container's CPU limit, or run fewer threads within it."
                          : "Give the job more cores, check what its threads are pinned to, or run fewer of them.";
     finding.move = fmt::format("give {} a core of its own", label());
-    if (rival != ThreadId::None) {
+    if (rival != ThreadId::None && !pools.spansRanks(rival)) {
       FunctionTally tally(trace_, finding.thread = rival);
       tally.add(evidence_.analysis.window());
       if (const std::optional<DescriptorId> function = tally.hottest())
@@ -166,8 +167,12 @@ class Culprit {
   }
 
  private:
+  bool spansRanks() const { return evidence_.analysis.fact<Pools>().spansRanks(thread_); }
+
   std::string label() const {
-    return pool_.size() > 1 ? evidence_.analysis.fact<Pools>().labelOf(thread_) : labelOf(trace_, thread_);
+    const bool isOneRanks = spansRanks() && time_.mostly(&Entry::thread, ThreadId::None) != ThreadId::None;
+    return pool_.size() > 1 && !isOneRanks ? evidence_.analysis.fact<Pools>().labelOf(thread_)
+                                           : labelOf(trace_, thread_);
   }
 
   Finding begin(const char* rule) const {
@@ -182,10 +187,12 @@ class Culprit {
   }
 
   std::string spending(std::string_view how, std::string_view rest) const {
-    const std::string chain = describeChainTo(evidence_.analysis, thread_, label());
-    return capitalised(fmt::format("{} spends {} of the critical path {}{}{}.",
+    const bool isRank = spansRanks() && trace_.isMain(thread_);
+    const std::string chain = isRank ? "" : describeChainTo(evidence_.analysis, thread_, label());
+    return capitalised(fmt::format("{} spends {} of the critical path {}{}{}.{}",
                                    chain.empty() ? label() : chain + ", which",
-                                   formatDuration(time_.cases().tally.total), how, where_, rest));
+                                   formatDuration(time_.cases().tally.total), how, where_, rest,
+                                   spansRanks() ? " The saving is for the same fix in every rank." : ""));
   }
 
   /// If the thread has far more work than the others in its pool, their mean as a share of its own.
@@ -196,6 +203,8 @@ class Culprit {
       for (const TimeRange stretch : evidence_.stretches) work += samples != nullptr ? samples->busyTime(stretch) : 0;
       return work;
     };
+    // Ranks spin while they wait, and late-rank is there to compare them.
+    if (spansRanks()) return std::nullopt;
     const Duration own = workOf(thread_);
     Tally others;
     for (const ThreadId id : pool_) {

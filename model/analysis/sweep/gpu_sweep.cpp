@@ -7,10 +7,17 @@ namespace kernlane {
 SweepState::SweepState(const Analysis& analysis, Graph& made)
     : trace(analysis.trace()),
       lives(analysis.fact<ThreadLives>()),
+      exchanges(analysis.fact<Exchanges>()),
       graph(made),
       writer(made.tape, trace.span.begin),
       correlation(trace) {
   for (const ProcessId process : trace.catalog.processes.ids()) streams.emplace_back(trace, process);
+}
+
+void SweepState::addMeeting(std::span<const Held> arrivals, Time time, Basis basis, Slot slot) {
+  graph.meetings.push_back({writer.lastPosition(), time, slot, static_cast<std::uint32_t>(graph.arrivals.size()),
+                            static_cast<std::uint32_t>(arrivals.size()), basis});
+  for (const Held& mark : arrivals) graph.arrivals.push_back({mark->span, mark->slot, mark->row});
 }
 
 GpuSweep::GpuSweep(SweepState& state, Locate locate)
@@ -139,6 +146,29 @@ GpuSweep::Candidate* GpuSweep::explainLateStart(Mark& work, Candidate* bound) {
   return &launch;
 }
 
+const Exchanges::Outcome* GpuSweep::meetingOf(const Mark& work) const {
+  const Tape::Row& row = state_.graph.tape.rows[work.row];
+  const Exchanges& exchanges = state_.exchanges;
+  if (!exchanges.joinsRanks() || exchanges.talks[(*row.lane)[work.index].descriptor] != Talk::InKernel) return nullptr;
+  const std::vector<std::uint32_t> own = exchanges.endedBy({row.track, row.number, work.index});
+  return !own.empty() && exchanges.outcomes[own.front()].awaitsAll ? &exchanges.outcomes[own.front()] : nullptr;
+}
+
+void GpuSweep::arrive(const Held& work, const Exchanges::Outcome& outcome) {
+  const Match& match = state_.exchanges.matches[outcome.match];
+  std::vector<Held>& arrived = arrived_[outcome.match];
+  arrived.push_back(work);
+  if (arrived.size() == 1) {
+    // Those that never ended take no part, and their places are filled here.
+    const auto outcomes = std::span(state_.exchanges.outcomes).subspan(match.first, match.count);
+    arrived.resize(1 + std::ranges::count(outcomes, false, &Exchanges::Outcome::awaitsAll));
+  }
+  if (arrived.size() < match.count) return;
+  std::erase(arrived, Held());
+  state_.addMeeting(arrived, work->span.begin, match.basis);
+  arrived_.erase(outcome.match);
+}
+
 void GpuSweep::put(const Held& held) {
   Mark& work = *held;
   Graph& graph = state_.graph;
@@ -173,16 +203,21 @@ void GpuSweep::put(const Held& held) {
     links_.push_back(link);
   }
   work.ready = bound != nullptr ? bound->from : start;
-  const std::uint64_t position = state_.writer.add({.start = start,
-                                                    .end = work.span.end,
-                                                    .ready = work.ready,
-                                                    .links = links_,
-                                                    .row = work.row,
-                                                    .index = work.index,
-                                                    .call = work.call ? work.call->index : Node::kNoCall,
-                                                    .slot = work.slot,
-                                                    .thread = work.thread,
-                                                    .kind = NodeKind::Work});
+  const Exchanges::Outcome* meeting = meetingOf(work);
+  const std::uint64_t position =
+      state_.writer.add({.start = start,
+                         .end = work.span.end,
+                         .ready = work.ready,
+                         .queuedUntil = meeting != nullptr ? std::max(meeting->arrival, start) : start,
+                         .links = links_,
+                         .row = work.row,
+                         .index = work.index,
+                         .call = work.call ? work.call->index : Node::kNoCall,
+                         .slot = work.slot,
+                         .thread = work.thread,
+                         .kind = NodeKind::Work,
+                         .meets = meeting != nullptr});
+  if (meeting != nullptr) arrive(held, *meeting);
   if (work.span.end >= graph.last.time) graph.last = {position, work.span.end};
   ++graph.operations;
   graph.workSpan.cover(work.span);

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "model/analysis/inference/recent_work.h"
+#include "model/analysis/ranks/exchanges.h"
 #include "model/analysis/sweep/graph.h"
 #include "model/analysis/sweep/streams.h"
 #include "model/analysis/threads/thread_lives.h"
@@ -15,8 +16,12 @@ namespace kernlane {
 struct SweepState {
   SweepState(const Analysis& analysis, Graph& made);
 
+  /// Of marks that are all on the tape.
+  void addMeeting(std::span<const Held> arrivals, Time time, Basis basis, Slot slot = kNoSlot);
+
   const Trace& trace;
   const ThreadLives& lives;
+  const Exchanges& exchanges;
   Graph& graph;
   TapeWriter writer;
   Correlation correlation;
@@ -72,6 +77,8 @@ class GpuSweep {
   Held markFor(std::uint32_t row, std::uint32_t index, ThreadId thread);
   bool runFirst(Time now, bool forced);
   void put(const Held& work);
+  const Exchanges::Outcome* meetingOf(const Mark& work) const;
+  void arrive(const Held& work, const Exchanges::Outcome& outcome);
   void consider(const Mark& work, const Need& need);
   void considerLane(const Mark& work);
   Candidate* chooseBinding(Mark& work);
@@ -86,6 +93,7 @@ class GpuSweep {
   Agenda agenda_;
   std::vector<Candidate> candidates_;
   std::vector<Link> links_;
+  std::map<std::uint32_t, std::vector<Held>> arrived_;  ///< By match.
 };
 
 }  // namespace kernlane

@@ -19,7 +19,28 @@ struct Graph {
     TimeRange span = TimeRange::none();  ///< Of its calls that issued work.
   };
 
+  /// The last rank arrives at a collective. One of these stands for an edge from every rank to every other.
+  struct Meeting {
+    std::uint64_t position = 0;  ///< It comes just after this node.
+    Time time = 0;
+    Slot slot = kNoSlot;  ///< For the threads that wait for it. With none, it sets the ends of its kernels.
+    std::uint32_t first = 0;
+    std::uint32_t count = 0;
+    Basis basis{};
+  };
+  /// A kernel, or a thread's signal.
+  struct Arrival {
+    TimeRange span;
+    Slot slot = 0;
+    std::uint32_t row = 0;
+  };
+  std::span<const Arrival> arrivalsAt(const Meeting& meeting) const {
+    return {&arrivals[meeting.first], meeting.count};
+  }
+
   Tape tape;
+  std::vector<Meeting> meetings;
+  std::vector<Arrival> arrivals;
   /// Besides all GPU work: the wait that covers a process's last work, and its main thread's end if that follows.
   std::vector<Finish> finishes;
   Finish last;  ///< Of those and the work.

@@ -104,8 +104,12 @@ class Batch {
 
   void run(std::span<const Node> nodes, std::uint64_t position) {
     const auto& finishes = common_.graph.finishes;
+    const auto& meetings = common_.graph.meetings;
     for (const Node& node : nodes) {
       node.isWork() ? runWork(node) : runThread(node);
+      for (; nextMeeting_ < meetings.size() && meetings[nextMeeting_].position <= position; ++nextMeeting_) {
+        if (meetings[nextMeeting_].position == position) runMeeting(meetings[nextMeeting_]);
+      }
       while (nextFinish_ < finishes.size() && finishes[nextFinish_].position < position) ++nextFinish_;
       if (nextFinish_ < finishes.size() && finishes[nextFinish_].position == position)
         (node.kind == NodeKind::End && !common_.lives[node.thread].isInStep && !gpus_.empty() ? exit_ : end_)
@@ -171,8 +175,22 @@ class Batch {
     for (std::size_t i = 0; i < Shifts::kWidth; ++i) from.of[i] += doubting_.of[i] != 0 ? real(room) : 0;
   }
 
+  void runMeeting(const Graph::Meeting& meeting) {
+    const std::span<const Graph::Arrival> arrivals = common_.graph.arrivalsAt(meeting);
+    Shifts last = Shifts::all(kLongAgo);
+    for (const Graph::Arrival& arrival : arrivals)
+      last.follow(slots_[arrival.slot].start, real(arrival.span.begin - meeting.time));
+    if (meeting.slot != kNoSlot) return void(slots_[meeting.slot] = {last, last});
+    for (const Graph::Arrival& kernel : arrivals) {
+      Times& times = slots_[kernel.slot];
+      for (std::size_t i = 0; i < Shifts::kWidth; ++i) times.end.of[i] += last.of[i] - times.start.of[i];
+      end_.follow(times.end, real(kernel.span.end - common_.graph.last.time));
+    }
+  }
+
   void runWork(const Node& node) {
     Shifts saved;
+    Shifts sooner;
     std::array<ThreadId, Shifts::kWidth> freedFrom{};
     freedFrom.fill(ThreadId::None);
     for (const std::size_t i : askedAbout(node)) {
@@ -180,7 +198,8 @@ class Batch {
       if (!variant.change->effect || !variant.during.touches({node.start, std::max(node.end, node.start + 1)}))
         continue;
       const Effect effect = variant.change->effect(node, variant.outlook);
-      saved.of[i] = real(node.duration()) * (1 - effect.kept) + real(effect.saved);
+      saved.of[i] = real(node.end - node.queuedUntil) * (1 - effect.kept) + real(effect.saved);
+      sooner.of[i] = real(effect.sooner);
       variant.relief[node.row] += saved.of[i];
       freedFrom[i] = effect.freedFrom;
     }
@@ -207,8 +226,10 @@ class Batch {
       start.follow(room, 0);
     }
     Times& times = slots_[node.slot];
+    for (std::size_t i = 0; i < Shifts::kWidth; ++i) start.of[i] -= sooner.of[i];
     times.start = start;
     for (std::size_t i = 0; i < Shifts::kWidth; ++i) times.end.of[i] = start.of[i] - saved.of[i];
+    if (node.meets) return;
     end_.follow(times.end, real(node.end - common_.graph.last.time));
     if (common_.fillsTheGpu(node)) fill(gpus_[common_.graph.tape.gpuOf(node)], node, start, saved);
   }
@@ -289,6 +310,8 @@ class Batch {
     Shifts dropped;
     for (const std::size_t i : askedAbout(node)) {
       Variant& variant = variants_[i];
+      if (node.kind == NodeKind::ThreadWait && variant.change->transferKept && variant.during.touches(cost))
+        saved.of[i] += real(cost.length() - overhead) * (1 - variant.change->transferKept(node));
       if (!node.hasEvent() || node.role == Role::StartUp || !variant.change->effect ||
           !variant.during.touches({node.start, std::max(node.end, node.start + 1)}))
         continue;
@@ -329,6 +352,7 @@ class Batch {
   Shifts end_ = Shifts::all(kLongAgo);
   Shifts exit_ = end_;
   std::size_t nextFinish_ = 0;
+  std::size_t nextMeeting_ = 0;
   Duration longestHostFunction_ = 0;
 };
 
@@ -357,7 +381,7 @@ void replay(const Analysis& analysis, std::span<Variant> variants, std::span<Dem
       if (!demand.during.touches(tape.blocks[block].span)) continue;
       for (const Node& node : nodes) {
         const Duration waited = node.isWork() || !node.leaves ? 0 : node.ready - node.start;
-        const TimeRange span{node.isWork() ? node.start : node.before + waited, node.span().end};
+        const TimeRange span{node.isWork() ? node.queuedUntil : node.before + waited, node.span().end};
         demand.rows[node.row] += demand.during.timeIn(span);
       }
     }

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "model/analysis/stretches.h"
 #include "model/analysis/sweep/graph.h"
+#include "model/trace/stretches.h"
 
 namespace kernlane {
 
@@ -13,6 +13,7 @@ struct Effect {
   double kept = 1;
   /// Taken off an operation besides. It may exceed the duration, by the latency to the next one.
   Duration saved = 0;
+  Duration sooner = 0;  ///< Taken off the delay before an operation.
   bool dropsWait = false;
   /// It no longer follows the work that this thread's use of the default stream put before it.
   ThreadId freedFrom = ThreadId::None;
@@ -26,6 +27,8 @@ struct Change {
   std::function<Effect(const Node&, Outlook)> effect;
   /// How much goes away of this part of the pause before a thread's node, apart from the profiler's overhead.
   std::function<Duration(const Node&, TimeRange part, Outlook)> pauseSaved;
+  /// The share that is left of a thread's wait for other ranks, once those have arrived.
+  std::function<double(const Node&)> transferKept;
   /// These threads and the work that they issue are all that it is asked about. Empty for all.
   std::vector<ThreadId> threads;
   Stretches during{TimeRange::all()};

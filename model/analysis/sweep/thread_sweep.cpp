@@ -1,5 +1,7 @@
 #include "model/analysis/sweep/thread_sweep.h"
 
+#include "model/analysis/ranks/rank_waits.h"
+
 #include "model/analysis/graph/latencies.h"
 
 namespace kernlane {
@@ -20,7 +22,9 @@ ThreadSweep::ThreadSweep(Shared& shared, ThreadId thread)
       due_(life_.span.begin),
       reached_(life_.span.begin) {
   auto own = shared.signals.lower_bound({thread, kNoTime});
-  for (; own != shared.signals.end() && own->first.thread == thread; ++own) signals_.push_back(own->first.time);
+  for (; own != shared.signals.end() && own->first.thread == thread; ++own) {
+    if (own->first.meeting == 0) signals_.push_back(own->first.time);
+  }
   std::ranges::reverse(signals_);
 }
 
@@ -186,15 +190,35 @@ void ThreadSweep::consider(const Need& need, EdgeKind kind) {
   if (!isStaged) covers_ = std::max(covers_, other.covers);
 }
 
+Held ThreadSweep::takeSignal(Cue cue) {
+  const auto signal = shared_.signals.find(cue);
+  Held mark = signal->second.mark;
+  if (--signal->second.waiters == 0) shared_.signals.erase(signal);
+  return mark;
+}
+
+/// The first rank to leave a collective does this for all.
+void ThreadSweep::holdMeeting(Cue cue) {
+  std::vector<Held> arrivals;
+  for (const Cue& arrival : arrivalsAt(state_.trace, state_.exchanges, cue)) {
+    if (Held mark = takeSignal(arrival)) arrivals.push_back(std::move(mark));
+  }
+  Held& mark = shared_.signals.at(cue).mark;
+  mark = state_.marks.make({cue.time, cue.time}, static_cast<std::uint32_t>(cue.thread), 0, cue.thread);
+  mark->isOnTape = true;
+  // Its own arrival is always among them.
+  state_.addMeeting(arrivals, cue.time, state_.exchanges.matches[cue.meeting - 1].basis, mark->slot);
+}
+
 bool ThreadSweep::takeCues() {
   const ThreadWait& wait = life_.waits[nextWait_];
   const auto isGiven = [&](const Cue& cue) { return static_cast<bool>(shared_.signals.at(cue).mark); };
+  const auto isReady = [&](const Cue& cue) { return isGiven(cue) || cue.meeting != 0; };
   const std::vector<Cue> cues = wait.cues();
-  if (!std::ranges::all_of(cues, isGiven) && retries_++ < kMostRetries) return false;
+  if (!std::ranges::all_of(cues, isReady) && retries_++ < kMostRetries) return false;
   for (const Cue& cue : cues) {
-    const auto signal = shared_.signals.find(cue);
-    if (signal->second.mark) awaited_.needs.push_back({signal->second.mark, wait.kind, wait.basis});
-    if (--signal->second.waiters == 0) shared_.signals.erase(signal);
+    if (cue.meeting != 0 && !isGiven(cue)) holdMeeting(cue);
+    if (Held mark = takeSignal(cue)) awaited_.needs.push_back({std::move(mark), wait.kind, wait.basis});
   }
   ++nextWait_;
   return true;

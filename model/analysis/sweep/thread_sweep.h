@@ -50,6 +50,8 @@ class ThreadSweep {
   void enter(Node node);
   void leave();
   bool takeCues();
+  void holdMeeting(Cue cue);
+  Held takeSignal(Cue cue);
   void findAwaitedWork();
   void consider(const Need& need, EdgeKind kind);
   std::uint64_t put(Node& node);

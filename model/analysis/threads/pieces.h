@@ -44,6 +44,7 @@ struct Piece {
   bool isRunnable = false;
   bool inDriverWork = false;
   bool isCompiling = false;
+  bool isTalking = false;
 
   bool isOwnTime() const { return activity <= Activity::Blocked; }
 };
@@ -116,10 +117,19 @@ class PieceCutter {
     const bool isDriver = stretch.owner == Owner::Driver && activity != Activity::WaitingForGpu;
     if (stretch.owner == Owner::Profiler) {
       activity = Activity::Overhead;
+    } else if (activity == Activity::OutsideCuda && stretch.isTalking) {
+      activity = Activity::WaitingForThread;
     } else if (activity == Activity::OutsideCuda && (isDriver || stretch.obstacle)) {
       activity = isDriver ? Activity::OtherCuda : Activity::Blocked;
     }
-    return {span, activity, stretch.range, stretch.obstacle, stretch.isRunnable, isDriver, stretch.isCompiling};
+    return {span,
+            activity,
+            stretch.range,
+            stretch.obstacle,
+            stretch.isRunnable,
+            isDriver,
+            stretch.isCompiling,
+            stretch.isTalking};
   }
 
   ThreadContext context_;

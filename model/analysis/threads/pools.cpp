@@ -3,6 +3,9 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include <set>
+
+#include "model/analysis/ranks/exchanges.h"
 #include "model/analysis/threads/function_tally.h"
 #include "model/records/units.h"
 
@@ -25,32 +28,62 @@ NameId occupationOf(const Trace& trace, ThreadId thread) {
   return std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; })->first;
 }
 
+/// A rank's workers inherit its number.
+bool isRankItself(const Trace& trace, ThreadId thread) {
+  const Thread& known = trace.catalog.threads[thread];
+  const int rank = trace.catalog.processes[known.process].rank;
+  const auto isParentInRank = [&](const Thread& other) {
+    return other.tid == known.parentTid && other.name == known.name &&
+           trace.catalog.processes[other.process].rank == rank;
+  };
+  return trace.isMain(thread) && std::ranges::none_of(trace.catalog.threads, isParentInRank);
+}
+
 }  // namespace
 
 Pools::Pools(const Analysis& analysis) : trace_(analysis.trace()), pools_(trace_.catalog.threads.size()) {
+  const auto& exchanges = analysis.fact<Exchanges>();
+  std::set<ProcessId> ranks;
+  for (const Match& match : exchanges.matches) {
+    for (const Part& part : exchanges.partsOf(match).first(match.count > 1 ? match.count : 0))
+      ranks.insert(part.process);
+  }
+  std::set<int> numbers;
+  for (const ProcessId id : ranks) numbers.insert(trace_.catalog.processes[id].rank);
+
   std::map<std::tuple<std::uint64_t, std::string, NameId, bool>, ThreadId> firsts;
   for (const ThreadId id : pools_.ids()) {
     const Thread& thread = trace_.catalog.threads[id];
-    std::string stem = thread.name;
+    const int rank = trace_.catalog.processes[thread.process].rank;
+    const bool isRank = ranks.contains(thread.process);
+    std::string stem = isRank && trace_.isMain(id) ? "rank" : thread.name;
     std::erase_if(stem, absl::ascii_isdigit);
     const NameId occupation = stem.empty() && thread.parentTid != 0 ? occupationOf(trace_, id) : NameId::None;
-    const bool isKnown = thread.parentTid != 0 && (!stem.empty() || occupation != NameId::None);
+    // Ranks run one program, so what one of them does is made faster in all.
+    const std::uint64_t parent = isRank || (rank >= 0 && numbers.contains(rank)) ? UINT64_MAX : thread.parentTid;
+    const bool isKnown = parent != 0 && (!stem.empty() || occupation != NameId::None);
     // Helpers of other kinds may bear the same name as workers, such as that of their interpreter.
     const Lane* work = trace_.laneOf(TrackKind::Hotspots, id);
     const bool isIdleProcess =
-        trace_.isMain(id) &&
+        trace_.isMain(id) && !isRank &&
         (work == nullptr || shareOf(work->busyTime(trace_.span), trace_.span.length()) < kLeastShareOfWorker);
-    firsts_.push_back(
-        isKnown ? firsts.try_emplace({thread.parentTid, stem, occupation, isIdleProcess}, id).first->second : id);
+    firsts_.push_back(isKnown ? firsts.try_emplace({parent, stem, occupation, isIdleProcess}, id).first->second : id);
     pools_[firsts_.back()].push_back(id);
   }
+}
+
+bool Pools::spansRanks(ThreadId thread) const {
+  const auto rankOf = [&](ThreadId id) { return trace_.catalog.processes[trace_.catalog.threads[id].process].rank; };
+  return rankOf(of(thread).front()) != rankOf(of(thread).back());
 }
 
 std::string Pools::labelOf(ThreadId thread) const {
   const std::vector<ThreadId>& pool = of(thread);
   if (pool.size() == 1) return kernlane::labelOf(trace_, thread);
+  if (spansRanks(thread) && isRankItself(trace_, thread)) return "each rank";
   std::string name = trace_.catalog.threads[thread].name;
   name.erase(name.find_last_not_of("0123456789 _-") + 1);
+  if (spansRanks(thread)) return fmt::format("each rank's {}", name.empty() ? "helper" : name);
   return fmt::format("the pool of {} {}{}{}", pool.size(), name, name.empty() ? "" : " ",
                      trace_.isMain(thread) ? "processes" : "threads");
 }
@@ -59,6 +92,13 @@ std::string labelOf(const Trace& trace, ThreadId thread) {
   if (thread == ThreadId::None) return "the program";
   const auto& threads = trace.catalog.threads;
   const Thread& known = threads[thread];
+  const auto& processes = trace.catalog.processes;
+  const int rank = processes[known.process].rank;
+  const auto isAnotherRank = [=](const Process& other) { return other.rank >= 0 && other.rank != rank; };
+  if (rank >= 0 && std::ranges::any_of(processes, isAnotherRank)) {
+    if (isRankItself(trace, thread)) return fmt::format("rank {}", rank);
+    return fmt::format("rank {}'s {}{}", rank, known.name.empty() ? "thread " : "", known.label());
+  }
   if (known.name.empty()) return "thread " + known.label();
   const bool hasItsParentsName = trace.isMain(thread) && std::ranges::any_of(threads, [&](const Thread& other) {
                                    return other.tid == known.parentTid && other.name == known.name;

@@ -5,13 +5,14 @@
 namespace kernlane {
 
 /// Threads that share one job: one thread started them all, and they run one function or have one name but for its
-/// numbers. They may be the main threads of worker processes.
+/// numbers. They may be the main threads of worker processes, or have the same place in each rank of a job.
 class Pools {
  public:
   explicit Pools(const Analysis& analysis);
 
   /// Its pool, in order of id. A thread that is in none is a pool by itself.
   const std::vector<ThreadId>& of(ThreadId thread) const { return pools_[firsts_[thread]]; }
+  bool spansRanks(ThreadId thread) const;
   /// "the pool of 4 worker threads", or the thread's own label.
   std::string labelOf(ThreadId thread) const;
 
@@ -24,7 +25,7 @@ class Pools {
 /// A worker that does less than this share of what there is to do is only standing by.
 constexpr double kLeastShareOfWorker = 0.02;
 
-/// "main", "thread 4711", or "the program" for none.
+/// "main", "thread 4711", "rank 3's loader", or "the program" for none.
 std::string labelOf(const Trace& trace, ThreadId thread);
 
 }  // namespace kernlane

@@ -47,6 +47,7 @@ ThreadContext::Meaning ThreadContext::meaningOf(DescriptorId id) {
   if (descriptor.kind == EventKind::Runnable) return meaning = Meaning::Runnable;
   if (descriptor.kind == EventKind::DriverWork)
     return meaning = cupti::isWaitForQueueRoom(name) ? Meaning::Nothing : Meaning::Driver;
+  if (descriptor.kind == EventKind::Range && hasTrait(name, Trait::TalksItself)) return meaning = Meaning::Talking;
   if (descriptor.has(kUnfinished)) return meaning = Meaning::Nothing;
   return meaning = hasTrait(name, Trait::Compiling) ? Meaning::Compiling : Meaning::Range;
 }
@@ -59,8 +60,11 @@ void ThreadContext::look(View& view, Time time) {
     stretch.span = stretch.span.clippedTo(cursor.span);
     const Meaning meaning = cursor.event ? meaningOf(*cursor.event) : Meaning::Nothing;
     switch (meaning) {
-      case Meaning::Compiling: stretch.isCompiling = true; [[fallthrough]];
+      case Meaning::Compiling:
+      case Meaning::Talking:
       case Meaning::Range:
+        stretch.isCompiling |= meaning == Meaning::Compiling;
+        stretch.isTalking |= meaning == Meaning::Talking;
         if (cursor.span.begin >= innermost) stretch.range = trace_->nameIds[*cursor.event];
         innermost = std::max(innermost, cursor.span.begin);
         break;

@@ -19,6 +19,7 @@ class ThreadContext {
     bool isRunnable = false;
     Owner owner{};
     bool isCompiling = false;  ///< Within a range in which a framework compiles.
+    bool isTalking = false;    ///< Within a call that talks to other ranks.
   };
 
   /// `inCall` lets the driver's work count that the trace gives to no thread.
@@ -52,7 +53,18 @@ class ThreadContext {
     std::vector<Cursor> cursors;
     Stretch stretch;
   };
-  enum class Meaning : std::uint8_t { Unknown, Nothing, Range, Compiling, Profiler, Driver, Asleep, Waiting, Runnable };
+  enum class Meaning : std::uint8_t {
+    Unknown,
+    Nothing,
+    Range,
+    Compiling,
+    Talking,
+    Profiler,
+    Driver,
+    Asleep,
+    Waiting,
+    Runnable
+  };
 
   void look(View& view, Time time);
   Meaning meaningOf(DescriptorId id);

@@ -1,5 +1,7 @@
 #include "model/analysis/threads/thread_lives.h"
 
+#include <set>
+
 #include <algorithm>
 
 #include "model/analysis/inference/children.h"
@@ -8,6 +10,7 @@
 #include "model/analysis/inference/in_step.h"
 #include "model/analysis/inference/teams.h"
 #include "model/analysis/inference/told_to_quit.h"
+#include "model/analysis/ranks/rank_waits.h"
 #include "model/records/units.h"
 #include "model/trace/wakers.h"
 
@@ -19,10 +22,11 @@ constexpr Duration kTick = 10 * kMillisecond;
 
 class LifeFinder {
  public:
-  LifeFinder(const Trace& trace, ThreadLives& lives)
-      : trace_(trace), lives_(lives), shares_(trace), wakers_(trace), teams_(trace) {}
+  LifeFinder(const Trace& trace, const Exchanges& exchanges, ThreadLives& lives)
+      : trace_(trace), exchanges_(exchanges), lives_(lives), shares_(trace), wakers_(trace), teams_(trace) {}
 
   void find() {
+    if (exchanges_.joinsRanks()) findLaunchers();
     for (const ThreadId id : lives_.ids()) {
       lives_[id].owner = id;
       lives_[id].calls = trace_.laneOf(TrackKind::Calls, id);
@@ -60,6 +64,9 @@ class LifeFinder {
       if (!trace_.catalog.processes[process].joinsRecorded) inferJoins(trace_, threads, shares_, lives_);
     }
     inferWaitsForChildren(trace_, lives_);
+    for (const ThreadId id : lives_.ids())
+      std::erase_if(lives_[id].waits, [&](const ThreadWait& wait) { return isTalking(id, wait.span); });
+    addWaitsForRanks(trace_, exchanges_, lives_);
     for (ThreadLife& life : lives_) putWaitsInOrder(life);
     loosenWaitsForQuitting(trace_, lives_);
   }
@@ -68,8 +75,29 @@ class LifeFinder {
   const Thread& thread(ThreadId id) const { return trace_.catalog.threads[id]; }
   bool isFollowed(ThreadId id) const { return id != ThreadId::None && lives_[id].isFollowed(); }
 
+  /// What a thread waits for within a call to MPI is that library's business.
+  bool isTalking(ThreadId id, TimeRange span) const { return StretchCursor(exchanges_.inCalls[id]).touches(span); }
+
+  /// The same before and after `exec`.
+  std::pair<std::string_view, std::uint32_t> programOf(ThreadId id) const {
+    const Process& process = trace_.catalog.processes[thread(id).process];
+    return {process.host, process.pid};
+  }
+
+  /// A job is its ranks, and not the processes that started them and pass their output on.
+  void findLaunchers() {
+    const auto& processes = trace_.catalog.processes;
+    for (const ThreadId id : lives_.ids()) {
+      if (!trace_.isMain(id) || processes[thread(id).process].rank < 0) continue;
+      ThreadId parent = wakers_.threadWith(thread(id).parentTid, id);
+      while (parent != ThreadId::None && processes[thread(parent).process].rank < 0 &&
+             launchers_.insert(programOf(parent)).second)
+        parent = wakers_.threadWith(thread(parent).parentTid, parent);
+    }
+  }
+
   bool beginsARunWithoutGpu(ThreadId id) const {
-    return trace_.gpus.empty() && trace_.isMain(id) && !trace_.tracksByThread[id].empty() &&
+    return trace_.gpus.empty() && !exchanges_.joinsRanks() && trace_.isMain(id) && !trace_.tracksByThread[id].empty() &&
            wakers_.threadWith(thread(id).parentTid, id) == ThreadId::None;
   }
 
@@ -120,7 +148,9 @@ class LifeFinder {
   }
 
   void addWait(ThreadId waiter, ThreadWait wait) {
-    if (isProfilers(waiter, wait.span)) return;
+    if (isProfilers(waiter, wait.span) || isTalking(waiter, wait.span)) return;
+    std::erase_if(wait.until, [&](const Cue& cue) { return launchers_.contains(programOf(cue.thread)); });
+    if (wait.until.empty()) wait.kind = EdgeKind::WakeUp;
     for (const Cue& cue : wait.until) {
       follow(cue.thread, {cue.time, cue.time});
       lastWaiters_[cue.thread] = waiter;
@@ -202,10 +232,12 @@ class LifeFinder {
   }
 
   const Trace& trace_;
+  const Exchanges& exchanges_;
   ThreadLives& lives_;
   CpuShares shares_;
   Wakers wakers_;
   Teams teams_;
+  std::set<std::pair<std::string_view, std::uint32_t>> launchers_;
   std::vector<ThreadId> unvisited_;
   std::vector<Duration> latencies_;
   std::map<ThreadId, ThreadId> lastWaiters_;
@@ -225,7 +257,7 @@ TimeRange ThreadLife::pauseAround(Time time) const {
 }
 
 ThreadLives::ThreadLives(const Analysis& analysis) : IdVector(analysis.trace().catalog.threads.size()) {
-  LifeFinder(analysis.trace(), *this).find();
+  LifeFinder(analysis.trace(), analysis.fact<Exchanges>(), *this).find();
 }
 
 }  // namespace kernlane

@@ -8,6 +8,8 @@ namespace kernlane {
 struct Cue {
   ThreadId thread{};
   Time time = 0;
+  /// Unless 0, it stands for the arrivals of all ranks at the match before this position, and is the last of those.
+  std::uint32_t meeting = 0;
   auto operator<=>(const Cue&) const = default;
 };
 
@@ -17,6 +19,7 @@ struct ThreadWait {
   Basis basis = Basis::Recorded;
   /// With Lock, it has one cue, and lasts only as long as what that thread does meanwhile. With GpuWait, it has none.
   EdgeKind kind = EdgeKind::WakeUp;
+  bool isForRank = false;
 
   /// For a lock, a second one is where its holder was as the wait began.
   std::vector<Cue> cues() const {

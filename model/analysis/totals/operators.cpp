@@ -19,7 +19,7 @@ class OperatorTally {
 
   void addCalls(TrackId track, TimeRange range) {
     const std::string_view row = trace_.catalog.strings[trace_.key(track).name];
-    if ((row == kPythonRow || row == kModulesRow) != (grouping_ == Modules)) return;
+    if (row == kOpenMpRow || (row == kPythonRow || row == kModulesRow) != (grouping_ == Modules)) return;
     tracks_[trace_.key(track).thread].push_back(track);
     trace_.forEach(track, range, [&](EventRef ref, const Event& event) {
       Known& known = known_[event.descriptor];

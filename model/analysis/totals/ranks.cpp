@@ -31,7 +31,7 @@ std::vector<RankTime> rankTimes(const Analysis& analysis) {
       const std::string& name = trace.name(event.descriptor).full;
       work.isOnGpu |= kind == TrackKind::Stream;
       // With a GPU, NCCL's ranges only mark its launches; MPI's calls do the talking themselves.
-      if (kind == TrackKind::Ranges && work.isOnGpu && !name.starts_with("MPI_")) return;
+      if (kind == TrackKind::Ranges && work.isOnGpu && !hasTrait(name, Trait::TalksItself)) return;
       const TimeRange span = event.span().clippedTo(analysis.window());
       (hasTrait(name, Trait::Communication) ? work.communication : work.compute).push_back(span);
       work.span.cover(span);
@@ -39,6 +39,8 @@ std::vector<RankTime> rankTimes(const Analysis& analysis) {
   }
   std::vector<RankTime> ranks;
   for (auto& [id, work] : processes) {
+    // A rank that marks nothing is at work whenever it is not talking.
+    if (!work.isOnGpu && work.compute.empty()) work.compute = {work.span};
     const Duration compute = coveredBy(work.compute);
     const Duration communication = coveredBy(work.communication);
     work.compute.insert(work.compute.end(), work.communication.begin(), work.communication.end());

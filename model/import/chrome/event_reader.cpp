@@ -240,6 +240,9 @@ void EventReader::readCpuWork(const JsonRecord& record, const std::string& categ
   event = builder_.named(event, name);
   if (record.text("ph") == "B") return open().push_back({catalog_.threadTrack(track, id, row), event});
   add(catalog_.threadTrack(track, id, row), event);
+  if (const std::optional<Exchange> exchange =
+          track == TrackKind::Ranges ? exchangeOf(record, event.start) : std::nullopt)
+    builder_.add(catalog_.threadTrack(track, id, row), *exchange);
 }
 
 void EventReader::readGpuWork(const JsonRecord& record, const std::string& category, Event event) {
@@ -263,9 +266,14 @@ void EventReader::readGpuWork(const JsonRecord& record, const std::string& categ
                                                                   : memoryKindNamed(name.substr(name.find('(') + 1));
     descriptor.destination = memoryKindNamed(name.substr(name.find_last_of("( ") + 1));
     descriptor.bytes = record.number("bytes", true).value_or(0);
+    if (record.number("fromDevice", true) && record.number("toDevice", true))
+      descriptor.detail =
+          catalog_.intern(cupti::peerRoute(argument(record, "fromDevice"), argument(record, "toDevice")));
     event.descriptor = catalog_.describeTransfer(descriptor);
   }
-  const std::int64_t ordinal = record.number("device", true).value_or(record.number("pid").value_or(0));
+  const std::int64_t ordinal =
+      record.number("device", true)
+          .value_or(record.number("inDevice", true).value_or(record.number("pid").value_or(0)));
   if (descriptor.kind == EventKind::Migration || descriptor.kind == EventKind::PageFault) {
     const DeviceId device = ordinal < 0 ? DeviceId::None : catalog_.device(owner, ordinal);
     return builder_.add(catalog_.track({.kind = TrackKind::UnifiedMemory,
@@ -275,7 +283,9 @@ void EventReader::readGpuWork(const JsonRecord& record, const std::string& categ
                         event);
   }
   const std::int64_t stream = record.number("stream", true).value_or(record.number("tid").value_or(0));
-  add(catalog_.streamTrack(catalog_.device(owner, ordinal), argument(record, "context"), stream), event);
+  const TrackId track = catalog_.streamTrack(catalog_.device(owner, ordinal), argument(record, "context"), stream);
+  add(track, event);
+  if (const std::optional<Exchange> exchange = exchangeOf(record, event.start)) builder_.add(track, *exchange);
 }
 
 void EventReader::readWait(const JsonRecord& record) {

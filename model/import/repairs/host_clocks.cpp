@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "model/import/repairs/repairs.h"
-#include "model/records/frameworks.h"
+#include "model/ranks/parts.h"
 #include "model/records/units.h"
 
 namespace kernlane {
@@ -10,45 +10,40 @@ namespace {
 /// Enough collectives for a steady median, in a stretch short enough that a clock hardly wanders.
 constexpr std::size_t kLeastInPiece = 16;
 constexpr Duration kShortestPiece = kSecond;
+constexpr Duration kLeastOffset = 20 * kMicrosecond;
 
-/// When each collective ended, by name.
-using Collectives = std::map<NameId, std::vector<Time>>;
-
-/// NCCL's ranges end at the launch, and tell nothing.
-bool endsTogether(const Descriptor& descriptor, std::string_view name) {
-  const bool talks = descriptor.kind == EventKind::Kernel
-                         ? hasTrait(name, Trait::Communication)
-                         : descriptor.kind == EventKind::Range && name.starts_with("MPI_");
-  return talks && hasTrait(name, Trait::EndsTogether);
-}
+/// The collectives that no rank can leave before all have entered, by communicator and kind.
+using Collectives = std::map<std::tuple<Talk, std::uint64_t, ExchangeKind>, std::vector<TimeRange>>;
 
 std::map<ProcessId, Collectives> findCollectives(const Trace& trace) {
-  IdVector<DescriptorId, char> wanted;
-  for (const DescriptorId id : trace.nameIds.ids())
-    wanted.push_back(endsTogether(trace.catalog.descriptors[id], trace.name(id).full));
   std::map<ProcessId, Collectives> found;
-  if (std::ranges::count(wanted, 1) == 0) return found;
-  for (const TrackId track : trace.tracks.ids()) {
-    trace.forEach(track, TimeRange::all(), [&](EventRef, const Event& event) {
-      if (wanted[event.descriptor] != 0)
-        found[trace.key(track).process][trace.nameIds[event.descriptor]].push_back(event.end());
-    });
-  }
-  for (auto& [process, collectives] : found) {
-    for (auto& [name, ends] : collectives) std::ranges::sort(ends);
+  for (const Part& part : findParts(trace, talkOfEach(trace))) {
+    // One that is completed by a later call may have ended long before that.
+    if (part.talk != Talk::Launches && part.stage == ExchangeStage::Whole && part.hasEnded() &&
+        flowOf(part.kind) == Flow::AmongAll)
+      found[part.process][{part.talk, part.communicator, part.kind}].push_back(part.ending);
   }
   return found;
 }
 
-/// For each collective that both had, a sample at its own end of how far the reference's was ahead.
-std::vector<Sample> differences(const Collectives& reference, const Collectives& own) {
+struct Differences {
+  /// For each collective that both had, a sample at its own end of how far the reference's was ahead.
   std::vector<Sample> samples;
-  for (const auto& [name, ends] : own) {
-    if (!reference.contains(name) || reference.at(name).size() != ends.size()) continue;
-    for (std::size_t i = 0; i < ends.size(); ++i) samples.push_back({ends[i], reference.at(name)[i] - ends[i]});
+  bool areImpossible = false;  ///< One of the two left a collective before the other had entered it.
+};
+
+Differences differences(const Collectives& reference, const Collectives& own) {
+  Differences found;
+  for (const auto& [channel, spans] : own) {
+    if (!reference.contains(channel) || reference.at(channel).size() != spans.size()) continue;
+    for (auto other = reference.at(channel).begin(); const TimeRange span : spans) {
+      found.samples.push_back({span.end, other->end - span.end});
+      found.areImpossible |= span.end < other->begin || other->end < span.begin;
+      ++other;
+    }
   }
-  std::ranges::sort(samples, {}, &Sample::time);
-  return samples;
+  std::ranges::sort(found.samples, {}, &Sample::time);
+  return found;
 }
 
 std::vector<Sample> mediansByPiece(std::span<const Sample> samples) {
@@ -83,9 +78,12 @@ bool alignHostClocks(TraceBuilder& builder, const Trace& trace) {
   for (const auto& [process, collectives] : std::views::drop(all, 1)) {
     const auto& [first, reference] = *all.begin();
     const std::string& host = trace.catalog.processes[process].host;
-    const std::vector<Sample> samples = differences(reference, collectives);
+    const auto [samples, areImpossible] = differences(reference, collectives);
     if ((!host.empty() && host == trace.catalog.processes[first].host) || samples.size() < 3) continue;
     const std::vector<Sample> knots = mediansByPiece(samples);
+    // Ranks do leave a little apart, so clocks that could be right and are that close are left as they are.
+    const auto isClose = [](Sample knot) { return std::abs(knot.value) <= kLeastOffset; };
+    if (!areImpossible && std::ranges::all_of(knots, isClose)) continue;
     std::vector<Duration> errors(samples.size());
     std::ranges::transform(samples, errors.begin(),
                            [&](Sample sample) { return std::abs(sample.value - offsetAt(knots, sample.time)); });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "model/records/time.h"
@@ -30,6 +31,19 @@ inline Duration lengthOf(const Stretches& stretches) {
   Duration length = 0;
   for (const TimeRange span : stretches) length += span.length();
   return length;
+}
+
+/// What of `all` lies outside `holes`.
+inline Stretches without(const Stretches& all, const Stretches& holes) {
+  Stretches left;
+  auto hole = holes.begin();
+  for (TimeRange rest : all) {
+    while (hole != holes.end() && hole->end <= rest.begin) ++hole;
+    for (auto inside = hole; inside != holes.end() && inside->begin < rest.end; ++inside)
+      extend(left, {std::exchange(rest.begin, inside->end), inside->begin});
+    extend(left, rest);
+  }
+  return left;
 }
 
 /// Looks times up in stretches, in constant time when they are asked for roughly in order.

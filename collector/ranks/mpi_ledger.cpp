@@ -1,0 +1,99 @@
+#include "collector/ranks/mpi_ledger.h"
+
+#include <algorithm>
+
+#include "collector/wire/protocol.h"
+
+namespace kernlane::recorder {
+namespace {
+
+using Act = wire::MpiPart::Act;
+using News = wire::MpiCommunicator::News;
+
+/// A program may use a new tag for every message. Past this many channels, new ones are left for a reader to number.
+constexpr std::size_t kMostChannels = 500'000;
+/// More requests under one handle were completed by a call that we do not see.
+constexpr std::size_t kMostUnderOneHandle = 4096;
+
+}  // namespace
+
+void MpiLedger::add(const wire::MpiCommunicator& communicator) {
+  if (communicator.news == News::IsFreed) return void(communicators_.erase(communicator.handle));
+  if (communicator.news == News::IsUsed && communicators_.contains(communicator.handle)) return;
+  // Its members make their communicators in the same order, but may first use them in any.
+  const std::uint64_t serial = communicator.news == News::IsUsed ? 0 : ++madeWithMembers_[communicator.members];
+  const Exchange known{.communicator = wire::mix(communicator.members, serial) | 1,
+                       .ranks = static_cast<std::uint32_t>(communicator.ranks),
+                       .ownRank = communicator.ownRank};
+  communicators_[communicator.handle] = known;
+  if (communicator.news == News::IsWorld) communicators_[0] = known;
+}
+
+Exchange MpiLedger::describe(const wire::MpiPart& part) const {
+  const auto known = communicators_.find(part.communicator);
+  Exchange exchange = known != communicators_.end() ? known->second : Exchange();
+  exchange.kind = static_cast<ExchangeKind>(std::min(part.kind, static_cast<std::uint8_t>(ExchangeKind::Last)));
+  exchange.bytes = part.bytes;
+  exchange.peer = std::max(part.peer, Exchange::kUnknown);
+  exchange.tag = std::max(part.tag, Exchange::kUnknown);
+  return exchange;
+}
+
+void MpiLedger::number(Exchange& exchange) {
+  const bool isMessage = exchange.isMessage();
+  const std::tuple channel(exchange.communicator, exchange.kind == ExchangeKind::Receive,
+                           isMessage ? exchange.peer : Exchange::kUnknown, exchange.tag);
+  if (isMessage && counts_.size() >= kMostChannels && !counts_.contains(channel)) return;
+  exchange.number = exchange.stage == ExchangeStage::Peeks ? counts_[channel] + 1 : ++counts_[channel];
+}
+
+Exchange MpiLedger::begin(Exchange exchange, std::uint64_t request) {
+  exchange.stage = ExchangeStage::Begins;
+  exchange.request = ++requests_;
+  // A receive's sender and tag are certain only once it has ended.
+  if (exchange.kind != ExchangeKind::Receive) number(exchange);
+  std::vector<Exchange>& pending = pending_[request];
+  if (pending.size() == kMostUnderOneHandle) pending.clear();
+  return pending.emplace_back(exchange);
+}
+
+std::optional<Exchange> MpiLedger::end(const wire::MpiPart& part) {
+  const auto pending = pending_.find(part.request);
+  if (pending == pending_.end()) return std::nullopt;
+  Exchange exchange = pending->second.back();
+  pending->second.pop_back();
+  if (pending->second.empty()) pending_.erase(pending);
+  exchange.stage = ExchangeStage::Ends;
+  if (exchange.kind != ExchangeKind::Receive) return exchange;
+  const bool hasArrived = part.act == Act::Ends;
+  exchange.bytes = hasArrived ? part.bytes : 0;
+  exchange.peer = hasArrived ? std::max(part.peer, Exchange::kUnknown) : Exchange::kUnknown;
+  exchange.tag = hasArrived ? std::max(part.tag, Exchange::kUnknown) : Exchange::kUnknown;
+  if (hasArrived) number(exchange);
+  return exchange;
+}
+
+std::optional<Exchange> MpiLedger::account(const wire::MpiPart& part) {
+  switch (part.act) {
+    case Act::Does:
+    case Act::Peeks: {
+      Exchange exchange = describe(part);
+      if (part.act == Act::Peeks) exchange.stage = ExchangeStage::Peeks;
+      number(exchange);
+      return exchange;
+    }
+    case Act::Begins: return begin(describe(part), part.request);
+    case Act::Prepares: prepared_[part.request] = describe(part); break;
+    case Act::Starts:
+      if (const auto known = prepared_.find(part.request); known != prepared_.end())
+        return begin(known->second, part.request);
+      break;
+    case Act::Ends:
+    case Act::Cancels: return end(part);
+    case Act::Frees: prepared_.erase(part.request); return end(part);
+    default: break;
+  }
+  return std::nullopt;
+}
+
+}  // namespace kernlane::recorder

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "model/import/load_trace.h"
+
+namespace kernlane {
+
+/// So many files are read into one timeline whole: a node's worth.
+constexpr std::size_t kMostWholeFiles = 8;
+
+/// Reads any number of ranks in about the memory of a few. Each is read by itself, and shown to `visit`, one at a time
+/// and in any order. Those that the others wait for most, and an ordinary one, are then kept whole, and the rest in
+/// outline. Null if none of them communicates.
+TracePtr loadJob(
+    const std::vector<std::filesystem::path>& files,
+    const std::function<void(const TracePtr&)>& visit = [](const TracePtr&) {});
+
+}  // namespace kernlane

@@ -1,0 +1,50 @@
+#include "views/panels/ranks_panel.h"
+
+#include <QSplitter>
+
+#include "model/reports/reports.h"
+
+namespace kernlane {
+namespace {
+
+struct Result {
+  RankSteps cells;
+  Table collectives;
+  Table ranks;
+};
+
+}  // namespace
+
+RanksPanel::RanksPanel(Session& session) : AnalysisPanel(session, Depth::FollowsDependencies) {
+  auto* parts = new QSplitter;
+  for (QWidget* part : std::initializer_list<QWidget*>{map_, collectives_, ranks_}) parts->addWidget(part);
+  parts->setSizes({3500, 3500, 3000});
+  parts->setHandleWidth(1);
+  addWidget(parts);
+  map_->setCursor(Qt::PointingHandCursor);
+  connect(map_, &HeatMap::chosen, this, [this](ProcessId rank, TimeRange step) {
+    session_.show(step);
+    session_.revealRank(rank, step);
+  });
+  connect(collectives_, &TableView::chosen, this, [this](std::size_t row) {
+    const Table& table = collectives_->rows().table();
+    if (table.trace == session_.sharedTrace()) session_.reveal(*table.evidence(row));
+  });
+}
+
+void RanksPanel::refresh() {
+  compute(
+      [](const Analysis& analysis) {
+        return Result{rankSteps(analysis), collectivesReport(analysis), ranksReport(analysis)};
+      },
+      [this](Result result) {
+        if (result.ranks.rows == 0) say("Open a job's folder of traces to compare its ranks.");
+        map_->setVisible(!result.cells.ranks.empty());
+        collectives_->setVisible(result.collectives.rows > 0);
+        map_->setCells(std::move(result.cells));
+        collectives_->setTable(std::move(result.collectives));
+        ranks_->setTable(std::move(result.ranks));
+      });
+}
+
+}  // namespace kernlane

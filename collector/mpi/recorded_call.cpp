@@ -1,5 +1,6 @@
 #include "collector/mpi/recorded_call.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <utility>
 
@@ -25,7 +26,7 @@ class Polling {
     if (!isTight && (lastMiss_ != 0 || hasMissed)) {
       // Across a longer gap, the thread may only have slept or lost its core.
       const std::int64_t used = cpuTime();
-      if (lastMiss_ == 0 || used - cpuTime_ > inTests_ + kMostWorkInGap) since_ = test.began();
+      if (lastMiss_ == 0 || used - cpuTime_ > inTests_ + std::max(kMostWorkInGap, inTests_ / 2)) since_ = test.began();
       cpuTime_ = used;
       inTests_ = 0;
     }
@@ -36,7 +37,7 @@ class Polling {
  private:
   /// A loop that only tests comes round within this, even in Python.
   static constexpr std::int64_t kLongestTightGap = 5'000;
-  /// Going to sleep and waking take less.
+  /// Going to sleep and waking take less. After many tests, an interrupt may take more.
   static constexpr std::int64_t kMostWorkInGap = 40'000;
 
   static std::int64_t cpuTime() {
@@ -180,7 +181,7 @@ int record(Call& call, const Signature& signature, const Interface& mpi) {
   const preload::Call shown{.name = call.name, .caller = call.caller};
   wire::MpiPart awaited = arguments.outline(signature.parts[signature.parts[1].act != Act::None ? 1 : 0]);
   if (signature.extra == Extra::EndsMpi) awaited.act = Act::Does;
-  preload::Waiting waiting(shown, {wire::ObjectKind::Ranks}, nullptr, awaited);
+  preload::Waiting waiting(shown, {wire::ObjectKind::Ranks}, nullptr, &awaited);
   const int result = call.run();
   waiting.end();
 

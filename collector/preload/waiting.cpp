@@ -9,6 +9,7 @@ namespace {
 
 struct ThreadState {
   wire::OpenWait* open = nullptr;
+  const char* shownName = nullptr;  ///< The call that stands there.
   Awaited::Entry* awaited = nullptr;
   bool hasLookedForPlace = false;
   bool isWaitingForRanks = false;
@@ -23,23 +24,30 @@ wire::OpenWait* takePlace() {
 
 }  // namespace
 
-void Waiting::begin(wire::OpenWait::Facts& facts) {
+void Waiting::begin(const Registers& registers, Object object, const void* holderAt, const wire::MpiPart* part) {
   constexpr std::size_t kStackPointer = 6;
   constexpr std::uint64_t kMixer = 0x100000001b3U;
   // Wrappers make one caller of many places that lock, so the lock tells those apart.
-  site_ = ((facts.registers[kStackPointer] * kMixer) ^ reinterpret_cast<std::uintptr_t>(call_.caller)) * kMixer +
-          (facts.object.kind == ObjectKind::Lock ? facts.object.id : 0);
+  site_ = ((registers[kStackPointer] * kMixer) ^ reinterpret_cast<std::uintptr_t>(call_.caller)) * kMixer +
+          (object.kind == ObjectKind::Lock ? object.id : 0);
   began_ = wire::now();
   if (self.isWaitingForRanks) return;
-  self.isWaitingForRanks = isForRanks_ = facts.object.kind == ObjectKind::Ranks;
+  self.isWaitingForRanks = isForRanks_ = object.kind == ObjectKind::Ranks;
   if (!std::exchange(self.hasLookedForPlace, true)) self.open = takePlace();
-  wire::OpenWait* open = self.open;
-  if (open == nullptr) return;
+  if (self.open == nullptr) return;
+  self.open->began.store(0, std::memory_order_release);
+  wire::OpenWait::Facts& facts = self.open->facts;
+  facts.object = object;
   facts.site = site_;
-  for (std::size_t i = 0; call_.name[i] != 0 && i + 1 < sizeof facts.call; ++i) facts.call[i] = call_.name[i];
-  open->began.store(0, std::memory_order_release);
-  wire::copyUnseen(&open->facts, &facts, sizeof facts);
-  open->began.store(began_, std::memory_order_release);
+  facts.holderAt = reinterpret_cast<std::uintptr_t>(holderAt);
+  wire::copyUnseen(facts.registers, registers, sizeof facts.registers);
+  if (part != nullptr) wire::copyUnseen(&facts.part, part, sizeof facts.part);
+  if (std::exchange(self.shownName, call_.name) != call_.name) {
+    std::size_t size = 0;
+    for (; call_.name[size] != 0 && size + 1 < sizeof facts.call; ++size) facts.call[size] = call_.name[size];
+    facts.call[size] = 0;
+  }
+  self.open->began.store(began_, std::memory_order_release);
 }
 
 bool Waiting::end(std::int64_t shortest) {

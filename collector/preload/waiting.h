@@ -16,16 +16,16 @@ class Waiting {
  public:
   /// The function that makes it must be the one that runs the call, since its frame is where the stack is read from.
   [[gnu::always_inline]] Waiting(const Call& call, Object object, const void* holderAt = nullptr,
-                                 wire::MpiPart part = {})
+                                 const wire::MpiPart* part = nullptr)
       : call_(call) {
-    wire::OpenWait::Facts facts{.object = object, .holderAt = reinterpret_cast<std::uintptr_t>(holderAt), .part = part};
+    Registers registers;
     asm volatile(
         "mov %%rbx, (%0); mov %%rbp, 8(%0); mov %%r12, 16(%0); mov %%r13, 24(%0); mov %%r14, 32(%0);"
         "mov %%r15, 40(%0); mov %%rsp, 48(%0); lea 0(%%rip), %%rax; mov %%rax, 56(%0)"
         :
-        : "c"(facts.registers)
+        : "c"(registers)
         : "rax", "memory");
-    begin(facts);
+    begin(registers, object, holderAt, part);
   }
 
   std::int64_t began() const { return began_; }
@@ -36,7 +36,9 @@ class Waiting {
   void report(Object object, bool timedOut = false, std::string_view path = {}) const;
 
  private:
-  void begin(wire::OpenWait::Facts& facts);
+  using Registers = decltype(wire::OpenWait::Facts::registers);
+
+  void begin(const Registers& registers, Object object, const void* holderAt, const wire::MpiPart* part);
 
   const Call& call_;
   std::int64_t began_ = 0;

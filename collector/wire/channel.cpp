@@ -189,6 +189,10 @@ void sendBytes(Envelope envelope, std::string_view message, std::string_view tex
       return;
     }
   }
+  // The recorder's core had these last, as it zeroed them.
+  constexpr std::size_t kLine = 64;
+  for (std::size_t ahead = 4 * kLine; ahead < 6 * kLine; ahead += kLine)
+    asm("prefetchw %0" : : "m"(ring->bytes[(position + ahead) % kRingSize]));
   std::uint64_t at = position;
   for (const std::string_view part :
        {{reinterpret_cast<const char*>(&envelope), sizeof envelope}, message, text, detail})

@@ -75,31 +75,37 @@ class Matcher {
   /// Of each member's next part, those that are under way as the first of them ends belong together. Unlike counting,
   /// this is right again straight after a part that is missing.
   void addByTime(std::span<Part> parts) {
-    const std::vector<Part> queued(parts.begin(), parts.end());
-    std::set<std::pair<Time, std::size_t>> byStart;
-    std::set<std::pair<Time, std::size_t>> byEnd;
-    const auto endOf = [&](std::size_t i) { return queued[i].hasEnded() ? queued[i].ending.end : kTimeLimit; };
-    const auto offer = [&](std::size_t i) {
-      byStart.emplace(queued[i].start, i);
+    std::set<std::pair<Time, std::uint32_t>> byStart;
+    std::set<std::pair<Time, std::uint32_t>> byEnd;
+    const auto endOf = [&](std::uint32_t i) { return parts[i].hasEnded() ? parts[i].ending.end : kTimeLimit; };
+    const auto offer = [&](std::uint32_t i) {
+      byStart.emplace(parts[i].start, i);
       byEnd.emplace(endOf(i), i);
     };
-    for (std::size_t i = 0; i < queued.size(); ++i) {
-      if (i == 0 || memberOf(queued[i]) != memberOf(queued[i - 1])) offer(i);
+    for (std::uint32_t i = 0; i < parts.size(); ++i) {
+      if (i == 0 || memberOf(parts[i]) != memberOf(parts[i - 1])) offer(i);
     }
-    for (std::vector<std::size_t> taken; !byEnd.empty(); taken.clear()) {
+    std::vector<std::uint32_t> places(parts.size());
+    std::uint32_t placed = 0;
+    for (std::vector<std::uint32_t> taken; !byEnd.empty(); taken.clear()) {
       const Time until = byEnd.begin()->first + kHostSlack;
       for (; !byStart.empty() && byStart.begin()->first <= until; byStart.erase(byStart.begin()))
         taken.push_back(byStart.begin()->second);
-      for (std::size_t place = 0; const std::size_t i : taken) {
-        parts[place++] = queued[i];
-        byEnd.erase({endOf(i), i});
-        if (i + 1 < queued.size() && memberOf(queued[i + 1]) == memberOf(queued[i])) offer(i + 1);
-      }
       // Where a kind needs all ranks and all are there, no other match is possible.
-      const Part& first = parts.front();
-      put(parts.first(taken.size()),
+      const Part& first = parts[taken.front()];
+      put(parts.subspan(placed, taken.size()),
           flowOf(first.kind) == Flow::AmongAll && first.ranks == taken.size() ? Basis::Rule : Basis::Inferred);
-      parts = parts.subspan(taken.size());
+      for (const std::uint32_t i : taken) {
+        places[i] = placed++;
+        byEnd.erase({endOf(i), i});
+        if (i + 1 < parts.size() && memberOf(parts[i + 1]) == memberOf(parts[i])) offer(i + 1);
+      }
+    }
+    for (std::uint32_t i = 0; i < parts.size(); ++i) {
+      while (places[i] != i) {
+        std::swap(parts[i], parts[places[i]]);
+        std::swap(places[i], places[places[i]]);
+      }
     }
   }
 

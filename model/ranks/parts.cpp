@@ -119,24 +119,24 @@ class PartFinder {
   }
 
   void readKernels() {
-    const std::size_t first = parts_.size();
+    std::vector<std::tuple<ProcessId, Time, EventRef>> kernels;
     for (const TrackId track : trace_.tracksOf(TrackKind::Stream)) {
       trace_.forEach(track, TimeRange::all(), [&](EventRef ref, const Event& kernel) {
         if (talks_[kernel.descriptor] == Talk::InKernel && !trace_.descriptor(kernel).has(kUntimed))
-          parts_.push_back(partOf({}, ref, kernel, Talk::InKernel));
+          kernels.emplace_back(trace_.key(track).process, kernel.start, ref);
       });
     }
-    const std::span kernels = std::span(parts_).subspan(first);
-    std::ranges::stable_sort(kernels, {}, [](const Part& part) { return std::pair(part.process, part.start); });
+    std::ranges::sort(kernels);
+    parts_.reserve(parts_.size() + kernels.size());
     std::optional<Correlation> correlation;
     if (!launches_.empty()) correlation.emplace(trace_);
-    for (Part& part : kernels) {
-      const Event kernel = trace_.event(part.begins);
-      const std::optional<EventRef> launch = correlation ? correlation->issuerOf(part.begins) : std::nullopt;
+    for (const auto& [process, start, ref] : kernels) {
+      const Event kernel = trace_.event(ref);
+      const std::optional<EventRef> launch = correlation ? correlation->issuerOf(ref) : std::nullopt;
       Exchange facts = (launch ? takeLaunches(*launch) : std::nullopt).value_or(Exchange());
-      if (const auto own = trace_.exchangesOf(part.begins); !own.empty()) facts = own.front();
+      if (const auto own = trace_.exchangesOf(ref); !own.empty()) facts = own.front();
       if (facts.kind == ExchangeKind::Other) facts.kind = kindOf(kernel.descriptor);
-      part = partOf(facts, part.begins, kernel, Talk::InKernel);
+      parts_.push_back(partOf(facts, ref, kernel, Talk::InKernel));
     }
   }
 

@@ -85,10 +85,16 @@ static void awkward(void) {
   MPI_Comm_free(&twin);
 }
 
-static void timeCalls(int calls) {
-  const double began = MPI_Wtime();
-  for (int i = 0; i < calls; ++i) MPI_Allreduce(out, in, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF);
-  printf("%.0f ns a call\n", (MPI_Wtime() - began) / calls * 1e9);
+/// In bursts, 200,000 a second in all.
+static void timeCalls(int bursts) {
+  double spent = 0;
+  for (int burst = 0; burst < bursts; ++burst) {
+    const double began = MPI_Wtime();
+    for (int i = 0; i < kCount; ++i) MPI_Allreduce(out, in, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF);
+    spent += MPI_Wtime() - began;
+    usleep(5000);
+  }
+  printf("%.0f ns a call\n", spent / bursts / kCount * 1e9);
 }
 
 int main(int argc, char** argv) {

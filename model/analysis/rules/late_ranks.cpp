@@ -22,6 +22,7 @@ constexpr double kLeastShareOfLatest = 0.5;
 constexpr double kLeastShareExplained = 0.3;
 /// Being last to this share of the collectives is being last to all, but for noise.
 constexpr double kNearlyAll = 0.9;
+constexpr double kShareStalledIfSerial = 0.95;
 
 Stretches within(const Stretches& all, const Stretches& wanted) {
   Stretches parts;
@@ -43,7 +44,7 @@ class LateRanks {
     for (const Lateness::Rank& rank : evidence_.analysis.fact<Lateness>().ranks) {
       Stretches late = within(rank.late, evidence_.stretches);
       const Duration time = lengthOf(late);
-      ranks_.push_back({rank.process, std::move(late), time, lengthOf(within(rank.waiting, evidence_.stretches))});
+      ranks_.push_back({rank.process, std::move(late), time});
     }
     std::ranges::stable_sort(ranks_, std::greater(), &Rank::time);
     takeTurns_ = shareOf(ranks_.front().time, lengthOf(stalls_)) < kLeastShareOfOneRank;
@@ -64,7 +65,6 @@ class LateRanks {
     ProcessId process;
     Stretches late;
     Duration time;
-    Duration waiting;
   };
 
   /// The exchanges at which others wait for the late ranks.
@@ -151,6 +151,7 @@ class LateRanks {
     finding.move =
         takeTurns_ ? "even out the ranks' work in each step" : fmt::format("make {} as quick as the others", who);
     explain(finding, who);
+    if (takeTurns_) finding.detail += isSerial() ? " The saving is for all ranks working at once." : " The saving is for that extra time going away.";
     return finding;
   }
 
@@ -190,8 +191,10 @@ class LateRanks {
         rankLabel(trace_, late_.front()), doing);
   }
 
-  /// What the late ranks do while the job waits for them goes away. Where they take turns, that may be all of their
-  /// work, which at best is shared out.
+  /// The ranks hardly ever work together, so what they do in turn is not extra work, but all of it.
+  bool isSerial() const { return takeTurns_ && shareOf(lengthOf(stalls_), evidence_.length) >= kShareStalledIfSerial; }
+
+  /// What the late ranks do while the job waits for them goes away or, if it is serial, is shared out.
   Change onTime() const {
     struct Plan {
       std::map<int, Stretches> byRank;
@@ -202,15 +205,9 @@ class LateRanks {
       const int rank = trace_.catalog.processes[id].rank;
       return rank >= 0 ? rank : -1 - static_cast<int>(id);
     };
-    Duration lateTime = 0;
-    Duration ownTime = 0;
-    for (const Rank& rank : std::span(ranks_).first(late_.size())) {
-      plan->byRank[keyOf(rank.process)] = rank.late;
-      lateTime += rank.time;
-      ownTime += evidence_.length - rank.waiting;
-    }
+    for (const Rank& rank : std::span(ranks_).first(late_.size())) plan->byRank[keyOf(rank.process)] = rank.late;
     for (const ProcessId id : trace_.catalog.processes.ids()) plan->late.emplace_back(plan->byRank[keyOf(id)]);
-    const double share = takeTurns_ ? std::min(1.0, shareOf(ownTime - ownTime / std::ssize(ranks_), lateTime)) : 1;
+    const double share = isSerial() ? 1 - shareOf(1, std::ssize(ranks_)) : 1;
 
     const auto lateIn = [plan, share, &trace = trace_, &tape = evidence_.tape](const Node& node, TimeRange span) {
       const ProcessId process =

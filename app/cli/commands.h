@@ -24,6 +24,7 @@ void addRecord(CLI::App& app);
 void addAnalyse(CLI::App& app);
 void addControl(CLI::App& app);
 void addReport(CLI::App& app);
+void addQuery(CLI::App& app);
 void addExport(CLI::App& app);
 void addDiff(CLI::App& app);
 void addWhatIf(CLI::App& app);

@@ -14,8 +14,8 @@ int run(int argc, char** argv) {
   CLI::App app("Kernlane, a timeline profiler for CUDA programs.", "kernlane");
   app.set_version_flag("--version", "Kernlane " KERNLANE_VERSION);
   app.require_subcommand(0, 1);
-  for (const auto add : {addRecord, addAnalyse, addControl, addReport, addExport, addDiff, addWhatIf, addNvprof,
-                         addOccupancy, addDoctor, addView})
+  for (const auto add : {addRecord, addAnalyse, addControl, addReport, addQuery, addExport, addDiff, addWhatIf,
+                         addNvprof, addOccupancy, addDoctor, addView})
     add(app);
   try {
     std::vector<std::string> reversed(std::reverse_iterator(argv + argc), std::reverse_iterator(argv + 1));

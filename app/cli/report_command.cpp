@@ -26,15 +26,26 @@ std::string listOfReports() {
   return list;
 }
 
-void printFileByFile(const Report& report, const FoundTraces& found, const ReportOptions& options) {
-  options.format.print(reportFileByFile(report, [&](const std::function<void(const Analysis&)>& visit) {
-    for (const std::filesystem::path& file : found.files) {
-      const TracePtr trace = openTraces({file.string()});
-      sayWarnings(*trace, true);
-      visit(Analysis(trace, options.scope.resolve(*trace)));
+/// --from and --to count from the start of the whole job, on its clock. Only they need the files read twice.
+class ScopeOfEach {
+ public:
+  ScopeOfEach(const FoundTraces& found, const ScopeOptions& options) {
+    if (!options.from && !options.to) return;
+    const TracePtr job = loadJob(found.files, [](const TracePtr&) {}, Keep::OnlyOutlines);
+    const TimeRange range = options.resolve(*job).range;
+    for (const Source& source : job->sources) {
+      ranges_[source.path] = {options.from ? range.begin - source.moved : range.begin,
+                              options.to ? range.end - source.moved : range.end};
     }
-  }));
-}
+  }
+
+  Analysis analyse(const TracePtr& file) const {
+    return Analysis(file, ranges_.empty() ? Scope() : Scope{ranges_.at(file->sources.front().path)});
+  }
+
+ private:
+  std::map<std::string, TimeRange> ranges_;
+};
 
 void print(const Report& report, const Analysis& analysis, const FormatOption& format) {
   const std::string_view name = format.isForPeople() ? report.name : "";
@@ -48,20 +59,30 @@ void print(const Report& report, const Analysis& analysis, const FormatOption& f
 void reportOnMany(const Report* report, const FoundTraces& found, const ReportOptions& options) {
   constexpr std::size_t kFindings = 3;
   for (const std::string& warning : found.warnings) say(warning);
+  const ScopeOfEach scopes(found, options.scope);
   std::vector<RankTime> ranks;
   const auto addRanks = [&](const TracePtr& file) {
-    if (report == nullptr)
-      std::ranges::move(rankTimes(Analysis(file, options.scope.resolve(*file))), std::back_inserter(ranks));
+    if (report == nullptr) std::ranges::move(rankTimes(scopes.analyse(file)), std::back_inserter(ranks));
   };
   const TracePtr job = report == nullptr || report->isOfWholeJob ? loadJob(found.files, addRanks) : nullptr;
-  if (!job) return printFileByFile(report != nullptr ? *report : *findReport("ranks"), found, options);
+  if (report != nullptr && (!job || job->eventCount() == 0)) {
+    return options.format.print(reportFileByFile(*report, [&](const std::function<void(const Analysis&)>& visit) {
+      for (const std::filesystem::path& file : found.files) {
+        const TracePtr trace = openTraces({file.string()});
+        sayWarnings(*trace, true);
+        visit(scopes.analyse(trace));
+      }
+    }));
+  }
 
   sayWarnings(*job);
   const Analysis analysis(job, options.scope.resolve(*job));
   if (report == nullptr) {
-    std::cout << printable(analysis.get<Verdict>().text) << "\n\nFindings\n";
-    writeFindings(analysis, std::cout, kFindings);
-    std::cout << "\nRanks\n";
+    if (job->eventCount() > 0) {
+      std::cout << printable(analysis.get<Verdict>().text) << "\n\nFindings\n";
+      writeFindings(analysis, std::cout, kFindings);
+      std::cout << "\nRanks\n";
+    }
     options.format.print(ranksTable(std::move(ranks)));
   } else if (report->make == findingsReport && !options.format.isForPeople()) {
     options.format.print(findingsOfManyFiles(analysis));

@@ -23,6 +23,33 @@ void useBundledResources() {
   }
 }
 
+/// Drawing reads events back from disk, so any of Qt's events may find their index damaged.
+class Application : public QApplication {
+ public:
+  using QApplication::QApplication;
+
+  bool notify(QObject* receiver, QEvent* event) override {
+    try {
+      return QApplication::notify(receiver, event);
+    } catch (const paging::Damaged& error) {
+      QMetaObject::invokeMethod(
+          this, [message = QString(error.what())] { giveUpTrace(message); }, Qt::QueuedConnection);
+      return true;
+    }
+  }
+
+ private:
+  static void giveUpTrace(const QString& message) {
+    for (QWidget* widget : topLevelWidgets()) {
+      auto* window = dynamic_cast<MainWindow*>(widget);
+      if (window == nullptr || window->currentTab() == nullptr) continue;
+      window->currentTab()->session().select(std::nullopt);
+      window->currentTab()->session().setTrace(std::make_shared<Trace>(), false);
+      window->currentTab()->fail(message);
+    }
+  }
+};
+
 void saveWhenSettled(MainWindow& window, const QString& picture) {
   auto* timer = new QTimer(&window);
   QObject::connect(timer, &QTimer::timeout, &window, [&window, picture, quietTurns = 0]() mutable {
@@ -94,7 +121,7 @@ int main(int argc, char** argv) {
   QStringList words;
   for (int i = 0; i < argc; ++i) words << QString::fromLocal8Bit(argv[i]);
   int ownCount = 1;
-  const QApplication application(ownCount, argv);
+  const Application application(ownCount, argv);
   QApplication::setOrganizationName("kernlane");
   QApplication::setApplicationName("kernlane");
   QApplication::setDesktopFileName("kernlane");

@@ -25,6 +25,7 @@ class Analysis {
   const Scope& scope() const { return scope_; }
   /// The scope's range within the trace's own.
   TimeRange window() const { return scope_.range.clippedTo(trace_->span); }
+  bool isAskedToStop() const { return stop_.stop_requested(); }
   void stopIfAsked() const { kernlane::stopIfAsked(stop_); }
 
   /// A `Result(*this)`, made when it is first asked for. Safe from any thread.

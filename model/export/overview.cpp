@@ -2,6 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include <array>
+#include <future>
+
 #include "model/analysis/answers/findings.h"
 #include "model/analysis/answers/verdict.h"
 #include "model/export/table_output.h"
@@ -30,6 +33,14 @@ void writeOverview(const Analysis& analysis, std::ostream& out) {
   constexpr std::size_t kFindings = 3;
   constexpr std::size_t kRows = 16;
   const Trace& trace = analysis.trace();
+  // The verdict's passes follow one another, and leave a core free for these.
+  auto tables = std::async(trace.eventCount() > 0 ? std::launch::async : std::launch::deferred, [&] {
+    const Table summary = summaryReport(analysis);
+    const Table ranges = rangesReport(analysis);
+    return std::array{std::pair("Summary", summary), std::pair("Threads", threadsReport(analysis)),
+                      std::pair("Collectives and messages", collectivesReport(analysis)),
+                      std::pair("NVTX ranges", ranges)};
+  });
   if (trace.eventCount() > 0) out << printable(analysis.get<Verdict>().text) << "\n\n";
   for (const Source& source : trace.sources) {
     const std::string title =
@@ -43,10 +54,7 @@ void writeOverview(const Analysis& analysis, std::ostream& out) {
 
   out << "\nFindings\n";
   writeFindings(analysis, out, kFindings);
-  for (const auto& [title, table] :
-       {std::pair("Summary", summaryReport(analysis)), std::pair("Threads", threadsReport(analysis)),
-        std::pair("Collectives and messages", collectivesReport(analysis)),
-        std::pair("NVTX ranges", rangesReport(analysis))}) {
+  for (const auto& [title, table] : tables.get()) {
     if (table.rows == 0) continue;
     out << '\n' << title << '\n';
     writeText(table, out, kRows);

@@ -1,5 +1,6 @@
 #include "model/export/table_output.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/ranges.h>
 #include <rapidjson/writer.h>
 #include <utf8.h>
@@ -95,7 +96,13 @@ void writeRecords(const Table& table, std::ostream& out) {
 }
 
 void writeCsv(const Table& table, std::ostream& out) {
-  out << fmt::format("{}\n", fmt::join(table.columns | std::views::transform(&Column::key), ","));
+  // A query's columns can be named anything.
+  const auto heading = [](const Column& column) {
+    return std::ranges::all_of(column.key, [](char c) { return c == '_' || absl::ascii_isalnum(c); })
+               ? column.key
+               : csvString(column.key);
+  };
+  out << fmt::format("{}\n", fmt::join(table.columns | std::views::transform(heading), ","));
   for (std::size_t row = 0; row < table.rows; ++row) {
     std::string line;
     for (const Column& column : table.columns) {
@@ -108,11 +115,13 @@ void writeCsv(const Table& table, std::ostream& out) {
 }
 
 void writeJson(const Table& table, std::ostream& out) {
+  std::vector<std::string> keys(table.columns.size());
+  std::ranges::transform(table.columns, keys.begin(), jsonString, &Column::key);
   out << '[';
   for (std::size_t row = 0; row < table.rows; ++row) {
     std::string line = row == 0 ? "\n{" : ",\n{";
     for (const Column& column : table.columns) {
-      line += fmt::format("{}\"{}\": {}", &column == table.columns.data() ? "" : ", ", column.key,
+      line += fmt::format("{}{}: {}", &column == table.columns.data() ? "" : ", ", keys[&column - table.columns.data()],
                           jsonValue(column.value(row)));
     }
     out << line << '}';

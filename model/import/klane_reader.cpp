@@ -62,7 +62,6 @@ class KlaneReader {
   void readExchanges(const format::Batch& batch, TrackId track);
   void read(const format::EdgeBatch& batch);
   void read(const format::SyncBatch& batch);
-  std::optional<format::PackedFrame> nextWantedFrame(std::int64_t fileSize);
   void markDamageBefore(TimeRange frame);
   ProcessId process(std::uint32_t serial);
   StringId string(std::uint32_t number);
@@ -90,24 +89,14 @@ KlaneReader::KlaneReader(Import import)
   import_.builder.run().complete = false;
 }
 
-std::optional<format::PackedFrame> KlaneReader::nextWantedFrame(std::int64_t fileSize) {
-  while (std::optional<format::PackedFrame> packed = scanner_.next()) {
-    markDamageBefore(packed->span);
-    const bool isLast = static_cast<std::int64_t>(scanner_.position()) >= fileSize;
-    const TimeRange wanted = import_.builder.wanted();
-    const bool isOutside = packed->span.begin > wanted.end || packed->span.end < wanted.begin;
-    if (!isOutside || packed->span.empty() || isLast || packed->number != 0) return packed;
-  }
-  return std::nullopt;
-}
-
 bool KlaneReader::readAvailable() {
   const auto size = static_cast<std::int64_t>(std::filesystem::file_size(import_.path));
   const std::uint64_t began = scanner_.position();
   format::Frame current;
   format::Frame next;
   for (bool hasCurrent = false;;) {
-    const std::optional<format::PackedFrame> packed = nextWantedFrame(size);
+    const std::optional<format::PackedFrame> packed = scanner_.next();
+    if (packed) markDamageBefore(packed->span);
     // Another core decodes the next frame while this one is stored.
     std::future<bool> decoded = std::async(hasCurrent && packed ? std::launch::async : std::launch::deferred, [&] {
       const std::optional<std::string> payload = packed ? packed->unpack() : std::nullopt;

@@ -27,7 +27,8 @@ Duration leastTimeTalking(const Trace& outline) {
 
 }  // namespace
 
-TracePtr loadJob(const std::vector<std::filesystem::path>& files, const std::function<void(const TracePtr&)>& visit) {
+TracePtr loadJob(const std::vector<std::filesystem::path>& files, const std::function<void(const TracePtr&)>& visit,
+                 Keep keep) {
   std::map<std::filesystem::path, TracePtr> outlines;
   std::vector<std::pair<Duration, std::size_t>> byTime;
   std::atomic<std::size_t> next = 0;
@@ -47,10 +48,10 @@ TracePtr loadJob(const std::vector<std::filesystem::path>& files, const std::fun
   std::vector<std::future<void>> readers(std::clamp(std::thread::hardware_concurrency(), 1U, kMostReaders));
   for (std::future<void>& reader : readers) reader = std::async(std::launch::async, read);
   for (std::future<void>& reader : readers) reader.get();
-  if (byTime.empty()) return nullptr;
+  if (keep == Keep::OnlyOutlines) byTime.clear();
 
   std::ranges::sort(byTime);
-  outlines.erase(files[byTime[byTime.size() / 2].second]);
+  if (!byTime.empty()) outlines.erase(files[byTime[byTime.size() / 2].second]);
   for (const auto& [time, i] : std::views::take(byTime, kMostWholeFiles - 1)) outlines.erase(files[i]);
   return loadTrace(files, {.outline = [&](const std::filesystem::path& file) {
                      const auto outline = outlines.extract(file);

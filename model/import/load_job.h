@@ -7,11 +7,13 @@ namespace kernlane {
 /// So many files are read into one timeline whole: a node's worth.
 constexpr std::size_t kMostWholeFiles = 8;
 
+enum class Keep : std::uint8_t { SomeWhole, OnlyOutlines };
+
 /// Reads any number of ranks in about the memory of a few. Each is read by itself, and shown to `visit`, one at a time
 /// and in any order. Those that the others wait for most, and an ordinary one, are then kept whole, and the rest in
-/// outline. Null if none of them communicates.
+/// outline. With no communication, it has no events.
 TracePtr loadJob(
     const std::vector<std::filesystem::path>& files,
-    const std::function<void(const TracePtr&)>& visit = [](const TracePtr&) {});
+    const std::function<void(const TracePtr&)>& visit = [](const TracePtr&) {}, Keep keep = Keep::SomeWhole);
 
 }  // namespace kernlane

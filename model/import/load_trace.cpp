@@ -6,6 +6,7 @@
 #include "model/import/input_file.h"
 #include "model/import/repairs/repairs.h"
 #include "model/import/sqlite_file.h"
+#include "model/import/trace_index.h"
 #include "model/ranks/outline.h"
 #include "model/records/error.h"
 #include "model/system/ssh.h"
@@ -94,10 +95,16 @@ TracePtr loadTrace(const std::vector<std::filesystem::path>& paths, const LoadOp
   using std::chrono_literals::operator""ms;
   const FoundTraces found = expandFolders(paths);
   const std::vector<std::filesystem::path>& files = found.files;
-  TraceBuilder builder(options.wanted, options.eventLimit);
+  std::optional<TraceIndex> index;
+  if (!options.follow && !options.outline) index.emplace(files);
+  if (const std::shared_ptr<Trace> indexed = index ? index->load() : nullptr) {
+    for (std::size_t i = 0; i < files.size(); ++i) indexed->sources[i].path = files[i].string();
+    return indexed;
+  }
+  TraceBuilder builder;
   Clock::time_point nextPreview = Clock::now() + 300ms;
   for (std::size_t i = 0; i < files.size(); ++i) {
-    if (const TracePtr outline = options.outline(files[i])) {
+    if (const TracePtr outline = options.outline ? options.outline(files[i]) : nullptr) {
       addOutline(*outline, builder);
       continue;
     }
@@ -105,7 +112,7 @@ TracePtr loadTrace(const std::vector<std::filesystem::path>& paths, const LoadOp
       options.progress((static_cast<double>(i) + done) / static_cast<double>(files.size()));
       if (!options.preview || Clock::now() < nextPreview) return;
       const Clock::time_point began = Clock::now();
-      options.preview(builder.snapshot());
+      options.preview(builder.preview());
       // A snapshot sorts what arrived out of order. Where that is slow, previews get rarer.
       nextPreview = Clock::now() + std::max<Clock::duration>(500ms, 20 * (Clock::now() - began));
     };
@@ -130,7 +137,11 @@ TracePtr loadTrace(const std::vector<std::filesystem::path>& paths, const LoadOp
   for (Repair* repair : {correctGpuClocks, cutOverlongWork, warnOfMissingWork, alignHostClocks}) {
     if (repair(builder, *trace)) trace = builder.snapshot();
   }
-  return trace;
+  if (index && builder.pages().isOpen()) index->save(*trace, builder.pages());
+  if (!index || index->fault().empty()) return trace;
+  trace.reset();
+  builder.run().warn(index->fault());
+  return builder.snapshot();
 }
 
 }  // namespace kernlane

@@ -12,15 +12,11 @@ struct LoadOptions {
   Progress progress = [](double) {};
   /// If set, is given what has been read so far, about twice a second.
   std::function<void(TracePtr)> preview;
-  /// Events outside it are left out.
-  TimeRange wanted = TimeRange::all();
-  /// Past this many events, loading throws TooManyEvents.
-  std::int64_t eventLimit = INT64_MAX;
   /// If set, a .klane file is followed as it grows. Each time that all of it has been read, this waits a while and says
   /// whether to look again.
   std::function<bool(const RunInfo& soFar)> follow;
-  /// If this gives a trace for a file, then only the outline of that is added, and the file is not read.
-  std::function<TracePtr(const std::filesystem::path&)> outline = [](const std::filesystem::path&) { return nullptr; };
+  /// If set, and it gives a trace for a file, then only the outline of that is added, and the file is not read.
+  std::function<TracePtr(const std::filesystem::path&)> outline;
 };
 
 struct FoundTraces {

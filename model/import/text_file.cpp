@@ -2,6 +2,9 @@
 
 #include <rapidjson/encodedstream.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "model/records/error.h"
 
 // RapidJSON dictates the names of its streams' methods.
@@ -54,6 +57,14 @@ bool TextFile::refill() {
   block_.clear();
   at_ = 0;
   Appender out{block_};
+  // The decoder has read one byte ahead. All the others of UTF-8 go past it.
+  if (Bytes& bytes = decoder_->bytes; units.GetType() == rapidjson::kUTF8 && units.Peek() != 0) {
+    block_.assign(1, static_cast<char>(units.Peek())).append(bytes.block, bytes.at);
+    std::ranges::replace(block_, '\0', ' ');
+    bytes.at = bytes.block.size();
+    units.Take();
+    return true;
+  }
   while (block_.size() < kBlock && (units.Peek() != 0 || !decoder_->bytes.block.empty())) {
     if (units.Peek() == 0) {  // a stray NUL must not pass for the end
       units.Take();
@@ -67,15 +78,12 @@ bool TextFile::refill() {
   return !block_.empty();
 }
 
-void TextFile::putBack(std::string_view text) {
-  const std::size_t room = std::min(at_, text.size());
-  at_ -= room;
-  block_.replace(at_, room, text);
-}
-
 std::string TextFile::read(std::size_t limit) {
   std::string text;
-  while (text.size() < limit && peek() != '\0') text += take();
+  while (text.size() < limit && peek() != '\0') {
+    const std::size_t count = std::min(limit - text.size(), block_.size() - at_);
+    text.append(block_, std::exchange(at_, at_ + count), count);
+  }
   return text;
 }
 

@@ -21,9 +21,6 @@ class TextFile {
   char peek() { return at_ < block_.size() || refill() ? block_[at_] : '\0'; }
   char take() { return at_ < block_.size() || refill() ? block_[at_++] : '\0'; }
 
-  /// Makes `text` the next to be read.
-  void putBack(std::string_view text);
-
   std::string read(std::size_t limit);
   /// Without its ending, of any system's kind. A line longer than kLongestLine is refused.
   std::optional<std::string> line();

@@ -53,6 +53,7 @@ void addOutline(const Trace& file, TraceBuilder& builder) {
   const Source& whole = file.sources.front();
   Source& source = builder.beginSource(whole.path, whole.format);
   source.isOutline = true;
+  source.span = whole.span;
   source.run = {whole.run.command, whole.run.directory, whole.run.ending, whole.run.complete, whole.run.warnings};
 
   Outliner outliner(file, builder);

@@ -1,5 +1,8 @@
 #include "model/records/units.h"
 
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -66,6 +69,19 @@ std::string countOf(std::int64_t count, std::string_view noun) {
   if (count == 1) return fmt::format("1 {}", noun);
   if (noun.ends_with("py")) return fmt::format("{} {}ies", formatCount(count), noun.substr(0, noun.size() - 1));
   return fmt::format("{} {}{}", formatCount(count), noun, noun.ends_with('h') || noun.ends_with('s') ? "es" : "s");
+}
+
+std::uint64_t parseBytes(std::string_view text, std::string_view what) {
+  constexpr std::string_view kUnits = "KMGT";
+  constexpr std::int64_t kThousand = 1000;
+  const std::size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  const std::string unit = absl::AsciiStrToUpper(absl::StripAsciiWhitespace(text.substr(end)));
+  const std::size_t power = unit.empty() ? std::string_view::npos : kUnits.find(unit.front());
+  std::int64_t thousandths = 0;
+  if (power == std::string_view::npos || (unit.size() > 1 && unit.substr(1) != "B" && unit.substr(1) != "IB") ||
+      !parseScaled(text.substr(0, end), 3, thousandths) || thousandths <= 0 || thousandths > kThousand << 20)
+    throw Error("{} is '{}', which is no size: write it like 512M or 2G", what, text);
+  return static_cast<std::uint64_t>(std::ldexp(shareOf(thousandths, kThousand), 10 * static_cast<int>(power + 1)));
 }
 
 bool parseScaled(std::string_view text, int scale, std::int64_t& result) {

@@ -21,6 +21,9 @@ std::string countOf(std::int64_t count, std::string_view noun);
 /// Reads a number and its unit, such as "1.5s" or "200 us". Throws an Error otherwise.
 Duration parseDuration(std::string_view text);
 
+/// Reads a size such as "512M" or "1.5 GB", in powers of 1,024. Throws an Error that names `what` otherwise.
+std::uint64_t parseBytes(std::string_view text, std::string_view what);
+
 /// `part / whole`, or 0 when there is no whole.
 inline double shareOf(std::int64_t part, std::int64_t whole) {
   return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;

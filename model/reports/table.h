@@ -69,6 +69,12 @@ class TableOf {
     return *this;
   }
 
+  /// A column for programs only.
+  template <class Get>
+  TableOf& field(std::string key, Get get) {
+    return column(std::move(key), "", Unit::Text, std::move(get));
+  }
+
   TableOf& evidence(std::function<std::optional<EventRef>(const Row&)> find) {
     table_.evidence = [rows = rows_, find = std::move(find)](std::size_t row) { return find((*rows)[row]); };
     return *this;

@@ -1,108 +1,139 @@
 #include "model/trace/chunk.h"
 
-#include <algorithm>
 #include <array>
 
 namespace kernlane {
+namespace {
 
-Chunk::Chunk(std::span<const Event> events)
-    : starts_(events.size()),
-      durations_(events.size()),
-      descriptors_(events.size()),
-      correlations_(events.size()),
-      blockStarts_((events.size() + kBlock - 1) / kBlock),
-      blocks_(blockStarts_.size()) {
-  Duration longestInBlock = 0;
-  for (std::size_t i = 0; i < events.size(); ++i) {
-    const Event& event = events[i];
-    starts_[i] = event.start;
-    descriptors_[i] = event.descriptor;
-    correlations_[i] = event.correlation;
-    durations_[i] = static_cast<std::uint32_t>(event.duration);
-    if (event.duration >= kLong) {
-      durations_[i] = kLong | static_cast<std::uint32_t>(longDurations_.size());
-      longDurations_.push_back(event.duration);
-    }
-    Block& block = blocks_[i / kBlock];
-    if (i % kBlock == 0) {
-      blockStarts_[i / kBlock] = event.start;
-      block.busyBefore = busy_;
-      longestInBlock = -1;
-    }
-    if (event.duration > longestInBlock) {
-      longestInBlock = event.duration;
-      block.longest = static_cast<std::uint32_t>(i);
-      block.longestDuration = durations_[i];
-    }
-    busy_ += event.duration;
-    if (event.correlation != 0) lowestCorrelation_ = std::min(lowestCorrelation_, event.correlation);
-    highestCorrelation_ = std::max(highestCorrelation_, event.correlation);
+/// What a thread used last, so that going through a chunk takes no lock. Chunks that are in use together were made
+/// together, and so have keys that lie close.
+template <class Content>
+struct Pin {
+  static constexpr std::size_t kCount = 256;
+
+  std::uint64_t key = 0;
+  std::shared_ptr<const Content> content;
+
+  static Pin& forKey(std::uint64_t key) {
+    static thread_local std::array<Pin, kCount> pins;
+    return pins[key % kCount];
   }
-  correlationsAscend_ = std::ranges::is_sorted(correlations_);
+};
+
+template <class Item>
+std::string_view bytesOf(const std::vector<Item>& items) {
+  return {reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item)};
+}
+
+template <class Item>
+std::vector<Item> itemsIn(std::string_view bytes) {
+  std::vector<Item> items(bytes.size() / sizeof(Item));
+  bytes.copy(reinterpret_cast<char*>(items.data()), items.size() * sizeof(Item));
+  return items;
+}
+
+}  // namespace
+
+Chunk::Chunk(std::span<const Event> events, const std::shared_ptr<paging::PageFile>& file) {
+  Lump& whole = summary_.whole = {{events.front().start, events.back().end()}, 0, events.front()};
+  summary_.size = static_cast<std::uint32_t>(events.size());
+  for (std::size_t first = 0; first < events.size(); first += kInLump) {
+    const std::size_t end = std::min(first + kInLump, events.size());
+    Lump lump{{events[first].start, events[end - 1].end()}, 0, events[first], first};
+    for (std::size_t i = first; i < end; ++i) {
+      const Event& event = events[i];
+      lump.busy += event.duration;
+      if (event.duration > lump.longest.duration) std::tie(lump.longest, lump.longestAt) = std::pair(event, i);
+      summary_.lowestCorrelation =
+          std::min(summary_.lowestCorrelation, event.correlation != 0 ? event.correlation : UINT32_MAX);
+      summary_.highestCorrelation = std::max(summary_.highestCorrelation, event.correlation);
+    }
+    whole.busy += lump.busy;
+    if (lump.longest.duration > whole.longest.duration)
+      std::tie(whole.longest, whole.longestAt) = std::tie(lump.longest, lump.longestAt);
+    digest_.lumps.push_back(lump);
+  }
+  summary_.correlationsAscend = std::ranges::is_sorted(events, {}, &Event::correlation);
   tally(events);
+
+  if (file) room_ = paging::Reservation(Columns::bytesFor(events.size()));
+  if (!file || room_) {
+    columns_ = Columns(events);
+    return;
+  }
+  write(events, *file, summary_);
+  digest_ = {};
+  file_ = file;
+  key_ = paging::newKey();
+}
+
+void Chunk::write(std::span<const Event> events, paging::PageFile& file, Summary& summary) const {
+  summary.columns = file.append(Columns::pack(events));
+  summary.digest = file.append(std::string(bytesOf(digest().lumps)).append(bytesOf(digest().tallies)));
+}
+
+Chunk::Summary Chunk::savedIn(paging::PageFile& file) const {
+  Summary summary = summary_;
+  if (file_.get() == &file) return summary;
+  std::vector<Event> events(size());
+  for (std::size_t i = 0; i < size(); ++i) events[i] = (*this)[i];
+  write(events, file, summary);
+  return summary;
+}
+
+const Columns& Chunk::pagedColumns() const {
+  Pin<Columns>& pin = Pin<Columns>::forKey(key_);
+  if (pin.key == key_) [[likely]]
+    return *pin.content;
+  pin = {key_, std::static_pointer_cast<const Columns>(paging::fetch(2 * key_, [this] {
+           return paging::Page{std::make_shared<Columns>(file_->read(summary_.columns), size(), whole().span.begin),
+                               Columns::bytesFor(size())};
+         }))};
+  return *pin.content;
+}
+
+const Chunk::Digest& Chunk::pagedDigest() const {
+  Pin<Digest>& pin = Pin<Digest>::forKey(key_);
+  if (pin.key == key_) return *pin.content;
+  pin = {key_, std::static_pointer_cast<const Digest>(paging::fetch(2 * key_ + 1, [this] {
+           const std::string stored = file_->read(summary_.digest);
+           const std::string_view bytes = stored;
+           const std::size_t lumps = (size() + kInLump - 1) / kInLump * sizeof(Lump);
+           return paging::Page{std::make_shared<Digest>(
+                                   Digest{itemsIn<Lump>(bytes.substr(0, lumps)), itemsIn<Total>(bytes.substr(lumps))}),
+                               bytes.size()};
+         }))};
+  return *pin.content;
 }
 
 IndexRange Chunk::mayHaveCorrelationsIn(std::uint32_t low, std::uint32_t high) const {
-  if (low > highestCorrelation_ || high < lowestCorrelation_) return {};
-  if (!correlationsAscend_) return {0, size()};
-  return {static_cast<std::size_t>(std::ranges::lower_bound(correlations_, low) - correlations_.begin()),
-          static_cast<std::size_t>(std::ranges::upper_bound(correlations_, high) - correlations_.begin())};
+  if (low > summary_.highestCorrelation || high < summary_.lowestCorrelation) return {};
+  if (!summary_.correlationsAscend) return {0, size()};
+  const std::span<const std::uint32_t> ids = columns().correlations();
+  return {static_cast<std::size_t>(std::ranges::lower_bound(ids, low) - ids.begin()),
+          static_cast<std::size_t>(std::ranges::upper_bound(ids, high) - ids.begin())};
 }
 
 void Chunk::tally(std::span<const Event> events) {
   constexpr std::size_t kMaxTallies = 192;
   constexpr std::size_t kSlots = 1024;
   std::array<std::uint8_t, kSlots> positions{};  // open addressing; 0 is free
+  std::vector<Total>& tallies = digest_.tallies;
   for (const Event& event : events) {
     std::size_t slot = indexOf(event.descriptor) % kSlots;
-    while (positions[slot] != 0 && tallies_[positions[slot] - 1].first != event.descriptor) slot = (slot + 1) % kSlots;
+    while (positions[slot] != 0 && tallies[positions[slot] - 1].descriptor != event.descriptor)
+      slot = (slot + 1) % kSlots;
     if (positions[slot] == 0) {
-      if (tallies_.size() == kMaxTallies) {
-        tallies_.clear();
+      if (tallies.size() == kMaxTallies) {
+        tallies.clear();
         break;
       }
-      tallies_.emplace_back(event.descriptor, Tally());
-      positions[slot] = static_cast<std::uint8_t>(tallies_.size());
+      tallies.push_back({event.descriptor});
+      positions[slot] = static_cast<std::uint8_t>(tallies.size());
     }
-    tallies_[positions[slot] - 1].second.add(event.duration);
+    tallies[positions[slot] - 1].tally.add(event.duration);
   }
-  tallies_.shrink_to_fit();
-}
-
-std::size_t Chunk::countBefore(Time time) const {
-  const std::size_t blocksBefore = std::ranges::lower_bound(blockStarts_, time) - blockStarts_.begin();
-  if (blocksBefore == 0) return 0;
-  std::size_t count = (blocksBefore - 1) * kBlock;
-  for (std::size_t i = count, end = std::min(i + kBlock, size()); i < end; ++i) count += starts_[i] < time ? 1 : 0;
-  return count;
-}
-
-Duration Chunk::busyIn(std::size_t count) const {
-  if (count == size()) return busy_;
-  Duration busy = blocks_[count / kBlock].busyBefore;
-  for (std::size_t i = count - count % kBlock; i < count; ++i) busy += duration(i);
-  return busy;
-}
-
-std::size_t Chunk::longestIn(std::size_t first, std::size_t last) const {
-  std::size_t best = first;
-  Duration bestDuration = -1;
-  const auto consider = [&](std::size_t i, Duration length) {
-    if (length <= bestDuration) return;
-    best = i;
-    bestDuration = length;
-  };
-  for (std::size_t i = first; i < last;) {
-    const Block& block = blocks_[i / kBlock];
-    const std::size_t stop = std::min(last, (i / kBlock + 1) * kBlock);
-    if (block.longest >= i && block.longest < stop) {
-      consider(block.longest, expand(block.longestDuration));
-    } else if (expand(block.longestDuration) > bestDuration) {
-      for (; i < stop; ++i) consider(i, duration(i));
-    }
-    i = stop;
-  }
-  return best;
+  tallies.shrink_to_fit();
 }
 
 }  // namespace kernlane

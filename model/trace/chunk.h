@@ -3,7 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "model/records/event.h"
+#include "model/paging/budget.h"
+#include "model/paging/page_file.h"
+#include "model/trace/columns.h"
 
 namespace kernlane {
 
@@ -32,72 +34,87 @@ struct Tally {
   }
 };
 
-/// A sealed run of one lane's events, as columns of 20 bytes an event, with an index over blocks of 32.
+/// Some neighbouring events as one, for a picture in which they are too small to tell apart.
+struct Lump {
+  TimeRange span;
+  Duration busy = 0;
+  Event longest;
+  std::size_t longestAt = 0;  ///< In its chunk. Of equals, the first.
+};
+
+/// A sealed run of one lane's events. If the memory budget has no room for them, only a summary stays, and the rest is
+/// read back as it is needed, which may throw paging::Damaged. The spans that it gives last until the thread next uses
+/// the same part of another chunk.
 class Chunk {
  public:
   static constexpr std::size_t kCapacity = 4096;
-  static constexpr std::size_t kBlock = 32;
+  static constexpr std::size_t kInLump = 256;
 
-  /// `events` are sorted, do not overlap, and number from 1 to kCapacity.
-  explicit Chunk(std::span<const Event> events);
+  /// All that an index holds of it.
+  struct Summary {
+    Lump whole;
+    std::uint32_t size = 0;
+    std::uint32_t lowestCorrelation = UINT32_MAX;
+    std::uint32_t highestCorrelation = 0;
+    bool correlationsAscend = false;
+    paging::PageFile::Place columns;
+    paging::PageFile::Place digest;
+  };
 
-  std::size_t size() const { return starts_.size(); }
-  Time start(std::size_t i) const { return starts_[i]; }
-  Duration duration(std::size_t i) const { return expand(durations_[i]); }
-  DescriptorId descriptor(std::size_t i) const { return descriptors_[i]; }
-  Event operator[](std::size_t i) const { return {starts_[i], duration(i), descriptors_[i], correlations_[i]}; }
+  /// `events` are sorted, do not overlap, and number from 1 to kCapacity. With no file, they stay in memory.
+  explicit Chunk(std::span<const Event> events, const std::shared_ptr<paging::PageFile>& file = nullptr);
+  Chunk(const Summary& summary, std::shared_ptr<paging::PageFile> file)
+      : key_(paging::newKey()), summary_(summary), file_(std::move(file)) {}
+  /// Puts it in `file`, unless it is there.
+  Summary savedIn(paging::PageFile& file) const;
 
-  void prefetch(std::size_t i) const {
-    __builtin_prefetch(&starts_[i]);
-    __builtin_prefetch(&durations_[i]);
-    __builtin_prefetch(&descriptors_[i]);
-  }
+  std::size_t size() const { return summary_.size; }
+  const Lump& whole() const { return summary_.whole; }
+  Time start(std::size_t i) const { return i == 0 ? whole().span.begin : columns().start(i); }
+  Duration duration(std::size_t i) const { return columns().duration(i); }
+  DescriptorId descriptor(std::size_t i) const { return columns().descriptor(i); }
+  Event operator[](std::size_t i) const { return columns()[i]; }
+  const Columns& columns() const { return key_ == 0 ? columns_ : pagedColumns(); }
 
   /// The number of events that start before `time`.
-  std::size_t countBefore(Time time) const;
+  std::size_t countBefore(Time time) const { return time > whole().span.end ? size() : columns().countBefore(time); }
   /// The summed durations of the first `count` events.
-  Duration busyIn(std::size_t count) const;
-  /// The first of the longest events in [first, last), which must not be empty.
-  std::size_t longestIn(std::size_t first, std::size_t last) const;
+  Duration busyIn(std::size_t count) const { return count == size() ? whole().busy : columns().busyIn(count); }
 
-  std::span<const std::uint32_t> correlations() const { return correlations_; }
   /// The lowest and highest ids other than 0. The first is the greater if there are none.
   std::pair<std::uint32_t, std::uint32_t> correlationBounds() const {
-    return {lowestCorrelation_, highestCorrelation_};
+    return {summary_.lowestCorrelation, summary_.highestCorrelation};
   }
   /// No event outside these positions has an id from `low` to `high`.
   IndexRange mayHaveCorrelationsIn(std::uint32_t low, std::uint32_t high) const;
 
-  /// Totals by descriptor. Empty when so many differ that the list would be no quicker than the events.
-  std::span<const std::pair<DescriptorId, Tally>> tallies() const { return tallies_; }
+  struct Total {
+    DescriptorId descriptor{};
+    Tally tally;
+  };
+  /// Empty when so many descriptors differ that the list would be no quicker than the events.
+  std::span<const Total> tallies() const { return digest().tallies; }
+  /// Each of kInLump events, but for the last.
+  std::span<const Lump> lumps() const { return digest().lumps; }
 
  private:
-  /// A stored duration with this bit set is a position in `longDurations_`.
-  static constexpr std::uint32_t kLong = 1U << 31;
-
-  struct Block {
-    Duration busyBefore = 0;
-    std::uint32_t longestDuration = 0;
-    std::uint32_t longest = 0;
+  struct Digest {
+    std::vector<Lump> lumps;
+    std::vector<Total> tallies;
   };
 
-  Duration expand(std::uint32_t stored) const {
-    return (stored & kLong) != 0 ? longDurations_[stored ^ kLong] : stored;
-  }
+  const Digest& digest() const { return key_ == 0 ? digest_ : pagedDigest(); }
+  const Columns& pagedColumns() const;
+  const Digest& pagedDigest() const;
   void tally(std::span<const Event> events);
+  void write(std::span<const Event> events, paging::PageFile& file, Summary& summary) const;
 
-  std::vector<Time> starts_;
-  std::vector<std::uint32_t> durations_;
-  std::vector<Duration> longDurations_;
-  std::vector<DescriptorId> descriptors_;
-  std::vector<std::uint32_t> correlations_;
-  std::vector<Time> blockStarts_;
-  std::vector<Block> blocks_;
-  std::vector<std::pair<DescriptorId, Tally>> tallies_;
-  Duration busy_ = 0;
-  std::uint32_t lowestCorrelation_ = UINT32_MAX;
-  std::uint32_t highestCorrelation_ = 0;
-  bool correlationsAscend_ = false;
+  std::uint64_t key_ = 0;  ///< Among the pages; 0 if it is in memory.
+  Columns columns_;
+  Summary summary_;
+  Digest digest_;
+  std::shared_ptr<paging::PageFile> file_;
+  paging::Reservation room_;
 };
 
 }  // namespace kernlane

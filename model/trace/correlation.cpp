@@ -12,13 +12,14 @@ namespace {
 constexpr std::uint32_t kNoEntry = UINT32_MAX;
 constexpr int kPageBits = 12;
 /// Chunks are listed by the shelves of ids that they reach, so that a page need not look through all of them.
-constexpr int kShelfBits = 22;
-/// Enough for the ids of several processes, and for work that runs long after its launch.
-constexpr std::size_t kPagesKept = 61;
+constexpr int kShelfBits = 20;
+/// Among all processes: enough for work that runs long after its launch.
+constexpr std::size_t kPagesKept = 64;
+constexpr std::size_t kLeastPagesKept = 4;
 
 }  // namespace
 
-Correlation::Correlation(const Trace& trace) : trace_(trace), ids_(trace.catalog.processes.size()), pages_(kPagesKept) {
+Correlation::Correlation(const Trace& trace) : trace_(trace), ids_(trace.catalog.processes.size()) {
   struct Use {
     std::uint64_t events = 0;
     std::uint32_t lowest = UINT32_MAX;
@@ -47,23 +48,27 @@ Correlation::Correlation(const Trace& trace) : trace_(trace), ids_(trace.catalog
     const auto [events, lowest, highest] = uses[process];
     const auto spacing = static_cast<int>(events == 0 ? 0 : std::bit_width((highest - lowest) / events / 2));
     ids_[process].bucketShift = std::min(spacing, kShelfBits - kPageBits);
+    ids_[process].pageBits = std::min(static_cast<int>(std::bit_width(events)), kPageBits);
   }
 }
 
 const Correlation::Page& Correlation::pageOf(ProcessId process, std::uint32_t id) {
   Ids& ids = ids_[process];
-  const int shift = ids.bucketShift + kPageBits;
-  const std::uint64_t key = indexOf(process) << 32 | id >> shift;
-  Page& page = pages_[key % kPagesKept];
+  const int shift = ids.bucketShift + ids.pageBits;
+  const std::uint64_t key = id >> shift;
+  if (ids.pages.empty()) ids.pages.resize(std::bit_floor(std::max(kPagesKept / ids_.size(), kLeastPagesKept)));
+  Page& page = ids.pages[key & (ids.pages.size() - 1)];
   if (page.key == key) return page;
   page.key = key;
-  page.buckets.assign(1 << kPageBits, kNoEntry);
+  page.buckets.assign(1 << ids.pageBits, kNoEntry);
   page.entries.clear();
   const std::uint32_t base = id >> shift << shift;
   const std::uint32_t top = base + ((1U << shift) - 1);
   for (const auto& [chunk, first, holdsCalls] : ids.partsByShelf[id >> kShelfBits]) {
-    const std::span<const std::uint32_t> all = chunk->correlations();
-    for (auto [i, last] = chunk->mayHaveCorrelationsIn(base, top); i < last; ++i) {
+    const IndexRange some = chunk->mayHaveCorrelationsIn(base, top);
+    if (some.empty()) continue;
+    const std::span<const std::uint32_t> all = chunk->columns().correlations();
+    for (std::size_t i = some.first; i < some.last; ++i) {
       if (all[i] < base || all[i] > top) continue;
       std::uint32_t& bucket = page.buckets[(all[i] - base) >> ids.bucketShift];
       page.entries.push_back(
@@ -79,7 +84,7 @@ template <class Visit>
 void Correlation::forEachWith(ProcessId process, std::uint32_t id, Visit visit) {
   if (id == 0) return;
   const Page& page = pageOf(process, id);
-  std::uint32_t at = page.buckets[id >> ids_[process].bucketShift & ((1 << kPageBits) - 1)];
+  std::uint32_t at = page.buckets[id >> ids_[process].bucketShift & (page.buckets.size() - 1)];
   for (; at != kNoEntry; at = page.entries[at].next) {
     if (page.entries[at].id == id && !visit(page.entries[at])) return;
   }

@@ -52,7 +52,9 @@ class Correlation {
   struct Ids {
     int bucketShift = 0;  ///< Sparse ids share buckets, so that pages are about equally full.
     bool hasNestedCalls = false;
+    int pageBits = 0;  ///< A process with few ids has small pages.
     std::unordered_map<std::uint32_t, std::vector<Part>> partsByShelf;
+    std::vector<Page> pages;
   };
 
   const Page& pageOf(ProcessId process, std::uint32_t id);
@@ -62,7 +64,6 @@ class Correlation {
 
   const Trace& trace_;
   IdVector<ProcessId, Ids> ids_;
-  std::vector<Page> pages_;
   std::vector<EventRef> issued_;
 };
 

@@ -4,7 +4,7 @@ namespace kernlane {
 
 bool mayHoldAny(const Chunk& chunk, const DescriptorSet& wanted) {
   return chunk.tallies().empty() ||
-         std::ranges::any_of(chunk.tallies(), [&](const auto& entry) { return wanted[entry.first] != 0; });
+         std::ranges::any_of(chunk.tallies(), [&](const auto& entry) { return wanted[entry.descriptor] != 0; });
 }
 
 EventSet::EventSet(const Trace& trace, const std::function<bool(std::string_view)>& matches) {
@@ -39,7 +39,7 @@ bool EventSet::has(const Event& event) const {
 
 std::int64_t countMatches(const Trace& trace, const EventSet& wanted) {
   const auto isSettled = [&](const auto& entry) {
-    return wanted.hasAll(entry.first) || wanted.some()[entry.first] == 0;
+    return wanted.hasAll(entry.descriptor) || wanted.some()[entry.descriptor] == 0;
   };
   std::int64_t count = 0;
   for (const Track& track : trace.tracks) {

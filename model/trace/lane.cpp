@@ -20,7 +20,7 @@ IndexRange Lane::within(TimeRange range) const {
 Duration Lane::busyIn(std::size_t count) const {
   if (count == 0) return 0;
   const std::size_t chunk = (count - 1) / Chunk::kCapacity;
-  return index_[chunk].busyBefore + chunks_[chunk]->busyIn(count - chunk * Chunk::kCapacity);
+  return busyBefore_[chunk] + chunks_[chunk]->busyIn(count - chunk * Chunk::kCapacity);
 }
 
 Duration Lane::busyTime(TimeRange range, IndexRange shown) const {
@@ -33,11 +33,11 @@ std::size_t Lane::longestIn(IndexRange positions) const {
   std::size_t best = positions.first;
   Duration bestDuration = -1;
   forEachChunk(positions, [&](const Chunk& chunk, std::size_t base, IndexRange part) {
-    const ChunkIndex& whole = index_[base / Chunk::kCapacity];
-    if (whole.longestDuration <= bestDuration) return;
-    const bool hasLongest = whole.longest >= part.first && whole.longest < part.last;
-    const std::size_t longest = hasLongest ? whole.longest : chunk.longestIn(part.first, part.last);
-    const Duration duration = hasLongest ? whole.longestDuration : chunk.duration(longest);
+    const Lump& whole = chunk.whole();
+    if (whole.longest.duration <= bestDuration) return;
+    const bool hasLongest = whole.longestAt >= part.first && whole.longestAt < part.last;
+    const std::size_t longest = hasLongest ? whole.longestAt : chunk.columns().longestIn(part.first, part.last);
+    const Duration duration = hasLongest ? whole.longest.duration : chunk.duration(longest);
     if (duration <= bestDuration) return;
     best = base + longest;
     bestDuration = duration;
@@ -46,8 +46,7 @@ std::size_t Lane::longestIn(IndexRange positions) const {
 }
 
 void Lane::append(std::shared_ptr<const Chunk> chunk) {
-  const std::size_t longest = chunk->longestIn(0, chunk->size());
-  index_.push_back({busyIn(size_), chunk->duration(longest), longest});
+  busyBefore_.push_back(busyIn(size_));
   chunkStarts_.push_back(chunk->start(0));
   size_ += chunk->size();
   chunks_.push_back(std::move(chunk));
@@ -57,11 +56,11 @@ void Lane::dropLastChunk() {
   size_ -= chunks_.back()->size();
   chunks_.pop_back();
   chunkStarts_.pop_back();
-  index_.pop_back();
+  busyBefore_.pop_back();
 }
 
 void LaneBuilder::seal() {
-  sealed_.append(std::make_shared<const Chunk>(tail_));
+  sealed_.append(std::make_shared<const Chunk>(tail_, file_));
   tail_.clear();
 }
 

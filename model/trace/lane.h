@@ -16,8 +16,9 @@ class Lane {
   /// The same for one who reads many lanes in turn, each in order: more than a processor's own read-ahead follows.
   Event inTurn(std::size_t i) const {
     constexpr std::size_t kAhead = 16;
-    if (i + kAhead < size_) chunks_[(i + kAhead) / Chunk::kCapacity]->prefetch((i + kAhead) % Chunk::kCapacity);
-    return (*this)[i];
+    const Columns& columns = chunks_[i / Chunk::kCapacity]->columns();
+    if (i % Chunk::kCapacity + kAhead < columns.size()) columns.prefetch(i % Chunk::kCapacity + kAhead);
+    return columns[i % Chunk::kCapacity];
   }
   IndexRange whole() const { return {0, size_}; }
 
@@ -51,29 +52,30 @@ class Lane {
     }
   }
 
+  /// From its first event's start to its last one's end. It must have some.
+  TimeRange span() const { return {chunks_.front()->whole().span.begin, chunks_.back()->whole().span.end}; }
+  /// Every chunk but the last must be full.
+  void append(std::shared_ptr<const Chunk> chunk);
+
  private:
   friend class LaneBuilder;
 
-  struct ChunkIndex {
-    Duration busyBefore = 0;
-    Duration longestDuration = 0;
-    std::size_t longest = 0;
-  };
-
-  /// Every chunk but the last must be full.
-  void append(std::shared_ptr<const Chunk> chunk);
   void dropLastChunk();
   Duration busyIn(std::size_t count) const;
 
   std::vector<std::shared_ptr<const Chunk>> chunks_;
   std::vector<Time> chunkStarts_;
-  std::vector<ChunkIndex> index_;
+  std::vector<Duration> busyBefore_;
   std::size_t size_ = 0;
 };
 
 /// Appends to a lane, sealing each chunk as it fills.
 class LaneBuilder {
  public:
+  /// `file` takes the chunks for which memory has no room.
+  explicit LaneBuilder(std::shared_ptr<paging::PageFile> file) : file_(std::move(file)) {}
+  LaneBuilder() : LaneBuilder(std::make_shared<paging::PageFile>()) {}
+
   /// When the last event ends: the next may start then or later.
   Time freeFrom() const { return freeFrom_; }
   bool empty() const { return tail_.empty() && sealed_.size() == 0; }
@@ -94,6 +96,7 @@ class LaneBuilder {
  private:
   void seal();
 
+  std::shared_ptr<paging::PageFile> file_;
   Lane sealed_;
   std::vector<Event> tail_;
   Time freeFrom_ = kNoTime;

@@ -14,7 +14,7 @@ std::size_t Track::eventCount() const {
 
 TimeRange Track::span() const {
   TimeRange span = TimeRange::none();
-  for (const Lane& lane : lanes) span.cover({lane[0].start, lane[lane.size() - 1].end()});
+  for (const Lane& lane : lanes) span.cover(lane.span());
   return span;
 }
 

@@ -63,6 +63,7 @@ struct Source {
   TimeRange span = TimeRange::none();
   ProcessId firstProcess{};  ///< Its others follow, up to the next file's first.
   bool isOutline = false;    ///< Only its communication was kept.
+  Duration moved = 0;        ///< For an outline: how far its clock was moved to line up with the others.
 };
 
 /// A snapshot of a timeline. It is shared as a constant, and successive snapshots share their events.

@@ -44,6 +44,12 @@ void identifyGpus(Trace& trace) {
   }
 }
 
+template <class Item>
+const std::vector<Item>& sortBy(std::vector<Item>& items, Time Item::* time) {
+  if (!std::ranges::is_sorted(items, {}, time)) std::ranges::stable_sort(items, {}, time);
+  return items;
+}
+
 /// What one file's tracks cover.
 class Extent {
  public:
@@ -83,7 +89,8 @@ Source& TraceBuilder::beginSource(std::string path, std::string format) {
 }
 
 void TraceBuilder::growTracks() {
-  while (tracks_.size() < catalog_.tracks.size()) tracks_.push_back({.source = sources_.size() - 1});
+  while (tracks_.size() < catalog_.tracks.size())
+    tracks_.push_back({.events = TrackBuilder(pages_), .source = sources_.size() - 1});
 }
 
 void TraceBuilder::add(TrackId track, const Event& event) {
@@ -91,12 +98,6 @@ void TraceBuilder::add(TrackId track, const Event& event) {
   if (!isValidTime(event.start) || event.duration < 0 || event.duration > kYear || !isValidTime(event.end())) {
     ++impossibleTimes_.back();
     return;
-  }
-  if (!wanted_.shows(event.span())) return;
-  if (--room_ < 0) {
-    TooManyEvents error;
-    error.fitted = snapshot()->span;
-    throw error;
   }
   if (indexOf(track) >= tracks_.size()) growTracks();
   tracks_[track].events.add(event);
@@ -111,18 +112,18 @@ void TraceBuilder::add(TrackId track, const Sample& sample) {
 
 void TraceBuilder::add(TrackId track, const Argument& argument) {
   if (indexOf(track) >= tracks_.size()) growTracks();
-  if (isValidTime(argument.start) && argument.start < wanted_.end) tracks_[track].arguments.push_back(argument);
+  if (isValidTime(argument.start)) tracks_[track].arguments.push_back(argument);
 }
 
 void TraceBuilder::add(TrackId track, const Exchange& exchange) {
   if (indexOf(track) >= tracks_.size()) growTracks();
-  if (isValidTime(exchange.start) && exchange.start < wanted_.end) tracks_[track].exchanges.push_back(exchange);
+  if (isValidTime(exchange.start)) tracks_[track].exchanges.push_back(exchange);
 }
 
 void TraceBuilder::add(const Edge& edge) {
   if (!isValidTime(edge.from.time) || !isValidTime(edge.to.time)) {
     ++impossibleTimes_.back();
-  } else if (wanted_.contains(edge.to.time)) {
+  } else {
     edges_.push_back(edge);
   }
 }
@@ -162,11 +163,14 @@ void TraceBuilder::shiftProcess(ProcessId process, const Offset& offset) {
     move(thread.end);
   }
   shiftTracks([=](const TrackKey& key) { return key.process == process; }, offset);
+  Source& source = sourceOf(process);
+  if (!source.isOutline || source.span.empty() || source.moved != 0) return;
+  source.moved = offset(source.span.begin);
+  move(source.span.begin);
+  move(source.span.end);
 }
 
-void TraceBuilder::warnAbout(ProcessId process, std::string warning) {
-  std::ranges::upper_bound(sources_, process, {}, &Source::firstProcess)[-1].run.warn(std::move(warning));
-}
+void TraceBuilder::warnAbout(ProcessId process, std::string warning) { sourceOf(process).run.warn(std::move(warning)); }
 
 void TraceBuilder::nameNewDescriptors() {
   while (nameIds_.size() < catalog_.descriptors.size()) {
@@ -185,13 +189,12 @@ void TraceBuilder::nameNewDescriptors() {
   }
 }
 
-TracePtr TraceBuilder::snapshot() {
+TracePtr TraceBuilder::snapshot(bool isWhole) {
   growTracks();
   nameNewDescriptors();
   auto trace = std::make_shared<Trace>();
   trace->catalog = static_cast<const Catalog&>(catalog_);
-  trace->syncs = syncs_;
-  trace->edges = edges_;
+  if (isWhole) std::tie(trace->syncs, trace->edges) = std::tie(syncs_, edges_);
   trace->sources = sources_;
   trace->names = names_;
   trace->nameIds = nameIds_;
@@ -201,13 +204,12 @@ TracePtr TraceBuilder::snapshot() {
   trace->tracksByThread.resize(catalog_.threads.size());
   std::vector<Extent> extents(sources_.size());
   for (PendingTrack& pending : tracks_) {
-    if (!std::ranges::is_sorted(pending.samples, {}, &Sample::time)) {
-      std::ranges::stable_sort(pending.samples, {}, &Sample::time);
+    sortBy(pending.samples, &Sample::time);
+    Track& track = trace->tracks.emplace_back(pending.events.snapshot(), pending.samples);
+    if (isWhole) {
+      track.arguments = sortBy(pending.arguments, &Argument::start);
+      track.exchanges = sortBy(pending.exchanges, &Exchange::start);
     }
-    std::ranges::stable_sort(pending.arguments, {}, &Argument::start);
-    std::ranges::stable_sort(pending.exchanges, {}, &Exchange::start);
-    const Track& track =
-        trace->tracks.emplace_back(pending.events.snapshot(), pending.samples, pending.arguments, pending.exchanges);
     Source& source = trace->sources[pending.source];
     source.events += static_cast<std::int64_t>(track.eventCount());
     const auto id = static_cast<TrackId>(trace->tracks.size() - 1);
@@ -222,7 +224,8 @@ TracePtr TraceBuilder::snapshot() {
   }
   TimeRange span = TimeRange::none();
   for (std::size_t i = 0; i < sources_.size(); ++i) {
-    span.cover(trace->sources[i].span = extents[i].span());
+    if (!sources_[i].isOutline) trace->sources[i].span = extents[i].span();
+    span.cover(trace->sources[i].span);
     if (impossibleTimes_[i] == 0) continue;
     trace->sources[i].run.warn(
         fmt::format("{} with missing or impossible times left out.", countOf(impossibleTimes_[i], "record")));

@@ -9,20 +9,9 @@
 
 namespace kernlane {
 
-/// Thrown when a trace would not fit in memory. A part of it may.
-struct TooManyEvents : std::exception {
-  TimeRange fitted;  ///< The span of the events that had been added by then.
-  const char* what() const noexcept override { return "the trace is too large for this machine's memory"; }
-};
-
 /// The only writer of traces. Importers add events in any order; it sorts them, assigns lanes and counts faults.
 class TraceBuilder {
  public:
-  /// Keeps only the events that `wanted` shows, and throws TooManyEvents past `eventLimit` of them.
-  explicit TraceBuilder(TimeRange wanted = TimeRange::all(), std::int64_t eventLimit = INT64_MAX)
-      : wanted_(wanted), room_(eventLimit) {}
-
-  TimeRange wanted() const { return wanted_; }
   CatalogBuilder& catalog() { return catalog_; }
 
   /// What is added from here on comes from this file.
@@ -51,8 +40,12 @@ class TraceBuilder {
   /// Adds a warning to the file that a process came from.
   void warnAbout(ProcessId process, std::string warning);
 
-  /// Costs little however many events there are, so it may be called while a file is still being read.
-  TracePtr snapshot();
+  TracePtr snapshot() { return snapshot(true); }
+  /// Has only what a picture needs, and so costs little while a large file is still being read.
+  TracePtr preview() { return snapshot(false); }
+
+  /// Open if any events are on disk.
+  paging::PageFile& pages() { return *pages_; }
 
  private:
   struct PendingTrack {
@@ -63,12 +56,15 @@ class TraceBuilder {
     std::size_t source = 0;
   };
 
+  TracePtr snapshot(bool isWhole);
+  Source& sourceOf(ProcessId process) {
+    return std::ranges::upper_bound(sources_, process, {}, &Source::firstProcess)[-1];
+  }
   void growTracks();
   void shiftTracks(const std::function<bool(const TrackKey&)>& isMoved, const Offset& offset);
   void nameNewDescriptors();
 
-  TimeRange wanted_;
-  std::int64_t room_;
+  std::shared_ptr<paging::PageFile> pages_ = std::make_shared<paging::PageFile>(true);
   CatalogBuilder catalog_;
   IdVector<TrackId, PendingTrack> tracks_;
   std::vector<SyncRecord> syncs_;

@@ -20,7 +20,7 @@ void TrackBuilder::place(const Event& event) {
   if (lanes_.size() == kMaxLanes) {
     ++overflow_;
   } else {
-    lanes_.emplace_back().append(event);
+    lanes_.emplace_back(file_).append(event);
   }
 }
 

@@ -14,6 +14,10 @@ class TrackBuilder {
  public:
   static constexpr std::size_t kMaxLanes = 4096;
 
+  /// `file` takes the chunks for which memory has no room.
+  explicit TrackBuilder(std::shared_ptr<paging::PageFile> file) : file_(std::move(file)) {}
+  TrackBuilder() : TrackBuilder(std::make_shared<paging::PageFile>()) {}
+
   void add(const Event& event) {
     if (waiting_.empty() && !startsBefore(event, last_)) {
       place(event);
@@ -36,6 +40,7 @@ class TrackBuilder {
   void takeBackFrom(Time time, std::vector<Event>& out);
   void settle();
 
+  std::shared_ptr<paging::PageFile> file_;
   std::vector<LaneBuilder> lanes_;
   std::vector<Event> waiting_;
   Time earliestWaiting_ = kTimeLimit;

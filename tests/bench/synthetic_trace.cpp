@@ -23,11 +23,18 @@ class Job {
     for (std::uint32_t i = 0; i < kThreads; ++i) {
       const ThreadId thread = catalog_.thread({}, 1000 + i);
       catalog_.threads[thread].name = fmt::format("worker {}", i);
-      workers_.push_back({catalog_.threadTrack(TrackKind::Calls, thread),
+      workers_.push_back({catalog_.threadTrack(TrackKind::SystemCalls, thread),
+                          catalog_.threadTrack(TrackKind::Calls, thread),
                           catalog_.threadTrack(TrackKind::Ranges, thread),
                           {catalog_.streamTrack(device, 1, 10 + 2 * i), catalog_.streamTrack(device, 1, 11 + 2 * i)}});
     }
+    const ThreadId loader = catalog_.thread({}, 1000 + kThreads);
+    catalog_.threads[loader].name = "loader";
+    loader_ = catalog_.threadTrack(TrackKind::SystemCalls, loader);
     for (std::uint32_t i = 0; i < kKernels; ++i) {
+      launches_.push_back(
+          catalog_.describe({.name = catalog_.intern("cudaLaunchKernel"),
+                             .stack = calledFromStep(i < kKernels / 2 ? "forward" : "backward", 100 + i)}));
       const char* family = std::array{"gemm", "softmax", "layer_norm", "reduce", "gather", "adam"}[i % 6];
       kernels_.push_back(catalog_.describe({.kind = EventKind::Kernel,
                                             .name = catalog_.intern(fmt::format("{}_{}", family, i / 6)),
@@ -42,11 +49,13 @@ class Job {
 
  private:
   struct Worker {
+    TrackId waits;
     TrackId calls;
     TrackId ranges;
     std::array<TrackId, 2> streams;
     std::array<Time, 2> freeFrom{};
     Time now = kOrigin;
+    std::int64_t steps = 0;
   };
 
   /// Mostly near `usual`, now and then ten times that.
@@ -59,8 +68,14 @@ class Job {
     return catalog_.describe({.kind = kind, .name = catalog_.intern(name)});
   }
 
-  void add(TrackId track, const Event& event) {
-    writer_.add(track, event);
+  StackId calledFromStep(const char* function, std::uint32_t line) {
+    const StringId file = catalog_.intern("synthetic.py");
+    return catalog_.stack(
+        {catalog_.stack({StackId::None, catalog_.intern("step"), file, 10}), catalog_.intern(function), file, line});
+  }
+
+  void add(TrackId track, const Event& event, std::string_view name = {}) {
+    writer_.add(track, event, name);
     ++written_;
   }
 
@@ -77,22 +92,37 @@ class Job {
   }
 
   template <class Body>
-  void range(Worker& worker, const char* name, Body body) {
+  Event range(Worker& worker, std::string_view name, Body body) {
     const Time start = worker.now++;
     body();
-    add(worker.ranges, {start, worker.now++ - start, named(EventKind::Range, name)});
+    const Event event{start, worker.now++ - start, catalog_.describeRange({.kind = EventKind::Range}, name)};
+    add(worker.ranges, event, name);
+    return event;
   }
 
   void burst(Worker& worker, std::uint32_t first) {
     for (std::uint32_t i = 0, count = 40 + random_() % 80; i < count; ++i) {
       const std::uint32_t kernel = first + i % (kKernels / 2);
-      issue(worker, 0, launch_, kernels_[kernel], around((2 + kernel % 6 * 4) * kMicrosecond));
+      issue(worker, 0, launches_[kernel], kernels_[kernel], around((2 + kernel % 6 * 4) * kMicrosecond));
     }
   }
 
+  /// It waits for the loader, and then works on what that gave it.
+  void load(Worker& worker) {
+    const Event wait{worker.now, around(kMillisecond),
+                     catalog_.describe({.kind = EventKind::SystemCall,
+                                        .name = catalog_.intern("pthread_cond_wait"),
+                                        .detail = catalog_.intern("condition variable 1"),
+                                        .stack = calledFromStep("next_batch", 20)})};
+    add(worker.waits, wait);
+    writer_.add(Edge{{loader_, wait.end() - 5 * kMicrosecond}, {worker.waits, wait.end()}});
+    worker.now = wait.end() + around(5 * kMillisecond);
+  }
+
   void step(Worker& worker) {
-    range(worker, "step", [&] {
-      range(worker, "load", [&] { worker.now += around(6 * kMillisecond); });
+    const std::string name = fmt::format("step {}", worker.steps++);
+    const Event whole = range(worker, name, [&] {
+      range(worker, "load", [&] { load(worker); });
       const DescriptorId copy = catalog_.describeTransfer({.kind = EventKind::Memcpy,
                                                            .copy = CopyKind::HostToDevice,
                                                            .source = MemoryKind::Pinned,
@@ -105,6 +135,7 @@ class Job {
            std::max<Duration>(worker.freeFrom[0] - worker.now, 0) + around(3 * kMicrosecond));
       writer_.add({SyncKind::StreamWait, {}, correlation_, catalog_.tracks[worker.streams[0]].stream});
     });
+    writer_.add(worker.ranges, Argument{whole.start, whole.descriptor, catalog_.intern("Payload"), worker.steps}, name);
   }
 
   CatalogBuilder catalog_;
@@ -112,7 +143,8 @@ class Job {
   TraceWriter writer_;
   std::vector<Worker> workers_;
   std::vector<DescriptorId> kernels_;
-  DescriptorId launch_ = named(EventKind::Call, "cudaLaunchKernel");
+  std::vector<DescriptorId> launches_;
+  TrackId loader_{};
   std::mt19937 random_{1};  // NOLINT(bugprone-random-generator-seed): benchmarks must repeat
   std::uint32_t correlation_ = 0;
   std::int64_t written_ = 0;

@@ -98,14 +98,6 @@ TEST(Lanes, OverlappingKernelsAreBothKeptAndEmptyOnesAddNoLane) {
   EXPECT_EQ(Correlation(*trace).linkedTo(*Correlation(*trace).issuerOf({stream})).size(), 3);
 }
 
-TEST(TraceBuilder, StopsAtItsLimitOfEvents) {
-  TraceBuilder builder(TimeRange::all(), 1);
-  builder.beginSource("", "");
-  const TrackId track = builder.catalog().track({TrackKind::Overhead, builder.catalog().processes.add({})});
-  builder.add(track, {1, 1, builder.catalog().describe({})});
-  EXPECT_THROW(builder.add(track, Event{5, 1}), TooManyEvents);
-}
-
 TEST(Units, AreReadAndWrittenExactly) {
   std::int64_t time = 0;
   ASSERT_TRUE(parseScaled("1712195495520833.313", 3, time));

@@ -250,18 +250,6 @@ TEST_F(Window, EveryPublicTraceOpensWithNoPanelBlank) {
   }
 }
 
-TEST_F(Window, ATraceTooLargeForMemoryIsOfferedInPart) {
-  writeSyntheticTrace(scratch / "s.klane", 300'000);
-  open();
-  tab().loader().setEventLimit(200'000);
-  tab().open({QString::fromStdString(scratch / "s.klane")});
-  settle();
-  onNextDialog([](QWidget& dialog) { QTest::keyClick(&dialog, Qt::Key_Return); });
-  QTest::mouseClick(button("Open a Time Range…"), Qt::LeftButton);
-  settle();
-  EXPECT_THAT(session().trace().eventCount(), testing::AllOf(testing::Gt(50'000), testing::Lt(200'000)));
-}
-
 TEST_F(Window, ALoadCanBeCancelledOrItsTabClosed) {
   writeSyntheticTrace(scratch / "s.klane", 2'500'000);
   const QString file = QString::fromStdString(scratch / "s.klane");

@@ -2,7 +2,6 @@
 
 #include <QBoxLayout>
 
-#include "model/records/units.h"
 #include "views/text.h"
 
 namespace kernlane {
@@ -15,10 +14,8 @@ AnalysisPanel::AnalysisPanel(Session& session, Depth depth)
   message_->setAlignment(Qt::AlignCenter);
   layout->addStretch();
   layout->addWidget(message_);
-  layout->addWidget(analyse_, 0, Qt::AlignCenter);
   layout->addStretch();
   addWidget(page);
-  connect(analyse_, &QPushButton::clicked, &session, &Session::requestAnalysis);
 
   connect(&session, &Session::analysisChanged, this, &AnalysisPanel::invalidate);
   say("Working…");
@@ -26,7 +23,6 @@ AnalysisPanel::AnalysisPanel(Session& session, Depth depth)
 
 void AnalysisPanel::say(const QString& message) {
   message_->setText(message);
-  analyse_->hide();
   setCurrentIndex(0);
 }
 
@@ -36,15 +32,8 @@ void AnalysisPanel::invalidate() {
   if (stale_) return say("Working…");
   if (depth_ == Depth::Quick) return refresh();
   if (session_.isGrowing()) return say("This is worked out once the trace is whole.");
-  if (session_.analysesInDepth()) {
-    say("Working…");
-    return refresh();
-  }
-  constexpr std::int64_t kBytesPerEvent = 15;
-  const std::int64_t events = session_.trace().eventCount();
-  say(QString("Analysing %1 takes a while, and about %2 of memory.")
-          .arg(shown(countOf(events, "event")), shown(formatBytes(events * kBytesPerEvent))));
-  analyse_->show();
+  say("Working…");
+  refresh();
 }
 
 /// A tabbed dock that is behind another counts as visible, but is moved out of sight.

@@ -44,7 +44,6 @@ class AnalysisPanel : public QStackedWidget {
   Depth depth_;
   bool stale_ = true;
   QLabel* message_;
-  QPushButton* analyse_ = new QPushButton("Analyse");
   Job job_;
 };
 

@@ -43,7 +43,7 @@ void PropertiesPanel::refresh() {
   }
   layout->addLayout(form);
   layout->addStretch();
-  if (!selected || trace.key(selected->track).kind != TrackKind::Stream || !session_.analysesInDepth()) return;
+  if (!selected || trace.key(selected->track).kind != TrackKind::Stream || session_.isGrowing()) return;
   histogram_.start(
       [analysis = session_.analysis(), name = trace.nameIds[descriptor]](const std::stop_token&) {
         const auto& all = analysis->get<Distributions>().byName;

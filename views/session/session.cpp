@@ -195,11 +195,6 @@ void Session::setFocus(ThreadId thread) {
   if (wanted != scope()) renewAnalysis(wanted);
 }
 
-void Session::requestAnalysis() {
-  analysisRequested_ = true;
-  renewAnalysis(scope());
-}
-
 void Session::replaceAnalysis(Scope scope) {
   stopAnalysis_.request_stop();
   stopAnalysis_ = {};
@@ -212,10 +207,6 @@ void Session::replaceAnalysis(Scope scope) {
 void Session::renewAnalysis(Scope scope) {
   replaceAnalysis(std::move(scope));
   emit analysisChanged();
-}
-
-bool Session::analysesInDepth() const {
-  return !growing_ && (analysisRequested_ || trace_->eventCount() <= kAnalysedUnasked);
 }
 
 void Session::findIssuersIfNeeded() {

@@ -16,9 +16,6 @@ class Session : public QObject {
   Q_OBJECT
 
  public:
-  /// Past this many events, analyses that follow every dependency wait to be asked for.
-  static constexpr std::int64_t kAnalysedUnasked = 50'000'000;
-
   Session();
   ~Session() override { stopAnalysis_.request_stop(); }
 
@@ -60,8 +57,6 @@ class Session : public QObject {
   void setRange(TimeRange range);
   void setFocus(ThreadId thread);
   const std::shared_ptr<const Analysis>& analysis() const { return analysis_; }
-  bool analysesInDepth() const;
-  void requestAnalysis();
   /// Null until it is needed and ready.
   const std::shared_ptr<const IssuingThreads>& issuingThreads() const { return issuers_; }
 
@@ -110,7 +105,6 @@ class Session : public QObject {
   Job arrowsJob_;
   std::shared_ptr<const Analysis> analysis_;
   std::stop_source stopAnalysis_;
-  bool analysisRequested_ = false;
   std::shared_ptr<const IssuingThreads> issuers_;
   Job issuersJob_;
   QString search_;

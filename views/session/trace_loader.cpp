@@ -1,7 +1,5 @@
 #include "views/session/trace_loader.h"
 
-#include <unistd.h>
-
 #include <QFileInfo>
 #include <QThread>
 
@@ -14,8 +12,7 @@
 namespace kernlane {
 namespace {
 
-constexpr std::int64_t kBytesPerEvent = 32;  // 21 stored, and room to look at them
-constexpr int kFollowInterval = 100;         // milliseconds
+constexpr int kFollowInterval = 100;  // milliseconds
 
 TracePtr withAnalyses(TracePtr trace, const QStringList& files) {
   for (const QString& file : files) {
@@ -32,23 +29,10 @@ TracePtr withAnalyses(TracePtr trace, const QStringList& files) {
 
 }  // namespace
 
-TraceLoader::TraceLoader(Session& session)
-    : session_(session), eventLimit_(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / kBytesPerEvent) {}
-
 void TraceLoader::start(const std::function<TracePtr(const std::stop_token&)>& read) {
   busy_ = true;
   job_.start(
-      [this, read](const std::stop_token& stop) {
-        try {
-          return read(stop);
-        } catch (const TooManyEvents& error) {
-          Job::deliver(stop, [this, fitted = error.fitted] {
-            cancel();
-            emit tooLarge(fitted);
-          });
-          throw Cancelled();
-        }
-      },
+      read,
       [this](TracePtr trace) {
         busy_ = false;
         if (trace) session_.setTrace(std::move(trace), false);
@@ -64,7 +48,7 @@ std::function<void(TracePtr)> TraceLoader::previewFor(const std::stop_token& sto
   return [this, stop](const TracePtr& trace) { Job::deliver(stop, [this, trace] { session_.setTrace(trace, true); }); };
 }
 
-void TraceLoader::load(const QStringList& files, TimeRange wanted) {
+void TraceLoader::load(const QStringList& files) {
   std::vector<std::filesystem::path> paths;
   for (const QString& file : files) paths.push_back(pathOf(file));
   session_.changeState([&](ViewState& state) {  // a file that was recorded anew is of another program
@@ -74,14 +58,14 @@ void TraceLoader::load(const QStringList& files, TimeRange wanted) {
   });
   session_.setFocus(ThreadId::None);
   session_.setTrace(std::make_shared<Trace>(), true);
-  start([this, paths, wanted, limit = eventLimit_, analyses = session_.state().analyses](const std::stop_token& stop) {
+  start([this, paths, analyses = session_.state().analyses](const std::stop_token& stop) {
     int reported = -1;
     const auto progress = [&](double done) {
       stopIfAsked(stop);
       if (const int percent = static_cast<int>(done * 100); std::exchange(reported, percent) != percent)
         Job::deliver(stop, [this, done] { emit progressed(done); });
     };
-    return withAnalyses(loadTrace(paths, {progress, previewFor(stop), wanted, limit}), analyses);
+    return withAnalyses(loadTrace(paths, {progress, previewFor(stop)}), analyses);
   });
 }
 
@@ -101,8 +85,7 @@ void TraceLoader::join(const QString& analysis) {
 void TraceLoader::follow(const QString& file, bool stopsAtItsEnd) {
   writerIsGone_ = std::make_shared<std::atomic<bool>>(false);
   session_.setTrace(session_.sharedTrace(), true);
-  start([this, path = pathOf(file), stopsAtItsEnd, isGone = writerIsGone_,
-         limit = eventLimit_](const std::stop_token& stop) -> TracePtr {
+  start([this, path = pathOf(file), stopsAtItsEnd, isGone = writerIsGone_](const std::stop_token& stop) -> TracePtr {
     // The look that follows the writer's going is the last.
     bool wasGone = false;
     const auto looksAgain = [&] {
@@ -118,7 +101,6 @@ void TraceLoader::follow(const QString& file, bool stopsAtItsEnd) {
     return loadTrace(
         {path}, {.progress = [&](double) { stopIfAsked(stop); },
                  .preview = previewFor(stop),
-                 .eventLimit = limit,
                  .follow = [&](const RunInfo& run) { return (!stopsAtItsEnd || run.ending.empty()) && looksAgain(); }});
   });
 }

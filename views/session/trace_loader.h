@@ -11,9 +11,9 @@ class TraceLoader : public QObject {
   Q_OBJECT
 
  public:
-  explicit TraceLoader(Session& session);
+  explicit TraceLoader(Session& session) : session_(session) {}
 
-  void load(const QStringList& files, TimeRange wanted = TimeRange::all());
+  void load(const QStringList& files);
   /// Reads a .klane file as it grows, until `stopFollowing` is called. It need not exist yet.
   void follow(const QString& file, bool stopsAtItsEnd);
   /// Adds what a later recording found inside kernels, now and whenever these files are loaded again.
@@ -23,8 +23,6 @@ class TraceLoader : public QObject {
   void cancel();
 
   bool isBusy() const { return busy_; }
-  /// By default, what fits in this machine's memory.
-  void setEventLimit(std::int64_t events) { eventLimit_ = events; }
 
  signals:
   void progressed(double done);
@@ -32,8 +30,6 @@ class TraceLoader : public QObject {
   void failed(const QString& message);
   /// In an analysis that was to be joined. The trace stays as it was.
   void foundNothing(const QString& why);
-  /// `fitted` is how much had been read when memory ran out.
-  void tooLarge(kernlane::TimeRange fitted);
 
  private:
   void start(const std::function<TracePtr(const std::stop_token&)>& read);
@@ -42,7 +38,6 @@ class TraceLoader : public QObject {
   Session& session_;
   Job job_;
   bool busy_ = false;
-  std::int64_t eventLimit_;
   std::shared_ptr<std::atomic<bool>> writerIsGone_ = std::make_shared<std::atomic<bool>>();
 };
 

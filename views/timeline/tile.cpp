@@ -5,15 +5,9 @@
 namespace kernlane {
 namespace {
 
-/// With more events than this in a tile, asking the lane's index about each bucket is quicker than visiting them.
-constexpr std::size_t kIndexPaysFrom = 24 * Tile::kBuckets;
 constexpr int kNarrowestBox = 4;     // buckets
 constexpr int kFaintestAlpha = 120;  // so that one short event still shows
 constexpr int kDimAlpha = 36;
-
-bool mustVisitAll(const Stripe& stripe, const Colouring& colouring) {
-  return stripe.filter || colouring.dimsAnything();
-}
 
 template <class Visit>
 void forEachShown(const Stripe& stripe, const Lane& lane, IndexRange positions, Visit visit) {
@@ -43,43 +37,86 @@ struct Bucket {
 
 using Buckets = std::array<Bucket, Tile::kBuckets>;
 
-void fillByVisiting(Buckets& buckets, const Stripe& stripe, const Stripe::Part& part, Tile::Key key,
-                    const Colouring& colouring) {
-  const TimeRange span = key.span();
-  const bool dims = colouring.dimsAnything();
-  forEachShown(stripe, *part.lane, part.lane->within(span), [&](std::size_t index, const Event& event) {
-    const bool bright = !dims || colouring.isBright(stripe, part.placeOf(index), event);
-    Time from = std::max(event.start, span.begin) - span.begin;
-    const Time to = std::min(event.end(), span.end) - span.begin;
+/// Events that together are narrower than a bucket are added as one, so a tile takes about the same time at any zoom.
+class Filler {
+ public:
+  Filler(Buckets& buckets, const Stripe& stripe, const Stripe::Part& part, Tile::Key key, const Colouring& colouring)
+      : buckets_(buckets), stripe_(stripe), part_(part), key_(key), colouring_(colouring) {}
+
+  void add(const Chunk& chunk, std::size_t base, IndexRange shown) {
+    const auto isWanted = [this](const Chunk::Total& total) { return (*stripe_.filter)[total.descriptor] != 0; };
+    if (stripe_.filter && !mayHoldAny(chunk, *stripe_.filter)) return;
+    if (colouring_.dimsAnything()) return addEvents(chunk, base, shown);
+    const bool isAllWanted =
+        !stripe_.filter || (!chunk.tallies().empty() && std::ranges::all_of(chunk.tallies(), isWanted));
+    if (isAllWanted && isNarrow(chunk.whole())) return add(chunk.whole(), base);
+    if (!isAllWanted)
+      return isNarrow(chunk.whole()) && !chunk.tallies().empty() ? addWanted(chunk, base)
+                                                                 : addEvents(chunk, base, shown);
+    for (std::size_t first = shown.first / Chunk::kInLump * Chunk::kInLump; first < shown.last;
+         first += Chunk::kInLump) {
+      const Lump lump = chunk.lumps()[first / Chunk::kInLump];
+      isNarrow(lump)
+          ? add(lump, base)
+          : addEvents(chunk, base, {std::max(first, shown.first), std::min(first + Chunk::kInLump, shown.last)});
+    }
+  }
+
+ private:
+  bool isNarrow(const Lump& lump) const { return lump.span.length() <= Duration{1} << key_.level && key_.level > 0; }
+
+  /// `share` of the span is busy.
+  void spread(TimeRange span, double share, std::size_t index, const Event& event, bool isBright) {
+    const TimeRange tile = key_.span();
+    if (!tile.shows(span)) return;
+    Time from = std::max(span.begin, tile.begin) - tile.begin;
+    const Time to = std::min(span.end, tile.end) - tile.begin;
     do {
-      const Time next = std::min(to, ((from >> key.level) + 1) << key.level);
-      buckets[from >> key.level].add(part.placeOf(index), event, next - from, bright);
+      const Time next = std::min(to, ((from >> key_.level) + 1) << key_.level);
+      buckets_[from >> key_.level].add(part_.placeOf(index), event, scaled(next - from, share), isBright);
       from = next;
     } while (from < to);
-  });
-}
-
-void fillByIndex(Buckets& buckets, const Stripe::Part& part, Tile::Key key) {
-  const Lane& lane = *part.lane;
-  for (int i = 0; i < Tile::kBuckets; ++i) {
-    const TimeRange range{key.span().begin + (Time{i} << key.level), key.span().begin + (Time{i + 1} << key.level)};
-    const IndexRange shown = lane.within(range);
-    if (shown.empty()) continue;
-    const std::size_t longest = lane.longestIn(shown);
-    buckets[i].add(part.placeOf(longest), lane[longest], lane.busyTime(range, shown), true);
   }
-}
+
+  void add(const Lump& lump, std::size_t base) {
+    spread(lump.span, shareOf(lump.busy, lump.span.length()), base + lump.longestAt, lump.longest, true);
+  }
+
+  void addWanted(const Chunk& chunk, std::size_t base) {
+    Lump wanted{chunk.whole().span, 0, {chunk.whole().span.begin, -1}};
+    for (const auto& [descriptor, tally] : chunk.tallies()) {
+      if ((*stripe_.filter)[descriptor] == 0) continue;
+      wanted.busy += tally.total;
+      if (tally.longest > wanted.longest.duration) wanted.longest = {wanted.span.begin, tally.longest, descriptor};
+    }
+    add(wanted, base);
+  }
+
+  void addEvents(const Chunk& chunk, std::size_t base, IndexRange some) {
+    for (std::size_t i = some.first; i < some.last; ++i) {
+      const Event event = chunk[i];
+      if (stripe_.filter && (*stripe_.filter)[event.descriptor] == 0) continue;
+      spread(event.span(), 1, base + i, event,
+             !colouring_.dimsAnything() || colouring_.isBright(stripe_, part_.placeOf(base + i), event));
+    }
+  }
+
+  Buckets& buckets_;
+  const Stripe& stripe_;
+  const Stripe::Part& part_;
+  Tile::Key key_;
+  const Colouring& colouring_;
+};
 
 }  // namespace
 
 Tile::Tile(const Stripe& stripe, Key key, const Colouring& colouring) {
   Buckets buckets;
   for (const Stripe::Part& part : stripe.parts) {
-    if (mustVisitAll(stripe, colouring) || part.lane->within(key.span()).size() < kIndexPaysFrom) {
-      fillByVisiting(buckets, stripe, part, key, colouring);
-    } else {
-      fillByIndex(buckets, part, key);
-    }
+    Filler filler(buckets, stripe, part, key, colouring);
+    part.lane->forEachChunk(part.lane->within(key.span()), [&](const Chunk& chunk, std::size_t base, IndexRange shown) {
+      filler.add(chunk, base, shown);
+    });
   }
   const Duration width = Duration{1} << key.level;
   for (int i = 0; i < kBuckets; ++i) {
@@ -98,7 +135,12 @@ std::size_t Tile::cost(const Stripe& stripe, Key key, const Colouring& colouring
   std::size_t total = 0;
   for (const Stripe::Part& part : stripe.parts) {
     const std::size_t count = part.lane->within(key.span()).size();
-    total += mustVisitAll(stripe, colouring) ? count : std::min(count, 4 * kIndexPaysFrom);
+    // Reading a chunk's totals back from disk takes as long as visiting this many events.
+    constexpr std::size_t kEventsInADigest = 200;
+    const std::size_t visited = kBuckets * (stripe.filter ? Chunk::kCapacity : Chunk::kInLump);
+    total += colouring.dimsAnything() || count < visited
+                 ? count
+                 : std::max(visited, count / Chunk::kCapacity * (stripe.filter ? kEventsInADigest : 1));
   }
   return total;
 }

@@ -45,7 +45,7 @@ Timeline::Timeline(Session& session) : session_(session), tiles_([this] { viewpo
 
 void Timeline::analyse() {
   restyle();
-  if (!session_.analysesInDepth()) return overlaysJob_.cancel();
+  if (session_.isGrowing()) return overlaysJob_.cancel();
   overlaysJob_.start(
       [analysis = session_.analysis()](const std::stop_token&) { return std::make_shared<const Overlays>(*analysis); },
       [this](std::shared_ptr<const Overlays> overlays) {
@@ -55,9 +55,7 @@ void Timeline::analyse() {
 }
 
 void Timeline::rebuildRows() {
-  const char* why = session_.isGrowing()         ? "Worked out once the trace is whole."
-                    : session_.analysesInDepth() ? "Working…"
-                                                 : "Press Analyse in Findings to see this.";
+  const char* why = session_.isGrowing() ? "Worked out once the trace is whole." : "Working…";
   tree_ = std::make_shared<const RowTree>(session_.sharedTrace(), overlays_, why);
   stripes_.forgetLabels();
   layOut();

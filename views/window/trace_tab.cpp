@@ -4,7 +4,6 @@
 #include <QDir>
 #include <QDockWidget>
 
-#include "views/dialogs/time_range_dialog.h"
 #include "views/panels/compare_panel.h"
 #include "views/panels/console_panel.h"
 #include "views/text.h"
@@ -28,11 +27,12 @@ TraceTab::TraceTab() : timeline_(new Timeline(session_)) {
   connect(&loader_, &TraceLoader::finished, this, &TraceTab::onLoaded);
   connect(&loader_, &TraceLoader::foundNothing, this, [this](const QString& why) { banner_->warn({why}); });
   connect(&loader_, &TraceLoader::failed, this, &TraceTab::fail);
-  connect(&loader_, &TraceLoader::tooLarge, this, [this](TimeRange fitted) {
-    banner_->tell("This trace is too large for this machine's memory.", "Open a Time Range…", [this, fitted] {
-      if (const std::optional<TimeRange> range = askForTimeRange(fitted, this)) loader_.load(files_, *range);
-    });
-    emit statusChanged();
+  connect(&watcher_, &QFileSystemWatcher::fileChanged, this, [this](const QString& file) {
+    watcher_.removePath(file);
+    const bool exists = QFile::exists(file);
+    const QString news = QString("%1 has been %2. This is the trace as it was opened.")
+                             .arg(QFileInfo(file).fileName(), exists ? "changed" : "deleted");
+    exists ? banner_->tell(news, "Open Again", [this] { open(QStringList(files_)); }) : banner_->warn({news});
   });
   connect(&launcher_, &Launcher::runningChanged, this, &TraceTab::statusChanged);
   connect(&launcher_, &Launcher::finished, this, [this](const QString& lastMessage) {
@@ -84,6 +84,7 @@ void TraceTab::follow() {
 
 void TraceTab::run(const LaunchSettings& settings) {
   saveView();
+  if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());
   if (!session_.trace().sources.empty()) compare_->compareWith(files_.front());
   failure_.clear();
   session_.select(std::nullopt);
@@ -143,6 +144,7 @@ void TraceTab::onLoaded() {
   attachedTo_ = 0;
   const Trace& trace = session_.trace();
   if (trace.sources.empty()) return fail(recordersLastWords_.isEmpty() ? "Nothing was read." : recordersLastWords_);
+  if (std::ranges::all_of(trace.sources, [](const Source& source) { return source.run.complete; })) watchFiles();
   QStringList warnings;
   for (const Source& source : trace.sources) {
     const std::string& ending = source.run.ending;
@@ -159,6 +161,12 @@ void TraceTab::onLoaded() {
     banner_->tell(banner_->text(), "Follow", [this] { follow(); });
   }
   emit statusChanged();
+}
+
+void TraceTab::watchFiles() {
+  for (const QString& file : files_) {
+    if (QFileInfo(file).isFile()) watcher_.addPath(file);
+  }
 }
 
 void TraceTab::fail(const QString& message) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QFileSystemWatcher>
 #include <QMainWindow>
 
 #include "model/export/export_trace.h"
@@ -59,6 +60,7 @@ class TraceTab : public QMainWindow {
   /// Brings a panel to the front, and returns it.
   QWidget* showPanel(const QString& title);
   void resetPanels();
+  void fail(const QString& message);
 
  signals:
   /// Its files, or whether it is busy or running.
@@ -79,7 +81,7 @@ class TraceTab : public QMainWindow {
   void saveView();
   void tellOfRecording();
   void onLoaded();
-  void fail(const QString& message);
+  void watchFiles();
 
   Session session_;
   TraceLoader loader_{session_};
@@ -88,6 +90,7 @@ class TraceTab : public QMainWindow {
   qint64 attachedTo_ = 0;
   bool isPaused_ = false;
   Job export_;
+  QFileSystemWatcher watcher_;
   QStringList files_;
   QString analysis_;  ///< The recording that is being made for `analyse`.
   QString failure_;

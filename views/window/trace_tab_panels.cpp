@@ -12,6 +12,7 @@
 #include "views/panels/occupancy_panel.h"
 #include "views/panels/origins_panel.h"
 #include "views/panels/properties_panel.h"
+#include "views/panels/query_panel.h"
 #include "views/panels/ranks_panel.h"
 #include "views/panels/report_panel.h"
 #include "views/panels/steps_panel.h"
@@ -83,6 +84,7 @@ void TraceTab::addPanels() {
   addBelow("Inside", inside);
   addBelow("Counters", new CountersPanel(session_));
   addBelow("Compare", compare_ = new ComparePanel(session_));
+  addBelow("Query", new QueryPanel(session_));
   addBelow("Console", console_ = new ConsolePanel(launcher_));
 
   connect(&session_, &Session::sourceWanted, this, [this, inside](const std::string& place) {
@@ -108,7 +110,7 @@ std::span<const std::pair<const char*, char>> TraceTab::panelKeys() {
       {"Summary", 'S'},  {"Events", 'E'},  {"Idle GPU", 'I'},   {"Critical Path", 'C'}, {"Kernels", 'K'},
       {"Ranges", 'R'},   {"Memory", 'M'},  {"Ranks", 'A'},      {"CPU", 'U'},           {"Counters", 'G'},
       {"Compare", 'X'},  {"Console", 'N'}, {"Steps", 'B'},      {"Waits", 'J'},         {"Origins", 'Q'},
-      {"Inside", 'L'}};
+      {"Inside", 'L'},   {"Query", 'Y'}};
   return kKeys;
 }
 

@@ -136,7 +136,9 @@ std::uint64_t TapeWriter::add(const Node& node) {
 
 void TapeWriter::finish() {
   if (open_.nodes == 0) return;
-  open_.bytes.assign(buffer_.data(), at_);
+  const std::string_view bytes(reinterpret_cast<const char*>(buffer_.data()), at_ - buffer_.data());
+  open_.room = paging::Reservation(bytes.size());
+  open_.room ? void(open_.bytes = bytes) : void(open_.place = tape_.file.append(bytes));
   tape_.blocks.push_back(std::exchange(open_, {.threadsReach = open_.threadsReach}));
 }
 
@@ -145,7 +147,8 @@ std::span<const Node> TapeReader::read(std::size_t block) {
   nodes_.resize(stored.nodes);
   links_.resize(stored.links);
   Link* link = links_.data();
-  Bytes bytes{stored.bytes.data()};
+  const std::string paged = stored.room ? "" : tape_.file.read(stored.place);
+  Bytes bytes{reinterpret_cast<const std::uint8_t*>((stored.room ? stored.bytes : paged).data())};
   for (Node& node : nodes_) {
     const std::uint32_t row = bytes.get32();
     const std::uint32_t flags = bytes.get32();

@@ -18,7 +18,9 @@ class Tape {
     GpuId gpu{};
   };
   struct Block {
-    std::vector<std::uint8_t> bytes;
+    std::string bytes;  ///< Empty if memory had no room, and they lie at `place`.
+    paging::Reservation room;
+    paging::PageFile::Place place;
     std::size_t nodes = 0;
     std::size_t links = 0;
     TimeRange span = TimeRange::none();  ///< Of its nodes, with their pauses and lead-ins.
@@ -30,6 +32,7 @@ class Tape {
 
   std::vector<Row> rows;
   std::vector<Block> blocks;
+  paging::PageFile file;
   std::size_t slotCount = 0;
 
   EventRef refOf(const Node& node) const { return {rows[node.row].track, rows[node.row].number, node.index}; }

@@ -151,7 +151,9 @@ class LateRanks {
     finding.move =
         takeTurns_ ? "even out the ranks' work in each step" : fmt::format("make {} as quick as the others", who);
     explain(finding, who);
-    if (takeTurns_) finding.detail += isSerial() ? " The saving is for all ranks working at once." : " The saving is for that extra time going away.";
+    if (takeTurns_)
+      finding.detail += isSerial() ? " The saving is for all ranks working at once."
+                                   : " The saving is for that extra time going away.";
     return finding;
   }
 

@@ -17,11 +17,13 @@ bool recognise(const std::filesystem::path& path, std::string_view /*head*/) {
 void read(const Import& import) {
   TextFile file(import.path);
   EventReader reader(import.builder);
-  const JsonFaults faults = readJsonRecords(file, [&](std::string_view section, const JsonRecord& record) {
-    if (!section.empty() && section != "traceEvents") return reader.readMetadata(section, record);
-    reader.readEvent(record);
-    if (reader.events() % 8192 == 0) import.progress(file.done());
-  });
+  const JsonFaults faults = readJsonRecords(
+      file,
+      [&](std::string_view section, const JsonRecord& record) {
+        if (!section.empty() && section != "traceEvents") return reader.readMetadata(section, record);
+        reader.readEvent(record);
+      },
+      import.progress);
   if (reader.events() == 0) {
     throw Error("it is JSON with no trace events{}",
                 faults.breaks > 0 ? ". The JSON is broken at " + faults.firstBreak

@@ -9,10 +9,11 @@ void ChromeCounters::read(const JsonRecord& record, Time time, ChromeRows& rows,
   const std::optional<std::int64_t> device = record.number("device");
   const ProcessId process = rows.process(record.text(device ? "process" : "pid"));
   const std::string name(record.text("name"));
-  record.forEachNested([&](const std::string& series, const std::string& text) {
+  record.forEachNested([&](std::string_view series, std::string_view text) {
     std::int64_t value = 0;
     if (!parseScaled(text, 3, value)) return unread.add("counters' readings that are not numbers");
-    thousandths_[{process, device, series == "value" ? name : name + ": " + series}].push_back({time, value});
+    thousandths_[{process, device, series == "value" ? name : name + ": " + std::string(series)}].push_back(
+        {time, value});
   });
 }
 

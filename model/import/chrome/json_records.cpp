@@ -1,8 +1,16 @@
 #include "model/import/chrome/json_records.h"
 
+#ifdef __SSE2__
+#define RAPIDJSON_SSE2
+#endif
 #include <absl/strings/ascii.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
+
+#include <cstring>
+#include <future>
+#include <span>
+#include <utility>
 
 #include "model/records/error.h"
 #include "model/records/units.h"
@@ -14,75 +22,81 @@ constexpr std::size_t kMostMembers = 256;
 constexpr std::size_t kLongestValue = 1 << 20;
 constexpr std::size_t kLongestRecord = 64 << 20;
 constexpr int kDeepestNesting = 1000;
+/// So much is parsed at a time. It should stay in a core's cache.
+constexpr std::size_t kPiece = 256 << 10;
+/// RapidJSON reads whole vectors, and may blame the start of a token that is only cut short.
+constexpr std::size_t kMargin = 64;
+
+/// What one piece holds. The records beyond `count` are kept for their memory.
+struct Batch {
+  std::vector<std::pair<std::string, JsonRecord>> records;
+  std::size_t count = 0;
+
+  JsonRecord& next() {
+    if (count == records.size()) records.emplace_back();
+    records[count].second.clear();
+    return records[count].second;
+  }
+};
+
+/// A place from which parsing can begin again, after `opening`.
+struct Restart {
+  std::size_t offset = 0;
+  std::size_t records = 0;
+  std::string opening;
+};
 
 // RapidJSON dictates the names of these methods.
 // NOLINTBEGIN(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
-struct Characters {
-  using Ch = char;
-
-  TextFile& file;
-  std::size_t count = 0;
-  std::size_t recordBegan = 0;
-
-  char Peek() { return file.peek(); }
-  char Take() {
-    if (++count - recordBegan > kLongestRecord)
-      throw Error("one JSON record is over {} MiB, which is the limit", kLongestRecord >> 20);
-    return file.take();
-  }
-  std::size_t Tell() const { return count; }
-  // For parsing in place, which is not used.
-  static char* PutBegin() { return nullptr; }
-  static void Put(char /*unused*/) {}
-  static std::size_t PutEnd(char* /*unused*/) { return 0; }
-};
-
 class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flattener> {
  public:
-  explicit Flattener(std::function<void(std::string_view, const JsonRecord&)> visit) : visit_(std::move(visit)) {}
+  Flattener(Batch& batch, const rapidjson::StringStream& text) : batch_(batch), text_(text) {}
+
+  Restart restart;  ///< At the last record of a list.
 
   bool StartArray() {
-    if (recordDepth_ != 0 && ++arrays_ > 1) record_.append("[");
+    if (record_ != nullptr && ++arrays_ > 1) record_->append("[");
+    if (record_ == nullptr && depth_ <= 1) {
+      listOpening_ = depth_ == 0 ? "["
+                                 : fmt::format(R"({{"{}":[)",
+                                               section_.find_first_of("\\\"") == std::string::npos ? section_ : "?");
+      listDepth_ = depth_ + 1;
+    }
     return descend();
   }
-
   bool EndArray(rapidjson::SizeType /*count*/) {
-    if (recordDepth_ != 0 && arrays_-- > 1) record_.append("]");
+    if (record_ != nullptr && arrays_-- > 1) record_->append("]");
+    if (depth_ == listDepth_) listDepth_ = 0;
     return --depth_ >= 0;
   }
-
   bool StartObject() {
-    if (depth_ > 0 && recordDepth_ == 0) {
+    if (depth_ > 0 && record_ == nullptr) {
       recordDepth_ = depth_ + 1;
-      record_.clear();
+      record_ = &batch_.next();
+      if (depth_ == listDepth_) {
+        restart.offset = text_.Tell() - 1;
+        restart.records = batch_.count;
+        restart.opening = listOpening_;
+      }
     }
     return descend();
   }
-
   bool EndObject(rapidjson::SizeType /*count*/) {
-    if (depth_-- != recordDepth_) return true;
-    recordDepth_ = 0;
-    visit_(section_, record_);
+    if (depth_-- == recordDepth_ && record_ != nullptr) finish();
     return true;
   }
-
   bool Key(const char* text, rapidjson::SizeType size, bool /*copy*/) {
-    if (recordDepth_ == 0) {
-      section_.assign(text, size);
-    } else {
-      record_.beginMember({text, size}, depth_ > recordDepth_);
-    }
+    record_ == nullptr ? void(section_.assign(text, size)) : record_->beginMember({text, size}, depth_ > recordDepth_);
     return true;
   }
-
   bool String(const char* text, rapidjson::SizeType size, bool /*copy*/) {
-    if (recordDepth_ != 0) {
-      record_.append({text, size});
+    if (record_ != nullptr) {
+      record_->append({text, size});
     } else if (depth_ == 1) {
-      record_.clear();
-      record_.beginMember("value", false);
-      record_.append({text, size});
-      visit_(section_, record_);
+      JsonRecord& plain = batch_.next();
+      plain.beginMember("value", false);
+      plain.append({text, size});
+      finish();
     }
     return true;
   }
@@ -92,85 +106,165 @@ class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flatten
     if (++depth_ > kDeepestNesting) throw Error("its JSON is nested over {} deep, which is the limit", kDeepestNesting);
     return true;
   }
+  void finish() {
+    batch_.records[batch_.count++].first = section_;
+    record_ = nullptr;
+  }
 
-  std::function<void(std::string_view, const JsonRecord&)> visit_;
-  JsonRecord record_;
+  Batch& batch_;
+  const rapidjson::StringStream& text_;
+  JsonRecord* record_ = nullptr;
   std::string section_;
+  std::string listOpening_;
   int depth_ = 0;
+  int listDepth_ = 0;
   int recordDepth_ = 0;
   int arrays_ = 0;  ///< Open within the record.
 };
 // NOLINTEND(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
 
-/// Passes over the rest of a broken record, up to the next one's brace or the bracket that ends their list.
-bool skipRecord(Characters& characters) {
-  char last = '\0';
-  char beforeLast = '\0';
-  for (char c = characters.Peek(); c != '\0'; c = characters.Peek()) {
-    if ((c == '{' && last == ',' && beforeLast == '}') || (c == ']' && last == '}')) return true;
-    if (!absl::ascii_isspace(characters.Take())) beforeLast = std::exchange(last, c);
+/// Parses a piece at a time. Where a piece ends, or the text is broken, it begins again as though a list had just
+/// opened.
+class Parser {
+ public:
+  explicit Parser(TextFile& file) : file_(file) {
+    readMore();
+    const std::size_t first = text_.find_first_not_of(" \t\r\n");
+    opening_ = first != std::string::npos && text_[first] == '[' ? "[" : R"({"":[)";
   }
-  return false;
-}
+
+  /// False once all has been read.
+  bool fill(Batch& batch) {
+    constexpr unsigned kFlags =
+        rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
+    batch.count = 0;
+    text_.reserve(text_.size() + kMargin);
+    rapidjson::StringStream stream(text_.c_str());
+    Flattener flattener(batch, stream);
+    const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, flattener);
+    if (!isAllRead_ && (result || result.Offset() + kMargin >= text_.size())) {
+      batch.count = flattener.restart.records;
+      restartAt(flattener.restart.offset, flattener.restart.opening);
+      readMore();
+      return true;
+    }
+    faults.isCut = !result && std::max(result.Offset(), stream.Tell()) >= text_.size();
+    if (result || faults.isCut) return false;
+    if (++faults.breaks == 1)
+      faults.firstBreak =
+          fmt::format("byte {}: {}", passed_ + result.Offset(), rapidjson::GetParseError_En(result.Code()));
+    if (skipRecord(result.Offset())) return true;
+    faults.isCut = result.Code() != rapidjson::kParseErrorDocumentRootNotSingular;
+    return false;
+  }
+
+  JsonFaults faults;
+
+ private:
+  void readMore() {
+    if (text_.size() > kLongestRecord)
+      throw Error("one JSON record is over {} MiB, which is the limit", kLongestRecord >> 20);
+    const std::size_t wanted = std::max(kPiece, text_.size());
+    const std::string more = file_.read(wanted);
+    isAllRead_ = more.size() < wanted;
+    text_ += more;
+  }
+
+  void restartAt(std::size_t offset, std::string_view opening) {
+    text_.replace(0, offset, opening);
+    passed_ += offset - opening.size();
+  }
+
+  /// Passes over the rest of a broken record, up to the next one's brace or the bracket that ends their list.
+  bool skipRecord(std::size_t at) {
+    char last = '\0';
+    char beforeLast = '\0';
+    for (;; ++at) {
+      if (at >= text_.size() && !isAllRead_) {
+        restartAt(std::exchange(at, 0), "");
+        readMore();
+      }
+      if (at >= text_.size()) return false;
+      const char c = text_[at];
+      if ((c == '{' && last == ',' && beforeLast == '}') || (c == ']' && last == '}'))
+        return restartAt(at, opening_), true;
+      if (!absl::ascii_isspace(c)) beforeLast = std::exchange(last, c);
+    }
+  }
+
+  TextFile& file_;
+  std::string text_;
+  std::string opening_;     ///< Of the list of events.
+  std::size_t passed_ = 0;  ///< The file's offset less that in the text.
+  bool isAllRead_ = false;
+};
 
 }  // namespace
 
 std::string_view JsonRecord::text(std::string_view key, bool nested) const {
-  for (std::size_t i = 0; i < size_; ++i) {
-    if (members_[i].nested == nested && members_[i].key == key) return members_[i].value;
+  for (const Change& change : changes_) {
+    if (change.nested == nested && change.key == key) return change.value;
+  }
+  for (const Member& member : members_) {
+    if (member.keySize == key.size() && member.nested == nested && text_[member.at] == key.front() &&
+        keyOf(member) == key)
+      return valueOf(member);
   }
   return {};
 }
 
 std::optional<std::int64_t> JsonRecord::number(std::string_view key, bool nested, int scale) const {
+  const std::string_view digits = text(key, nested);
   std::int64_t value = 0;
-  return parseScaled(text(key, nested), scale, value) ? std::optional(value) : std::nullopt;
-}
-
-void JsonRecord::beginMember(std::string_view key, bool nested) {
-  if (size_ == kMostMembers) --size_;
-  if (size_ == members_.size()) members_.emplace_back();
-  Member& member = members_[size_++];
-  member.key = key;
-  member.value.clear();
-  member.nested = nested;
+  return !digits.empty() && parseScaled(digits, scale, value) ? std::optional(value) : std::nullopt;
 }
 
 void JsonRecord::set(std::string_view key, std::string value, bool nested) {
-  std::size_t i = 0;
-  while (i < size_ && (members_[i].nested != nested || members_[i].key != key)) ++i;
-  if (i == size_) beginMember(key, nested);
-  members_[std::min(i, size_ - 1)].value = std::move(value);
+  changes_.push_front({std::string(key), std::move(value), nested});
+}
+
+void JsonRecord::clear() {
+  used_ = 0;
+  members_.clear();
+  changes_.clear();
+}
+
+void JsonRecord::put(std::string_view text) {
+  if (used_ + text.size() >= text_.size()) text_.resize(2 * (used_ + text.size()) + 1);
+  std::memcpy(&text_[used_], text.data(), text.size());
+  used_ += static_cast<std::uint32_t>(text.size());
+}
+
+void JsonRecord::beginMember(std::string_view key, bool nested) {
+  if (members_.size() == kMostMembers) {
+    used_ = members_.back().at;
+    members_.pop_back();
+  }
+  members_.push_back({used_, static_cast<std::uint32_t>(key.size()), 0, nested});
+  put(key);
 }
 
 void JsonRecord::append(std::string_view value) {
-  std::string& text = members_[size_ - 1].value;
-  if (text.size() < kLongestValue) text.append(text.empty() ? "" : ",").append(value);
+  Member& member = members_.back();
+  if (member.valueSize >= kLongestValue) return;
+  if (member.valueSize > 0) put(",");
+  put(value);
+  member.valueSize = used_ - member.at - member.keySize;
 }
 
-JsonFaults readJsonRecords(TextFile& file, const std::function<void(std::string_view, const JsonRecord&)>& visit) {
-  constexpr unsigned kFlags =
-      rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
-  Characters characters{file};
-  rapidjson::SkipWhitespace(characters);
-  // What makes the rest of the list a whole text again.
-  const std::string_view opening = file.peek() == '[' ? "[" : R"({"":[)";
-  JsonFaults faults;
-  while (true) {
-    Flattener flattener([&](std::string_view section, const JsonRecord& record) {
-      characters.recordBegan = characters.count;
-      visit(section, record);
-    });
-    const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(characters, flattener);
-    faults.isCut = !result && file.peek() == '\0';
-    if (result || faults.isCut) return faults;
-    if (++faults.breaks == 1)
-      faults.firstBreak = fmt::format("byte {}: {}", result.Offset(), rapidjson::GetParseError_En(result.Code()));
-    if (!skipRecord(characters)) {
-      faults.isCut = result.Code() != rapidjson::kParseErrorDocumentRootNotSingular;
-      return faults;
-    }
-    file.putBack(opening);
+JsonFaults readJsonRecords(TextFile& file, const std::function<void(std::string_view, const JsonRecord&)>& visit,
+                           const Progress& progress) {
+  Parser parser(file);
+  Batch current;
+  Batch next;
+  for (bool hasMore = parser.fill(current);; std::swap(current, next)) {
+    progress(file.done());
+    // A thread for each broken record would cost more than it saves.
+    const auto how = current.count > 1 ? std::launch::async : std::launch::deferred;
+    std::future<bool> parsed = hasMore ? std::async(how, [&] { return parser.fill(next); }) : std::future<bool>();
+    for (const auto& [section, record] : std::span(current.records).first(current.count)) visit(section, record);
+    if (!hasMore) return parser.faults;
+    hasMore = parsed.get();
   }
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "model/import/text_file.h"
+#include "model/trace/progress.h"
 
 namespace kernlane {
 
@@ -22,26 +24,41 @@ class JsonRecord {
   /// Calls `visit(key, value)` for the nested objects' members.
   template <class Visit>
   void forEachNested(Visit visit) const {
-    for (std::size_t i = 0; i < size_; ++i) {
-      if (members_[i].nested) visit(members_[i].key, members_[i].value);
+    for (const Member& member : members_) {
+      if (member.nested) visit(keyOf(member), valueOf(member));
     }
   }
 
   /// Adds the member, or replaces its value.
   void set(std::string_view key, std::string value, bool nested = false);
-  void clear() { size_ = 0; }
+  void clear();
   void beginMember(std::string_view key, bool nested);
   void append(std::string_view value);
 
  private:
+  /// Its key lies at `at` in the text, and its value follows.
   struct Member {
+    std::uint32_t at = 0;
+    std::uint32_t keySize = 0;
+    std::uint32_t valueSize = 0;
+    bool nested = false;
+  };
+  struct Change {
     std::string key;
     std::string value;
     bool nested = false;
   };
 
-  std::vector<Member> members_;  ///< Kept between records, for their memory.
-  std::size_t size_ = 0;
+  std::string_view keyOf(const Member& member) const { return {&text_[member.at], member.keySize}; }
+  std::string_view valueOf(const Member& member) const {
+    return {&text_[member.at + member.keySize], member.valueSize};
+  }
+  void put(std::string_view text);
+
+  std::string text_;  ///< Kept between records, for its memory.
+  std::uint32_t used_ = 0;
+  std::vector<Member> members_;
+  std::list<Change> changes_;  ///< The last first.
 };
 
 struct JsonFaults {
@@ -50,8 +67,10 @@ struct JsonFaults {
   std::string firstBreak;   ///< Where and what, in words.
 };
 
-/// Streams a trace in JSON, in constant memory. `visit(section, record)` gets each object in the top-level array, with
-/// an empty section, or under a top-level key; a plain value there comes as a record with the member "value".
-JsonFaults readJsonRecords(TextFile& file, const std::function<void(std::string_view, const JsonRecord&)>& visit);
+/// Streams a trace in JSON, in constant memory, while another core parses what follows. `visit(section, record)` gets
+/// each object in the top-level array, with an empty section, or under a top-level key; a plain value there comes as a
+/// record with the member "value".
+JsonFaults readJsonRecords(TextFile& file, const std::function<void(std::string_view, const JsonRecord&)>& visit,
+                           const Progress& progress);
 
 }  // namespace kernlane

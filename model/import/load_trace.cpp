@@ -90,18 +90,12 @@ FoundTraces expandFolders(const std::vector<std::filesystem::path>& paths) {
   return found;
 }
 
-TracePtr loadTrace(const std::vector<std::filesystem::path>& paths, const LoadOptions& options) {
+namespace {
+
+TracePtr read(const FoundTraces& found, const LoadOptions& options, TraceBuilder& builder) {
   using Clock = std::chrono::steady_clock;
   using std::chrono_literals::operator""ms;
-  const FoundTraces found = expandFolders(paths);
   const std::vector<std::filesystem::path>& files = found.files;
-  std::optional<TraceIndex> index;
-  if (!options.follow && !options.outline) index.emplace(files);
-  if (const std::shared_ptr<Trace> indexed = index ? index->load() : nullptr) {
-    for (std::size_t i = 0; i < files.size(); ++i) indexed->sources[i].path = files[i].string();
-    return indexed;
-  }
-  TraceBuilder builder;
   Clock::time_point nextPreview = Clock::now() + 300ms;
   for (std::size_t i = 0; i < files.size(); ++i) {
     if (const TracePtr outline = options.outline ? options.outline(files[i]) : nullptr) {
@@ -137,11 +131,32 @@ TracePtr loadTrace(const std::vector<std::filesystem::path>& paths, const LoadOp
   for (Repair* repair : {correctGpuClocks, cutOverlongWork, warnOfMissingWork, alignHostClocks}) {
     if (repair(builder, *trace)) trace = builder.snapshot();
   }
-  if (index && builder.pages().isOpen()) index->save(*trace, builder.pages());
-  if (!index || index->fault().empty()) return trace;
-  trace.reset();
-  builder.run().warn(index->fault());
-  return builder.snapshot();
+  return trace;
+}
+
+}  // namespace
+
+TracePtr loadTrace(const std::vector<std::filesystem::path>& paths, const LoadOptions& options) {
+  const FoundTraces found = expandFolders(paths);
+  if (options.follow || options.outline) {
+    TraceBuilder builder;
+    return read(found, options, builder);
+  }
+  TraceIndex index(found.files);
+  std::shared_ptr<Trace> trace = index.load();
+  if (!trace) {
+    TraceBuilder builder;
+    TracePtr whole = read(found, options, builder);
+    if (!builder.pages().isOpen() && index.fault().empty()) return whole;
+    if (builder.pages().isOpen()) index.save(*whole, builder.pages());
+    whole.reset();
+    // From its index, it leaves the memory that its first events took to the analysis.
+    trace = index.load();
+    if (!trace) trace = std::make_shared<Trace>(*builder.snapshot());
+  }
+  for (std::size_t i = 0; i < found.files.size(); ++i) trace->sources[i].path = found.files[i].string();
+  if (!index.fault().empty()) trace->sources.back().run.warn(index.fault());
+  return trace;
 }
 
 }  // namespace kernlane

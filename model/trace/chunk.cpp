@@ -8,16 +8,31 @@ namespace {
 /// What a thread used last, so that going through a chunk takes no lock. Chunks that are in use together were made
 /// together, and so have keys that lie close.
 template <class Content>
-struct Pin {
+class Pins {
+ public:
+  static const Content* find(std::uint64_t key) {
+    const Pin& pin = pins[key % kCount];
+    return pin.key == key ? pin.content : nullptr;
+  }
+
+  template <class Load>
+  [[gnu::noinline]] static const Content* fetch(std::uint64_t key, std::uint64_t page, Load load) {
+    static thread_local std::array<std::shared_ptr<const void>, kCount> owners;
+    owners[key % kCount] = paging::fetch(page, load);
+    pins[key % kCount] = {key, static_cast<const Content*>(owners[key % kCount].get())};
+    return pins[key % kCount].content;
+  }
+
+ private:
   static constexpr std::size_t kCount = 256;
 
-  std::uint64_t key = 0;
-  std::shared_ptr<const Content> content;
+  struct Pin {
+    std::uint64_t key;
+    const Content* content;
+  };
 
-  static Pin& forKey(std::uint64_t key) {
-    static thread_local std::array<Pin, kCount> pins;
-    return pins[key % kCount];
-  }
+  /// Apart from the owners, whose destructors would cost a check at each use.
+  static constinit inline thread_local std::array<Pin, kCount> pins{};
 };
 
 template <class Item>
@@ -82,28 +97,24 @@ Chunk::Summary Chunk::savedIn(paging::PageFile& file) const {
 }
 
 const Columns& Chunk::pagedColumns() const {
-  Pin<Columns>& pin = Pin<Columns>::forKey(key_);
-  if (pin.key == key_) [[likely]]
-    return *pin.content;
-  pin = {key_, std::static_pointer_cast<const Columns>(paging::fetch(2 * key_, [this] {
-           return paging::Page{std::make_shared<Columns>(file_->read(summary_.columns), size(), whole().span.begin),
-                               Columns::bytesFor(size())};
-         }))};
-  return *pin.content;
+  if (const Columns* pinned = Pins<Columns>::find(key_)) [[likely]]
+    return *pinned;
+  return *Pins<Columns>::fetch(key_, 2 * key_, [this] {
+    return paging::Page{std::make_shared<Columns>(file_->read(summary_.columns), size(), whole().span.begin),
+                        Columns::bytesFor(size())};
+  });
 }
 
 const Chunk::Digest& Chunk::pagedDigest() const {
-  Pin<Digest>& pin = Pin<Digest>::forKey(key_);
-  if (pin.key == key_) return *pin.content;
-  pin = {key_, std::static_pointer_cast<const Digest>(paging::fetch(2 * key_ + 1, [this] {
-           const std::string stored = file_->read(summary_.digest);
-           const std::string_view bytes = stored;
-           const std::size_t lumps = (size() + kInLump - 1) / kInLump * sizeof(Lump);
-           return paging::Page{std::make_shared<Digest>(
-                                   Digest{itemsIn<Lump>(bytes.substr(0, lumps)), itemsIn<Total>(bytes.substr(lumps))}),
-                               bytes.size()};
-         }))};
-  return *pin.content;
+  if (const Digest* pinned = Pins<Digest>::find(key_)) return *pinned;
+  return *Pins<Digest>::fetch(key_, 2 * key_ + 1, [this] {
+    const std::string stored = file_->read(summary_.digest);
+    const std::string_view bytes = stored;
+    const std::size_t lumps = (size() + kInLump - 1) / kInLump * sizeof(Lump);
+    return paging::Page{
+        std::make_shared<Digest>(Digest{itemsIn<Lump>(bytes.substr(0, lumps)), itemsIn<Total>(bytes.substr(lumps))}),
+        bytes.size()};
+  });
 }
 
 IndexRange Chunk::mayHaveCorrelationsIn(std::uint32_t low, std::uint32_t high) const {

@@ -19,9 +19,22 @@ using Numbers = std::array<std::vector<std::uint64_t>, kNumbers>;
 
 Numbers& numbersFor(std::size_t size) {
   static thread_local Numbers numbers;
-  for (std::vector<std::uint64_t>& column : numbers) column.assign(size, 0);
+  for (std::vector<std::uint64_t>& column : numbers) column.resize(size);
   return numbers;
 }
+
+/// With the width known, the loop is vectorised.
+template <std::size_t kWidth>
+void widen(const std::uint8_t* __restrict planes, std::size_t size, std::uint64_t* __restrict values) {
+  for (std::size_t i = 0; i < size; ++i) {
+    std::conditional_t<kWidth <= 4, std::uint32_t, std::uint64_t> value = 0;
+    for (std::size_t byte = kWidth; byte-- > 0;) value = value << 8 | planes[byte * size + i];
+    values[i] = value;
+  }
+}
+
+constexpr std::array kWideners{widen<0>, widen<1>, widen<2>, widen<3>, widen<4>,
+                               widen<5>, widen<6>, widen<7>, widen<8>};
 
 }  // namespace
 
@@ -31,6 +44,8 @@ void Columns::fill(std::size_t size, EventAt eventAt) {
   durations_.resize(size);
   descriptors_.resize(size);
   correlations_.resize(size);
+  blockStarts_.reserve((size + kBlock - 1) / kBlock);
+  blocks_.reserve(blockStarts_.capacity());
   Duration busy = 0;
   for (std::size_t first = 0; first < size; first += kBlock) {
     Block block{busy, 0, static_cast<std::uint32_t>(first)};
@@ -41,7 +56,7 @@ void Columns::fill(std::size_t size, EventAt eventAt) {
       descriptors_[i] = event.descriptor;
       correlations_[i] = event.correlation;
       durations_[i] = static_cast<std::uint32_t>(event.duration);
-      if (event.duration >= kLong) {
+      if (event.duration >= kLong) [[unlikely]] {
         durations_[i] = kLong | static_cast<std::uint32_t>(longDurations_.size());
         longDurations_.push_back(event.duration);
       }
@@ -102,10 +117,8 @@ Columns::Columns(std::string_view packed, std::size_t size, Time start) {
   Numbers& numbers = numbersFor(size);
   const std::uint8_t* plane = planes.data();
   for (std::size_t column = 0; column < kNumbers; ++column) {
-    std::uint64_t* __restrict values = numbers[column].data();
-    for (int byte = 0; byte < packed[column]; ++byte, plane += size) {
-      for (std::size_t i = 0; i < size; ++i) values[i] |= std::uint64_t{plane[i]} << 8 * byte;
-    }
+    kWideners.at(packed[column])(plane, size, numbers[column].data());
+    plane += packed[column] * size;
   }
   const auto& [gaps, durations, descriptors, steps] = numbers;
   fill(size, [&, last = Event{start}](std::size_t i) mutable {

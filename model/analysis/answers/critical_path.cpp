@@ -1,5 +1,8 @@
 #include "model/analysis/answers/critical_path.h"
 
+#include <numeric>
+
+#include "model/analysis/graph/passes.h"
 #include "model/analysis/graph/latencies.h"
 #include "model/analysis/sweep/graph.h"
 #include "model/analysis/threads/thread_lives.h"
@@ -127,15 +130,17 @@ CriticalPath::CriticalPath(const Analysis& analysis) {
   } else {
     walker.pass(last);
   }
-  while (position > 0 && !walker.done()) {
-    analysis.stopIfAsked();
-    const std::span<const Node> nodes = reader.read((position - 1) / Tape::kNodesInBlock);
+  std::vector<std::size_t> blocks((position + Tape::kNodesInBlock - 1) / Tape::kNodesInBlock);
+  std::iota(blocks.rbegin(), blocks.rend(), 0);
+  const auto walk = [&](std::span<const Node> nodes, std::size_t) {
+    if (walker.done()) return;
     for (const Node& node : std::views::reverse(nodes.first((position - 1) % Tape::kNodesInBlock + 1))) {
       for (--position; meeting != graph.meetings.begin() && meeting[-1].position == position; --meeting)
         walker.see(meeting[-1], graph.arrivalsAt(meeting[-1]));
       walker.see(node);
     }
-  }
+  };
+  readBlocks(analysis, graph.tape, blocks, {walk});
   span = {walker.reached(), graph.last.time};
   std::ranges::reverse(inferred);
   for (Stretches& row : rows) {

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "model/analysis/graph/passes.h"
 #include "model/analysis/answers/critical_path.h"
 #include "model/analysis/answers/steps.h"
 #include "model/analysis/graph/latencies.h"

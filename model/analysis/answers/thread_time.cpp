@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "model/analysis/graph/passes.h"
 #include "model/analysis/sweep/graph.h"
 
 namespace kernlane {

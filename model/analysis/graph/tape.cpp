@@ -1,5 +1,7 @@
 #include "model/analysis/graph/tape.h"
 
+#include <algorithm>
+
 namespace kernlane {
 namespace {
 
@@ -20,6 +22,7 @@ enum Flag : std::uint16_t {
 /// After a link's kind and basis.
 enum LinkFlag : std::uint8_t { kBasisShift = 4, kBinds = 1 << 6, kIsPartWay = 1 << 7 };
 
+constexpr std::size_t kUsualBytesInNode = 12;
 constexpr std::size_t kMostBytesInNode = 160;
 constexpr std::size_t kMostBytesInLink = 24;
 
@@ -66,6 +69,12 @@ Tape::Tape(const Trace& trace) : rows(trace.catalog.threads.size()) {
       rows.push_back({&lane, track, number++, trace.gpuOf(track)});
   }
 }
+
+TapeWriter::TapeWriter(Tape& tape, const Trace& trace)
+    : tape_(tape),
+      origin_(trace.span.begin),
+      mayFit_(trace.eventCount() * kUsualBytesInNode <= paging::budget()),
+      states_(tape.rows.size()) {}
 
 inline void TapeWriter::put(std::uint64_t value) {
   std::uint8_t* at = at_;
@@ -137,7 +146,7 @@ std::uint64_t TapeWriter::add(const Node& node) {
 void TapeWriter::finish() {
   if (open_.nodes == 0) return;
   const std::string_view bytes(reinterpret_cast<const char*>(buffer_.data()), at_ - buffer_.data());
-  open_.room = paging::Reservation(bytes.size());
+  if (mayFit_) open_.room = paging::Reservation(bytes.size());
   open_.room ? void(open_.bytes = bytes) : void(open_.place = tape_.file.append(bytes));
   tape_.blocks.push_back(std::exchange(open_, {.threadsReach = open_.threadsReach}));
 }

@@ -59,7 +59,7 @@ struct RowState {
 
 class TapeWriter {
  public:
-  TapeWriter(Tape& tape, Time origin) : tape_(tape), origin_(origin), states_(tape.rows.size()) {}
+  TapeWriter(Tape& tape, const Trace& trace);
 
   /// Works out `before` and a thread's `issue` itself. Returns the node's position on the tape.
   std::uint64_t add(const Node& node);
@@ -73,6 +73,7 @@ class TapeWriter {
 
   Tape& tape_;
   Time origin_;
+  bool mayFit_;  ///< If most of it must lie on disk, it gains nothing by keeping some in memory.
   std::vector<RowState> states_;
   Tape::Block open_;
   std::vector<std::uint8_t> buffer_;
@@ -93,16 +94,5 @@ class TapeReader {
   std::vector<Node> nodes_;
   std::vector<Link> links_;
 };
-
-/// Calls `visit(nodes)` for each block that has anything within `range`.
-template <class Visit>
-void forEachBlock(const Analysis& analysis, const Tape& tape, TimeRange range, Visit visit) {
-  TapeReader reader(analysis.trace(), tape);
-  for (std::size_t block = 0; block < tape.blocks.size(); ++block) {
-    analysis.stopIfAsked();
-    if (tape.blocks[block].span.begin <= range.end && tape.blocks[block].span.end >= range.begin)
-      visit(reader.read(block));
-  }
-}
 
 }  // namespace kernlane

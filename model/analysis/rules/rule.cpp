@@ -2,6 +2,8 @@
 
 #include <absl/strings/ascii.h>
 
+#include "model/analysis/graph/passes.h"
+
 namespace kernlane::rules {
 
 Evidence::Evidence(const Analysis& source, std::initializer_list<Phase> phases)
@@ -17,21 +19,23 @@ Evidence::Evidence(const Analysis& source, std::initializer_list<Phase> phases)
 }
 
 void Evidence::show(std::span<const std::unique_ptr<Watcher>> watchers) const {
-  TapeReader reader(trace, tape);
   StretchCursor during(stretches);
+  std::vector<std::size_t> blocks;
+  for (std::size_t block = 0; block < tape.blocks.size(); ++block) {
+    if (during.touches(tape.blocks[block].span)) blocks.push_back(block);
+  }
   std::vector<const Node*> calls;
   std::vector<const Node*> work;
-  for (std::size_t block = 0; block < tape.blocks.size(); ++block) {
-    analysis.stopIfAsked();
-    if (!during.touches(tape.blocks[block].span)) continue;
+  const auto showBlock = [&](std::span<const Node> nodes, std::size_t) {
     calls.clear();
     work.clear();
-    for (const Node& node : reader.read(block)) {
+    for (const Node& node : nodes) {
       if ((node.isWork() || node.isCall()) && during.contains(node.start))
         (node.isWork() ? work : calls).push_back(&node);
     }
     for (const auto& watcher : watchers) watcher->see(calls, work);
-  }
+  };
+  readBlocks(analysis, tape, blocks, {showBlock});
 }
 
 std::vector<ThreadId> Evidence::teamOf(ThreadId thread) const {

@@ -9,7 +9,7 @@ SweepState::SweepState(const Analysis& analysis, Graph& made)
       lives(analysis.fact<ThreadLives>()),
       exchanges(analysis.fact<Exchanges>()),
       graph(made),
-      writer(made.tape, trace.span.begin),
+      writer(made.tape, trace),
       correlation(trace) {
   for (const ProcessId process : trace.catalog.processes.ids()) streams.emplace_back(trace, process);
 }

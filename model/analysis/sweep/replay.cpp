@@ -1,9 +1,10 @@
 #include "model/analysis/sweep/replay.h"
 
 #include <cmath>
-#include <future>
+#include <deque>
 #include <numeric>
 
+#include "model/analysis/graph/passes.h"
 #include "model/analysis/graph/latencies.h"
 #include "model/analysis/inference/followers.h"
 #include "model/analysis/inference/recent_work.h"
@@ -363,30 +364,42 @@ struct Demand {
   std::vector<Duration> rows;
 };
 
-void replay(const Analysis& analysis, std::span<Variant> variants, std::span<Demand> demands, Time from) {
-  Common common(analysis);
-  std::vector<Batch> batches;
-  for (std::size_t first = 0; first < variants.size(); first += Shifts::kWidth)
-    batches.emplace_back(common, variants.subspan(first, std::min(Shifts::kWidth, variants.size() - first)));
-  const Tape& tape = common.graph.tape;
-  TapeReader reader(common.trace, tape);
-  // All that comes before the first change stays as it was.
-  std::size_t block = 0;
-  while (block < common.graph.last.position / Tape::kNodesInBlock && tape.blocks[block].span.end < from) ++block;
-  for (; block < tape.blocks.size(); ++block) {
-    analysis.stopIfAsked();
-    const std::span<const Node> nodes = reader.read(block);
-    for (Batch& batch : batches) batch.run(nodes, block * Tape::kNodesInBlock);
-    for (Demand& demand : demands) {
-      if (!demand.during.touches(tape.blocks[block].span)) continue;
-      for (const Node& node : nodes) {
-        const Duration waited = node.isWork() || !node.leaves ? 0 : node.ready - node.start;
-        const TimeRange span{node.isWork() ? node.queuedUntil : node.before + waited, node.span().end};
-        demand.rows[node.row] += demand.during.timeIn(span);
-      }
+void addDemands(std::span<const Node> nodes, TimeRange block, std::span<Demand> demands) {
+  for (Demand& demand : demands) {
+    if (!demand.during.touches(block)) continue;
+    for (const Node& node : nodes) {
+      const Duration waited = node.isWork() || !node.leaves ? 0 : node.ready - node.start;
+      const TimeRange span{node.isWork() ? node.queuedUntil : node.before + waited, node.span().end};
+      demand.rows[node.row] += demand.during.timeIn(span);
     }
   }
-  for (Batch& batch : batches) batch.finish();
+}
+
+/// Each group of variants is a stage of one pass.
+void replay(const Analysis& analysis, std::span<std::vector<Variant>> groups, std::span<Demand> demands, Time from) {
+  const auto& graph = analysis.fact<Graph>();
+  const Tape& tape = graph.tape;
+  std::deque<Common> commons;
+  std::vector<std::vector<Batch>> batches(groups.size());
+  std::vector<BlockVisitor> stages;
+  for (std::size_t i = 0; const std::span<Variant> variants : groups) {
+    Common& common = commons.emplace_back(analysis);
+    std::vector<Batch>& own = batches[i++];
+    for (std::size_t first = 0; first < variants.size(); first += Shifts::kWidth)
+      own.emplace_back(common, variants.subspan(first, std::min(Shifts::kWidth, variants.size() - first)));
+    stages.emplace_back([&own](std::span<const Node> nodes, std::size_t block) {
+      for (Batch& batch : own) batch.run(nodes, block * Tape::kNodesInBlock);
+    });
+  }
+  stages.emplace_back(
+      [&](std::span<const Node> nodes, std::size_t block) { addDemands(nodes, tape.blocks[block].span, demands); });
+  // All that comes before the first change stays as it was.
+  std::size_t first = 0;
+  while (first < graph.last.position / Tape::kNodesInBlock && tape.blocks[first].span.end < from) ++first;
+  std::vector<std::size_t> blocks(tape.blocks.size() - first);
+  std::iota(blocks.begin(), blocks.end(), first);
+  readBlocks(analysis, tape, blocks, stages);
+  for (Batch& batch : std::views::join(batches)) batch.finish();
 }
 
 /// The time that the busiest stream leaves free while a change applies, once it has.
@@ -419,7 +432,7 @@ std::vector<Saving> price(const Analysis& analysis, std::span<const Change> chan
   const bool hasDoubts =
       graph.hasGuesses || std::ranges::any_of(analysis.fact<Followers>().threads,
                                               [](const auto& thread) { return thread.leader != ThreadId::None; });
-  // A change's variants stay on one thread, since it may keep state.
+  // A change's variants stay in one stage, since it may keep state.
   std::array<std::vector<Variant>, 2> halves{{{{}, {.doubts = true}}, {}}};
   if (!hasDoubts) halves[0].pop_back();
   std::vector<Demand> demands;
@@ -436,10 +449,7 @@ std::vector<Saving> price(const Analysis& analysis, std::span<const Change> chan
     if (std::ranges::none_of(demands, [&](const Demand& known) { return *known.stretches == change.during; }))
       demands.push_back({&change.during, during, std::vector<Duration>(graph.tape.rows.size())});
   }
-  std::future<void> other;
-  if (!halves[1].empty()) other = std::async(std::launch::async, [&] { replay(analysis, halves[1], demands, from); });
-  replay(analysis, halves[0], other.valid() ? std::span<Demand>() : demands, from);
-  if (other.valid()) other.get();
+  replay(analysis, halves, demands, from);
 
   std::vector<Saving> savings;
   for (const auto& [half, first] : places) {

@@ -214,7 +214,7 @@ bool ThreadSweep::takeCues() {
   const ThreadWait& wait = life_.waits[nextWait_];
   const auto isGiven = [&](const Cue& cue) { return static_cast<bool>(shared_.signals.at(cue).mark); };
   const auto isReady = [&](const Cue& cue) { return isGiven(cue) || cue.meeting != 0; };
-  const std::vector<Cue> cues = wait.cues();
+  const Cues cues = wait.cues();
   if (!std::ranges::all_of(cues, isReady) && retries_++ < kMostRetries) return false;
   for (const Cue& cue : cues) {
     if (cue.meeting != 0 && !isGiven(cue)) holdMeeting(cue);

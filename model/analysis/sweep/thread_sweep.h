@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/btree_map.h>
+
 #include <set>
 
 #include "model/analysis/inference/polling.h"
@@ -13,7 +15,7 @@ struct Signal {
   Held mark;
   int waiters = 0;
 };
-using Signals = std::map<Cue, Signal>;
+using Signals = absl::btree_map<Cue, Signal>;
 
 /// One thread's part in the sweep. It puts the thread's calls and waits on the tape, one turn at a time.
 class ThreadSweep {

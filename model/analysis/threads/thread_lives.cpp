@@ -149,7 +149,8 @@ class LifeFinder {
 
   void addWait(ThreadId waiter, ThreadWait wait) {
     if (isProfilers(waiter, wait.span) || isTalking(waiter, wait.span)) return;
-    std::erase_if(wait.until, [&](const Cue& cue) { return launchers_.contains(programOf(cue.thread)); });
+    const auto isLaunchers = [&](const Cue& cue) { return launchers_.contains(programOf(cue.thread)); };
+    wait.until.erase(std::ranges::remove_if(wait.until, isLaunchers).begin(), wait.until.end());
     if (wait.until.empty()) wait.kind = EdgeKind::WakeUp;
     for (const Cue& cue : wait.until) {
       follow(cue.thread, {cue.time, cue.time});
@@ -223,6 +224,7 @@ class LifeFinder {
   static void putWaitsInOrder(ThreadLife& life) {
     std::ranges::stable_sort(life.waits, {}, [](const ThreadWait& wait) { return wait.span.end; });
     std::vector<ThreadWait> kept;
+    kept.reserve(life.waits.size());
     for (ThreadWait& wait : life.waits) {
       while (!kept.empty() && kept.back().basis > wait.basis && kept.back().span.end > wait.span.begin) kept.pop_back();
       if (!kept.empty()) wait.span.begin = std::max(wait.span.begin, kept.back().span.end);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include "model/analysis/analysis.h"
 
 namespace kernlane {
@@ -13,18 +15,21 @@ struct Cue {
   auto operator<=>(const Cue&) const = default;
 };
 
+/// Nearly always one, and a long trace has millions.
+using Cues = absl::InlinedVector<Cue, 1>;
+
 struct ThreadWait {
   TimeRange span;
-  std::vector<Cue> until;  ///< Empty if it waited for a thread that the trace does not follow.
+  Cues until;  ///< Empty if it waited for a thread that the trace does not follow.
   Basis basis = Basis::Recorded;
   /// With Lock, it has one cue, and lasts only as long as what that thread does meanwhile. With GpuWait, it has none.
   EdgeKind kind = EdgeKind::WakeUp;
   bool isForRank = false;
 
   /// For a lock, a second one is where its holder was as the wait began.
-  std::vector<Cue> cues() const {
+  Cues cues() const {
     return kind == EdgeKind::Lock
-               ? std::vector{until.front(), {until.front().thread, std::min(span.begin, until.front().time)}}
+               ? Cues{until.front(), {until.front().thread, std::min(span.begin, until.front().time)}}
                : until;
   }
 };

@@ -1,5 +1,6 @@
 #include "model/analysis/totals/range_work.h"
 
+#include <deque>
 #include <list>
 #include <set>
 
@@ -77,54 +78,85 @@ class OpenRanges {
   std::int64_t opened_ = 0;
 };
 
+/// Goes through one track's ranges, and the calls that count towards them, in order of time.
+class RangeWalk {
+ public:
+  RangeWalk(const Trace& trace, LaneMerge ranges, const std::vector<TrackId>& callers, const VisitRange& visit)
+      : trace_(trace),
+        ranges_(std::move(ranges)),
+        calls_(trace, callers, {ranges_.event().start, kTimeLimit}),
+        open_(visit) {}
+
+  bool done() const { return ranges_.done() && (calls_.done() || open_.empty()); }
+  Time due() const { return isCallNext() ? calls_.event().start : ranges_.event().start; }
+  void finish() { open_.closeBy(kTimeLimit); }
+
+  void advance(Correlation& correlation) {
+    if (!isCallNext()) {
+      if (trace_.descriptor(ranges_.event()).kind == EventKind::Range) open_.open(ranges_.ref(), ranges_.event());
+      return ranges_.advance();
+    }
+    open_.closeBy(calls_.event().start);
+    const bool counts = !open_.empty() && calls_.ref().lane == 0;
+    for (const EventRef operation : counts ? correlation.issuedBy(calls_.ref()) : std::span<const EventRef>()) {
+      const TimeRange span = trace_.event(operation).span();
+      RangeWork& work = open_.innermost();
+      ++work.operations;
+      work.busy += span.length();
+      work.spans.try_emplace(trace_.gpuOf(operation.track), span).first->second.cover(span);
+    }
+    calls_.advance();
+  }
+
+ private:
+  bool isCallNext() const { return !calls_.done() && (ranges_.done() || calls_.event().start < ranges_.event().start); }
+
+  const Trace& trace_;
+  LaneMerge ranges_;
+  LaneMerge calls_;
+  OpenRanges open_;
+};
+
 }  // namespace
 
 ProjectedRanges::ProjectedRanges(const Analysis& analysis) {
-  std::map<std::tuple<TrackId, std::uint32_t, GpuId>, std::vector<Event>> outerFirst;
-  forEachRange(analysis, [&](EventRef ref, const Event& range, const RangeWork& work) {
-    for (const auto& [gpu, span] : work.spans)
-      outerFirst[{ref.track, ref.lane, gpu}].push_back(
-          {span.begin, span.length(), range.descriptor, range.correlation});
-  });
+  /// Ranges come as they end, and of two with the same times the outer must be added first.
+  constexpr std::size_t kMostHeldBack = 1 << 16;
+  std::map<TrackId, std::vector<std::pair<GpuId, Event>>> innerFirst;
   IdVector<GpuId, TrackBuilder> builders(analysis.trace().gpus.size());
-  for (auto& [place, events] : outerFirst) {
-    for (const Event& event : std::exchange(events, {})) builders[std::get<GpuId>(place)].add(event);
+  forEachRange(analysis, [&](EventRef ref, const Event& range, const RangeWork& work) {
+    auto& held = innerFirst[ref.track];
+    for (const auto& [gpu, span] : work.spans)
+      held.emplace_back(gpu, Event{span.begin, span.length(), range.descriptor, range.correlation});
+    if (ref.lane != 0 && held.size() < kMostHeldBack) return;
+    for (; !held.empty(); held.pop_back()) builders[held.back().first].add(held.back().second);
+  });
+  for (auto& [track, held] : innerFirst) {
+    for (const auto& [gpu, event] : std::views::reverse(held)) builders[gpu].add(event);
   }
   for (TrackBuilder& builder : builders) lanes.push_back(builder.snapshot());
 }
 
 void forEachRange(const Analysis& analysis, const VisitRange& visit) {
+  // Tracks take short turns, so that they share the pages of ids and events that they need.
+  constexpr int kStepsInTurn = 256;
   const Trace& trace = analysis.trace();
   Correlation correlation(trace);
   std::map<ThreadId, std::vector<TrackId>> callers = callsByOwner(analysis);
+  std::deque<RangeWalk> walks;
+  Agenda agenda;
   for (const TrackId track : trace.tracksOf(TrackKind::Ranges)) {
-    analysis.stopIfAsked();
-    if (!analysis.scope().includes(trace.key(track).thread)) continue;
     LaneMerge ranges(trace, {track}, analysis.scope().range);
-    if (ranges.done()) continue;
-    LaneMerge calls(trace, callers[trace.key(track).thread], {ranges.event().start, kTimeLimit});
-    OpenRanges open(visit);
-    const auto takeCallsBefore = [&](Time time) {
-      for (; !calls.done() && calls.event().start < time; calls.advance()) {
-        open.closeBy(calls.event().start);
-        if (open.empty() && time == kTimeLimit) return;
-        if (open.empty() || calls.ref().lane != 0) continue;
-        for (const EventRef operation : correlation.issuedBy(calls.ref())) {
-          const TimeRange span = trace.event(operation).span();
-          RangeWork& work = open.innermost();
-          ++work.operations;
-          work.busy += span.length();
-          work.spans.try_emplace(trace.gpuOf(operation.track), span).first->second.cover(span);
-        }
-      }
-    };
-    for (; !ranges.done(); ranges.advance()) {
-      if (trace.descriptor(ranges.event()).kind != EventKind::Range) continue;
-      takeCallsBefore(ranges.event().start);
-      open.open(ranges.ref(), ranges.event());
-    }
-    if (!open.empty()) takeCallsBefore(kTimeLimit);
-    open.closeBy(kTimeLimit);
+    if (!analysis.scope().includes(trace.key(track).thread) || ranges.done()) continue;
+    walks.emplace_back(trace, std::move(ranges), callers[trace.key(track).thread], visit);
+    agenda.add({walks.back().due(), static_cast<std::uint32_t>(walks.size() - 1)});
+  }
+  while (!agenda.empty()) {
+    analysis.stopIfAsked();
+    RangeWalk& walk = walks[agenda.first().what];
+    for (int step = 0; step < kStepsInTurn && !walk.done(); ++step) walk.advance(correlation);
+    if (walk.done()) walk.finish();
+    walk.done() ? agenda.removeFirst() : agenda.postponeFirst(walk.due());
   }
 }
 

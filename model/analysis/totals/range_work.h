@@ -31,7 +31,7 @@ struct ProjectedRanges {
 
 using VisitRange = std::function<void(EventRef, const Event&, const RangeWork&)>;
 
-/// Visits each NVTX range in scope: track by track, as they end.
+/// Visits each NVTX range in scope, those of one track as they end.
 void forEachRange(const Analysis& analysis, const VisitRange& visit);
 
 }  // namespace kernlane

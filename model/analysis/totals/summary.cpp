@@ -1,9 +1,8 @@
 #include "model/analysis/totals/summary.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 
+#include "model/analysis/totals/duration_counts.h"
 #include "model/records/units.h"
 
 namespace kernlane {
@@ -34,45 +33,15 @@ class TallySheet {
   IdVector<DescriptorId, std::uint32_t> positions_;
 };
 
-/// Many durations are kept as counts. Events of a lane never overlap, so few of their durations can differ.
-class Median {
- public:
-  void add(Duration duration) {
-    constexpr std::size_t kMostListed = 1 << 18;
-    listed_.push_back(duration);
-    if (listed_.size() == kMostListed) count();
-  }
-
-  Duration of(std::int64_t all) {
-    if (counts_.empty()) return listed_.empty() ? 0 : medianOf(listed_);
-    count();
-    std::vector<std::pair<Duration, std::int64_t>> sorted(counts_.begin(), counts_.end());
-    std::ranges::sort(sorted);
-    const auto at = [&](std::int64_t position) {
-      return std::ranges::find_if(sorted, [&](const auto& entry) { return (position -= entry.second) < 0; })->first;
-    };
-    return (at((all - 1) / 2) + at(all / 2)) / 2;
-  }
-
- private:
-  void count() {
-    for (const Duration duration : listed_) ++counts_[duration];
-    listed_.clear();
-  }
-
-  std::vector<Duration> listed_;
-  absl::flat_hash_map<Duration, std::int64_t> counts_;
-};
-
 void addMedians(const Analysis& analysis, const IdVector<DescriptorId, std::uint32_t>& rowOf,
                 std::vector<SummaryRow>& rows) {
-  std::vector<Median> medians(rows.size());
+  std::vector<DurationCounts> medians(rows.size());
   for (const TrackKind kind : kSummarised) {
     forEachInScope(analysis, kind, [&](EventRef, const Event& event) {
       if (rowOf[event.descriptor] != kNone) medians[rowOf[event.descriptor]].add(event.duration);
     });
   }
-  for (std::size_t i = 0; i < rows.size(); ++i) rows[i].median = medians[i].of(rows[i].tally.count);
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i].median = medians[i].take().median();
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ add_library(kernlane_model STATIC import/chrome/xplane.proto)
 protobuf_generate(TARGET kernlane_model IMPORT_DIRS ${PROJECT_SOURCE_DIR} PROTOC_OUT_DIR ${PROJECT_BINARY_DIR})
 add_custom_target(generated_sources DEPENDS ${PROJECT_BINARY_DIR}/model/format/trace.pb.h
                   ${PROJECT_BINARY_DIR}/model/import/chrome/xplane.pb.h)
-kernlane_sources(kernlane_model paging trace ranks query import import/chrome import/repairs export export/nvprof analysis analysis/threads
+kernlane_sources(kernlane_model paging trace ranks query import import/chrome import/repairs export export/html export/nvprof analysis analysis/threads
                  analysis/inference analysis/graph analysis/sweep analysis/kernels analysis/ranks
                  analysis/answers analysis/rules analysis/totals reports)
 target_link_libraries(kernlane_model PUBLIC kernlane_format Threads::Threads ${SQLITE_LIBRARY} ZLIB::ZLIB

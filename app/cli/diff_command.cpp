@@ -1,9 +1,12 @@
 #include <fmt/format.h>
 
+#include <CLI/ExtraValidators.hpp>
+#include <algorithm>
 #include <iostream>
 
 #include "app/cli/commands.h"
 #include "model/analysis/totals/comparison.h"
+#include "model/records/names.h"
 #include "model/records/units.h"
 #include "model/reports/reports.h"
 
@@ -14,6 +17,7 @@ struct DiffOptions {
   std::string before;
   std::string after;
   std::optional<double> failAbove;
+  std::vector<std::string> judged{kKindsJudgedByDefault.begin(), kKindsJudgedByDefault.end()};
   FormatOption format;
 };
 
@@ -22,11 +26,16 @@ void runDiff(const DiffOptions& options) {
   const Analysis after(openTraces({options.after}));
   for (const Analysis* run : {&before, &after}) sayWarnings(run->trace());
   const std::vector<Difference> differences = compareRuns(before, after);
-  if (options.format.isForPeople()) std::cout << describeComparison(before, after, differences) << "\n\n";
+  if (options.format.isForPeople()) {
+    for (const std::string& sentence : describeComparison(before, after, differences))
+      std::cout << printable(sentence) << '\n';
+    std::cout << '\n';
+  }
   options.format.print(differencesReport(differences));
   bool failed = false;
   for (const Difference& difference : differences) {
     if (!options.failAbove || !difference.isReal() || difference.change * 100 <= *options.failAbove) continue;
+    if (std::ranges::count(options.judged, difference.kind) == 0) continue;
     say(fmt::format("{} grew by {}, which is above {} %", difference.name.brief, formatShare(difference.change),
                     *options.failAbove));
     failed = true;
@@ -45,6 +54,15 @@ void addDiff(CLI::App& app) {
       ->check(CLI::NonNegativeNumber)
       ->transform([](const std::string& text) { return text.ends_with('%') ? text.substr(0, text.size() - 1) : text; })
       ->type_name("PERCENT");
+  std::vector<std::string> kinds = options->judged;
+  kinds.insert(kinds.end(), kOtherKindsCompared.begin(), kOtherKindsCompared.end());
+  command.add_option("--judge", options->judged, "The kinds that --fail-above looks at")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(kinds))
+      ->capture_default_str()
+      ->needs("--fail-above")
+      ->type_name("KINDS");
   options->format.addTo(command);
   command.callback([options] { runDiff(*options); });
 }

@@ -29,6 +29,7 @@ void checkReplaceable(const Trace& trace, const std::filesystem::path& path, boo
 std::span<const Exporter> allExporters() {
   static constexpr Exporter kExporters[] = {
       {"klane", ".klane", "Kernlane trace", writeKlane},
+      {"html", ".html", "Report to send, as a web page", writeHtml, writeHtmlComparison},
       {"chrome", ".json", "Chrome JSON, for Perfetto", writeChromeJson},
       {"sqlite", ".sqlite", "SQLite database", writeSqlite},
       {"otf", ".otf", "Open Trace Format", writeOtf},
@@ -46,12 +47,15 @@ const Exporter& exporterFor(std::string_view format, const std::filesystem::path
               fmt::join(allExporters() | std::views::transform(&Exporter::format), ", "));
 }
 
-void exportTrace(const Analysis& analysis, const Exporter& exporter, const std::filesystem::path& path,
-                 bool overwrite) try {
+void exportTrace(const Analysis& analysis, const Exporter& exporter, const std::filesystem::path& path, bool overwrite,
+                 const Analysis* earlier) try {
+  if (earlier != nullptr) checkReplaceable(earlier->trace(), path, overwrite);
   checkReplaceable(analysis.trace(), path, overwrite);
   const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
   const TemporaryFolder staging(folder);
-  exporter.write(analysis, staging.path() / path.filename());
+  const std::filesystem::path staged = staging.path() / path.filename();
+  earlier != nullptr&& exporter.compare != nullptr ? exporter.compare(*earlier, analysis, staged)
+                                                   : exporter.write(analysis, staged);
   const std::vector<std::filesystem::path> written(std::filesystem::directory_iterator(staging.path()), {});
   for (const std::filesystem::path& file : written)
     checkReplaceable(analysis.trace(), folder / file.filename(), overwrite);

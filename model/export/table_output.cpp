@@ -9,21 +9,10 @@
 
 #include "model/records/names.h"
 #include "model/records/units.h"
+#include "model/reports/shown_table.h"
 
 namespace kernlane {
 namespace {
-
-std::vector<const Column*> forPeople(const Table& table) {
-  std::vector<const Column*> columns;
-  for (const Column& column : table.columns) {
-    if (!column.title.empty()) columns.push_back(&column);
-  }
-  return columns;
-}
-
-std::string cellText(const Column& column, std::size_t row) {
-  return printable(displayText(column.value(row), column.unit));
-}
 
 std::size_t widthOf(const std::string& text) { return utf8::distance(text.begin(), text.end()); }
 
@@ -59,36 +48,37 @@ std::string jsonString(std::string_view text) {
 
 void writeText(const Table& table, std::ostream& out, std::size_t rowLimit) {
   constexpr std::size_t kWidestPadding = 80;
-  const std::vector<const Column*> columns = forPeople(table);
+  const ShownTable shown(table);
   const std::size_t rows = std::min(table.rows, rowLimit);
   std::vector<std::size_t> widths;
-  for (const Column* column : columns) {
-    std::size_t width = widthOf(column->title);
-    for (std::size_t row = 0; row < rows; ++row) width = std::max(width, widthOf(cellText(*column, row)));
+  for (std::size_t i = 0; i < shown.columns(); ++i) {
+    std::size_t width = widthOf(shown.column(i).title);
+    for (std::size_t row = 0; row < rows; ++row) width = std::max(width, widthOf(shown.text(i, row)));
     widths.push_back(std::min(width, kWidestPadding));
   }
   const auto writeLine = [&](const auto& textOf) {
     std::string line;
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      const std::string text = textOf(*columns[i]);
+    for (std::size_t i = 0; i < shown.columns(); ++i) {
+      const std::string text = textOf(i);
       const std::string padding(widths[i] - std::min(widths[i], widthOf(text)), ' ');
-      line += (columns[i]->unit == Unit::Text ? text + padding : padding + text) + "  ";
+      line += (shown.column(i).isFigure() ? padding + text : text + padding) + "  ";
     }
     out << line.erase(line.find_last_not_of(' ') + 1) << '\n';
   };
-  writeLine([](const Column& column) { return column.title; });
-  for (std::size_t row = 0; row < rows; ++row) writeLine([&](const Column& column) { return cellText(column, row); });
+  writeLine([&](std::size_t i) { return shown.column(i).title; });
+  for (std::size_t row = 0; row < rows; ++row) writeLine([&](std::size_t i) { return shown.text(i, row); });
   if (rows < table.rows) out << "and " << formatCount(static_cast<std::int64_t>(table.rows - rows)) << " more\n";
 }
 
 void writeRecords(const Table& table, std::ostream& out) {
   for (std::size_t row = 0; row < table.rows; ++row) {
     if (row > 0) out << '\n';
-    for (const Column* column : forPeople(table)) {
-      const Value value = column->value(row);
+    for (const Column& column : table.columns) {
+      if (column.title.empty()) continue;
+      const Value value = column.value(row);
       const auto* list = std::get_if<std::vector<std::string>>(&value);
-      std::string title = column->title;
-      for (const std::string& line : list != nullptr ? *list : std::vector{displayText(value, column->unit)}) {
+      std::string title = column.title;
+      for (const std::string& line : list != nullptr ? *list : std::vector{displayText(value, column.unit)}) {
         if (!line.empty()) out << fmt::format("{:<12}{}\n", std::exchange(title, ""), printable(line));
       }
     }

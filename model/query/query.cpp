@@ -111,7 +111,7 @@ class Query {
     if (width == 0 || sqlite3_stmt_readonly(statement.get()) == 0) check(SQLITE_AUTH);
 
     const auto cells = std::make_shared<Cells>();
-    Table table{analysis_.sharedTrace()};
+    Table table{.trace = analysis_.sharedTrace(), .hasChosenColumns = true};
     for (; check(sqlite3_step(statement.get())) == SQLITE_ROW; ++table.rows) {
       if (static_cast<std::int64_t>(table.rows) * width >= kMostCells)
         throw Error("the result has over {} cells, which is the limit: add a LIMIT, or export to SQLite",

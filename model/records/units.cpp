@@ -12,6 +12,9 @@
 namespace kernlane {
 namespace {
 
+constexpr Duration kAMinute = 60 * kSecond;
+constexpr Duration kAnHour = 60 * kAMinute;
+
 struct TimeUnit {
   const char* name;
   Duration size;
@@ -35,6 +38,8 @@ std::string threeDigits(double value, std::string_view unit) {
 }  // namespace
 
 std::string formatDuration(Duration duration) {
+  if (std::abs(duration) >= 2 * kAnHour) return threeDigits(shareOf(duration, kAnHour), "h");
+  if (std::abs(duration) >= 10 * kAMinute) return threeDigits(shareOf(duration, kAMinute), "min");
   // The factor keeps 999.6 ms from being printed as "1000 ms".
   const TimeUnit& unit = unitFor(static_cast<double>(duration) * 1.0005);
   if (unit.size == 1) return fmt::format("{} ns", duration);
@@ -48,6 +53,10 @@ std::string formatTime(Duration sinceStart, Duration resolution) {
   for (Duration step = 10; step <= resolution && decimals > 0; step *= 10) --decimals;
   const Duration size = std::abs(sinceStart);
   const std::string fraction = fmt::format("{:0{}}", size % unit.size, unit.digits).substr(0, decimals);
+  if (size >= kAnHour) {
+    return fmt::format("{}{}:{:02}:{:02}{}{}", sinceStart < 0 ? "-" : "", size / kAnHour, size % kAnHour / kAMinute,
+                       size % kAMinute / kSecond, decimals > 0 ? "." : "", fraction);
+  }
   return fmt::format("{}{}{}{} {}", sinceStart < 0 ? "-" : "", size / unit.size, decimals > 0 ? "." : "", fraction,
                      unit.name);
 }

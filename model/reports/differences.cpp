@@ -1,23 +1,104 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "model/analysis/answers/findings.h"
+#include "model/analysis/answers/steps.h"
 #include "model/analysis/totals/comparison.h"
 #include "model/records/units.h"
 #include "model/reports/reports.h"
 
 namespace kernlane {
+namespace {
 
-std::string describeComparison(const Analysis& before, const Analysis& after,
-                               const std::vector<Difference>& differences) {
+/// Predictions are meant to be within a tenth.
+constexpr double kMostMiss = 0.1;
+/// A fault that still costs this much of what it did has not been fixed.
+constexpr double kMostLeftOfFixed = 0.5;
+
+std::string describeSteps(const Steps& before, const Steps& after, const std::vector<Difference>& differences) {
+  const Judgement verdict = std::ranges::find(differences, "step", &Difference::kind)->verdict;
+  const double ratio = shareOf(before.usual, after.usual);
+  return fmt::format("A step took {} before, and {} after{}.", formatDuration(before.usual),
+                     formatDuration(after.usual),
+                     verdict == Judgement::Faster   ? fmt::format(": {:.2f} times as fast", ratio)
+                     : verdict == Judgement::Slower ? fmt::format(": {:.2f} times as long", 1 / ratio)
+                     : verdict == Judgement::TooFew ? ", but there are too few steps to be sure"
+                                                    : ", which is within the noise between runs");
+}
+
+double timesAsManySteps(const Analysis& before, const Analysis& after) {
+  const auto earlier = std::ssize(before.fact<Steps>().all);
+  const auto later = std::ssize(after.fact<Steps>().all);
+  return earlier > 0 && later > 0 ? shareOf(later, earlier) : 1;
+}
+
+bool isGone(const Finding& finding, const Analysis& before, const Analysis& after) {
+  const double ratio = finding.isOneOff ? 1 : timesAsManySteps(before, after);
+  return std::ranges::none_of(after.get<Findings>().ranked, [&](const Finding& later) {
+    return later.rule == finding.rule && later.isOneOff == finding.isOneOff &&
+           (later.subject == finding.subject || finding.rule == "slow-step" || finding.rule == "late-rank") &&
+           later.cost >= scaled(finding.cost, kMostLeftOfFixed * ratio);
+  });
+}
+
+/// Of the best of the earlier run's findings that the later no longer has. Empty if it had none to fix.
+std::string checkPrediction(const Analysis& before, const Analysis& after, bool haveSteps) {
+  std::vector<Finding> findings = before.get<Findings>().shown();
+  std::erase_if(findings, [](const Finding& finding) {
+    return !finding.isWorthFixing || !finding.saving || finding.saving->likely <= 0;
+  });
+  if (findings.empty()) return {};
+  const auto fixed = std::ranges::find_if(findings, [&](const Finding& each) { return isGone(each, before, after); });
+  if (fixed == findings.end()) return fmt::format("This finding is still there: {}.", findings.front().title);
+  const std::string news = fmt::format("This finding is gone: {}.", fixed->title);
+  const bool isByStep = haveSteps && !fixed->isOneOff && fixed->rule != "slow-step";
+  if (!isByStep && timesAsManySteps(before, after) != 1) return news;
+  const auto timeOf = [&](const Analysis& run) { return isByStep ? run.fact<Steps>().usual : run.window().length(); };
+  const auto timeWith = [&](Duration saved) {
+    return isByStep ? scaled(timeOf(before), 1 - fixed->share * shareOf(saved, fixed->saving->likely))
+                    : timeOf(before) - saved;
+  };
+  const Duration least = timeWith(fixed->saving->high);
+  const Duration most = timeWith(fixed->saving->low);
+  const std::string predicted = formatDuration(least) == formatDuration(most)
+                                    ? formatDuration(least)
+                                    : formatDuration(least) + " to " + formatDuration(most);
+  return fmt::format("{} Without it, {} was to take {}, and {}.", news, isByStep ? "a step" : "the run", predicted,
+                     timeOf(after) > scaled(most, 1 + kMostMiss)    ? "the saving falls short of that"
+                     : timeOf(after) < scaled(least, 1 - kMostMiss) ? "the saving is greater than that"
+                                                                    : "that has come true");
+}
+
+}  // namespace
+
+std::vector<std::string> describeComparison(const Analysis& before, const Analysis& after,
+                                            const std::vector<Difference>& differences) {
+  const auto& earlier = before.fact<Steps>();
+  const auto& later = after.fact<Steps>();
+  const bool haveSteps = !earlier.all.empty() && !later.all.empty();
+  std::vector<std::string> sentences;
+  if (haveSteps) sentences.push_back(describeSteps(earlier, later, differences));
+  if (std::string check = checkPrediction(before, after, haveSteps); !check.empty())
+    sentences.push_back(std::move(check));
+  std::string runs = fmt::format("The run took {} before, and {} after.", formatDuration(before.window().length()),
+                                 formatDuration(after.window().length()));
+  if (haveSteps && earlier.all.size() != later.all.size()) {
+    runs += fmt::format(" It had {}, and now has {}{}.", countOf(std::ssize(earlier.all), "step"),
+                        formatCount(std::ssize(later.all)),
+                        stepsRatio(before, after) != 1 ? ", so changes are judged step for step" : "");
+  }
   const auto real = std::ranges::count_if(differences, &Difference::isReal);
-  return fmt::format("The run took {} before, and {} after. {} out from the noise.",
-                     formatDuration(before.window().length()), formatDuration(after.window().length()),
-                     real == 0 ? "No change stands" : countOf(real, "change") + (real == 1 ? " stands" : " stand"));
+  sentences.push_back(
+      fmt::format("{} {} out from the noise.", runs,
+                  real == 0 ? "No change stands" : countOf(real, "change") + (real == 1 ? " stands" : " stand")));
+  return sentences;
 }
 
 Table differencesReport(std::vector<Difference> differences) {
   using Row = const Difference&;
   return TableOf(nullptr, std::move(differences))
-      .column("kind", "Kind", Unit::Text, [](Row row) { return kindName(row.kind); })
+      .column("kind", "Kind", Unit::Text, &Difference::kind)
       .column("name", "Name", Unit::Text, [](Row row) { return &row.name; })
       .column("verdict", "Judgement", Unit::Text, [](Row row) { return verdictName(row.verdict); })
       .column("real", "", Unit::Text, &Difference::isReal)

@@ -7,7 +7,8 @@ namespace {
 
 std::vector<TrackId> listedTracks(const Trace& trace) {
   std::vector<TrackId> tracks = trace.tracksOf(TrackKind::Calls);
-  for (const TrackKind kind : {TrackKind::Stream, TrackKind::UnifiedMemory})
+  for (const TrackKind kind :
+       {TrackKind::Stream, TrackKind::UnifiedMemory, TrackKind::Ranges, TrackKind::SystemCalls, TrackKind::Joins})
     std::ranges::copy(trace.tracksOf(kind), std::back_inserter(tracks));
   return tracks;
 }
@@ -101,7 +102,9 @@ Table EventList::page(std::size_t number) const {
   add("kind", "Kind", Unit::Text,
       [&trace](EventRef, const Event& event) { return toValue(kindName(trace.descriptor(event).kind)); });
   add("place", "Where", Unit::Text, [&trace](EventRef ref, const Event&) { return trace.placeLabel(ref.track); });
-  add("name", "Name", Unit::Text, [&trace](EventRef, const Event& event) { return &trace.name(event.descriptor); });
+  add("name", "Name", Unit::Text, [&trace](EventRef, const Event& event) {
+    return trace.descriptor(event).has(kOwnName) ? toValue(trace.wholeName(event)) : &trace.name(event.descriptor);
+  });
   return table;
 }
 

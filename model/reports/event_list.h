@@ -8,7 +8,7 @@
 
 namespace kernlane {
 
-/// Every call and GPU operation in scope, a page at a time, in any order and at any size.
+/// Every call, GPU operation, range, operator and wait in scope, a page at a time, in any order and at any size.
 class EventList {
  public:
   static constexpr std::size_t kPageSize = 1'000'000;

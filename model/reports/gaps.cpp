@@ -1,5 +1,9 @@
+#include <fmt/format.h>
+
 #include "model/analysis/answers/idle_gaps.h"
+#include "model/analysis/threads/pools.h"
 #include "model/records/units.h"
+#include "model/reports/gap_causes.h"
 #include "model/reports/place_columns.h"
 #include "model/reports/reports.h"
 
@@ -12,17 +16,15 @@ struct GapRow {
   std::optional<FunctionTally> functions;
   std::map<Place, Duration> lines;
 
-  /// The line that has at least half of its time.
+  /// The range and the line that have at least half of its time.
+  NameId range() const { return largest.idle >= idle / 2 ? largest.reason.range : NameId::None; }
   Place place() const {
     const auto most = std::ranges::max_element(lines, {}, [](const auto& line) { return line.second; });
     return most != lines.end() && most->second >= idle / 2 ? most->first : Place();
   }
 };
 
-}  // namespace
-
-Table gapsReport(const Analysis& analysis) {
-  using Row = const GapRow&;
+std::vector<GapRow> gapRows(const Analysis& analysis) {
   const Trace& trace = analysis.trace();
   std::map<IdleGaps::Reason, GapRow> merged;
   for (const IdleGaps::Total& total : analysis.get<IdleGaps>().totals) {
@@ -33,14 +35,38 @@ Table gapsReport(const Analysis& analysis) {
     total.addLines(trace, row.lines);
     if (total.functions) row.functions ? row.functions->add(*total.functions) : void(row.functions = total.functions);
   }
-  const bool isSampled = !trace.tracksOf(TrackKind::Hotspots).empty();
   const auto unsorted = merged | std::views::values;
   std::vector rows(unsorted.begin(), unsorted.end());
-  std::ranges::stable_sort(rows, {}, [](Row row) { return std::pair(row.largest.reason.gpu, -row.idle); });
+  std::ranges::stable_sort(rows, {}, [](const GapRow& row) { return std::pair(row.largest.reason.gpu, -row.idle); });
+  return rows;
+}
+
+}  // namespace
+
+std::vector<GapCause> causesOfGap(const Analysis& analysis, GpuId gpu) {
+  constexpr double kLeastShareNamed = 0.01;
+  const Trace& trace = analysis.trace();
+  std::vector<GapCause> causes;
+  for (const GapRow& row : gapRows(analysis)) {
+    const IdleGaps::Reason& reason = row.largest.reason;
+    if (reason.gpu != gpu || shareOf(row.idle, analysis.window().length()) < kLeastShareNamed) continue;
+    std::string text = fmt::format("{}: {}", formatDuration(row.idle), nameOf(reason.cause).title);
+    if (reason.thread != ThreadId::None) text += " on " + labelOf(trace, reason.thread);
+    if (row.range() != NameId::None) text += fmt::format(", in '{}'", trace.names[row.range()].brief);
+    if (!row.place().function.empty()) text += ',' + row.place().phrase();
+    causes.push_back({text + '.', row.place()});
+  }
+  return causes;
+}
+
+Table gapsReport(const Analysis& analysis) {
+  using Row = const GapRow&;
+  const Trace& trace = analysis.trace();
+  const bool isSampled = !trace.tracksOf(TrackKind::Hotspots).empty();
   const auto device = [&trace](Row row) -> const Device& {
     return trace.catalog.devices[trace.gpus[row.largest.reason.gpu].device];
   };
-  TableOf table(analysis.sharedTrace(), std::move(rows));
+  TableOf table(analysis.sharedTrace(), gapRows(analysis));
   table.column("device", "GPU", Unit::Id, [device](Row row) { return device(row).ordinal; })
       .column("pid", trace.catalog.processes.size() > 1 ? "Pid" : "", Unit::Id,
               [&trace, device](Row row) { return trace.catalog.processes[device(row).process].pid; })
@@ -52,10 +78,7 @@ Table gapsReport(const Analysis& analysis) {
       .column("share", "Of the run", Unit::Share,
               [length = analysis.window().length()](Row row) { return shareOf(row.idle, length); })
       .column("range", "Mostly in", Unit::Text,
-              [&trace](Row row) {
-                const NameId range = row.largest.reason.range;
-                return range != NameId::None && row.largest.idle >= row.idle / 2 ? trace.names[range].full : "";
-              })
+              [&trace](Row row) { return row.range() != NameId::None ? trace.names[row.range()].full : ""; })
       .column("function", isSampled ? "Running" : "", Unit::Text,
               [&trace](Row row) {
                 const auto hottest = row.functions ? row.functions->hottest() : std::nullopt;

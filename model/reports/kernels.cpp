@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include "model/analysis/totals/distribution.h"
 #include "model/analysis/totals/summary.h"
@@ -22,10 +23,11 @@ std::string costliest(const TimeBySize& sizes) {
 }
 
 std::string bars(const Distribution& spread) {
-  constexpr std::array kHeights{"·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  const std::u32string letters = utf8::utf8to32(kBarLetters);
   const std::int64_t tallest = std::ranges::max(spread.histogram);
   std::string text;
-  for (const std::int64_t count : spread.histogram) text += kHeights[(count * 8 + tallest - 1) / tallest];
+  for (const std::int64_t count : spread.histogram)
+    utf8::append(letters[(count * (std::ssize(letters) - 1) + tallest - 1) / tallest], text);
   return text;
 }
 
@@ -50,7 +52,7 @@ Table kernelsReport(const Analysis& analysis) {
       .column("name", "Kernel", Unit::Text, [&trace = analysis.trace()](Row row) { return &trace.names[row.name]; })
       .column("calls", "Calls", Unit::Count, [](Row row) { return row.tally.count; })
       .column("min_ns", "Min", Unit::Duration, [](Row row) { return row.tally.shortest; })
-      .column("histogram", "Durations", Unit::Text, bars)
+      .column("histogram", "Durations", Unit::Bars, bars)
       .column("max_ns", "Max", Unit::Duration, [](Row row) { return row.tally.longest; })
       .column("median_ns", "Median", Unit::Duration, &KernelRow::median)
       .column("p95_ns", "95th", Unit::Duration, &KernelRow::p95)

@@ -20,6 +20,7 @@ std::span<const Report> allReports() {
       {"modules", "a framework's modules by class, going forward", modulesReport},
       {"occupancy", "kernels by launch shape, with theoretical occupancy", occupancyReport},
       {"kernels", "kernels by name, with a histogram of durations and launch latency", kernelsReport},
+      {"streams", "each stream, with how busy it was and how much of that beside other work", streamsReport},
       {"gaps", "why each GPU was idle, by cause and thread", gapsReport},
       {"critical-path", "what sets the length of the run, by name and thread", criticalPathReport},
       {"waits", "locks, queues, I/O and cores that threads waited for, and who ended each wait", waitsReport},

@@ -40,6 +40,7 @@ Table verdictReport(const Analysis& analysis);
 Table stepsReport(const Analysis& analysis);
 Table findingsReport(const Analysis& analysis);
 Table kernelsReport(const Analysis& analysis);
+Table streamsReport(const Analysis& analysis);
 Table gapsReport(const Analysis& analysis);
 Table criticalPathReport(const Analysis& analysis);
 Table waitsReport(const Analysis& analysis);
@@ -65,9 +66,9 @@ TableOf<SummaryRow> summaryTable(const TracePtr& trace, std::vector<SummaryRow> 
 
 struct Difference;
 Table differencesReport(std::vector<Difference> differences);
-/// The two run times, and the number of real changes.
-std::string describeComparison(const Analysis& before, const Analysis& after,
-                               const std::vector<Difference>& differences);
+/// In sentences: the time of a step, whether a predicted saving came true, and how much else changed.
+std::vector<std::string> describeComparison(const Analysis& before, const Analysis& after,
+                                            const std::vector<Difference>& differences);
 
 /// The rows of the threads report.
 std::vector<ThreadId> reportedThreads(const Analysis& analysis);

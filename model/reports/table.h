@@ -12,7 +12,10 @@
 namespace kernlane {
 
 /// How people are shown a column. Programs get the plain value.
-enum class Unit { Text, Id, Count, Duration, Time, Share, Bytes, Ratio };
+enum class Unit { Text, Id, Count, Duration, Time, Share, Bytes, Ratio, Bars };
+
+/// The letters of Unit::Bars, from none to the tallest.
+constexpr std::string_view kBarLetters = "·▁▂▃▄▅▆▇█";
 
 /// A cell: empty, a flag, an integer, a real number, text, a name from the trace, or a list of sentences.
 using Value =
@@ -23,6 +26,8 @@ struct Column {
   std::string title;  ///< For people. A column without one is for programs only.
   Unit unit = Unit::Text;
   std::function<Value(std::size_t row)> value;
+
+  bool isFigure() const { return unit != Unit::Text && unit != Unit::Bars; }
 };
 
 /// What a report returns, and what the terminal and the panels both show. Cells are worked out as they are asked for.
@@ -34,6 +39,7 @@ struct Table {
   std::function<std::optional<EventRef>(std::size_t row)> evidence = [](std::size_t) { return std::nullopt; };
   /// For a row that stands for a stretch of time instead.
   std::function<TimeRange(std::size_t row)> stretch;
+  bool hasChosenColumns = false;  ///< The user named them, so even a blank one is shown.
 };
 
 /// A cell as people read it.

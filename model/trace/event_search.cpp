@@ -12,10 +12,11 @@ EventSet::EventSet(const Trace& trace, const std::function<bool(std::string_view
   for (const Name& name : trace.names) byName.push_back(matches(name.full) ? 1 : 0);
   for (const DescriptorId id : trace.nameIds.ids()) {
     const Descriptor& descriptor = trace.catalog.descriptors[id];
-    const bool hasInputs = descriptor.kind == EventKind::Operator && descriptor.detail != StringId::Empty;
+    const bool hasDetail = (descriptor.kind == EventKind::Operator || descriptor.kind == EventKind::SystemCall) &&
+                           descriptor.detail != StringId::Empty;
     const bool isWhole =
         !descriptor.has(kOwnName) &&
-        (byName[trace.nameIds[id]] != 0 || (hasInputs && matches(trace.catalog.strings[descriptor.detail])));
+        (byName[trace.nameIds[id]] != 0 || (hasDetail && matches(trace.catalog.strings[descriptor.detail])));
     whole_.push_back(isWhole ? 1 : 0);
     some_.push_back(descriptor.has(kOwnName) ? kByOwnName : whole_.back());
   }

@@ -17,7 +17,7 @@ bool mayHoldAny(const Chunk& chunk, const DescriptorSet& wanted);
 class EventSet {
  public:
   explicit EventSet(DescriptorSet whole) : whole_(std::move(whole)), some_(whole_) {}
-  /// Those whose name, inputs or argument `matches`.
+  /// Those whose name, inputs, awaited object or argument `matches`.
   EventSet(const Trace& trace, const std::function<bool(std::string_view)>& matches);
 
   bool has(const Event& event) const;

@@ -4,7 +4,8 @@
 
 namespace kernlane {
 
-MergedLanes::MergedLanes(const Trace& trace, const std::vector<TrackId>& tracks, TimeRange range) : span_(trace.span) {
+MergedLanes::MergedLanes(const Trace& trace, const std::vector<TrackId>& tracks, TimeRange range)
+    : span_(trace.extent) {
   for (const TrackId track : tracks) {
     std::uint32_t number = 0;
     for (const Lane& lane : trace.tracks[track].lanes) {

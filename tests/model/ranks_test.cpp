@@ -84,6 +84,17 @@ TEST_F(Job, ExchangesSurviveAnExport) {
   EXPECT_EQ(report("collectives", load(scratch / "all.klane")), report("collectives", trace));
 }
 
+TEST_F(Job, ARealOneAgreesWithAPlainScriptAndNamesItsLateRank) {
+  NEEDS_PUBLIC_TRACES();
+  const fs::path folder = kPublicTraces / "../cases/real/dlrm";
+  const TracePtr trace = load(folder);
+  const Rows rows = report("collectives", trace);
+  const auto all = [&](const char* column) { return sum(rows, column, "name"); };
+  EXPECT_EQ(fmt::format("{} {} {} {}\n", all("calls"), all("total_ns"), all("exposed_ns"), all("skew_ns")),
+            scratch.shell("python3 " SOURCE_FOLDER "/tests/model/plain_collectives.py " + folder.string() + "/*").out);
+  EXPECT_THAT(report("findings", trace).at(0).at("title"), HasSubstr("Rank 7 is late to AllToAll"));
+}
+
 /// Each rank's kernels of one name, as spans in microseconds. A negative end never came.
 TracePtr kernelsAt(const std::vector<std::vector<TimeRange>>& ranks) {
   TraceBuilder builder;

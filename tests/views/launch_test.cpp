@@ -46,7 +46,7 @@ TEST_F(Launching, AProgramRunsAgainAndIsCompared) {
   press("Ctrl+R");
   settle();
   EXPECT_NE(tab().files().front(), first);
-  EXPECT_TRUE(QFile::exists(first));
+  EXPECT_EQ(window->findChildren<TraceTab*>().size(), 2) << "the earlier run stays open";
   EXPECT_THAT(textOf("Compare"), HasSubstr("tick"));
   onNextDialog([](QWidget& dialog) {
     EXPECT_EQ(dialog.findChild<QLineEdit*>("arguments")->text(), "100 ready");
@@ -80,6 +80,18 @@ TEST_F(Launching, TheTimelineGrowsUntilStop) {
   press("Ctrl+.");
   settle();
   EXPECT_THAT(tab().banner().text().toStdString(), HasSubstr("stopped"));
+}
+
+TEST_F(Launching, TheVerdictAppearsWhileTheProgramRuns) {
+  newSession("nvtx_program", "endless");
+  EXPECT_TRUE(waitFor([&] {
+    return std::ranges::any_of(tab().showPanel("Findings")->findChildren<QLabel*>(), [](const QLabel* label) {
+      return label->isVisible() && label->text().startsWith("So far: ");
+    });
+  }));
+  EXPECT_TRUE(tab().launcher().isRunning());
+  press("Ctrl+.");
+  EXPECT_THAT(textOf("Findings"), Not(HasSubstr("So far")));
 }
 
 TEST_F(Launching, AttachesToARecordingToResumeAndSaveIt) {

@@ -70,6 +70,7 @@ TEST_F(Sources, BothFlameGraphsLeadToLines) {
 
 TEST_F(Sources, OperatorsAndModulesAreRowsAndTheirShapesCanBeSought) {
   open(SOURCE_FOLDER "/tests/data/origins/operators.klane");
+  press("]");
   EXPECT_TRUE(rowLabels().contains("Tensors"));
   session().setSearch("[1024,2048] bfloat16[2048,512]");
   session().stepThroughMatches(true);

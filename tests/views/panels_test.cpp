@@ -22,6 +22,7 @@
 #include "tests/support/scenario.h"
 #include "tests/views/window_fixture.h"
 #include "views/charts/charts.h"
+#include "views/window/earlier_run.h"
 
 namespace kernlane::test {
 namespace {
@@ -40,14 +41,26 @@ TEST_F(Window, AClickOnAStepZoomsToIt) {
   EXPECT_LT(session().viewport().length(), 4 * std::stoll(step.at("duration_ns")));
 }
 
-/// The first release had neither of these two panels.
+/// The first release had only the first 17 panels, and showed them all.
 TEST_F(Window, AViewSavedByTheFirstReleaseComesBack) {
   open();
-  for (const char* title : {"Steps", "Waits"}) delete tab().findChild<QDockWidget*>(title);
-  tab().addDockWidget(Qt::LeftDockWidgetArea, tab().findChild<QDockWidget*>("Summary"));
+  QMainWindow old;
+  QDockWidget* threads = nullptr;
+  for (const auto& [title, key] : TraceTab::panelKeys().first(17)) {
+    auto* dock = new QDockWidget(title);
+    dock->setObjectName(title);
+    const bool isSummary = dock->objectName() == "Summary";
+    const bool isRight = tab().dockWidgetArea(tab().findChild<QDockWidget*>(title)) == Qt::RightDockWidgetArea;
+    old.addDockWidget(isSummary ? Qt::LeftDockWidgetArea
+                      : isRight ? Qt::RightDockWidgetArea
+                                : Qt::BottomDockWidgetArea,
+                      dock);
+    if (!isSummary && !isRight) threads != nullptr ? old.tabifyDockWidget(threads, dock) : void(threads = dock);
+  }
+  old.show();
   const QCborMap saved{{"pinned", QCborArray{"/gpu 0/Compute"}},
                        {"colourBy", 2},
-                       {"docks", tab().saveState()},
+                       {"docks", old.saveState()},
                        {"bookmarks", QCborArray{QCborValue(QCborArray{"here", qint64{session().trace().span.begin}})}}};
   press("Ctrl+W");
   settle();
@@ -59,6 +72,7 @@ TEST_F(Window, AViewSavedByTheFirstReleaseComesBack) {
 
   open();
   EXPECT_EQ(tab().dockWidgetArea(tab().findChild<QDockWidget*>("Summary")), Qt::LeftDockWidgetArea);
+  EXPECT_TRUE(tab().findChild<QDockWidget*>("Summary")->isVisible());
   EXPECT_EQ(rowLabels().front(), "Compute");
   EXPECT_EQ(session().state().colourBy, ColourBy::Thread);
   EXPECT_EQ(session().state().bookmarks.at(0).name, "here");
@@ -139,7 +153,7 @@ TEST_F(Window, WhatIfAndCompareAnswer) {
   EXPECT_THAT(twiceAsFast, HasSubstr("% less"));
   QTest::mouseClick(tab().showPanel("What If")->findChild<QCheckBox*>(), Qt::LeftButton, {}, {8, 8});
   EXPECT_NE(textOf("What If"), twiceAsFast);
-  tab().compareWith(QString::fromStdString(kSample));
+  tab().compareWith({QString::fromStdString(kSample)});
   EXPECT_THAT(textOf("Compare"), HasSubstr("No change stands out"));
 }
 
@@ -148,7 +162,8 @@ TEST_F(Window, CompareOffersTheNeighbouringTab) {
   open();
   onNextDialog([](QWidget& dialog) { QTest::keyClick(dialog.findChild<QLineEdit*>(), Qt::Key_Return); });
   press("Ctrl+D");
-  EXPECT_THAT(textOf("Compare"), HasSubstr("against earlier.klane"));
+  EXPECT_THAT(textOf("Compare"), HasSubstr("No change stands out"));
+  EXPECT_EQ(tab().findChild<EarlierRun*>()->findChild<QLabel*>()->text(), "Before: earlier.klane");
 }
 
 TEST_F(Window, ASavedTableTakesItsEndingAndNoTableIsSaidSo) {

@@ -31,8 +31,9 @@ class TimelineTest : public Window {
 
 TEST_F(TimelineTest, OpensOnTheWorkWithThreadsAndDeviceRows) {
   EXPECT_GT(session().viewport().begin, session().trace().span.begin + 200 * ms);
-  for (const char* row : {"loader", "CUDA calls", "NVTX", "Compute", "Memcpy HtoD", "Why idle", "NVTX on the GPU",
-                          "Memory in use", "Kernels by name", "Streams"}) {
+  press("]");
+  for (const char* row : {"loader", "CUDA calls", "NVTX", "Utilisation", "Compute", "Memcpy HtoD", "Why idle",
+                          "NVTX on the GPU", "Memory in use", "Kernels by name", "Streams"}) {
     EXPECT_TRUE(rowLabels().contains(row)) << row;
   }
 }
@@ -214,7 +215,7 @@ TEST_F(TimelineTest, RowsCloseHidePinMoveAndFilter) {
   press("Alt+Up");
   EXPECT_LT(rowLabels().indexOf("solver"), rowLabels().indexOf("loader"));
   drag(labelOf("churner"), labelOf("main"));
-  EXPECT_EQ(rowLabels()[1], "churner");
+  EXPECT_LT(rowLabels().indexOf("churner"), rowLabels().indexOf("main"));
   press("H");
   EXPECT_FALSE(rowLabels().contains("churner"));
   press("Shift+H");
@@ -223,7 +224,7 @@ TEST_F(TimelineTest, RowsCloseHidePinMoveAndFilter) {
   EXPECT_FALSE(rowLabels().contains("NVTX"));
   press("Ctrl+Shift+F");
   QTest::keyClicks(QApplication::focusWidget(), "hog");
-  EXPECT_EQ(rowLabels().size(), 3);
+  EXPECT_EQ(rowLabels().size(), 4);
 }
 
 TEST_F(TimelineTest, TheKeyboardAloneReachesAnEvent) {

@@ -6,6 +6,8 @@
 #include <qwt_scale_widget.h>
 #include <qwt_text.h>
 
+#include <QPainter>
+
 namespace kernlane {
 namespace {
 
@@ -17,6 +19,18 @@ class WordedScale : public QwtScaleDraw {
   }
 
   QwtText label(double value) const override { return {label_(value), QwtText::PlainText}; }
+
+ protected:
+  /// Qwt would clip a label to a box that leaves out its underscores.
+  void drawLabel(QPainter* painter, double value) const override {
+    QwtText text = tickLabel(painter->font(), value);
+    const QSizeF size = text.textSize(painter->font());
+    text.setRenderFlags(Qt::TextDontClip);
+    painter->save();
+    painter->setWorldTransform(labelTransformation(labelPosition(value), size), true);
+    text.draw(painter, QRectF({}, size));
+    painter->restore();
+  }
 
  private:
   std::function<QString(double)> label_;

@@ -60,7 +60,7 @@ void plotThreadTimes(Chart& chart, const NamedTimes& threads) {
   chart.labelAxis(QwtPlot::xBottom, durationLabel);
   chart.labelAxis(QwtPlot::yLeft, [threads, metrics = chart.fontMetrics()](double position) {
     const auto index = static_cast<std::size_t>(std::max(0.0, position));
-    return index < threads.size() ? metrics.elidedText(threads[index].first, Qt::ElideMiddle, 110) : QString();
+    return index < threads.size() ? metrics.elidedText(threads[index].first, Qt::ElideMiddle, 160) : QString();
   });
   double longest = 1;
   for (const QVector<double>& parts : samples) longest = std::max(longest, std::reduce(parts.begin(), parts.end()));

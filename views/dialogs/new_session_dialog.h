@@ -28,7 +28,9 @@ class NewSessionDialog : public QDialog {
   QLineEdit* host_;
   QLineEdit* prefix_;
   QLineEdit* kernels_;
+  QLineEdit* more_;
   std::vector<std::pair<QString, QCheckBox*>> flags_;
+  std::vector<QLineEdit*> options_;  ///< Each is named after its flag.
   QLabel* problem_;
 };
 

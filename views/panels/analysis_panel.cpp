@@ -31,7 +31,7 @@ void AnalysisPanel::invalidate() {
   stale_ = !isInFront();
   if (stale_) return say("Working…");
   if (depth_ == Depth::Quick) return refresh();
-  if (session_.isGrowing()) return say("This is worked out once the trace is whole.");
+  if (session_.isGrowing()) return refreshWhileGrowing();
   say("Working…");
   refresh();
 }

@@ -19,17 +19,25 @@ class AnalysisPanel : public QStackedWidget {
 
   /// Brings the content up to date, by way of `compute`.
   virtual void refresh() = 0;
+  /// In place of that, for what follows dependencies in a trace that is still growing.
+  virtual void refreshWhileGrowing() { say("This is worked out once the trace is whole."); }
 
   /// Runs `work(analysis)` on a worker, then `show(result)` here.
   template <class Work, class Show>
   void compute(Work work, Show show) {
-    job_.start(
-        [analysis = session_.analysis(), work = std::move(work)](const std::stop_token&) { return work(*analysis); },
-        [this, show](auto&& result) {
-          setCurrentIndex(1);
-          show(std::forward<decltype(result)>(result));
-        },
-        [this](const QString& message) { say(message); });
+    computeOrStop([work = std::move(work)](const Analysis& analysis, const std::stop_token&) { return work(analysis); },
+                  std::move(show));
+  }
+  /// The same for `work(analysis, stop)`, which makes analyses of its own.
+  template <class Work, class Show>
+  void computeOrStop(Work work, Show show) {
+    job_.start([analysis = session_.analysis(),
+                work = std::move(work)](const std::stop_token& stop) { return work(*analysis, stop); },
+               [this, show](auto&& result) {
+                 setCurrentIndex(1);
+                 show(std::forward<decltype(result)>(result));
+               },
+               [this](const QString& message) { say(message); });
   }
 
   void say(const QString& message);

@@ -1,45 +1,50 @@
 #include "views/panels/compare_panel.h"
 
-#include <QBoxLayout>
-#include <QFileInfo>
+#include <QSplitter>
 
 #include "model/analysis/totals/comparison.h"
-#include "model/import/load_trace.h"
 #include "model/reports/reports.h"
+#include "views/panels/scrolling_page.h"
 #include "views/text.h"
 
 namespace kernlane {
 
-ComparePanel::ComparePanel(Session& session)
-    : AnalysisPanel(session, Depth::FollowsDependencies), verdict_(plainLabel()) {
-  auto* page = new QWidget;
-  auto* layout = new QVBoxLayout(page);
-  layout->setContentsMargins({});
-  layout->setSpacing(0);
-  verdict_->setMargin(6);
-  layout->addWidget(verdict_);
-  layout->addWidget(view_);
-  addWidget(page);
-}
-
-void ComparePanel::compareWith(const QString& earlierFile) {
-  earlier_ = earlierFile;
-  invalidate();
+ComparePanel::ComparePanel(Session& session, Session& earlier)
+    : AnalysisPanel(session, Depth::FollowsDependencies),
+      earlier_(earlier),
+      lead_(plainLabel("", "title")),
+      rest_(plainLabel()) {
+  auto* words = new QScrollArea;
+  QVBoxLayout* layout = newPage(*words);
+  layout->addWidget(lead_);
+  layout->addWidget(rest_);
+  layout->addStretch();
+  auto* halves = new QSplitter;
+  halves->addWidget(words);
+  halves->addWidget(view_);
+  halves->setSizes({4000, 5000});
+  halves->setHandleWidth(1);
+  addWidget(halves);
+  connect(&earlier, &Session::traceChanged, this, &ComparePanel::invalidate);
 }
 
 void ComparePanel::refresh() {
-  if (earlier_.isEmpty())
+  if (earlier_.isGrowing()) return say("Working…");
+  if (earlier_.trace().sources.empty() || session_.trace().sources.empty())
     return say("Use Run Again, or File > Compare With, to see what changed since an earlier run.");
-  compute(
-      [file = pathOf(earlier_)](const Analysis& current) {
+  computeOrStop(
+      [earlier = earlier_.analysis()](const Analysis& later, const std::stop_token& stop) {
         // The two runs have no times or threads in common, so all of each is compared.
-        const Analysis before(loadTrace({file}, {.progress = [&](double) { current.stopIfAsked(); }}));
-        const Analysis after(current.sharedTrace());
+        const Analysis before(*earlier, {}, stop);
+        const Analysis after(later, {}, stop);
         const std::vector<Difference> differences = compareRuns(before, after);
         return std::pair(describeComparison(before, after, differences), differencesReport(differences));
       },
-      [this](const std::pair<std::string, Table>& result) {
-        verdict_->setText("The whole run, against " + QFileInfo(earlier_).fileName() + ". " + shown(result.first));
+      [this](const std::pair<std::vector<std::string>, Table>& result) {
+        QStringList sentences;
+        for (const std::string& sentence : result.first) sentences << shown(sentence);
+        lead_->setText(sentences.takeFirst());
+        rest_->setText(sentences.join('\n'));
         view_->setTable(result.second);
       });
 }

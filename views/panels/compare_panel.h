@@ -8,16 +8,15 @@ namespace kernlane {
 /// What changed since an earlier run.
 class ComparePanel : public AnalysisPanel {
  public:
-  explicit ComparePanel(Session& session);
-
-  void compareWith(const QString& earlierFile);
+  ComparePanel(Session& session, Session& earlier);
 
  protected:
   void refresh() override;
 
  private:
-  QString earlier_;
-  QLabel* verdict_;
+  Session& earlier_;
+  QLabel* lead_;
+  QLabel* rest_;
   TableView* view_ = new TableView;
 };
 

@@ -51,7 +51,7 @@ void EventsPanel::refresh() {
             list_ = std::move(list);
             turnTo(0);
             followSelection();
-            if (list_->size() == 0) say("No call or GPU operation is in this range, or matches the search.");
+            if (list_->size() == 0) say("No event is in this range, or matches the search.");
           });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QDeadlineTimer>
 #include <QScrollArea>
 
 #include "model/analysis/answers/findings.h"
@@ -14,11 +15,24 @@ class FindingsPanel : public AnalysisPanel {
 
  protected:
   void refresh() override;
+  void refreshWhileGrowing() override;
 
  private:
+  struct Answers {
+    explicit Answers(const Analysis& analysis);
+
+    std::string verdict;
+    std::vector<Finding> findings;
+  };
+
+  void display(const Answers& answers);
   QWidget* cardFor(const Finding& finding);
+  QPushButton* showButtonFor(const Finding& finding);
 
   QScrollArea* list_ = new QScrollArea;
+  /// A program that is running outdates the session's analysis too often for that to finish.
+  Job liveJob_;
+  QDeadlineTimer nextLiveTurn_;
 };
 
 }  // namespace kernlane

@@ -1,10 +1,15 @@
 #include "views/panels/properties_panel.h"
 
+#include <fmt/format.h>
+
 #include <QFormLayout>
 
+#include "model/records/units.h"
 #include "model/reports/event_facts.h"
+#include "model/reports/gap_causes.h"
 #include "views/charts/charts.h"
 #include "views/panels/scrolling_page.h"
+#include "views/panels/source_button.h"
 #include "views/text.h"
 
 namespace kernlane {
@@ -17,9 +22,26 @@ PropertiesPanel::PropertiesPanel(Session& session) : session_(session) {
   });
 }
 
+void PropertiesPanel::showGap(const Session::Gap& gap) {
+  QVBoxLayout* layout = newPage(*this);
+  layout->addWidget(plainLabel(
+      shown(fmt::format("{} is idle for {}", session_.trace().gpus[gap.gpu].label, formatDuration(gap.span.length()))),
+      "title"));
+  job_.start([facts = session_.analysis(),
+              gap](const std::stop_token& stop) { return causesOfGap(Analysis(*facts, {gap.span}, stop), gap.gpu); },
+             [this, layout](const std::vector<GapCause>& causes) {
+               for (const GapCause& cause : causes) {
+                 layout->addWidget(plainLabel(shown(cause.text).left(600)));
+                 if (cause.place.line != 0) layout->addWidget(sourceButton(session_, cause.place), 0, Qt::AlignLeft);
+               }
+               layout->addStretch();
+             });
+}
+
 void PropertiesPanel::refresh() {
-  histogram_.cancel();
+  job_.cancel();
   if (!isVisible()) return;
+  if (session_.selectedGap()) return showGap(*session_.selectedGap());
   const Trace& trace = session_.trace();
   const std::optional<EventRef> selected = session_.selection();
   QVBoxLayout* layout = newPage(*this);
@@ -44,7 +66,7 @@ void PropertiesPanel::refresh() {
   layout->addLayout(form);
   layout->addStretch();
   if (!selected || trace.key(selected->track).kind != TrackKind::Stream || session_.isGrowing()) return;
-  histogram_.start(
+  job_.start(
       [analysis = session_.analysis(), name = trace.nameIds[descriptor]](const std::stop_token&) {
         const auto& all = analysis->get<Distributions>().byName;
         return all.contains(name) ? all.at(name) : Distribution();

@@ -6,7 +6,7 @@
 
 namespace kernlane {
 
-/// The selected event or, with none, the trace itself.
+/// The selected event or idle gap or, with none, the trace itself.
 class PropertiesPanel : public QScrollArea {
  public:
   explicit PropertiesPanel(Session& session);
@@ -16,9 +16,10 @@ class PropertiesPanel : public QScrollArea {
 
  private:
   void refresh();
+  void showGap(const Session::Gap& gap);
 
   Session& session_;
-  Job histogram_;
+  Job job_;
 };
 
 }  // namespace kernlane

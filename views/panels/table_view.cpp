@@ -3,40 +3,63 @@
 #include <QApplication>
 #include <QClipboard>
 #include <QHeaderView>
+#include <QPainter>
 #include <QSaveFile>
+#include <QStyledItemDelegate>
 #include <numeric>
 #include <sstream>
 
 #include "model/export/table_output.h"
 #include "views/dialogs/save_dialog.h"
 #include "views/text.h"
+#include "views/theme.h"
 
 namespace kernlane {
 namespace {
 
-constexpr int kWidestColumn = 300;
+constexpr int kWidestColumn = 420;
 
 QVariant alignmentOf(const Column& column) {
-  return QVariant::fromValue((column.unit == Unit::Text ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignVCenter);
+  return QVariant::fromValue((column.isFigure() ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter);
 }
+
+/// Draws a histogram's letters as bars: in a proportional font they would be ragged.
+class BarsDelegate : public QStyledItemDelegate {
+ public:
+  using QStyledItemDelegate::QStyledItemDelegate;
+
+  void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+    QStyledItemDelegate::paint(painter, option, index);
+    const QString letters = QString::fromUtf8(kBarLetters);
+    const QRect room = option.rect.adjusted(kBarPitch, 3, 0, -2);
+    for (int left = room.left(); const QChar letter : index.data().toString()) {
+      const auto height = static_cast<int>(letters.indexOf(letter) * room.height() / (letters.size() - 1));
+      painter->fillRect(std::exchange(left, left + kBarPitch), room.bottom() + 1, kBarPitch - 1, -std::max(height, 1),
+                        height > 0 ? theme().accent : theme().line);
+    }
+  }
+  QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& index) const override {
+    return {static_cast<int>(index.data().toString().size() + 2) * kBarPitch, 0};
+  }
+  QString displayText(const QVariant& /*value*/, const QLocale& /*locale*/) const override { return {}; }
+
+ private:
+  static constexpr int kBarPitch = 4;
+};
 
 }  // namespace
 
 void TableModel::setTable(Table table) {
   beginResetModel();
-  table_ = std::move(table);
+  shown_ = ShownTable(std::move(table));
   order_.clear();
-  shownColumns_.clear();
-  for (std::size_t i = 0; i < table_.columns.size(); ++i) {
-    if (!table_.columns[i].title.empty()) shownColumns_.push_back(i);
-  }
   endResetModel();
 }
 
 QVariant TableModel::data(const QModelIndex& index, int role) const {
   const Column& column = columnAt(index.column());
   if (role == Qt::TextAlignmentRole) return alignmentOf(column);
-  if (role == Qt::DisplayRole) return shown(displayText(column.value(tableRow(index.row())), column.unit));
+  if (role == Qt::DisplayRole) return QString::fromStdString(shown_.text(index.column(), tableRow(index.row())));
   if (role == Qt::ToolTipRole && column.unit == Unit::Text)
     return tooltipOf(shown(plainText(column.value(tableRow(index.row())))));
   return {};
@@ -53,7 +76,7 @@ void TableModel::sort(int column, Qt::SortOrder order) {
   order_.clear();
   if (column >= 0 && column < columnCount()) {
     std::vector<Value> keys;
-    for (std::size_t row = 0; row < table_.rows; ++row) {
+    for (std::size_t row = 0; row < table().rows; ++row) {
       keys.push_back(columnAt(column).value(row));
       if (std::holds_alternative<const Name*>(keys.back())) keys.back() = displayText(keys.back(), Unit::Text);
       order_.push_back(row);
@@ -65,7 +88,8 @@ void TableModel::sort(int column, Qt::SortOrder order) {
   endResetModel();
 }
 
-TableView::TableView() {
+TableView::TableView() : bars_(new BarsDelegate(this)) {
+  setTextElideMode(Qt::ElideMiddle);
   setModel(&model_);
   setShowGrid(false);
   setWordWrap(false);
@@ -97,6 +121,7 @@ void TableView::setTable(Table table) {
   model_.setTable(std::move(table));
   if (sortsItself_ && sorted >= 0) model_.sort(sorted, horizontalHeader()->sortIndicatorOrder());
   for (int column = 0; column < model_.columnCount(); ++column) {
+    setItemDelegateForColumn(column, model_.columnAt(column).unit == Unit::Bars ? bars_ : nullptr);
     const int title =
         fontMetrics().horizontalAdvance(shown(model_.columnAt(column).title)) + (column == sorted ? 28 : 12);
     setColumnWidth(column, std::min(kWidestColumn, std::max(title, sizeHintForColumn(column) + 6)));

@@ -3,31 +3,30 @@
 #include <QAbstractTableModel>
 #include <QTableView>
 
-#include "model/reports/table.h"
+#include "model/reports/shown_table.h"
 
 namespace kernlane {
 
-/// A report's table as Qt's views want it: the columns that have titles, in any order of rows.
+/// A report's table as Qt's views want it: as people see it, in any order of rows.
 class TableModel : public QAbstractTableModel {
  public:
   void setTable(Table table);
-  const Table& table() const { return table_; }
-  const Column& columnAt(int column) const { return table_.columns[shownColumns_[column]]; }
+  const Table& table() const { return shown_.table(); }
+  const Column& columnAt(int column) const { return shown_.column(column); }
   std::size_t tableRow(int row) const { return order_.empty() ? row : order_[row]; }
 
   int rowCount(const QModelIndex& parent = {}) const override {
-    return parent.isValid() ? 0 : static_cast<int>(table_.rows);
+    return parent.isValid() ? 0 : static_cast<int>(table().rows);
   }
   int columnCount(const QModelIndex& parent = {}) const override {
-    return parent.isValid() ? 0 : static_cast<int>(shownColumns_.size());
+    return parent.isValid() ? 0 : static_cast<int>(shown_.columns());
   }
   QVariant data(const QModelIndex& index, int role) const override;
   QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
   void sort(int column, Qt::SortOrder order) override;
 
  private:
-  Table table_;
-  std::vector<std::size_t> shownColumns_;
+  ShownTable shown_;
   std::vector<std::size_t> order_;
 };
 
@@ -59,6 +58,7 @@ class TableView : public QTableView {
   void copySelection() const;
 
   TableModel model_;
+  QAbstractItemDelegate* bars_;
   bool sortsItself_ = true;
   bool marking_ = false;
 };

@@ -4,6 +4,7 @@
 #include <QSplitter>
 #include <numeric>
 
+#include "model/analysis/threads/pools.h"
 #include "model/reports/reports.h"
 #include "views/charts/charts.h"
 #include "views/text.h"
@@ -31,8 +32,7 @@ Result describeThreads(const Analysis& analysis) {
     });
     charted.resize(kMostBars);
   }
-  for (const ThreadId id : charted)
-    result.bars.emplace_back(shown(analysis.trace().catalog.threads[id].label()), times.at(id).parts);
+  for (const ThreadId id : charted) result.bars.emplace_back(shown(labelOf(analysis.trace(), id)), times.at(id).parts);
   return result;
 }
 

@@ -44,6 +44,7 @@ void Session::setTrace(TracePtr trace, bool growing) {
   selection_ = selection_ ? findAgain(*trace, selection_->track, trace_->event(*selection_)) : std::nullopt;
   trace_ = std::move(trace);
   growing_ = growing;
+  gap_.reset();
   linked_ = selection_ ? Correlation(*trace_).linkedTo(*selection_) : std::vector<EventRef>();
   issuers_.reset();
   if (!growing && !state_.viewport.shows(trace_->span)) userHasMoved_ = false;
@@ -65,6 +66,19 @@ void Session::moveViewport(TimeRange range) {
   const Duration length = std::clamp(range.length(), kNarrowestView, std::max(whole.length(), kNarrowestView));
   const Time begin = std::max(whole.begin, std::min(range.begin + (range.length() - length) / 2, whole.end - length));
   state_.viewport = {begin, begin + length};
+  userHasMoved_ = true;
+  emit viewportChanged();
+  emit viewportMoved();
+}
+
+void Session::restOn(TimeRange range) {
+  if (userHasMoved_ || range.empty()) return;
+  state_.viewport = withMargin(range);
+  emit viewportChanged();
+}
+
+void Session::matchViewport(TimeRange range) {
+  state_.viewport = range;
   userHasMoved_ = true;
   emit viewportChanged();
 }
@@ -105,12 +119,26 @@ void Session::stepHistory(bool forward) {
 
 void Session::select(std::optional<EventRef> event) {
   selection_ = event;
+  gap_.reset();
   linked_ = event ? Correlation(*trace_).linkedTo(*event) : std::vector<EventRef>();
   if (event && holdsWaits(trace_->key(event->track).kind)) {
     if (const std::optional<EventRef> cause = Wakers(*trace_).causeOf(*event)) linked_ = {*cause};
   }
   findArrows();
   emit selectionChanged();
+}
+
+void Session::selectGap(Gap gap) {
+  selection_.reset();
+  linked_.clear();
+  gap_ = gap;
+  findArrows();
+  emit selectionChanged();
+}
+
+std::optional<TimeRange> Session::selectedSpan() const {
+  if (selection_) return trace_->event(*selection_).span();
+  return gap_ ? std::optional(gap_->span) : std::nullopt;
 }
 
 void Session::findArrows() {
@@ -154,14 +182,17 @@ void Session::reveal(EventRef event) {
   emit revealed();
 }
 
-void Session::revealThread(ThreadId thread, TimeRange span) {
+void Session::revealInstance(const Instance& instance, ThreadId thread) {
+  const TimeRange span = instance.span;
+  showInContext(span);
+  if (instance.example) return reveal(*instance.example);
   std::optional<EventRef> found;
   const Time middle = span.begin + span.length() / 2;
-  for (const TrackKind kind : {TrackKind::Ranges, TrackKind::Calls}) {
+  for (const TrackKind kind : {TrackKind::SystemCalls, TrackKind::Ranges, TrackKind::Hotspots, TrackKind::Calls}) {
     for (const TrackId track : trace_->tracksOf(kind)) {
       if (found || trace_->key(track).thread != thread) continue;
       const TimeRange where =
-          kind == TrackKind::Ranges ? TimeRange{middle, middle + 1} : TimeRange{span.end, span.end + 1};
+          kind != TrackKind::Calls ? TimeRange{middle, middle + 1} : TimeRange{span.end, span.end + 1};
       trace_->forEach(track, where, [&](EventRef ref, const Event&) { found = ref; });
     }
   }

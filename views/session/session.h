@@ -4,6 +4,7 @@
 #include <QObject>
 
 #include "model/analysis/analysis.h"
+#include "model/analysis/answers/instances.h"
 #include "model/trace/event_search.h"
 #include "model/trace/issuing_threads.h"
 #include "views/session/job.h"
@@ -23,6 +24,9 @@ class Session : public QObject {
   const TracePtr& sharedTrace() const { return trace_; }
   /// Whether more is still to come from a load or a running program.
   bool isGrowing() const { return growing_; }
+  /// Whether it grows because a program runs. Each snapshot is then whole up to its end.
+  bool isLive() const { return growing_ && isFollowed_; }
+  void setFollowed(bool isFollowed) { isFollowed_ = isFollowed; }
   void setTrace(TracePtr trace, bool growing);
 
   TimeRange viewport() const { return state_.viewport; }
@@ -32,6 +36,10 @@ class Session : public QObject {
   void show(TimeRange range);
   /// The same, with enough of what surrounds it to see why it matters.
   void showInContext(TimeRange range) { show({range.begin - range.length(), range.end + range.length()}); }
+  /// Where the view rests until the user moves it.
+  void restOn(TimeRange range);
+  /// Exactly this, even past the trace's ends, so that two runs can be seen at one scale.
+  void matchViewport(TimeRange range);
   void zoom(double factor, Time around);
   void pan(double widths);
   void stepHistory(bool forward);
@@ -43,10 +51,19 @@ class Session : public QObject {
   /// late.
   const std::vector<std::pair<EventRef, EventRef>>& arrows() const { return arrows_; }
   void select(std::optional<EventRef> event);
+  struct Gap {
+    GpuId gpu{};
+    TimeRange span;
+  };
+  /// A stretch in which a GPU was idle can be selected in place of an event.
+  const std::optional<Gap>& selectedGap() const { return gap_; }
+  void selectGap(Gap gap);
+  /// Of the event or the gap.
+  std::optional<TimeRange> selectedSpan() const;
   /// Selects it, and moves or zooms no more than it takes to see it.
   void reveal(EventRef event);
-  /// Reveals what a thread is in during `span`: its innermost range or, failing that, its next call.
-  void revealThread(ThreadId thread, TimeRange span);
+  /// Zooms to it, and reveals its event or else what `thread` is in then: a wait, a range, a function or its next call.
+  void revealInstance(const Instance& instance, ThreadId thread);
   /// Selects the longest collective or message that a rank is in during `span`, and stays where it is in time.
   void revealRank(ProcessId rank, TimeRange span);
   ThreadId selectedThread() const;
@@ -76,6 +93,8 @@ class Session : public QObject {
  signals:
   void traceChanged();
   void viewportChanged();
+  /// The same, if it was the user who changed it.
+  void viewportMoved();
   void selectionChanged();
   void revealed();
   void analysisChanged();
@@ -94,12 +113,14 @@ class Session : public QObject {
 
   TracePtr trace_;
   bool growing_ = false;
+  bool isFollowed_ = false;
   ViewState state_;
   bool userHasMoved_ = false;
   std::vector<TimeRange> earlierViews_;
   std::vector<TimeRange> laterViews_;
   QElapsedTimer sinceMove_;
   std::optional<EventRef> selection_;
+  std::optional<Gap> gap_;
   std::vector<EventRef> linked_;
   std::vector<std::pair<EventRef, EventRef>> arrows_;
   Job arrowsJob_;

@@ -57,6 +57,7 @@ void TraceLoader::load(const QStringList& files) {
     });
   });
   session_.setFocus(ThreadId::None);
+  session_.setFollowed(false);
   session_.setTrace(std::make_shared<Trace>(), true);
   start([this, paths, analyses = session_.state().analyses](const std::stop_token& stop) {
     int reported = -1;
@@ -84,6 +85,7 @@ void TraceLoader::join(const QString& analysis) {
 
 void TraceLoader::follow(const QString& file, bool stopsAtItsEnd) {
   writerIsGone_ = std::make_shared<std::atomic<bool>>(false);
+  session_.setFollowed(true);
   session_.setTrace(session_.sharedTrace(), true);
   start([this, path = pathOf(file), stopsAtItsEnd, isGone = writerIsGone_](const std::stop_token& stop) -> TracePtr {
     // The look that follows the writer's going is the last.

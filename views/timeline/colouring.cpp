@@ -1,5 +1,6 @@
 #include "views/timeline/colouring.h"
 
+#include "model/analysis/threads/pools.h"
 #include "views/text.h"
 #include "views/theme.h"
 
@@ -36,7 +37,8 @@ Colouring::Colouring(std::shared_ptr<const RowTree> rows, const Session& session
       focus_(session.scope().threads.empty() ? ThreadId::None : session.scope().threads.front()),
       matches_(session.matches()),
       issuers_(session.issuingThreads()),
-      pathColour_(theme().path.rgb()) {
+      pathColour_(theme().path.rgb()),
+      loadColour_(theme().accent.rgb()) {
   const Trace& trace = *rows_->trace;
   for (const DescriptorId id : trace.nameIds.ids())
     byName_.push_back(colourByName(trace.catalog.descriptors[id], trace.name(id), trace.roles[id]));
@@ -49,6 +51,7 @@ ThreadId Colouring::threadOf(EventRef place) const {
 
 QRgb Colouring::colourOf(const Stripe& stripe, EventRef place, const Event& event) const {
   if (stripe.content == Stripe::Content::CriticalPath) return pathColour_;
+  if (stripe.content == Stripe::Content::Load) return loadColour_;
   if (stripe.content == Stripe::Content::Gaps)
     return colourFor(rows_->overlays->gapTotals[indexOf(event.descriptor)].reason.cause);
   if (stripe.content != Stripe::Content::Events || by_ == ColourBy::Name) return byName_[event.descriptor];
@@ -62,7 +65,6 @@ QRgb Colouring::colourOf(const Stripe& stripe, EventRef place, const Event& even
 
 bool Colouring::isBright(const Stripe& stripe, EventRef place, const Event& event) const {
   switch (stripe.content) {
-    case Stripe::Content::CriticalPath: return true;
     case Stripe::Content::Gaps:
       return !matches_ && (focus_ == ThreadId::None ||
                            rows_->overlays->gapTotals[indexOf(event.descriptor)].reason.thread == focus_);
@@ -86,8 +88,7 @@ QString Colouring::labelOf(const Stripe& stripe, const Event& event) const {
                                                      QString(nameOf(reason.cause).title).replace("Own", "own")
                                                : nameOf(reason.cause).title;
   if (reason.thread == ThreadId::None || reason.cause == IdleCause::Unknown) return label;
-  const Thread& thread = trace.catalog.threads[reason.thread];
-  return label + (thread.name.empty() ? " on thread " : " on ") + shown(thread.label());
+  return label + " on " + shown(kernlane::labelOf(trace, reason.thread));
 }
 
 }  // namespace kernlane

@@ -15,9 +15,13 @@ class Colouring {
   Colouring(std::shared_ptr<const RowTree> rows, const Session& session);
 
   QRgb colourOf(const Stripe& stripe, EventRef place, const Event& event) const;
-  /// False for what a search or the focus on one thread leaves out.
+  /// In a stripe that it `dims`, false for what a search or the focus on one thread leaves out.
   bool isBright(const Stripe& stripe, EventRef place, const Event& event) const;
-  bool dimsAnything() const { return matches_ || focus_ != ThreadId::None; }
+  bool dims(const Stripe& stripe) const {
+    const bool isBackground =
+        stripe.content == Stripe::Content::CriticalPath || stripe.content == Stripe::Content::Load;
+    return !isBackground && (matches_ || focus_ != ThreadId::None);
+  }
   QString labelOf(const Stripe& stripe, const Event& event) const;
 
   const RowTree& rows() const { return *rows_; }
@@ -32,6 +36,7 @@ class Colouring {
   std::shared_ptr<const EventSet> matches_;
   std::shared_ptr<const IssuingThreads> issuers_;
   QRgb pathColour_;
+  QRgb loadColour_;
   IdVector<DescriptorId, QRgb> byName_;
 };
 

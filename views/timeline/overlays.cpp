@@ -1,5 +1,7 @@
 #include "model/analysis/answers/critical_path.h"
+#include "model/analysis/answers/steps.h"
 #include "model/analysis/sweep/graph.h"
+#include "model/analysis/totals/gpu_load.h"
 #include "views/timeline/rows.h"
 
 namespace kernlane {
@@ -29,10 +31,17 @@ std::map<TrackId, Lane> pathByTrack(const Analysis& analysis) {
   return lanes;
 }
 
+TimeRange loopOf(const std::vector<Step>& steps) {
+  const auto first = std::ranges::find(steps, Step::Pace::Steady, &Step::pace);
+  return first != steps.end() ? TimeRange{first->span.begin, steps.back().span.end} : TimeRange();
+}
+
 }  // namespace
 
 Overlays::Overlays(const Analysis& analysis)
-    : gapTotals(analysis.get<DrawnGaps>().gaps.totals),
+    : loop(loopOf(analysis.fact<Steps>().all)),
+      load(analysis.fact<GpuLoad>().levels),
+      gapTotals(analysis.get<DrawnGaps>().gaps.totals),
       gaps(analysis.get<DrawnGaps>().lanes),
       projectedRanges(ProjectedRanges(analysis).lanes),
       criticalPath(pathByTrack(analysis)),

@@ -103,6 +103,17 @@ void paintArrow(QPainter& painter, const QRectF& wait, const QRectF& waker) {
   painter.fillPath(head, theme().accent);
 }
 
+/// The band shows what every thread did meanwhile.
+void paintSelectedGap(QPainter& painter, const Scene& scene, const Session::Gap& gap) {
+  const QRectF column = columnOf(scene, gap.span);
+  painter.fillRect(column & QRectF(scene.plot()), faded(theme().text, 14));
+  painter.setPen(QPen(theme().text, 2));
+  for (const PlacedRow& placed : scene.layout.rows) {
+    if (!placed.row->stripes.empty() && gpuOfGaps(scene.tree, placed.row->stripes.front()) == gap.gpu)
+      painter.drawRect(QRectF(column.left(), scene.topOf(placed, 0), column.width(), placed.stripeHeight - 1));
+  }
+}
+
 void paintSelection(QPainter& painter, const Scene& scene) {
   const std::optional<EventRef> selected = scene.session.selection();
   if (!selected) return;
@@ -137,6 +148,7 @@ void paintMarks(QPainter& painter, const Scene& scene, const Highlights& highlig
   paintLosses(painter, scene);
   if (highlights.hovered) outline(painter, scene, *highlights.hovered, QPen(theme().text, 1));
   paintSelection(painter, scene);
+  if (const auto& gap = scene.session.selectedGap()) paintSelectedGap(painter, scene, *gap);
   painter.setClipRect(scene.plot().adjusted(0, -scene.rulerHeight, 0, 0));
   if (scene.session.scope().range != TimeRange::all()) paintBand(painter, scene, scene.session.scope().range);
   paintRulers(painter, scene);

@@ -1,5 +1,6 @@
 #include "views/timeline/rows.h"
 
+#include "model/analysis/totals/gpu_load.h"
 #include "model/analysis/totals/summary.h"
 #include "model/records/units.h"
 #include "model/trace/wakers.h"
@@ -10,8 +11,14 @@ namespace {
 
 constexpr std::size_t kMostKernelRows = 100;
 constexpr std::size_t kManyRows = 12;  // a longer list starts closed
-/// A row within such a group has the key that it would have outside, so saved views hold whether or not it is folded.
-constexpr const char* kFoldKey = "others";
+/// More threads do not fit on a small screen, so those with most of the critical path go first.
+constexpr std::size_t kFewThreads = 4;
+
+Row fold(const char* key, const QString& label = {}) {
+  return {.key = key, .label = label, .startsClosed = true, .isFold = true};
+}
+
+bool holdsBytes(TrackKind kind) { return kind == TrackKind::Allocations || kind == TrackKind::TensorBytes; }
 
 class RowMaker {
  public:
@@ -39,7 +46,7 @@ class RowMaker {
     }
   }
 
-  /// Each process, followed by the GPUs that it was the first to use.
+  /// Each process, below the GPUs that it was the first to use.
   std::vector<Row> make() {
     std::vector<ProcessId> order;
     std::map<ProcessId, std::vector<ThreadId>> threads;
@@ -51,13 +58,13 @@ class RowMaker {
     std::ranges::copy_if(trace_.catalog.processes.ids(), std::back_inserter(order),
                          [&](ProcessId id) { return !threads.contains(id); });
     std::vector<Row> roots;
-    Row others{.key = kFoldKey, .startsClosed = true};
+    Row others = fold("others");
     for (const ProcessId process : order) {
-      if (Row row = processRow(process, threads[process]); row.isGroup())
-        (row.startsClosed ? others.children : roots).push_back(std::move(row));
       for (const GpuId gpu : trace_.gpus.ids()) {
         if (trace_.catalog.devices[trace_.gpus[gpu].device].process == process) roots.push_back(gpuRow(gpu));
       }
+      if (Row row = processRow(process, threads[process]); row.isGroup())
+        (row.startsClosed ? others.children : roots).push_back(std::move(row));
     }
     for (Row& root : roots) root.startsClosed = roots.size() > kManyRows;
     others.label = shown(countOf(std::ssize(others.children), "other process"));
@@ -69,12 +76,11 @@ class RowMaker {
  private:
   static void assignKeys(std::vector<Row>& rows, const QString& parent) {
     for (Row& row : rows) {
-      const bool isFold = row.key == kFoldKey;
       row.key = parent + '/' + (row.key.isEmpty() ? row.label : row.key);
       std::size_t id = qHash(row.key);
       for (Stripe& stripe : row.stripes) stripe.id = ++id;
       if (row.path) row.path->id = qHash(row.key);
-      assignKeys(row.children, isFold ? parent : row.key);
+      assignKeys(row.children, row.isFold ? parent : row.key);
     }
   }
 
@@ -114,7 +120,7 @@ class RowMaker {
       if (!isFlat || row.stripes.empty()) row.stripes.emplace_back();
       row.stripes.back().parts.push_back({&lane, {track, number++}});
     }
-    row.readingsAreBytes = key.kind == TrackKind::Allocations || key.kind == TrackKind::TensorBytes;
+    row.readingsAreBytes = holdsBytes(key.kind);
     for (std::size_t i = 1; key.kind == TrackKind::Allocations && i < row.readings.size(); ++i)
       row.readings[i].value += row.readings[i - 1].value;
     return row;
@@ -170,11 +176,21 @@ class RowMaker {
     return overlays_ != nullptr ? overlays_->threadTimes.contains(id) : trace_.gpus.empty();
   }
 
-  Row processRow(ProcessId process, const std::vector<ThreadId>& threads) {
+  Duration timeOnPath(ThreadId id) const {
+    Duration time = 0;
+    const Stripe path = pathOver(threadTracks_.at(id)).value_or(Stripe());
+    for (const Stripe::Part& part : path.parts)
+      time += part.lane->busyTime(overlays_->loop.empty() ? trace_.span : overlays_->loop);
+    return time;
+  }
+
+  Row processRow(ProcessId process, std::vector<ThreadId> threads) {
     Row row{QString("process %1").arg(indexOf(process)), shown(trace_.processLabel(process))};
     const auto mattering =
         static_cast<std::size_t>(std::ranges::count_if(threads, [this](ThreadId id) { return matters(id); }));
-    Row others{.key = kFoldKey, .startsClosed = true};
+    Row others = fold("others");
+    if (mattering > kFewThreads)
+      std::ranges::stable_sort(threads, std::greater(), [this](ThreadId id) { return timeOnPath(id); });
     std::vector<TrackId> calls;
     for (const ThreadId id : threads) {
       const bool isFolded = mattering > 0 && !matters(id);
@@ -231,15 +247,55 @@ class RowMaker {
     return compute;
   }
 
-  void addAnalysisRows(GpuId gpu, Row& row) const {
-    Row gaps{.label = "Why idle", .note = overlays_ == nullptr ? whyNoOverlays_ : ""};
-    if (overlays_ != nullptr) gaps.stripes = {{Stripe::Content::Gaps, {{&overlays_->gaps[gpu]}}}};
-    row.children.push_back(std::move(gaps));
-    if (overlays_ == nullptr || overlays_->projectedRanges[gpu].empty()) return;
-    Row ranges{.label = "NVTX on the GPU"};
-    for (const Lane& lane : overlays_->projectedRanges[gpu])
-      ranges.stripes.push_back({Stripe::Content::ProjectedRanges, {{&lane}}});
-    row.children.push_back(std::move(ranges));
+  /// It stands empty until the analysis is done, so that nothing moves then.
+  Row analysedRow(const QString& label, Stripe::Content content, std::span<const Lane> lanes) const {
+    Row row{.label = label, .note = overlays_ == nullptr ? whyNoOverlays_ : ""};
+    if (!lanes.empty()) row.stripes = {{content}};
+    for (const Lane& lane : lanes) row.stripes.front().parts.push_back({&lane});
+    return row;
+  }
+
+  static void addIfAny(Row& parent, Row child) {
+    if (child.isGroup() || !child.stripes.front().parts.empty()) parent.children.push_back(std::move(child));
+  }
+
+  void addCopyRows(GpuId gpu, Row& row) const {
+    const auto& descriptors = trace_.catalog.descriptors;
+    const auto is = [&](DescriptorId id, EventKind kind) { return descriptors[id].kind == kind; };
+    Row copies = fold("copies", "Copies and memsets");
+    for (std::size_t i = 0; i <= indexOf(CopyKind::Last); ++i) {
+      const auto copy = static_cast<CopyKind>(i);
+      addIfAny(copies, derivedRow(gpu, QString("Memcpy %1").arg(directionName(copy)).trimmed(), [&](DescriptorId id) {
+                 return is(id, EventKind::Memcpy) && descriptors[id].copy == copy;
+               }));
+    }
+    addIfAny(copies, derivedRow(gpu, "Memset", [&](DescriptorId id) { return is(id, EventKind::Memset); }));
+    copies.stripes = derivedRow(gpu, {}, [&](DescriptorId id) {
+                       return is(id, EventKind::Memcpy) || is(id, EventKind::Memset);
+                     }).stripes;
+    addIfAny(row, copies.children.size() == 1 ? copies.children.front() : copies);
+  }
+
+  /// The same work again by other keys, and memory.
+  Row detailRows(GpuId gpu, const Row& compute) {
+    const std::vector<TrackId>& streams = trace_.gpus[gpu].streams;
+    Row details = fold("details", "Kernels, streams and memory");
+    if (!compute.stripes.front().parts.empty()) details.children.push_back(kernelRows(gpu, compute));
+    Row group{.label = "Streams",
+              .startsClosed = streams.size() > 2 * kManyRows,
+              .stripes = {merged(streams)},
+              .path = pathOver(streams)};
+    for (const TrackId track : streams) group.children.push_back(trackRow(track));
+    addIfAny(details, std::move(group));
+    if (overlays_ != nullptr && !overlays_->projectedRanges[gpu].empty()) {
+      Row& ranges = details.children.emplace_back(Row{.label = "NVTX on the GPU"});
+      for (const Lane& lane : overlays_->projectedRanges[gpu])
+        ranges.stripes.push_back({Stripe::Content::ProjectedRanges, {{&lane}}});
+    }
+    for (const TrackId track : gpuTracks_[gpu]) {
+      if (holdsBytes(trace_.key(track).kind)) details.children.push_back(trackRow(track));
+    }
+    return details;
   }
 
   Row gpuRow(GpuId gpu) {
@@ -248,30 +304,25 @@ class RowMaker {
             .label = shown(trace_.gpus[gpu].label),
             .stripes = {merged(streams)},
             .path = pathOver(streams)};
-    const auto add = [&](Row child) {
-      if (!child.stripes.front().parts.empty()) row.children.push_back(std::move(child));
-    };
-    const auto ofKind = [&](EventKind kind, CopyKind copy = CopyKind::Unknown) {
-      return [this, kind, copy](DescriptorId id) {
-        return trace_.catalog.descriptors[id].kind == kind && trace_.catalog.descriptors[id].copy == copy;
-      };
-    };
-    const Row compute = derivedRow(gpu, "Compute", ofKind(EventKind::Kernel));
-    add(compute);
-    for (std::size_t i = 0; i <= indexOf(CopyKind::Last); ++i) {
-      const auto copy = static_cast<CopyKind>(i);
-      add(derivedRow(gpu, QString("Memcpy %1").arg(directionName(copy)).trimmed(), ofKind(EventKind::Memcpy, copy)));
+    const auto levels = overlays_ != nullptr ? std::span(overlays_->load[gpu]) : std::span<const Lane>();
+    row.children.push_back(analysedRow("Utilisation", Stripe::Content::Load, std::views::take(levels, 1)));
+    if (levels.size() > 1) {
+      const QString most = QString::number(levels.size()) + (levels.size() == GpuLoad::kMostLevels ? "+" : "");
+      row.children.push_back(analysedRow("Concurrency, up to " + most, Stripe::Content::Load, levels));
+      row.children.back().key = "Concurrency";
     }
-    add(derivedRow(gpu, "Memset", ofKind(EventKind::Memset)));
-    addAnalysisRows(gpu, row);
-    for (const TrackId track : gpuTracks_[gpu]) row.children.push_back(trackRow(track));
-    add(kernelRows(gpu, compute));
-    Row group{.label = "Streams",
-              .startsClosed = streams.size() > 2 * kManyRows,
-              .stripes = {merged(streams)},
-              .path = pathOver(streams)};
-    for (const TrackId track : streams) group.children.push_back(trackRow(track));
-    add(std::move(group));
+    const Row compute = derivedRow(
+        gpu, "Compute", [this](DescriptorId id) { return trace_.catalog.descriptors[id].kind == EventKind::Kernel; });
+    addIfAny(row, compute);
+    row.children.back().path = row.path;
+    addCopyRows(gpu, row);
+    row.children.push_back(
+        analysedRow("Why idle", Stripe::Content::Gaps,
+                    overlays_ != nullptr ? std::span(&overlays_->gaps[gpu], 1) : std::span<const Lane>()));
+    for (const TrackId track : gpuTracks_[gpu]) {
+      if (!holdsBytes(trace_.key(track).kind)) row.children.push_back(trackRow(track));
+    }
+    if (Row details = detailRows(gpu, compute); details.isGroup()) row.children.push_back(std::move(details));
     return row;
   }
 

@@ -13,6 +13,8 @@ namespace kernlane {
 struct Overlays {
   explicit Overlays(const Analysis& analysis);
 
+  TimeRange loop;  ///< The steps without their warm-up. Empty without steps.
+  IdVector<GpuId, std::vector<Lane>> load;
   std::vector<IdleGaps::Total> gapTotals;
   IdVector<GpuId, Lane> gaps;
   IdVector<GpuId, std::vector<Lane>> projectedRanges;
@@ -22,7 +24,8 @@ struct Overlays {
 
 /// One line of boxes: one lane, or several drawn over each other.
 struct Stripe {
-  enum class Content : std::uint8_t { Events, ProjectedRanges, Gaps, CriticalPath };
+  /// Load is as full as its parts are together.
+  enum class Content : std::uint8_t { Events, ProjectedRanges, Gaps, CriticalPath, Load };
 
   struct Part {
     const Lane* lane = nullptr;
@@ -54,6 +57,8 @@ struct Row {
   TimeRange alive;  ///< For a thread's state: it runs there, wherever the stripe shows nothing else.
   std::vector<Sample> readings;
   bool readingsAreBytes = false;
+  /// A row within it has the key that it would have outside, so saved views hold whether or not it is folded.
+  bool isFold = false;
 
   bool isGroup() const { return !children.empty(); }
   QString readingText(std::int64_t value) const;

@@ -58,6 +58,11 @@ std::vector<Scene::Appearance> Scene::appearancesOf(EventRef event) const {
   return found;
 }
 
+std::optional<GpuId> gpuOfGaps(const RowTree& tree, const Stripe& stripe) {
+  if (stripe.content != Stripe::Content::Gaps) return std::nullopt;
+  return static_cast<GpuId>(stripe.parts.front().lane - tree.overlays->gaps.data());
+}
+
 std::optional<EventRef> eventOf(const Stripe& stripe, const Hit& hit) {
   if (stripe.content != Stripe::Content::Events) return std::nullopt;
   return EventRef{hit.part->origin.track, hit.part->origin.lane, static_cast<std::uint32_t>(hit.index)};

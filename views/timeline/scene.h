@@ -45,6 +45,9 @@ struct Scene {
   std::vector<Appearance> appearancesOf(EventRef event) const;
 };
 
+/// The GPU whose gaps a stripe shows, if it does.
+std::optional<GpuId> gpuOfGaps(const RowTree& tree, const Stripe& stripe);
+
 /// Nothing for a gap or a projected range, which are not events of the trace.
 std::optional<EventRef> eventOf(const Stripe& stripe, const Hit& hit);
 

@@ -2,17 +2,67 @@
 
 #include <QPaintEngine>
 #include <bit>
+#include <cmath>
 
 #include "views/theme.h"
 
 namespace kernlane {
 namespace {
 
+constexpr QRgb kTint = 36;  // the opacity above a bar, so that one short event still shows
 constexpr int kNarrowestLabel = 30;
 constexpr int kFewestLetters = 4;  // of a name that is cut, since fewer tell nothing
 constexpr int kLabelStep = 10;     // widths are rounded to this, so that a label's picture serves many frames
 
 }  // namespace
+
+/// A pixel covers parts of up to three buckets, from `offset + x * step` on. It takes their mean, and the colour of the
+/// one that gives most.
+void StripePainter::fillColumns(int pixels, double offset, double step) {
+  solids_.resize(pixels);
+  tints_.resize(pixels);
+  fills_.resize(pixels);
+  QRgb last = 0;
+  QRgb tint = 0;
+  for (int x = 0; x < pixels; ++x) {
+    const double from = offset + x * step;
+    double sum = 0;
+    double most = 0;
+    QRgb colour = 0;
+    for (auto at = static_cast<std::size_t>(from); static_cast<double>(at) < from + step && at < buckets_.size();
+         ++at) {
+      const auto edge = static_cast<double>(at);
+      const double part = (std::min(edge + 1, from + step) - std::max(edge, from)) * qAlpha(buckets_[at]);
+      sum += qAlpha(buckets_[at]) > Tile::kDim ? part : 0;
+      if (part > most) std::tie(most, colour) = std::pair(part, buckets_[at] | ~RGB_MASK);
+    }
+    if (std::exchange(last, colour) != colour) tint = colour == 0 ? 0 : qPremultiply((colour & RGB_MASK) | kTint << 24);
+    solids_[x] = colour;
+    tints_[x] = tint;
+    fills_[x] = sum > 0 ? std::max(1, static_cast<int>(sum / step + 0.5)) : 0;  // NOLINT(bugprone-incorrect-roundings)
+  }
+}
+
+const QImage& StripePainter::bars(int height) {
+  const auto width = static_cast<int>(fills_.size());
+  QImage& image = images_[height];
+  if (image.width() != width) image = QImage(width, height, QImage::Format_ARGB32_Premultiplied);
+  const int* fills = fills_.data();
+  const QRgb* solids = solids_.data();
+  const QRgb* tints = tints_.data();
+  for (int y = 0; y < height; ++y) {
+    // The lowest line shows any work at all, and each other one is filled once half of it is due.
+    const int least = y == height - 1 ? 0 : (2 * (height - y) - 1) * Tile::kFull / (2 * height);
+    auto* out = reinterpret_cast<QRgb*>(image.scanLine(y));
+#pragma omp simd
+    for (int x = 0; x < width; ++x) {
+      const QRgb solid = solids[x];
+      const QRgb tint = tints[x];
+      out[x] = fills[x] > least ? solid : tint;
+    }
+  }
+  return image;
+}
 
 void StripePainter::paint(QPainter& painter, const Stripe& stripe, const TimeAxis& axis, int top, int height) {
   const double scale = painter.device()->devicePixelRatio();
@@ -30,24 +80,17 @@ void StripePainter::paint(QPainter& painter, const Stripe& stripe, const TimeAxi
     if (tile != nullptr) boxes_.insert(boxes_.end(), tile->boxes.begin(), tile->boxes.end());
   }
 
-  if (line_.width() != pixels) line_ = QImage(pixels, 1, QImage::Format_ARGB32_Premultiplied);
-  auto* out = reinterpret_cast<QRgb*>(line_.bits());
-  const double step = std::ldexp(fine.perPixel(), -level);
-  const double offset = std::ldexp(static_cast<double>(axis.view.begin - first.span().begin), -level);
-  const auto bucketAt = [&](int x) {
-    return std::min(static_cast<std::size_t>(offset + x * step), buckets_.size() - 1);
-  };
-  for (int x = 0; x < pixels; ++x) {
-    // A pixel covers one or two buckets, and shows the stronger: opacity is a colour's highest byte.
-    const std::size_t bucket = bucketAt(x);
-    out[x] = bucketAt(x + 1) > bucket + 1 ? std::max(buckets_[bucket], buckets_[bucket + 1]) : buckets_[bucket];
-  }
+  fillColumns(pixels, std::ldexp(static_cast<double>(axis.view.begin - first.span().begin), -level),
+              std::ldexp(fine.perPixel(), -level));
   for (const Tile::Box& box : boxes_) {
-    const auto edge = static_cast<int>(fine.x(box.event.end()));
-    if (stripe.content != Stripe::Content::CriticalPath && edge >= 0 && edge < pixels && box.event.duration > 0)
-      out[edge] = (out[edge] >> 2) & 0x3f3f3f3f;
+    // A box is whole up to its edges, and a faint line parts it from the next.
+    const double left = std::max(fine.x(box.event.start), 0.0);
+    const double right = fine.x(box.event.end());
+    if (box.bright && left < pixels && right > left) fills_[static_cast<int>(left)] = Tile::kFull;
+    if (stripe.content != Stripe::Content::CriticalPath && right >= 0 && right < pixels && box.event.duration > 0)
+      fills_[static_cast<int>(right)] = 0;
   }
-  painter.drawImage(QRectF(axis.left, top, axis.width, height), line_);
+  painter.drawImage(QRectF(axis.left, top, axis.width, height), bars(static_cast<int>(std::lround(height * scale))));
 
   if (height < painter.fontMetrics().height() - 3) return;
   double labelledUpTo = axis.left;

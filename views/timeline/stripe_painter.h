@@ -8,7 +8,7 @@
 
 namespace kernlane {
 
-/// Draws a stripe as one scanline stretched to its height, with labels on the boxes that have room.
+/// Draws a stripe with each column of pixels filled as high as it is busy, and labels on the boxes that have room.
 class StripePainter {
  public:
   explicit StripePainter(TileCache& tiles) : tiles_(tiles) {}
@@ -18,12 +18,18 @@ class StripePainter {
   void forgetLabels() { labels_.clear(); }
 
  private:
+  void fillColumns(int pixels, double offset, double step);
+  const QImage& bars(int height);
   void paintLabel(QPainter& painter, const Stripe& stripe, const Tile::Box& box, const QRect& room);
 
   TileCache& tiles_;
   std::vector<QRgb> buckets_;
   std::vector<Tile::Box> boxes_;
-  QImage line_;
+  /// By column.
+  std::vector<QRgb> solids_;
+  std::vector<QRgb> tints_;
+  std::vector<int> fills_;
+  std::map<int, QImage> images_;  ///< By height.
   QCache<quint64, QImage> labels_{6000};
 };
 

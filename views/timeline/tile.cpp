@@ -1,13 +1,13 @@
 #include "views/timeline/tile.h"
 
+#include <cmath>
+
 #include "model/records/units.h"
 
 namespace kernlane {
 namespace {
 
-constexpr int kNarrowestBox = 4;     // buckets
-constexpr int kFaintestAlpha = 120;  // so that one short event still shows
-constexpr int kDimAlpha = 36;
+constexpr int kNarrowestBox = 4;  // buckets
 
 template <class Visit>
 void forEachShown(const Stripe& stripe, const Lane& lane, IndexRange positions, Visit visit) {
@@ -46,7 +46,7 @@ class Filler {
   void add(const Chunk& chunk, std::size_t base, IndexRange shown) {
     const auto isWanted = [this](const Chunk::Total& total) { return (*stripe_.filter)[total.descriptor] != 0; };
     if (stripe_.filter && !mayHoldAny(chunk, *stripe_.filter)) return;
-    if (colouring_.dimsAnything()) return addEvents(chunk, base, shown);
+    if (colouring_.dims(stripe_)) return addEvents(chunk, base, shown);
     const bool isAllWanted =
         !stripe_.filter || (!chunk.tallies().empty() && std::ranges::all_of(chunk.tallies(), isWanted));
     if (isAllWanted && isNarrow(chunk.whole())) return add(chunk.whole(), base);
@@ -97,7 +97,7 @@ class Filler {
       const Event event = chunk[i];
       if (stripe_.filter && (*stripe_.filter)[event.descriptor] == 0) continue;
       spread(event.span(), 1, base + i, event,
-             !colouring_.dimsAnything() || colouring_.isBright(stripe_, part_.placeOf(base + i), event));
+             !colouring_.dims(stripe_) || colouring_.isBright(stripe_, part_.placeOf(base + i), event));
     }
   }
 
@@ -119,13 +119,14 @@ Tile::Tile(const Stripe& stripe, Key key, const Colouring& colouring) {
     });
   }
   const Duration width = Duration{1} << key.level;
+  const bool isLoad = stripe.content == Stripe::Content::Load;
   for (int i = 0; i < kBuckets; ++i) {
     const Bucket& bucket = buckets[i];
     if (bucket.longest.duration < 0) continue;
-    const double share = std::min(1.0, shareOf(bucket.busy, width));
-    const auto alpha = static_cast<QRgb>(bucket.bright ? kFaintestAlpha + share * (255 - kFaintestAlpha) : kDimAlpha);
-    pixels[i] = qPremultiply((colouring.colourOf(stripe, bucket.place, bucket.longest) & RGB_MASK) | alpha << 24);
-    const bool isWide = bucket.longest.duration / kNarrowestBox >= width || key.level == 0;
+    const double share = std::min(1.0, shareOf(bucket.busy, width * (isLoad ? std::ssize(stripe.parts) : 1)));
+    const auto fill = static_cast<QRgb>(bucket.bright ? std::max<long>(kDim + 1, std::lround(share * kFull)) : kDim);
+    pixels[i] = (colouring.colourOf(stripe, bucket.place, bucket.longest) & RGB_MASK) | fill << 24;
+    const bool isWide = !isLoad && (bucket.longest.duration / kNarrowestBox >= width || key.level == 0);
     if (isWide && (boxes.empty() || boxes.back().event != bucket.longest))
       boxes.push_back({bucket.longest, bucket.bright});
   }
@@ -138,7 +139,7 @@ std::size_t Tile::cost(const Stripe& stripe, Key key, const Colouring& colouring
     // Reading a chunk's totals back from disk takes as long as visiting this many events.
     constexpr std::size_t kEventsInADigest = 200;
     const std::size_t visited = kBuckets * (stripe.filter ? Chunk::kCapacity : Chunk::kInLump);
-    total += colouring.dimsAnything() || count < visited
+    total += colouring.dims(stripe) || count < visited
                  ? count
                  : std::max(visited, count / Chunk::kCapacity * (stripe.filter ? kEventsInADigest : 1));
   }

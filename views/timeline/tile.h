@@ -29,7 +29,11 @@ struct Tile {
   /// About how many events making it would visit.
   static std::size_t cost(const Stripe& stripe, Key key, const Colouring& colouring);
 
-  /// The longest event's colour, with the busy share as its opacity; premultiplied.
+  /// In place of its opacity, a colour has kDim or else the share of its bucket that is busy, up to kFull.
+  static constexpr int kDim = 1;
+  static constexpr int kFull = 255;
+
+  /// The longest event's colour. 0 where there is none.
   std::array<QRgb, kBuckets> pixels{};
   std::vector<Box> boxes;  ///< In order of start.
 };

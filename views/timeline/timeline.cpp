@@ -51,6 +51,7 @@ void Timeline::analyse() {
       [this](std::shared_ptr<const Overlays> overlays) {
         overlays_ = std::move(overlays);
         rebuildRows();
+        session_.restOn(overlays_->loop);
       });
 }
 
@@ -198,6 +199,7 @@ void Timeline::stepAlongRow(bool forward) {
   if (currentRow() == nullptr) scrollToSelection();
   if (currentRow() == nullptr || currentRow()->row->stripes.empty()) return;
   const std::vector<Stripe>& stripes = currentRow()->row->stripes;
+  if (const std::optional<GpuId> gpu = gpuOfGaps(*tree_, stripes.front())) return stepAlongGaps(*gpu, forward);
   if (stripes.front().content != Stripe::Content::Events) return;
   std::vector<TrackId> tracks;
   for (const Stripe::Part& part : stripes.front().parts) tracks.push_back(part.origin.track);
@@ -206,6 +208,17 @@ void Timeline::stepAlongRow(bool forward) {
                              : std::pair(forward ? view.begin : view.end, EventRef());
   const EventSet wanted(stripes.front().filter ? *stripes.front().filter : DescriptorSet(trace.nameIds.size(), 1));
   if (const std::optional<EventRef> next = nextMatch(trace, tracks, wanted, from, forward)) session_.reveal(*next);
+}
+
+void Timeline::stepAlongGaps(GpuId gpu, bool forward) {
+  const Lane& gaps = overlays_->gaps[gpu];
+  const TimeRange view = session_.viewport();
+  const TimeRange from = session_.selectedSpan().value_or(TimeRange{view.end, view.begin});
+  const std::size_t before = gaps.countBefore(forward ? from.end : from.begin);
+  if (before == (forward ? gaps.size() : 0)) return;
+  const TimeRange next = gaps[forward ? before : before - 1].span();
+  session_.selectGap({gpu, next});
+  if (!view.shows(next)) session_.showInContext(next);
 }
 
 void Timeline::scrollTo(const PlacedRow& row) {

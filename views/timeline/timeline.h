@@ -65,6 +65,7 @@ class Timeline : public QAbstractScrollArea {
   void restyle();
   void layOut();
   void render(QPainter& painter, bool exact);
+  void stepAlongGaps(GpuId gpu, bool forward);
   void scrollTo(const PlacedRow& row);
   void scrollToSelection();
   void hover(QPointF point);

@@ -35,6 +35,16 @@ QString describeRow(const Row& row, const Overlays* overlays) {
   return text;
 }
 
+QString describeLoad(const Stripe& stripe, TimeRange view) {
+  QString text = "Of the time in view";
+  for (int atLeast = 1; const Stripe::Part& part : stripe.parts) {
+    text += (atLeast == 1 ? QString("\nBusy: ") : QString("\n%1 or more at once: ").arg(atLeast)) +
+            shown(formatShare(shareOf(part.lane->busyTime(view), view.length())));
+    ++atLeast;
+  }
+  return text;
+}
+
 }  // namespace
 
 QString Timeline::describe(QPointF point) const {
@@ -47,6 +57,8 @@ QString Timeline::describe(QPointF point) const {
       after != row.readings.begin()) {
     return row.readingText(after[-1].value);
   }
+  if (!row.stripes.empty() && row.stripes.front().content == Stripe::Content::Load)
+    return describeLoad(row.stripes.front(), now.axis().view.clippedTo(session_.trace().span));
   const std::optional<Hit> hit = now.hitAt(point);
   if (!hit) return {};
   const Stripe& stripe = *now.stripeAt(static_cast<int>(point.y()));
@@ -161,7 +173,10 @@ void Timeline::click(QPointF point) {
   if (point.y() < now.rulerHeight) return session_.setRange(TimeRange::all());
   if (point.x() < labelWidth_) return now.rowAt(static_cast<int>(point.y())) != nullptr ? toggleOpen() : void();
   const std::optional<Hit> hit = now.hitAt(point);
-  session_.select(hit ? eventOf(*now.stripeAt(static_cast<int>(point.y())), *hit) : std::nullopt);
+  if (!hit) return session_.select(std::nullopt);
+  const Stripe& stripe = *now.stripeAt(static_cast<int>(point.y()));
+  const std::optional<GpuId> gpu = gpuOfGaps(*tree_, stripe);
+  gpu ? session_.selectGap({*gpu, hit->event.span()}) : session_.select(eventOf(stripe, *hit));
 }
 
 void Timeline::mouseDoubleClickEvent(QMouseEvent* event) {

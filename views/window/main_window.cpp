@@ -76,7 +76,7 @@ void MainWindow::setTheme(const QString& choice) {
     if (const QByteArray name = action->property("iconName").toByteArray(); !name.isEmpty())
       action->setIcon(icon(name));
   }
-  for (int i = 0; i < tabs_->count(); ++i) static_cast<TraceTab*>(tabs_->widget(i))->session().redraw();
+  for (int i = 0; i < tabs_->count(); ++i) static_cast<TraceTab*>(tabs_->widget(i))->redraw();
 }
 
 TraceTab& MainWindow::addTab() {
@@ -149,18 +149,19 @@ void MainWindow::remember(const QString& file) {
         Qt::QueuedConnection);
 }
 
-void MainWindow::askForSession(const LaunchSettings& initial, TraceTab* reused) {
+std::optional<LaunchSettings> MainWindow::askForSession(const LaunchSettings& initial) {
   NewSessionDialog dialog(initial, this);
-  if (dialog.exec() != QDialog::Accepted) return;
+  if (dialog.exec() != QDialog::Accepted) return std::nullopt;
   QSettings().setValue("launch", dialog.settings().toMap());
-  (reused != nullptr ? *reused : addTab()).run(dialog.settings());
+  return dialog.settings();
 }
 
 void MainWindow::runAgain(TraceTab& tab) {
   // A command that came inside a file is shown before it is run: the file may be a stranger's.
-  if (tab.session().state().launch.isEmpty() || !tab.failure().isEmpty())
-    return askForSession(tab.launchSettings(), &tab);
-  tab.run(tab.launchSettings());
+  const bool isKnown = !tab.session().state().launch.isEmpty() && tab.failure().isEmpty();
+  const std::optional<LaunchSettings> settings = isKnown ? tab.launchSettings() : askForSession(tab.launchSettings());
+  if (!settings) return;
+  tab.session().trace().sources.empty() ? tab.run(*settings) : run(*settings).compareWith(tab.files());
 }
 
 void MainWindow::analyse(TraceTab& tab, const QString& kernel) {
@@ -207,7 +208,7 @@ void MainWindow::askToCompare(TraceTab& tab) {
   const auto* neighbour = static_cast<TraceTab*>(tabs_->widget(index > 0 ? index - 1 : 1));
   const QString offered = neighbour != nullptr ? neighbour->files().value(0) : QFileInfo(tab.files().value(0)).path();
   if (const QString file = QFileDialog::getOpenFileName(this, "The Earlier Run", offered); !file.isEmpty())
-    tab.compareWith(file);
+    tab.compareWith({file});
 }
 
 void MainWindow::askToExport(TraceTab& tab) {

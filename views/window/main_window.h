@@ -50,7 +50,7 @@ class MainWindow : public QMainWindow {
   bool closeTab(int index);
   void followTabs();
   void remember(const QString& file);
-  void askForSession(const LaunchSettings& initial, TraceTab* reused);
+  std::optional<LaunchSettings> askForSession(const LaunchSettings& initial);
   void askToOpen();
   void askToAttach();
   void askToCompare(TraceTab& tab);

@@ -37,14 +37,13 @@ QAction* chosenFrom(QActionGroup* group, QAction* action) {
 /// The selection if it is in view, and otherwise the middle.
 Time pointOfInterest(const Session& session) {
   const TimeRange view = session.viewport();
-  const TimeRange selected =
-      session.selection() ? session.trace().event(*session.selection()).span() : TimeRange::none();
+  const TimeRange selected = session.selectedSpan().value_or(TimeRange::none());
   const TimeRange middleOf = view.shows(selected) ? selected.clippedTo(view) : view;
   return middleOf.begin + middleOf.length() / 2;
 }
 
 std::optional<TimeRange> selectedSpan(const Session& session) {
-  if (session.selection()) return session.trace().event(*session.selection()).span();
+  if (const std::optional<TimeRange> span = session.selectedSpan()) return span;
   return session.scope().range != TimeRange::all() ? std::optional(session.scope().range) : std::nullopt;
 }
 
@@ -90,9 +89,9 @@ QAction* MainWindow::addTabAction(QMenu* menu, const QString& text, const QKeySe
 void MainWindow::addFileMenu() {
   QMenu* menu = menuBar()->addMenu("&File");
   named(menu->addAction("&New Session…", QKeySequence("Ctrl+N"), this, [this] {
-    askForSession(
-        LaunchSettings::fromMap(QSettings().value("launch", QVariantMap{{"directory", QDir::currentPath()}}).toMap()),
-        nullptr);
+    const QVariant last = QSettings().value("launch", QVariantMap{{"directory", QDir::currentPath()}});
+    if (const std::optional<LaunchSettings> settings = askForSession(LaunchSettings::fromMap(last.toMap())))
+      run(*settings);
   }));
   QAction* again = addTabAction(menu, "&Run Again", {"Ctrl+R"}, [this](TraceTab& tab) { runAgain(tab); });
   QAction* stop = addTabAction(menu, "&Stop", {"Ctrl+."}, [](TraceTab& tab) { tab.launcher().stop(); });

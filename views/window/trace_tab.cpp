@@ -3,15 +3,20 @@
 #include <QBoxLayout>
 #include <QDir>
 #include <QDockWidget>
+#include <QSplitter>
 
-#include "views/panels/compare_panel.h"
 #include "views/panels/console_panel.h"
 #include "views/text.h"
 #include "views/timeline/overview_strip.h"
+#include "views/window/earlier_run.h"
+#include "views/window/question_bar.h"
 
 namespace kernlane {
 
-TraceTab::TraceTab() : timeline_(new Timeline(session_)) {
+TraceTab::TraceTab()
+    : timeline_(new Timeline(session_)),
+      earlier_(new EarlierRun(session_)),
+      questions_(new QuestionBar(*this, session_)) {
   setWindowFlags(Qt::Widget);
   auto* middle = new QWidget;
   auto* layout = new QVBoxLayout(middle);
@@ -19,7 +24,13 @@ TraceTab::TraceTab() : timeline_(new Timeline(session_)) {
   layout->setSpacing(0);
   layout->addWidget(banner_);
   layout->addWidget(new OverviewStrip(session_));
-  layout->addWidget(timeline_, 1);
+  auto* runs = new QSplitter(Qt::Vertical);
+  runs->addWidget(timeline_);
+  runs->addWidget(earlier_);
+  runs->setChildrenCollapsible(false);
+  runs->setSizes({5000, 5000});
+  layout->addWidget(runs, 1);
+  layout->addWidget(questions_);
   setCentralWidget(middle);
   setFocusProxy(timeline_);
   addPanels();
@@ -27,6 +38,7 @@ TraceTab::TraceTab() : timeline_(new Timeline(session_)) {
   connect(&loader_, &TraceLoader::finished, this, &TraceTab::onLoaded);
   connect(&loader_, &TraceLoader::foundNothing, this, [this](const QString& why) { banner_->warn({why}); });
   connect(&loader_, &TraceLoader::failed, this, &TraceTab::fail);
+  connect(earlier_, &EarlierRun::failed, this, [this](const QString& message) { banner_->warn({message}); });
   connect(&watcher_, &QFileSystemWatcher::fileChanged, this, [this](const QString& file) {
     watcher_.removePath(file);
     const bool exists = QFile::exists(file);
@@ -42,6 +54,7 @@ TraceTab::TraceTab() : timeline_(new Timeline(session_)) {
     }
     recordersLastWords_ = lastMessage;
     loader_.stopFollowing();
+    if (!earlier_->isHidden()) showPanel("Compare");
   });
 }
 
@@ -55,7 +68,7 @@ TraceTab::~TraceTab() {
 void TraceTab::saveView() {
   if (session_.trace().sources.empty()) return;
   ViewState state = session_.state();
-  state.docks = saveState();
+  state.docks = questions_->saveLayout();
   state.save(files_);
 }
 
@@ -83,14 +96,8 @@ void TraceTab::follow() {
 }
 
 void TraceTab::run(const LaunchSettings& settings) {
-  saveView();
-  if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());
-  if (!session_.trace().sources.empty()) compare_->compareWith(files_.front());
   failure_.clear();
-  session_.select(std::nullopt);
-  session_.setRange(TimeRange::all());
-  session_.setFocus(ThreadId::None);
-  session_.restoreState({.colourBy = session_.state().colourBy, .launch = settings.toMap()});
+  session_.restoreState({.launch = settings.toMap()});
   session_.setTrace(std::make_shared<Trace>(), true);
   console_->beginRun(settings.program + ' ' + settings.arguments);
   showPanel("Console");
@@ -169,6 +176,11 @@ void TraceTab::watchFiles() {
   }
 }
 
+void TraceTab::redraw() {
+  session_.redraw();
+  earlier_->session().redraw();
+}
+
 void TraceTab::fail(const QString& message) {
   failure_ = message;
   attachedTo_ = 0;
@@ -176,9 +188,9 @@ void TraceTab::fail(const QString& message) {
   emit statusChanged();
 }
 
-void TraceTab::compareWith(const QString& earlierFile) {
-  compare_->compareWith(earlierFile);
-  showPanel("Compare");
+void TraceTab::compareWith(const QStringList& earlierFiles) {
+  earlier_->open(earlierFiles);
+  if (!launcher_.isRunning()) showPanel("Compare");
 }
 
 void TraceTab::exportTo(const QString& file, const Exporter& exporter) {
@@ -187,8 +199,12 @@ void TraceTab::exportTo(const QString& file, const Exporter& exporter) {
     banner_->hide();
   });
   export_.start(
-      [trace = session_.sharedTrace(), range = session_.scope().range, &exporter, file](const std::stop_token& stop) {
-        exportTrace(Analysis(trace, {range}, stop), exporter, pathOf(file), true);
+      [trace = session_.sharedTrace(), earlier = earlier_->session().sharedTrace(), range = session_.scope().range,
+       isCompared = !earlier_->isHidden() && !earlier_->session().isGrowing(), &exporter,
+       file](const std::stop_token& stop) {
+        const Analysis before(earlier, {}, stop);
+        exportTrace(Analysis(trace, {range}, stop), exporter, pathOf(file), true,
+                    isCompared && range == TimeRange::all() ? &before : nullptr);
         return file;
       },
       [this](const QString& written) {

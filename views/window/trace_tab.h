@@ -12,8 +12,9 @@
 
 namespace kernlane {
 
-class ComparePanel;
 class ConsolePanel;
+class EarlierRun;
+class QuestionBar;
 
 /// One trace with its timeline and its panels, and the program that is writing it, if any.
 class TraceTab : public QMainWindow {
@@ -26,7 +27,7 @@ class TraceTab : public QMainWindow {
   void open(const QStringList& files);
   /// Goes on reading a .klane file that is being written elsewhere.
   void follow();
-  /// A run replaces this tab's last one, whose file stays, and is compared with it.
+  /// In a tab that has no trace.
   void run(const LaunchSettings& settings);
   /// Runs the program again, and joins what that finds inside its kernels to this trace.
   void analyse(const LaunchSettings& settings);
@@ -39,8 +40,8 @@ class TraceTab : public QMainWindow {
   bool isPaused() const { return isPaused_; }
   void setPaused(bool paused);
   void saveCopy();
-  void compareWith(const QString& earlierFile);
-  /// Of the selected range, if there is one.
+  void compareWith(const QStringList& earlierFiles);
+  /// Of the selected range, if there is one, or else of the comparison, if the format has that.
   void exportTo(const QString& file, const Exporter& exporter);
 
   Session& session() { return session_; }
@@ -60,6 +61,8 @@ class TraceTab : public QMainWindow {
   /// Brings a panel to the front, and returns it.
   QWidget* showPanel(const QString& title);
   void resetPanels();
+  /// As after a change of theme.
+  void redraw();
   void fail(const QString& message);
 
  signals:
@@ -98,8 +101,9 @@ class TraceTab : public QMainWindow {
   QByteArray defaultLayout_;
   Banner* banner_ = new Banner;
   Timeline* timeline_;
+  EarlierRun* earlier_;
+  QuestionBar* questions_;
   ConsolePanel* console_ = nullptr;
-  ComparePanel* compare_ = nullptr;
 };
 
 }  // namespace kernlane

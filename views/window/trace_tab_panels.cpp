@@ -1,5 +1,6 @@
 // The list of panels, and where each starts out.
 #include <QDockWidget>
+#include <algorithm>
 
 #include "model/reports/reports.h"
 #include "views/panels/compare_panel.h"
@@ -18,6 +19,8 @@
 #include "views/panels/steps_panel.h"
 #include "views/panels/threads_panel.h"
 #include "views/panels/what_if_panel.h"
+#include "views/window/earlier_run.h"
+#include "views/window/question_bar.h"
 #include "views/window/trace_tab.h"
 
 namespace kernlane {
@@ -25,22 +28,17 @@ namespace {
 
 using Depth = AnalysisPanel::Depth;
 
-struct ReportEntry {
-  const char* title;
-  Depth depth;
-  Table (*make)(const Analysis&);
-  const char* whenEmpty;
-};
+template <TrackKind... kKinds>
+bool has(const Trace& trace) {
+  return (!trace.tracksOf(kKinds).empty() || ...);
+}
 
-constexpr ReportEntry kReports[] = {
-    {"Idle GPU", Depth::FollowsDependencies, gapsReport, "No GPU is idle here."},
-    {"Critical Path", Depth::FollowsDependencies, criticalPathReport, "There is no CUDA work here to follow."},
-    {"Waits", Depth::FollowsDependencies, waitsReport, "No thread waits outside CUDA here, or the trace does not say."},
-    {"Kernels", Depth::FollowsDependencies, kernelsReport, "No kernel ran here."},
-    {"Ranges", Depth::FollowsDependencies, rangesReport,
-     "Mark parts of the program with NVTX ranges to see them here."},
-    {"Memory", Depth::Quick, memoryReport, "This trace has no record of device memory."},
-};
+bool hasRanks(const Trace& trace) {
+  return trace.sources.size() > 1 || trace.gpus.size() > 1 ||
+         std::ranges::any_of(trace.catalog.processes, [](const Process& process) { return process.rank > 0; });
+}
+
+bool hasCounters(const Trace& trace) { return has<TrackKind::Counter>(trace) || !trace.measurements().empty(); }
 
 }  // namespace
 
@@ -68,29 +66,54 @@ void TraceTab::addPanels() {
   addRight("What If", new WhatIfPanel(session_), findings);
   addRight("Occupancy", new OccupancyPanel(session_), properties);
 
-  QDockWidget* threads = addPanel("Threads", new ThreadsPanel(session_), Qt::BottomDockWidgetArea, nullptr);
-  const auto addBelow = [&](const char* title, QWidget* panel) {
-    addPanel(title, panel, Qt::BottomDockWidgetArea, threads);
+  QDockWidget* first = nullptr;
+  const char* question = "Which thread?";
+  const auto add = [&](const char* title, QWidget* panel, QuestionBar::IsUseful isUseful = nullptr) {
+    QDockWidget* dock = addPanel(title, panel, Qt::BottomDockWidgetArea, first);
+    if (first == nullptr) first = dock;
+    questions_->add(question, dock, isUseful);
   };
-  addBelow("Steps", new StepsPanel(session_));
-  addBelow("Origins", new OriginsPanel(session_));
-  addBelow("Summary", new ReportPanel(session_, Depth::Quick, quickSummaryReport, "No CUDA call or GPU work is here."));
-  addBelow("Events", new EventsPanel(session_));
-  for (const ReportEntry& report : kReports)
-    addBelow(report.title, new ReportPanel(session_, report.depth, report.make, report.whenEmpty));
-  addBelow("Ranks", new RanksPanel(session_));
-  addBelow("CPU", new CpuPanel(session_));
+  const auto report = [this](Table (*make)(const Analysis&), const char* whenEmpty,
+                             Depth depth = Depth::FollowsDependencies) {
+    return new ReportPanel(session_, depth, make, whenEmpty);
+  };
+  constexpr auto kHasGpuWork = has<TrackKind::Stream>;
+  add("Threads", new ThreadsPanel(session_));
+  add("Waits", report(waitsReport, "No thread waits outside CUDA here, or the trace does not say."),
+      has<TrackKind::SystemCalls, TrackKind::Joins, TrackKind::Scheduling, TrackKind::Spinning>);
+  add("Ranks", new RanksPanel(session_), hasRanks);
+
+  question = "When, and why?";
+  add("Steps", new StepsPanel(session_));
+  add("Idle GPU", report(gapsReport, "No GPU is idle here."), kHasGpuWork);
+  add("Critical Path", report(criticalPathReport, "There is no CUDA work here to follow."));
+
+  question = "Which line?";
+  add("Origins", new OriginsPanel(session_));
+  add("CPU", new CpuPanel(session_), has<TrackKind::Hotspots>);
   auto* inside = new InsidePanel(session_, [this](const QString& kernel) { emit analysisWanted(kernel); });
-  addBelow("Inside", inside);
-  addBelow("Counters", new CountersPanel(session_));
-  addBelow("Compare", compare_ = new ComparePanel(session_));
-  addBelow("Query", new QueryPanel(session_));
-  addBelow("Console", console_ = new ConsolePanel(launcher_));
+  add("Inside", inside, kHasGpuWork);
+
+  question = "What ran?";
+  add("Summary", report(quickSummaryReport, "No CUDA call or GPU work is here.", Depth::Quick));
+  add("Kernels", report(kernelsReport, "No kernel ran here."), kHasGpuWork);
+  add("Streams", report(streamsReport, "No stream has work here."), kHasGpuWork);
+  add("Ranges", report(rangesReport, "Mark parts of the program with NVTX ranges to see them here."),
+      has<TrackKind::Ranges>);
+  add("Memory", report(memoryReport, "This trace has no record of device memory.", Depth::Quick),
+      has<TrackKind::Allocations, TrackKind::TensorBytes>);
+  add("Counters", new CountersPanel(session_), hasCounters);
+  add("Events", new EventsPanel(session_));
+  add("Query", new QueryPanel(session_));
+
+  question = "Did the fix work?";
+  add("Compare", new ComparePanel(session_, earlier_->session()));
+  add("Console", console_ = new ConsolePanel(launcher_));
 
   connect(&session_, &Session::sourceWanted, this, [this, inside](const std::string& place) {
     inside->showPlace(place) ? showInside() : void(showPanel(session_.trace().gpus.empty() ? "CPU" : "Origins"));
   });
-  for (QDockWidget* front : {findings, properties, threads}) front->raise();
+  for (QDockWidget* front : {findings, properties, first}) front->raise();
 }
 
 /// Sizes hold only once the tab has its own.
@@ -98,10 +121,10 @@ void TraceTab::showEvent(QShowEvent* /*event*/) {
   if (!defaultLayout_.isEmpty()) return;
   const auto dock = [this](const char* title) { return findChild<QDockWidget*>(title); };
   const QSize room = window()->size();
-  resizeDocks({dock("Findings")}, {std::clamp(room.width() / 4, 330, 440)}, Qt::Horizontal);
+  resizeDocks({dock("Findings")}, {std::clamp(room.width() / 4, 370, 480)}, Qt::Horizontal);
   resizeDocks({dock("Findings"), dock("Properties"), dock("Threads")},
-              {room.height() * 9 / 20, room.height() * 7 / 20, room.height() / 5}, Qt::Vertical);
-  defaultLayout_ = saveState();
+              {room.height() * 11 / 20, room.height() / 4, room.height() / 5}, Qt::Vertical);
+  defaultLayout_ = questions_->saveLayout();
 }
 
 std::span<const std::pair<const char*, char>> TraceTab::panelKeys() {
@@ -110,13 +133,13 @@ std::span<const std::pair<const char*, char>> TraceTab::panelKeys() {
       {"Summary", 'S'},  {"Events", 'E'},  {"Idle GPU", 'I'},   {"Critical Path", 'C'}, {"Kernels", 'K'},
       {"Ranges", 'R'},   {"Memory", 'M'},  {"Ranks", 'A'},      {"CPU", 'U'},           {"Counters", 'G'},
       {"Compare", 'X'},  {"Console", 'N'}, {"Steps", 'B'},      {"Waits", 'J'},         {"Origins", 'Q'},
-      {"Inside", 'L'},   {"Query", 'Y'}};
+      {"Inside", 'L'},   {"Query", 'Y'},   {"Streams", 'V'}};
   return kKeys;
 }
 
 QWidget* TraceTab::showPanel(const QString& title) {
   auto* dock = findChild<QDockWidget*>(title);
-  dock->raise();
+  questions_->bringForward(dock);
   return dock->widget();
 }
 
@@ -137,8 +160,9 @@ void TraceTab::restorePanels(const QByteArray& layout) {
     dock->show();
     threads->raise();
   }
+  questions_->adoptLayout();
 }
 
-void TraceTab::resetPanels() { restoreState(defaultLayout_); }
+void TraceTab::resetPanels() { restorePanels(defaultLayout_); }
 
 }  // namespace kernlane

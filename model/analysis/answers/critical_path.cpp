@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "model/analysis/graph/passes.h"
 #include "model/analysis/graph/latencies.h"
+#include "model/analysis/graph/passes.h"
 #include "model/analysis/sweep/graph.h"
 #include "model/analysis/threads/thread_lives.h"
 #include "model/records/units.h"

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "model/analysis/answers/estimate.h"
+#include "model/analysis/answers/instances.h"
 
 namespace kernlane {
 
@@ -34,6 +35,7 @@ struct Finding {
   bool isWorthFixing = false;
   /// Another finding says the same and more, so this one is kept only for programs that look for its rule.
   bool isCovered = false;
+  Instances others;  ///< Besides `evidence`, which tells most.
 };
 
 /// What every rule finds in the scope: a hang, then what the steady state would gain most from, then one-off costs.

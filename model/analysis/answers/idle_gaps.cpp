@@ -9,8 +9,6 @@
 namespace kernlane {
 namespace {
 
-/// The parts of a shorter gap would be too thin to see.
-constexpr Duration kShownInParts = 100 * kMicrosecond;
 /// Threads that wait for one another are followed this far.
 constexpr int kLongestChain = 8;
 
@@ -36,11 +34,26 @@ class GapExplainer {
     next != nullptr ? explainWaitFor(gap, *next) : note(gap, IdleCause::NoMoreWork, ThreadId::None);
   }
 
-  /// Adds the gap that was explained last.
-  void draw(TimeRange gap, LaneBuilder& lane) const {
-    if (gap.length() < kShownInParts)
-      return lane.append({gap.begin, gap.length(), std::ranges::max(parts_, {}, &Event::duration).descriptor});
-    for (const Event& part : parts_) lane.append(part);
+  /// Adds the gap that was explained last, with its largest cause. A range is named if it has half of that.
+  void draw(TimeRange gap, LaneBuilder& lane) {
+    const auto reasonOf = [this](const Event& part) { return totals_[indexOf(part.descriptor)].reason; };
+    const auto bare = [](IdleGaps::Reason reason) { return reason.range = NameId::None, reason; };
+    const auto largest = [this](const auto& keyOf) {
+      std::pair<Duration, DescriptorId> best;
+      Duration sum = 0;
+      for (std::size_t i = 0; i < parts_.size(); ++i) {
+        sum = parts_[i].duration + (i > 0 && keyOf(parts_[i - 1]) == keyOf(parts_[i]) ? sum : 0);
+        if (sum > best.first) best = {sum, parts_[i].descriptor};
+      }
+      return best;
+    };
+    std::ranges::sort(parts_, {}, reasonOf);
+    const auto [ofCause, cause] = largest([&](const Event& part) { return bare(reasonOf(part)); });
+    const IdleGaps::Reason reason = bare(totals_[indexOf(cause)].reason);
+    std::erase_if(parts_, [&](const Event& part) { return bare(reasonOf(part)) != reason; });
+    const auto [ofRange, range] = largest(reasonOf);
+    lane.append({gap.begin, gap.length(),
+                 ofRange >= ofCause / 2 ? range : positionOf(reason.cause, reason.thread, NameId::None)});
   }
 
  private:
@@ -129,22 +142,27 @@ class GapExplainer {
                                            : IdleCause::OtherCall;
   }
 
-  void note(TimeRange span, IdleCause cause, ThreadId thread, std::optional<DescriptorId> call = {},
-            NameId range = NameId::None) {
-    if (span.empty()) return;
+  DescriptorId positionOf(IdleCause cause, ThreadId thread, NameId range) {
     const auto [entry, added] = positions_.try_emplace(
         {indexOf(range) << 32 | indexOf(thread), indexOf(gpu_) * kIdleCauseCount + indexOf(cause)},
         static_cast<DescriptorId>(totals_.size()));
     if (added) totals_.push_back({{gpu_, cause, thread, range}});
-    if (!parts_.empty() && parts_.back().descriptor == entry->second) {
+    if (added && isSampled_ && cause <= IdleCause::OutsideCuda) totals_.back().functions.emplace(trace_, thread);
+    return entry->second;
+  }
+
+  void note(TimeRange span, IdleCause cause, ThreadId thread, std::optional<DescriptorId> call = {},
+            NameId range = NameId::None) {
+    if (span.empty()) return;
+    const DescriptorId position = positionOf(cause, thread, range);
+    if (!parts_.empty() && parts_.back().descriptor == position) {
       parts_.back().duration += span.length();
     } else {
-      parts_.push_back({span.begin, span.length(), entry->second});
+      parts_.push_back({span.begin, span.length(), position});
     }
-    IdleGaps::Total& total = totals_[indexOf(entry->second)];
+    IdleGaps::Total& total = totals_[indexOf(position)];
     total.idle += span.length();
     if (parts_.back().duration > total.longest.length()) total.longest = parts_.back().span();
-    if (added && isSampled_ && cause <= IdleCause::OutsideCuda) total.functions.emplace(trace_, thread);
     if (total.functions) total.functions->add(span);
     if (const StackId stack = call ? trace_.catalog.descriptors[*call].stack : StackId::None; stack != StackId::None)
       total.stacks[wholeStackAt(analysis_, thread, span.begin, stack)] += span.length();

@@ -60,7 +60,7 @@ class IdleGaps {
 struct DrawnGaps {
   explicit DrawnGaps(const Analysis& analysis);
 
-  /// `Event::descriptor` holds a position in `gaps.totals`. A short gap is one event, with its largest cause.
+  /// `Event::descriptor` holds a position in `gaps.totals`. A gap is one event, with its largest cause.
   IdVector<GpuId, Lane> lanes;
   IdleGaps gaps;
 };

@@ -2,10 +2,10 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "model/analysis/graph/passes.h"
 #include "model/analysis/answers/critical_path.h"
 #include "model/analysis/answers/steps.h"
 #include "model/analysis/graph/latencies.h"
+#include "model/analysis/graph/passes.h"
 #include "model/analysis/sweep/graph.h"
 #include "model/analysis/threads/pieces.h"
 #include "model/records/frameworks.h"
@@ -130,6 +130,9 @@ class Accountant {
         entry.longest = part;
         if (event != nullptr) entry.example = tape_.refOf(*event);
       }
+      if (key.phase != Phase::SlowStep && key.phase != Phase::WarmUp && entry.instances.wouldKeep(part.length()))
+        entry.instances.add(
+            {part, event != nullptr ? std::optional(tape_.refOf(*event)) : std::nullopt, part.length()});
       if (added && isSampled_ && key.use <= Use::OutsideCuda) entry.functions.emplace(trace_, key.thread);
       if (entry.functions) entry.functions->add(part);
     }

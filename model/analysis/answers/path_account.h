@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/analysis/answers/instances.h"
 #include "model/analysis/answers/phases.h"
 #include "model/analysis/graph/node.h"
 #include "model/analysis/threads/function_tally.h"
@@ -59,6 +60,7 @@ struct PathAccount {
     TimeRange longest;
     std::optional<EventRef> example;         ///< For calls and work.
     std::optional<FunctionTally> functions;  ///< For own time, where it was sampled.
+    Instances instances;                     ///< None in a slow or warm-up step, which is an instance itself.
   };
   std::vector<Entry> entries;
 

@@ -3,8 +3,8 @@
 #include <deque>
 #include <numeric>
 
-#include "model/analysis/graph/passes.h"
 #include "model/analysis/answers/critical_path.h"
+#include "model/analysis/graph/passes.h"
 #include "model/analysis/inference/repetition.h"
 #include "model/analysis/inference/rounds_of_talk.h"
 #include "model/analysis/inference/start_up.h"

@@ -38,8 +38,10 @@ std::vector<ThreadWait> inferDriversWaits(const Trace& trace, ThreadId thread, T
   Time from = life.begin;
   for (const Time wakeUp : wakeUps) {
     const auto after = std::ranges::upper_bound(sleeps, wakeUp, {}, &TimeRange::end);
-    if (after != sleeps.begin() && after[-1].end > from)
-      waits.push_back({{from, after[-1].end}, {}, Basis::Inferred, EdgeKind::GpuWait});
+    if (after != sleeps.begin() && after[-1].end > from) {
+      ThreadWait& wait = waits.emplace_back(TimeRange{from, after[-1].end});
+      std::tie(wait.basis, wait.kind) = std::pair(Basis::Inferred, EdgeKind::GpuWait);
+    }
     from = std::max(from, wakeUp + 1);
   }
   return waits;

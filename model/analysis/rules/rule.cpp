@@ -61,6 +61,8 @@ Finding Cases::support(Finding finding) const {
   finding.cost = tally.total;
   finding.evidence = longest;
   finding.example = example;
+  finding.others = instances;
+  std::erase_if(finding.others, [this](const Instance& other) { return other.span == longest; });
   return finding;
 }
 

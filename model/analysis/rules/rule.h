@@ -66,16 +66,19 @@ struct Cases {
   Tally tally;
   TimeRange longest;
   std::optional<EventRef> example;
+  Instances instances;
 
   void add(TimeRange span, std::optional<EventRef> ref, Duration cost) {
     if (cost >= tally.longest) std::tie(longest, example) = std::pair(span, ref);
     tally.add(cost);
+    instances.add({span, ref, cost});
   }
   void add(const Tape& tape, const Node& node) { add(node.span(), tape.refOf(node), node.duration()); }
   void add(const PathAccount::Entry& entry) {
     if (entry.longest.length() >= longest.length())
       std::tie(longest, example) = std::pair(entry.longest, entry.example);
     tally.add({entry.count, entry.time});
+    for (const Instance& instance : entry.instances) instances.add(instance);
   }
 
   const Name& exampleName(const Trace& trace) const { return trace.name(trace.event(*example).descriptor); }

@@ -61,6 +61,10 @@ Suspect describeSlowSteps(const Analysis& analysis, const SlowGroup& group, bool
       .saving =
           Estimate{group.excess, group.excess, group.excess, analysis.fact<CriticalPath>().inferredShare(group.spans)}};
   locate(placeOf(trace, cause), finding);
+  for (const std::uint32_t number : group.steps) {
+    const TimeRange span = steps.all[number].span;
+    if (number != group.worst) finding.others.add({span, std::nullopt, span.length()});
+  }
   return {finding};
 }
 

@@ -4,8 +4,8 @@
 #include <deque>
 #include <numeric>
 
-#include "model/analysis/graph/passes.h"
 #include "model/analysis/graph/latencies.h"
+#include "model/analysis/graph/passes.h"
 #include "model/analysis/inference/followers.h"
 #include "model/analysis/inference/recent_work.h"
 #include "model/analysis/sweep/shifts.h"

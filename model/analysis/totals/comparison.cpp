@@ -1,92 +1,179 @@
 #include "model/analysis/totals/comparison.h"
 
+#include <algorithm>
 #include <cmath>
-#include <numeric>
 
+#include "model/analysis/answers/steps.h"
+#include "model/analysis/answers/thread_time.h"
+#include "model/analysis/totals/duration_counts.h"
 #include "model/analysis/totals/summary.h"
 #include "model/records/units.h"
 
 namespace kernlane {
 namespace {
 
-constexpr std::size_t kLeastSamples = 8;
+constexpr std::int64_t kLeastSamples = 8;
 constexpr double kLeastScore = 3.3;  // by chance, once in a thousand
 /// What runs on the CPU or crosses the bus must also move this share of the run.
 constexpr double kLeastShareOfRun = 0.02;
 
-/// Runs differ in ways that the spread within one does not show: clocks, caches, what else the machine does.
-double noiseBetweenRuns(EventKind kind) {
-  return kind == EventKind::Kernel ? 0.05 : kind == EventKind::Range ? 0.25 : 0.5;
+/// How one kind is judged.
+struct Standard {
+  std::string_view kind;
+  /// Runs differ in ways that the spread within one does not show: clocks, caches, what else the machine does.
+  double noise = 0;
+  bool isByTotal = false;  ///< How its time is divided into events is chance.
+};
+
+constexpr Standard kStep{"step", 0.05};
+
+std::optional<Standard> standardFor(EventKind kind) {
+  switch (kind) {
+    case EventKind::Kernel: return Standard{kindName(kind), 0.05};
+    case EventKind::Range:
+    case EventKind::Operator: return Standard{kindName(kind), 0.25};
+    case EventKind::Call:
+    case EventKind::Memcpy:
+    case EventKind::Memset: return Standard{kindName(kind), 0.5};
+    case EventKind::Function: return Standard{"function", 0.25, true};
+    case EventKind::SystemCall:
+    case EventKind::Join: return Standard{"wait", 0.25, true};
+    default: return std::nullopt;
+  }
 }
 
 struct Samples {
+  struct Side {
+    DurationCounts durations;
+    Tally all;
+    Tally inLoop;
+
+    void add(Duration duration, bool isInLoop) {
+      durations.add(duration);
+      all.add(duration);
+      if (isInLoop) inLoop.add(duration);
+    }
+  };
+
+  Standard standard;
   Name name;
-  std::array<std::vector<Duration>, 2> sides;
+  std::array<Side, 2> sides;
 };
 
-using SamplesByName = std::map<std::pair<EventKind, std::string_view>, Samples>;
+using SamplesByName = std::map<std::pair<std::string_view, std::string>, Samples>;
+
+Samples& samplesOf(SamplesByName& all, Standard standard, const Name& name) {
+  return all.try_emplace({standard.kind, name.full}, standard, name).first->second;
+}
+
+/// A wait is known by its call and the function that makes it, since objects and threads have other numbers in each
+/// run.
+Name nameOf(const Trace& trace, DescriptorId id, Standard standard) {
+  const std::string& function =
+      trace.catalog.strings[trace.catalog.placeOf(trace.catalog.descriptors[id].stack).function];
+  if (standard.kind != "wait" || function.empty()) return trace.name(id);
+  const std::string text = trace.name(id).full + " in " + function;
+  return {text, text};
+}
+
+/// The steps that follow the warm-up.
+std::span<const Step> loopOf(const Analysis& analysis) {
+  const std::vector<Step>& all = analysis.fact<Steps>().all;
+  return {std::ranges::find(all, Step::Pace::Steady, &Step::pace), all.end()};
+}
 
 void gather(const Analysis& analysis, std::size_t side, SamplesByName& all) {
   const Trace& trace = analysis.trace();
-  IdVector<DescriptorId, std::vector<Duration>*> lists;
+  const std::span<const Step> steps = loopOf(analysis);
+  const TimeRange loop = steps.empty() ? TimeRange() : TimeRange{steps.front().span.begin, steps.back().span.end};
+  for (const Step& step : steps) {
+    if (step.pace == Step::Pace::Steady)
+      samplesOf(all, kStep, {"(a steady step)", "(a steady step)"}).sides[side].add(step.span.length(), true);
+  }
+  IdVector<DescriptorId, Samples::Side*> lists;
   for (const DescriptorId id : trace.nameIds.ids()) {
     const Descriptor& descriptor = trace.catalog.descriptors[id];
-    const bool isCompared = (descriptor.kind <= EventKind::Memset || descriptor.kind == EventKind::Range) &&
-                            !descriptor.has(kUntimed) && !descriptor.has(kOwnName);
-    Samples* samples =
-        isCompared ? &all.try_emplace({descriptor.kind, trace.name(id).full}, trace.name(id)).first->second : nullptr;
-    lists.push_back(isCompared ? &samples->sides[side] : nullptr);
+    const std::optional<Standard> standard = standardFor(descriptor.kind);
+    const bool isCompared = standard && !descriptor.has(kUntimed) && !descriptor.has(kOwnName);
+    lists.push_back(isCompared ? &samplesOf(all, *standard, nameOf(trace, id, *standard)).sides[side] : nullptr);
   }
-  for (const TrackKind kind : {TrackKind::Stream, TrackKind::Calls, TrackKind::Ranges}) {
-    forEachInScope(analysis, kind, [&](EventRef, const Event& event) {
-      if (lists[event.descriptor] != nullptr) lists[event.descriptor]->push_back(event.duration);
-      if (trace.descriptor(event).kind != EventKind::Range || !trace.descriptor(event).has(kOwnName)) return;
-      const std::string name(trace.wholeName(event));
-      all.try_emplace({EventKind::Range, trace.wholeName(event)}, Name{name, name})
-          .first->second.sides[side]
-          .push_back(event.duration);
-    });
-  }
-}
-
-/// The Mann-Whitney statistic in standard deviations: positive when `after` tends to be longer. Both are sorted.
-double rankScore(const std::vector<Duration>& before, const std::vector<Duration>& after) {
-  double wins = 0;
-  for (const Duration value : after) {
-    const auto equal = std::ranges::equal_range(before, value);
-    wins += static_cast<double>(equal.begin() - before.begin()) + static_cast<double>(equal.size()) / 2;
-  }
-  const double pairs = static_cast<double>(before.size()) * static_cast<double>(after.size());
-  return (wins - pairs / 2) / std::sqrt(pairs * static_cast<double>(before.size() + after.size() + 1) / 12);
-}
-
-Judgement judge(const Difference& difference, const Samples& samples, Duration runLength) {
-  const auto& [before, after] = samples.sides;
-  const double noise = 1 + noiseBetweenRuns(difference.kind);
-  const auto exceeds = [noise](auto larger, auto smaller) {
-    return static_cast<double>(larger) > static_cast<double>(smaller) * noise;
+  const auto add = [&](EventRef, const Event& event) {
+    if (lists[event.descriptor] != nullptr) lists[event.descriptor]->add(event.duration, loop.contains(event.start));
+    if (trace.descriptor(event).kind != EventKind::Range || !trace.descriptor(event).has(kOwnName)) return;
+    const std::string name(trace.wholeName(event));
+    samplesOf(all, *standardFor(EventKind::Range), {name, name})
+        .sides[side]
+        .add(event.duration, loop.contains(event.start));
   };
-  const Duration moved = difference.after.total - difference.before.total;
-  const bool isKernel = difference.kind == EventKind::Kernel;
-  if (!isKernel && shareOf(std::abs(moved), runLength) < kLeastShareOfRun) return Judgement::Same;
-  if (before.empty() || after.empty()) return before.empty() ? Judgement::Added : Judgement::Removed;
-  if (exceeds(after.size(), before.size())) return Judgement::MoreOften;
-  if (exceeds(before.size(), after.size())) return Judgement::LessOften;
-  if (std::min(before.size(), after.size()) < kLeastSamples) return Judgement::TooFew;
-  const double score = rankScore(before, after);
-  const Duration shift = difference.after.median - difference.before.median;
-  if (std::abs(shift) < kMicrosecond) return Judgement::Same;
-  if (score > kLeastScore && moved > 0 && exceeds(difference.after.median, difference.before.median))
-    return Judgement::Slower;
-  if (score < -kLeastScore && moved < 0 && exceeds(difference.before.median, difference.after.median))
-    return Judgement::Faster;
+  for (const TrackKind kind : {TrackKind::Stream, TrackKind::Calls, TrackKind::Ranges, TrackKind::Hotspots})
+    forEachInScope(analysis, kind, add);
+  // A helper that nobody waits for sleeps for as long as the run lasts, which says nothing.
+  for (const TrackKind kind : {TrackKind::SystemCalls, TrackKind::Joins}) {
+    for (const TrackId track : trace.tracksOf(kind)) {
+      if (analysis.get<ThreadTimes>().threads.contains(trace.key(track).thread))
+        trace.forEach(track, analysis.scope().range, add);
+    }
+  }
+}
+
+/// The Mann-Whitney statistic in standard deviations: positive when `after` tends to be longer.
+double rankScore(const DurationCounts::Sorted& before, const DurationCounts::Sorted& after) {
+  double wins = 0;
+  std::int64_t shorter = 0;
+  auto next = before.begin();
+  for (const auto& [value, times] : after) {
+    for (; next != before.end() && next->first < value; ++next) shorter += next->second;
+    const std::int64_t equal = next != before.end() && next->first == value ? next->second : 0;
+    wins += static_cast<double>(times) * (static_cast<double>(shorter) + static_cast<double>(equal) / 2);
+  }
+  const double pairs = static_cast<double>(before.count) * static_cast<double>(after.count);
+  return (wins - pairs / 2) / std::sqrt(pairs * static_cast<double>(before.count + after.count + 1) / 12);
+}
+
+/// `expected` is the earlier run, had it had as many steps as the later.
+Judgement judge(const Difference& row, const Difference::Side& expected, Standard standard, double score,
+                Duration runLength) {
+  const auto exceeds = [&](std::int64_t larger, std::int64_t smaller) {
+    return static_cast<double>(larger) > static_cast<double>(smaller) * (1 + standard.noise);
+  };
+  const Difference::Side& after = row.after;
+  const bool isStep = standard.kind == kStep.kind;
+  const Duration moved = isStep ? after.median - expected.median : after.total - expected.total;
+  if (!isStep && standard.kind != "kernel" && shareOf(std::abs(moved), runLength) < kLeastShareOfRun)
+    return Judgement::Same;
+  if (row.before.calls == 0 || after.calls == 0)
+    return isStep ? Judgement::TooFew : after.calls > 0 ? Judgement::Added : Judgement::Removed;
+  if (standard.isByTotal) {
+    if (exceeds(after.total, expected.total)) return Judgement::Slower;
+    return exceeds(expected.total, after.total) ? Judgement::Faster : Judgement::Same;
+  }
+  if (!isStep && exceeds(after.calls, expected.calls)) return Judgement::MoreOften;
+  if (!isStep && exceeds(expected.calls, after.calls)) return Judgement::LessOften;
+  if (std::min(row.before.calls, after.calls) < kLeastSamples) return Judgement::TooFew;
+  if (std::abs(after.median - expected.median) < kMicrosecond) return Judgement::Same;
+  if (score > kLeastScore && moved > 0 && exceeds(after.median, expected.median)) return Judgement::Slower;
+  if (score < -kLeastScore && moved < 0 && exceeds(expected.median, after.median)) return Judgement::Faster;
   return Judgement::Same;
 }
 
-Difference::Side sortAndDescribe(std::vector<Duration>& durations) {
-  const Duration median = durations.empty() ? 0 : medianOf(durations);
-  std::ranges::sort(durations);
-  return {std::ssize(durations), std::reduce(durations.begin(), durations.end()), median};
+Difference compare(Samples& samples, double ratio, Duration runLength) {
+  auto& [earlier, later] = samples.sides;
+  const DurationCounts::Sorted before = earlier.durations.take();
+  const DurationCounts::Sorted after = later.durations.take();
+  Difference row{samples.standard.kind,
+                 samples.name,
+                 {before.count, earlier.all.total, before.median()},
+                 {after.count, later.all.total, after.median()}};
+  const auto grown = [ratio](std::int64_t inLoop) { return std::llround(static_cast<double>(inLoop) * (ratio - 1)); };
+  // What the loop did just once, such as a numbered range, would not have come again.
+  const Tally repeated = earlier.inLoop.count > 1 ? earlier.inLoop : Tally();
+  const Difference::Side expected{before.count + grown(repeated.count), row.before.total + grown(repeated.total),
+                                  row.before.median};
+  row.verdict = judge(row, expected, samples.standard, rankScore(before, after), runLength);
+  row.change = row.kind == kStep.kind
+                   ? shareOf(row.after.median - expected.median, expected.median)
+                   : shareOf(row.after.total - expected.total, before.count > 0 ? expected.total : runLength);
+  return row;
 }
 
 }  // namespace
@@ -96,23 +183,33 @@ const char* verdictName(Judgement verdict) {
       "same", "too few to tell", "slower", "faster", "more often", "less often", "added", "removed"}[indexOf(verdict)];
 }
 
+double stepsRatio(const Analysis& before, const Analysis& after) {
+  const auto wasCutShort = [](const Analysis& run) {
+    const Source& source = run.trace().sources.front();
+    const std::string& ending = source.run.ending;
+    return !source.run.complete || (source.format == "klane" && !ending.empty() && ending != "exited with status 0");
+  };
+  if (loopOf(before).empty() || loopOf(after).empty() || !(wasCutShort(before) || wasCutShort(after))) return 1;
+  // The same number of steps may well be divided otherwise into warm-up and the rest.
+  if (before.fact<Steps>().all.size() == after.fact<Steps>().all.size()) return 1;
+  return shareOf(std::ssize(loopOf(after)), std::ssize(loopOf(before)));
+}
+
 std::vector<Difference> compareRuns(const Analysis& before, const Analysis& after) {
   SamplesByName all;
   gather(before, 0, all);
   gather(after, 1, all);
+  const double ratio = stepsRatio(before, after);
+  const Duration usualLoop = before.fact<Steps>().usual * std::ssize(loopOf(before));
+  const Duration runLength = before.window().length() + scaled(usualLoop, ratio - 1);
   std::vector<Difference> differences;
-  const Duration runLength = before.window().length();
   for (auto& [key, samples] : all) {
-    Difference difference{key.first, samples.name, sortAndDescribe(samples.sides[0]),
-                          sortAndDescribe(samples.sides[1])};
-    if (difference.before.calls + difference.after.calls == 0) continue;
-    difference.verdict = judge(difference, samples, runLength);
-    difference.change = shareOf(difference.after.total - difference.before.total,
-                                difference.before.calls > 0 ? difference.before.total : runLength);
-    differences.push_back(std::move(difference));
+    if (samples.sides[0].all.count + samples.sides[1].all.count > 0)
+      differences.push_back(compare(samples, ratio, runLength));
   }
   std::ranges::stable_sort(differences, std::greater(), [](const Difference& row) {
-    return std::pair(row.isReal(), std::abs(row.after.total - row.before.total));
+    return std::tuple(row.isReal(), std::ranges::count(kKindsJudgedByDefault, row.kind),
+                      std::abs(row.after.total - row.before.total));
   });
   return differences;
 }

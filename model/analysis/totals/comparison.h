@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "model/analysis/analysis.h"
@@ -10,7 +11,11 @@ enum class Judgement { Same, TooFew, Slower, Faster, MoreOften, LessOften, Added
 
 const char* verdictName(Judgement verdict);
 
-/// One kernel, copy, call or range in two runs.
+/// What `diff --fail-above` judges unless it is told otherwise, and what else is compared.
+constexpr std::array<std::string_view, 5> kKindsJudgedByDefault{"kernel", "memcpy", "memset", "api", "range"};
+constexpr std::array<std::string_view, 4> kOtherKindsCompared{"step", "operator", "function", "wait"};
+
+/// The steady steps, or one kernel, copy, call, range, operator, CPU function or wait, in two runs.
 struct Difference {
   struct Side {
     std::int64_t calls = 0;
@@ -18,7 +23,7 @@ struct Difference {
     Duration median = 0;
   };
 
-  EventKind kind{};
+  std::string_view kind;
   Name name;
   Side before;
   Side after;
@@ -29,6 +34,9 @@ struct Difference {
   /// Whether it stands out from the noise between runs.
   bool isReal() const { return verdict > Judgement::TooFew; }
 };
+
+/// How many times as many steps the later run has, if that is only because one was cut short. Otherwise 1.
+double stepsRatio(const Analysis& before, const Analysis& after);
 
 /// Real changes first, then by the size of the change. docs/analyses.md gives the test.
 std::vector<Difference> compareRuns(const Analysis& before, const Analysis& after);

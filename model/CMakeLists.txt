@@ -27,5 +27,6 @@ kernlane_sources(kernlane_model paging trace ranks query import import/chrome im
 target_link_libraries(kernlane_model PUBLIC kernlane_format Threads::Threads ${SQLITE_LIBRARY} ZLIB::ZLIB
                       PRIVATE pugixml::pugixml zstd::libzstd_shared ${XXHASH_LIBRARY})
 target_precompile_headers(kernlane_model PRIVATE ${KERNLANE_COMMON_HEADERS})
-# Every pass over a large trace runs through these.
-set_source_files_properties(trace/columns.cpp analysis/graph/tape.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
+# Large traces spend most of their time in these.
+set_source_files_properties(trace/columns.cpp analysis/graph/tape.cpp import/chrome/json_records.cpp
+                            PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)

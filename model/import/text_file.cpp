@@ -60,7 +60,7 @@ bool TextFile::refill() {
   // The decoder has read one byte ahead. All the others of UTF-8 go past it.
   if (Bytes& bytes = decoder_->bytes; units.GetType() == rapidjson::kUTF8 && units.Peek() != 0) {
     block_.assign(1, static_cast<char>(units.Peek())).append(bytes.block, bytes.at);
-    std::ranges::replace(block_, '\0', ' ');
+    if (block_.find('\0') != std::string::npos) std::ranges::replace(block_, '\0', ' ');
     bytes.at = bytes.block.size();
     units.Take();
     return true;

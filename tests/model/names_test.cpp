@@ -48,7 +48,7 @@ TEST_F(ManyNames, ShareAStemAndAreShownWhole) {
   EXPECT_EQ(sum(report("range-stems", trace), "calls", "name", "step #"), kSteps);
   EXPECT_EQ(report("steps", trace).size(), kSteps);
   EXPECT_NEAR(predict(Analysis(trace), findNames(*trace, "step 5000"), 2, "step 5000").saving.likely, 450'000, 10'000);
-  EXPECT_EQ(compareRuns(Analysis(trace), Analysis(trace)).size(), kSteps + 2);
+  EXPECT_EQ(compareRuns(Analysis(trace), Analysis(trace)).size(), kSteps + 3);
 }
 
 TEST_F(ManyNames, SurviveEveryExport) {

@@ -105,7 +105,7 @@ TEST(Units, AreReadAndWrittenExactly) {
   EXPECT_EQ(parseDuration("1.5s"), 1500 * ms);
   EXPECT_THROW(parseDuration("15"), Error);
   EXPECT_EQ(formatDuration(999'600'000), "1.00 s");
-  EXPECT_EQ(formatTime(3600 * kSecond + 7, 1), "3600.000000007 s");
+  EXPECT_EQ(formatTime(3600 * kSecond + 7, 1), "1:00:00.000000007");
 }
 
 TEST(Names, AreShortenedToWhatTellsThemApart) {

@@ -110,7 +110,7 @@ TEST_F(Glance, ItOpensOnTheLoopWithTheGpuAndTheThreadAtFault) {
   for (int i = 0; i < 30; ++i) scenario.thread("helper").call("cudaSetDevice", us);
   Scenario::Thread& busy = scenario.thread("busy");
   for (int step = 0; step < 30; ++step) {
-    busy.compute(step < 2 ? 300 * ms : 5 * ms);
+    busy.compute(step < 6 ? 300 * ms : 5 * ms);
     busy.launch("work", ms);
   }
   open(save(scenario.trace(), "many.klane"));

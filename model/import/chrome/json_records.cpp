@@ -7,8 +7,11 @@
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <future>
+#include <mutex>
 #include <span>
 #include <utility>
 
@@ -50,7 +53,7 @@ struct Restart {
 // NOLINTBEGIN(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
 class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flattener> {
  public:
-  Flattener(Batch& batch, const rapidjson::StringStream& text) : batch_(batch), text_(text) {}
+  Flattener(Batch& batch, rapidjson::InsituStringStream& text) : batch_(batch), text_(text) {}
 
   Restart restart;  ///< At the last record of a list.
 
@@ -112,7 +115,7 @@ class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flatten
   }
 
   Batch& batch_;
-  const rapidjson::StringStream& text_;
+  rapidjson::InsituStringStream& text_;
   JsonRecord* record_ = nullptr;
   std::string section_;
   std::string listOpening_;
@@ -135,11 +138,11 @@ class Parser {
 
   /// False once all has been read.
   bool fill(Batch& batch) {
-    constexpr unsigned kFlags =
-        rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
+    constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag |
+                                rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
     batch.count = 0;
-    text_.reserve(text_.size() + kMargin);
-    rapidjson::StringStream stream(text_.c_str());
+    parsed_.assign(text_).append(kMargin, '\0');
+    rapidjson::InsituStringStream stream(parsed_.data());
     Flattener flattener(batch, stream);
     const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, flattener);
     if (!isAllRead_ && (result || result.Offset() + kMargin >= text_.size())) {
@@ -164,7 +167,7 @@ class Parser {
   void readMore() {
     if (text_.size() > kLongestRecord)
       throw Error("one JSON record is over {} MiB, which is the limit", kLongestRecord >> 20);
-    const std::size_t wanted = std::max(kPiece, text_.size());
+    const std::size_t wanted = std::max(kPiece, std::min(text_.size(), kLongestRecord - text_.size()));
     const std::string more = file_.read(wanted);
     isAllRead_ = more.size() < wanted;
     text_ += more;
@@ -194,10 +197,19 @@ class Parser {
 
   TextFile& file_;
   std::string text_;
+  std::string parsed_;      ///< A copy, which parsing spoils.
   std::string opening_;     ///< Of the list of events.
   std::size_t passed_ = 0;  ///< The file's offset less that in the text.
   bool isAllRead_ = false;
 };
+
+/// Tells nearly all keys apart without a look at their text. Its lowest bit is `nested`.
+std::uint32_t markOf(std::string_view key, bool nested) {
+  const auto letter = [&](std::size_t at) { return key.empty() ? 0U : static_cast<std::uint8_t>(key[at]); };
+  return letter(0) << 24 | letter(key.size() - 1) << 16 | static_cast<std::uint8_t>(key.size()) << 8 | (nested ? 1 : 0);
+}
+
+std::uint64_t bitOf(std::uint32_t mark) { return std::uint64_t{1} << (mark * 0x9e3779b1U >> 26); }
 
 }  // namespace
 
@@ -205,10 +217,10 @@ std::string_view JsonRecord::text(std::string_view key, bool nested) const {
   for (const Change& change : changes_) {
     if (change.nested == nested && change.key == key) return change.value;
   }
+  const std::uint32_t mark = markOf(key, nested);
+  if ((marksSeen_ & bitOf(mark)) == 0) return {};
   for (const Member& member : members_) {
-    if (member.keySize == key.size() && member.nested == nested && text_[member.at] == key.front() &&
-        keyOf(member) == key)
-      return valueOf(member);
+    if (member.mark == mark && keyOf(member) == key) return valueOf(member);
   }
   return {};
 }
@@ -225,6 +237,7 @@ void JsonRecord::set(std::string_view key, std::string value, bool nested) {
 
 void JsonRecord::clear() {
   used_ = 0;
+  marksSeen_ = 0;
   members_.clear();
   changes_.clear();
 }
@@ -240,7 +253,8 @@ void JsonRecord::beginMember(std::string_view key, bool nested) {
     used_ = members_.back().at;
     members_.pop_back();
   }
-  members_.push_back({used_, static_cast<std::uint32_t>(key.size()), 0, nested});
+  members_.push_back({used_, static_cast<std::uint32_t>(key.size()), 0, markOf(key, nested)});
+  marksSeen_ |= bitOf(members_.back().mark);
   put(key);
 }
 
@@ -255,17 +269,36 @@ void JsonRecord::append(std::string_view value) {
 JsonFaults readJsonRecords(TextFile& file, const std::function<void(std::string_view, const JsonRecord&)>& visit,
                            const Progress& progress) {
   Parser parser(file);
-  Batch current;
-  Batch next;
-  for (bool hasMore = parser.fill(current);; std::swap(current, next)) {
-    progress(file.done());
-    // A thread for each broken record would cost more than it saves.
-    const auto how = current.count > 1 ? std::launch::async : std::launch::deferred;
-    std::future<bool> parsed = hasMore ? std::async(how, [&] { return parser.fill(next); }) : std::future<bool>();
-    for (const auto& [section, record] : std::span(current.records).first(current.count)) visit(section, record);
-    if (!hasMore) return parser.faults;
-    hasMore = parsed.get();
+  std::mutex parsing;
+  std::mutex visiting;
+  std::atomic<bool> isOver = false;
+  // Two threads take turns, each visiting what it has parsed, so that no record crosses to another core's cache.
+  const auto takeTurn = [&](Batch& batch) {
+    std::unique_lock parse(parsing);
+    if (isOver) return false;
+    try {
+      if (!parser.fill(batch)) isOver = true;
+      const double done = file.done();
+      const std::scoped_lock inOrder(visiting);
+      parse.unlock();
+      progress(done);
+      for (const auto& [section, record] : std::span(batch.records).first(batch.count)) visit(section, record);
+    } catch (...) {
+      isOver = true;
+      throw;
+    }
+    return !isOver;
+  };
+  const auto work = [&](Batch batch) {
+    while (takeTurn(batch)) {
+    }
+  };
+  if (Batch first; takeTurn(first)) {
+    std::future<void> helper = std::async(std::launch::async, work, Batch());
+    work(std::move(first));
+    helper.get();
   }
+  return parser.faults;
 }
 
 }  // namespace kernlane

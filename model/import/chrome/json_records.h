@@ -25,7 +25,7 @@ class JsonRecord {
   template <class Visit>
   void forEachNested(Visit visit) const {
     for (const Member& member : members_) {
-      if (member.nested) visit(keyOf(member), valueOf(member));
+      if ((member.mark & 1) != 0) visit(keyOf(member), valueOf(member));
     }
   }
 
@@ -41,7 +41,7 @@ class JsonRecord {
     std::uint32_t at = 0;
     std::uint32_t keySize = 0;
     std::uint32_t valueSize = 0;
-    bool nested = false;
+    std::uint32_t mark = 0;  ///< Odd if it is nested.
   };
   struct Change {
     std::string key;
@@ -57,6 +57,7 @@ class JsonRecord {
 
   std::string text_;  ///< Kept between records, for its memory.
   std::uint32_t used_ = 0;
+  std::uint64_t marksSeen_ = 0;  ///< Most keys that are asked for are missing.
   std::vector<Member> members_;
   std::list<Change> changes_;  ///< The last first.
 };
@@ -69,7 +70,7 @@ struct JsonFaults {
 
 /// Streams a trace in JSON, in constant memory, while another core parses what follows. `visit(section, record)` gets
 /// each object in the top-level array, with an empty section, or under a top-level key; a plain value there comes as a
-/// record with the member "value".
+/// record with the member "value". Calls come in order, though not always on the same thread.
 JsonFaults readJsonRecords(TextFile& file, const std::function<void(std::string_view, const JsonRecord&)>& visit,
                            const Progress& progress);
 

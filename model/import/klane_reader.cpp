@@ -7,6 +7,7 @@
 #include "model/format/frames.h"
 #include "model/format/messages.h"
 #include "model/import/importer.h"
+#include "model/paging/set_aside.h"
 #include "model/records/units.h"
 
 namespace kernlane {
@@ -347,6 +348,9 @@ bool recognise(const std::filesystem::path& path, std::string_view head) {
 }
 
 void read(const Import& import) {
+  // Events take over four times their room in a file, so most of these will lie on disk, and the first might as well.
+  const bool isFarTooLarge = std::filesystem::file_size(import.path) > paging::budget() / 2;
+  const paging::Reservation room = paging::setAside(isFarTooLarge ? paging::budget() : 0);
   KlaneReader reader(import);
   for (bool hasGrown = reader.readAvailable(); import.awaitMore(hasGrown);) hasGrown = reader.readAvailable();
   reader.finish();

@@ -1,5 +1,6 @@
 #include "model/import/load_trace.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include "model/import/importer.h"
@@ -96,7 +97,8 @@ TracePtr read(const FoundTraces& found, const LoadOptions& options, TraceBuilder
   using Clock = std::chrono::steady_clock;
   using std::chrono_literals::operator""ms;
   const std::vector<std::filesystem::path>& files = found.files;
-  Clock::time_point nextPreview = Clock::now() + 300ms;
+  const Clock::time_point start = Clock::now();
+  Clock::time_point nextPreview = start + 300ms;
   for (std::size_t i = 0; i < files.size(); ++i) {
     if (const TracePtr outline = options.outline ? options.outline(files[i]) : nullptr) {
       addOutline(*outline, builder);
@@ -107,8 +109,8 @@ TracePtr read(const FoundTraces& found, const LoadOptions& options, TraceBuilder
       if (!options.preview || Clock::now() < nextPreview) return;
       const Clock::time_point began = Clock::now();
       options.preview(builder.preview());
-      // A snapshot sorts what arrived out of order. Where that is slow, previews get rarer.
-      nextPreview = Clock::now() + std::max<Clock::duration>(500ms, 20 * (Clock::now() - began));
+      // A snapshot sorts what arrived out of order. Where that is slow, or the trace long, previews get rarer.
+      nextPreview = Clock::now() + std::max<Clock::duration>({500ms, 20 * (Clock::now() - began), (began - start) / 2});
     };
     try {
       std::optional<TemporaryFolder> scratch;
@@ -147,13 +149,14 @@ TracePtr loadTrace(const std::vector<std::filesystem::path>& paths, const LoadOp
   if (!trace) {
     TraceBuilder builder;
     TracePtr whole = read(found, options, builder);
-    if (!builder.pages().isOpen() && index.fault().empty()) return whole;
-    if (builder.pages().isOpen()) index.save(*whole, builder.pages());
-    whole.reset();
-    // From its index, it leaves the memory that its first events took to the analysis.
-    trace = index.load();
-    if (!trace) trace = std::make_shared<Trace>(*builder.snapshot());
+    if (!builder.pages().isOpen() || !index.save(*whole, builder.pages())) {
+      if (index.fault().empty()) return whole;
+      trace = std::make_shared<Trace>(*whole);
+    }
   }
+  // From its index, it leaves the memory that its first events took to the analysis.
+  if (!trace) trace = index.load();
+  if (!trace) throw paging::Damaged();
   for (std::size_t i = 0; i < found.files.size(); ++i) trace->sources[i].path = found.files[i].string();
   if (!index.fault().empty()) trace->sources.back().run.warn(index.fault());
   return trace;

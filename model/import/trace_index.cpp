@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "model/format/messages.h"
+#include "model/paging/set_aside.h"
 
 namespace kernlane {
 namespace {
@@ -53,6 +54,7 @@ class Reader {
   explicit Reader(std::shared_ptr<PageFile> file) : file_(std::move(file)), root_(file_->read(file_->root())) {}
 
   void bytes(void* data, std::size_t size) {
+    bytesRead += size;
     if (size <= kLongestInline) return void(at_ += root_.copy(static_cast<char*>(data), size, at_));
     PageFile::Place place;
     bytes(&place, sizeof place);
@@ -60,6 +62,8 @@ class Reader {
   }
   std::size_t count(std::size_t size) { return bytes(&size, sizeof size), size; }
   const std::shared_ptr<PageFile>& file() { return file_; }
+
+  std::size_t bytesRead = 0;
 
  private:
   std::shared_ptr<PageFile> file_;
@@ -214,10 +218,11 @@ std::shared_ptr<Trace> TraceIndex::load() {
     std::string stamp;
     transfer(stamp);
     if (stamp == stamp_) {
-      auto trace = std::make_shared<Trace>();
-      transfer(*trace);
+      const auto held = std::make_shared<std::pair<Trace, paging::Reservation>>();
+      transfer(held->first);
+      held->second = paging::setAside(reader.bytesRead);
       fs::last_write_time(path_, fs::file_time_type::clock::now(), ignored);
-      return trace;
+      return {held, &held->first};
     }
     fault_ = "The trace or Kernlane has changed since its index was made, so it was read again.";
   } catch (const paging::Damaged&) {
@@ -227,13 +232,15 @@ std::shared_ptr<Trace> TraceIndex::load() {
   return nullptr;
 }
 
-void TraceIndex::save(const Trace& trace, PageFile& pages) const {
-  if (path_.empty()) return;
+bool TraceIndex::save(const Trace& trace, PageFile& pages) const {
+  if (path_.empty()) return false;
   Writer writer(pages);
   Transfer transfer(writer);
   transfer(stamp_, trace);
   pages.keep(writer.finish(), path_);
   removeOldIndexes();
+  std::error_code ignored;
+  return fs::exists(path_, ignored);
 }
 
 }  // namespace kernlane

@@ -17,8 +17,8 @@ class TraceIndex {
   std::shared_ptr<Trace> load();
   /// A sentence on why `load` could not use the one that it found. Empty if it found none.
   const std::string& fault() const { return fault_; }
-  /// `pages` holds the trace's events that are on disk, and becomes the index.
-  void save(const Trace& trace, paging::PageFile& pages) const;
+  /// `pages` holds the trace's events that are on disk, and becomes the index. False if it could not be kept.
+  bool save(const Trace& trace, paging::PageFile& pages) const;
 
  private:
   std::filesystem::path path_;

@@ -2,11 +2,13 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <list>
 #include <mutex>
 
+#include "model/paging/set_aside.h"
 #include "model/records/units.h"
 
 namespace kernlane::paging {
@@ -16,6 +18,8 @@ constexpr std::size_t kDefaultBudget = std::size_t{512} << 20;
 
 constinit std::atomic<std::size_t> chosenBudget = 0;
 constinit std::atomic<std::size_t> reserved = 0;
+
+std::size_t reservable() { return budget() / 3 * 2; }
 
 struct Cache {
   using Entry = std::pair<std::uint64_t, Page>;
@@ -39,10 +43,14 @@ std::size_t budget() {
 void setBudget(std::size_t bytes) { chosenBudget = bytes; }
 
 Reservation::Reservation(std::size_t bytes) {
-  if (reserved + bytes <= budget() / 3 * 2) reserved += bytes_ = bytes;
+  if (reserved + bytes <= reservable()) reserved += bytes_ = bytes;
 }
 
 Reservation::~Reservation() { reserved -= bytes_; }
+
+Reservation setAside(std::size_t bytes) {
+  return Reservation(std::min(bytes, reservable() - std::min<std::size_t>(reserved, reservable())));
+}
 
 std::uint64_t newKey() {
   static constinit std::atomic<std::uint64_t> last = 0;

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "model/trace/spare_columns.h"
+
 namespace kernlane {
 namespace {
 
@@ -100,8 +102,12 @@ const Columns& Chunk::pagedColumns() const {
   if (const Columns* pinned = Pins<Columns>::find(key_)) [[likely]]
     return *pinned;
   return *Pins<Columns>::fetch(key_, 2 * key_, [this] {
-    return paging::Page{std::make_shared<Columns>(file_->read(summary_.columns), size(), whole().span.begin),
-                        Columns::bytesFor(size())};
+    const std::shared_ptr<Columns> columns(new Columns(file_->read(summary_.columns), size(), whole().span.begin),
+                                           [](Columns* used) {
+                                             SpareColumns::give(std::move(*used));
+                                             delete used;
+                                           });
+    return paging::Page{columns, Columns::bytesFor(size())};
   });
 }
 

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "model/paging/page_file.h"
+#include "model/trace/spare_columns.h"
 
 namespace kernlane {
 namespace {
@@ -44,6 +45,9 @@ void Columns::fill(std::size_t size, EventAt eventAt) {
   durations_.resize(size);
   descriptors_.resize(size);
   correlations_.resize(size);
+  longDurations_.clear();
+  blockStarts_.clear();
+  blocks_.clear();
   blockStarts_.reserve((size + kBlock - 1) / kBlock);
   blocks_.reserve(blockStarts_.capacity());
   Duration busy = 0;
@@ -107,10 +111,11 @@ std::string Columns::pack(std::span<const Event> events) {
   return packed;
 }
 
-Columns::Columns(std::string_view packed, std::size_t size, Time start) {
+Columns::Columns(std::string_view packed, std::size_t size, Time start) : Columns(SpareColumns::take()) {
   static thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                                          ZSTD_freeDCtx);
-  std::vector<std::uint8_t> planes(size * std::reduce(packed.begin(), packed.begin() + kNumbers, 0));
+  static thread_local std::vector<std::uint8_t> planes;
+  planes.resize(size * std::reduce(packed.begin(), packed.begin() + kNumbers, 0));
   if (ZSTD_decompressDCtx(context.get(), planes.data(), planes.size(), &packed[kNumbers], packed.size() - kNumbers) !=
       planes.size())
     throw paging::Damaged();

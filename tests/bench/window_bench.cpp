@@ -9,6 +9,7 @@
 #include <fstream>
 #include <random>
 
+#include "model/query/query.h"
 #include "model/reports/reports.h"
 #include "views/window/main_window.h"
 
@@ -68,6 +69,16 @@ void measureOpening(MainWindow& window, const QString& file) {
   print("pauses while analysing", pauses);
 }
 
+void measureReopening(const QString& file) {
+  MainWindow window;
+  window.show();
+  fmt::print("reopened and drawn in {:.0f} ms\n", millisecondsFor([&] {
+               TraceTab& tab = window.open({file});
+               runUntil([&] { return !tab.loader().isBusy(); });
+               tab.timeline().viewport()->repaint();
+             }));
+}
+
 /// From the whole run down to microseconds and back, panning on the way, at 60 frames a second.
 void measureFrames(TraceTab& tab) {
   QWidget* canvas = tab.timeline().viewport();
@@ -116,12 +127,20 @@ void measureQueries(TraceTab& tab) {
   print("hover", times[0]);
   print("click", times[1]);
   print("summary of a range", times[2]);
+  std::vector<double> queries;
+  for (Duration from = 0; from < whole.length(); from += whole.length() / 20) {
+    const std::string sql =
+        fmt::format("SELECT * FROM events WHERE start_ns BETWEEN {} AND {}", from, from + kMillisecond);
+    queries.push_back(millisecondsFor([&] { query::run(*tab.session().analysis(), sql); }));
+  }
+  print("query of a millisecond", queries);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   if (argc != 2) return 2;
+  setlinebuf(stdout);
   const QTemporaryDir home;
   for (const char* variable : {"XDG_DATA_HOME", "XDG_CONFIG_HOME"}) qputenv(variable, home.path().toLocal8Bit());
   if (qEnvironmentVariableIsEmpty("DISPLAY")) qputenv("QT_QPA_PLATFORM", "offscreen");
@@ -142,6 +161,8 @@ int main(int argc, char** argv) {
                std::ranges::count_if(scene.layout.rows, [&](const PlacedRow& row) { return scene.isOnScreen(row); }));
     measureFrames(tab);
     measureQueries(tab);
+    fmt::print("at most {:.0f} MB\n", peakBytes() / 1e6);
+    measureReopening(argv[1]);
   }
   Job::waitForAll();
 }

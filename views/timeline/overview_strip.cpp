@@ -12,7 +12,7 @@ namespace {
 constexpr int kColumns = 700;
 
 /// Of the GPUs or, in a trace without any, of the threads.
-std::vector<double> busyShares(const Trace& trace) {
+std::vector<double> busyShares(const Trace& trace, const std::stop_token& stop) {
   std::vector<TrackId> tracks;
   for (const TrackKind kind : {TrackKind::Stream, TrackKind::Calls, TrackKind::Ranges}) {
     if (tracks.empty()) tracks = trace.tracksOf(kind);
@@ -20,6 +20,7 @@ std::vector<double> busyShares(const Trace& trace) {
   const TimeAxis axis{trace.span, 0, kColumns};
   std::vector<double> shares;
   for (int i = 0; i < kColumns; ++i) {
+    stopIfAsked(stop);
     const TimeRange column{axis.time(i), axis.time(i + 1)};
     Duration busy = 0;
     for (const TrackId track : tracks) busy += trace.tracks[track].lanes.front().busyTime(column);
@@ -37,7 +38,7 @@ OverviewStrip::OverviewStrip(Session& session) : session_(session) {
   setToolTip("How busy the GPU is over the whole run. Click or drag to move the view.");
   connect(&session, &Session::viewportChanged, this, qOverload<>(&QWidget::update));
   connect(&session, &Session::traceChanged, this, [this] {
-    job_.start([trace = session_.sharedTrace()](const std::stop_token&) { return busyShares(*trace); },
+    job_.start([trace = session_.sharedTrace()](const std::stop_token& stop) { return busyShares(*trace, stop); },
                [this](std::vector<double> shares) {
                  shares_ = std::move(shares);
                  update();

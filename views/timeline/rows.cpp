@@ -22,11 +22,11 @@ bool holdsBytes(TrackKind kind) { return kind == TrackKind::Allocations || kind 
 
 class RowMaker {
  public:
-  RowMaker(const RowTree& tree, QString whyNoOverlays)
+  RowMaker(const RowTree& tree, QString whyNoOverlays, bool isQuick)
       : trace_(*tree.trace),
         overlays_(tree.overlays.get()),
         whyNoOverlays_(std::move(whyNoOverlays)),
-        work_(tallyInScope(Analysis(tree.trace), TrackKind::Stream)) {
+        work_(isQuick ? std::vector<TrackTally>() : tallyInScope(Analysis(tree.trace), TrackKind::Stream)) {
     for (const TrackKind kind :
          {TrackKind::Ranges, TrackKind::Calls, TrackKind::Hotspots, TrackKind::Stacks, TrackKind::Joins,
           TrackKind::SystemCalls, TrackKind::Spinning, TrackKind::Scheduling, TrackKind::Overhead,
@@ -338,8 +338,11 @@ class RowMaker {
 
 }  // namespace
 
-RowTree::RowTree(TracePtr shownTrace, std::shared_ptr<const Overlays> shownOverlays, const QString& whyNoOverlays)
-    : trace(std::move(shownTrace)), overlays(std::move(shownOverlays)), roots(RowMaker(*this, whyNoOverlays).make()) {}
+RowTree::RowTree(TracePtr shownTrace, std::shared_ptr<const Overlays> shownOverlays, const QString& whyNoOverlays,
+                 bool isQuick)
+    : trace(std::move(shownTrace)),
+      overlays(std::move(shownOverlays)),
+      roots(RowMaker(*this, whyNoOverlays, isQuick).make()) {}
 
 QString Row::readingText(std::int64_t value) const {
   if (readingsAreBytes) return shown(formatBytes(std::max<std::int64_t>(value, 0)));

@@ -66,7 +66,9 @@ struct Row {
 
 /// The rows of a trace, with all that their stripes point into.
 struct RowTree {
-  RowTree(TracePtr shownTrace, std::shared_ptr<const Overlays> shownOverlays, const QString& whyNoOverlays);
+  /// If it `isQuick`, it lacks the rows that sort a GPU's work by kind and name, which take a look at every chunk.
+  RowTree(TracePtr shownTrace, std::shared_ptr<const Overlays> shownOverlays, const QString& whyNoOverlays,
+          bool isQuick = false);
 
   TracePtr trace;
   std::shared_ptr<const Overlays> overlays;

@@ -37,7 +37,8 @@ struct Bucket {
 
 using Buckets = std::array<Bucket, Tile::kBuckets>;
 
-/// Events that together are narrower than a bucket are added as one, so a tile takes about the same time at any zoom.
+/// Events that together are no wider than two buckets, which is a pixel or two, are added as one, so a tile takes about
+/// the same time at any zoom.
 class Filler {
  public:
   Filler(Buckets& buckets, const Stripe& stripe, const Stripe::Part& part, Tile::Key key, const Colouring& colouring)
@@ -63,7 +64,7 @@ class Filler {
   }
 
  private:
-  bool isNarrow(const Lump& lump) const { return lump.span.length() <= Duration{1} << key_.level && key_.level > 0; }
+  bool isNarrow(const Lump& lump) const { return lump.span.length() <= Duration{2} << key_.level && key_.level > 0; }
 
   /// `share` of the span is busy.
   void spread(TimeRange span, double share, std::size_t index, const Event& event, bool isBright) {

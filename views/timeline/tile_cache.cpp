@@ -1,5 +1,9 @@
 #include "views/timeline/tile_cache.h"
 
+#include <algorithm>
+#include <atomic>
+#include <future>
+
 namespace kernlane {
 namespace {
 
@@ -80,12 +84,19 @@ void TileCache::startWorker() {
   workerIsBusy_ = true;
   worker_.start(
       [requests = missing_, colouring = colouring_](const std::stop_token& stop) {
-        Made made;
         const QDeadlineTimer turn(kWorkerTurn);
-        for (const auto& [stripe, key] : requests) {
-          if (turn.hasExpired() || stop.stop_requested()) break;
-          made.emplace_back(key, std::make_shared<const Tile>(*stripe, key, *colouring));
-        }
+        std::atomic<std::size_t> next = 0;
+        const auto make = [&] {
+          Made made;
+          for (std::size_t i = 0; !turn.hasExpired() && !stop.stop_requested() && (i = next++) < requests.size();) {
+            const auto& [stripe, key] = requests[i];
+            made.emplace_back(key, std::make_shared<const Tile>(*stripe, key, *colouring));
+          }
+          return made;
+        };
+        std::future<Made> helper = std::async(std::launch::async, make);
+        Made made = make();
+        std::ranges::move(helper.get(), std::back_inserter(made));
         return made;
       },
       [this](const Made& made) {

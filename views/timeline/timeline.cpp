@@ -57,7 +57,20 @@ void Timeline::analyse() {
 
 void Timeline::rebuildRows() {
   const char* why = session_.isGrowing() ? "Worked out once the trace is whole." : "Working…";
-  tree_ = std::make_shared<const RowTree>(session_.sharedTrace(), overlays_, why);
+  // Past this, all the rows take longer than a few frames.
+  constexpr std::int64_t kMostEventsAtOnce = 20'000'000;
+  const TracePtr trace = session_.sharedTrace();
+  rowsJob_.cancel();
+  if (trace->eventCount() <= kMostEventsAtOnce) return setRows(std::make_shared<const RowTree>(trace, overlays_, why));
+  if (tree_->trace != trace) setRows(std::make_shared<const RowTree>(trace, overlays_, why, true));
+  if (session_.isGrowing()) return;
+  rowsJob_.start([trace, overlays = overlays_,
+                  why](const std::stop_token&) { return std::make_shared<const RowTree>(trace, overlays, why); },
+                 [this](std::shared_ptr<const RowTree> tree) { setRows(std::move(tree)); });
+}
+
+void Timeline::setRows(std::shared_ptr<const RowTree> tree) {
+  tree_ = std::move(tree);
   stripes_.forgetLabels();
   layOut();
   restyle();
@@ -211,7 +224,7 @@ void Timeline::stepAlongRow(bool forward) {
 }
 
 void Timeline::stepAlongGaps(GpuId gpu, bool forward) {
-  const Lane& gaps = overlays_->gaps[gpu];
+  const Lane& gaps = tree_->overlays->gaps[gpu];
   const TimeRange view = session_.viewport();
   const TimeRange from = session_.selectedSpan().value_or(TimeRange{view.end, view.begin});
   const std::size_t before = gaps.countBefore(forward ? from.end : from.begin);

@@ -62,6 +62,7 @@ class Timeline : public QAbstractScrollArea {
 
   void analyse();
   void rebuildRows();
+  void setRows(std::shared_ptr<const RowTree> tree);
   void restyle();
   void layOut();
   void render(QPainter& painter, bool exact);
@@ -86,6 +87,7 @@ class Timeline : public QAbstractScrollArea {
   int labelWidth_ = 0;
   bool labelsWereSized_ = false;  ///< By the user, so they no longer follow the window.
   Job overlaysJob_;
+  Job rowsJob_;
 };
 
 }  // namespace kernlane

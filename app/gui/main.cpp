@@ -42,10 +42,7 @@ class Application : public QApplication {
   static void giveUpTrace(const QString& message) {
     for (QWidget* widget : topLevelWidgets()) {
       auto* window = dynamic_cast<MainWindow*>(widget);
-      if (window == nullptr || window->currentTab() == nullptr) continue;
-      window->currentTab()->session().select(std::nullopt);
-      window->currentTab()->session().setTrace(std::make_shared<Trace>(), false);
-      window->currentTab()->fail(message);
+      if (window != nullptr && window->currentTab() != nullptr) window->currentTab()->giveUp(message);
     }
   }
 };

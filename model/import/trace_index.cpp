@@ -196,6 +196,7 @@ void removeOldIndexes() {
 
 TraceIndex::TraceIndex(const std::vector<fs::path>& files)
     : stamp_(fmt::format("{} {} {} {}", KERNLANE_VERSION, kIndexVersion, sizeof(Descriptor), sizeof(Chunk::Summary))) {
+  if (paging::cacheFolder().empty()) return;
   std::string names;
   for (const fs::path& file : files) {
     struct stat facts{};
@@ -204,6 +205,9 @@ TraceIndex::TraceIndex(const std::vector<fs::path>& files)
     names.append(fs::canonical(file, ignored)).push_back('\0');
     // The time of the last change of any kind, which no program can set back.
     stamp_ += fmt::format(", {} {} {}.{}", facts.st_ino, facts.st_size, facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec);
+    // SQLite may keep a database's latest rows beside it.
+    if (stat((file.native() + "-wal").c_str(), &facts) == 0 && facts.st_size > 0)
+      stamp_ += fmt::format(" {} {}.{}", facts.st_size, facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec);
   }
   path_ = paging::cacheFolder() / fmt::format("{:016x}.index", XXH3_64bits(names.data(), names.size()));
 }

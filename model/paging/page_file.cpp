@@ -25,6 +25,7 @@ std::filesystem::path cacheFolder() {
     return std::filesystem::path(std::getenv(name) != nullptr ? std::getenv(name) : "");
   };
   const std::filesystem::path caches = variable("XDG_CACHE_HOME");
+  if (caches.empty() && variable("HOME").empty()) return {};
   return (caches.empty() ? variable("HOME") / ".cache" : caches) / "kernlane/indexes";
 }
 
@@ -43,8 +44,13 @@ void PageFile::create() {
   std::error_code error;
   std::filesystem::create_directories(cacheFolder(), error);
   std::string name = cacheFolder() / "part-XXXXXX";
-  descriptor_ = mkostemp(name.data(), O_CLOEXEC);
-  if (!isOpen()) failToWrite(error ? error.message() : std::strerror(errno));
+  if (!error) descriptor_ = mkostemp(name.data(), O_CLOEXEC);
+  if (!isOpen()) {  // a container may have no home to write in, and must still open its trace
+    name = std::filesystem::temp_directory_path(error) / "kernlane-XXXXXX";
+    descriptor_ = mkostemp(name.data(), O_CLOEXEC);
+    mayBeKept_ = false;
+  }
+  if (!isOpen()) failToWrite(std::strerror(errno));
   mayBeKept_ ? void(path_ = name) : void(unlink(name.c_str()));
 }
 

@@ -33,13 +33,16 @@ double timesAsManySteps(const Analysis& before, const Analysis& after) {
   return earlier > 0 && later > 0 ? shareOf(later, earlier) : 1;
 }
 
-bool isGone(const Finding& finding, const Analysis& before, const Analysis& after) {
-  const double ratio = finding.isOneOff ? 1 : timesAsManySteps(before, after);
-  return std::ranges::none_of(after.get<Findings>().ranked, [&](const Finding& later) {
-    return later.rule == finding.rule && later.isOneOff == finding.isOneOff &&
-           (later.subject == finding.subject || finding.rule == "slow-step" || finding.rule == "late-rank") &&
-           later.cost >= scaled(finding.cost, kMostLeftOfFixed * ratio);
-  });
+/// The share of a finding's cost that the later run still has.
+double shareLeft(const Finding& finding, const Analysis& before, const Analysis& after) {
+  Duration left = 0;
+  for (const Finding& later : after.get<Findings>().ranked) {
+    // A subject may be that of just the longest instance, and these two rules have numbers in both.
+    const bool isAlike = later.subject == finding.subject || later.title == finding.title ||
+                         finding.rule == "slow-step" || finding.rule == "late-rank";
+    if (later.rule == finding.rule && later.isOneOff == finding.isOneOff && isAlike) left = std::max(left, later.cost);
+  }
+  return shareOf(left, scaled(finding.cost, finding.isOneOff ? 1 : timesAsManySteps(before, after)));
 }
 
 /// Of the best of the earlier run's findings that the later no longer has. Empty if it had none to fix.
@@ -49,9 +52,14 @@ std::string checkPrediction(const Analysis& before, const Analysis& after, bool 
     return !finding.isWorthFixing || !finding.saving || finding.saving->likely <= 0;
   });
   if (findings.empty()) return {};
-  const auto fixed = std::ranges::find_if(findings, [&](const Finding& each) { return isGone(each, before, after); });
+  const auto isFixed = [&](const Finding& each) { return shareLeft(each, before, after) < kMostLeftOfFixed; };
+  const auto fixed = std::ranges::find_if(findings, isFixed);
   if (fixed == findings.end()) return fmt::format("This finding is still there: {}.", findings.front().title);
-  const std::string news = fmt::format("This finding is gone: {}.", fixed->title);
+  const double left = shareLeft(*fixed, before, after);
+  const auto more = std::count_if(fixed + 1, findings.end(), isFixed);
+  std::string news = fmt::format(
+      "This finding {}: {}.", left > 0 ? "is down to " + formatShare(left) + " of its cost" : "is gone", fixed->title);
+  if (more > 0) news += fmt::format(" {} more {} gone or halved.", more, more == 1 ? "is" : "are");
   const bool isByStep = haveSteps && !fixed->isOneOff && fixed->rule != "slow-step";
   if (!isByStep && timesAsManySteps(before, after) != 1) return news;
   const auto timeOf = [&](const Analysis& run) { return isByStep ? run.fact<Steps>().usual : run.window().length(); };
@@ -64,7 +72,8 @@ std::string checkPrediction(const Analysis& before, const Analysis& after, bool 
   const std::string predicted = formatDuration(least) == formatDuration(most)
                                     ? formatDuration(least)
                                     : formatDuration(least) + " to " + formatDuration(most);
-  return fmt::format("{} Without it, {} was to take {}, and {}.", news, isByStep ? "a step" : "the run", predicted,
+  return fmt::format("{} Without {}, {} was to take {}, and {}.", news, more > 0 ? "that one alone" : "it",
+                     isByStep ? "a step" : "the run", predicted,
                      timeOf(after) > scaled(most, 1 + kMostMiss)    ? "the saving falls short of that"
                      : timeOf(after) < scaled(least, 1 - kMostMiss) ? "the saving is greater than that"
                                                                     : "that has come true");

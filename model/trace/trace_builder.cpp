@@ -196,6 +196,9 @@ TracePtr TraceBuilder::snapshot(bool isWhole) {
   trace->catalog = static_cast<const Catalog&>(catalog_);
   if (isWhole) std::tie(trace->syncs, trace->edges) = std::tie(syncs_, edges_);
   trace->sources = sources_;
+  if (!isWhole)
+    trace->sources.front().run.warn(
+        "This part lacks the links between threads, streams and ranks, so its findings may be wrong.");
   trace->names = names_;
   trace->nameIds = nameIds_;
   trace->ownNames = ownNames_;

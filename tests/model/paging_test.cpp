@@ -130,6 +130,13 @@ TEST_F(Index, AFullDiskOrABadBudgetIsNamed) {
   EXPECT_THAT(scratch.shell("KERNLANE_MEMORY=much kernlane report info t.klane").errors, HasSubstr("like 512M or 2G"));
 }
 
+TEST_F(Index, WithNoCacheToWriteInATraceStillOpens) {
+  const std::string expected = scratch.shell("kernlane report summary t.klane").out;
+  for (const std::string variables : {"XDG_CACHE_HOME=$PWD/t.klane", "HOME= XDG_CACHE_HOME="})
+    EXPECT_EQ(scratch.shell(variables + " KERNLANE_MEMORY=1K kernlane report summary t.klane").out, expected);
+  EXPECT_EQ(std::distance(fs::directory_iterator(scratch.path()), {}), 1);
+}
+
 TEST(ManyFiles, FromAndToCountFromTheJobsStartHoweverManyThereAre) {
   const Scratch scratch;
   for (int rank = 0; rank < 9; ++rank) {

@@ -51,9 +51,23 @@ TEST(Comparison, LeadsWithTheStepAndChecksThePrediction) {
   const TracePtr slow = preparing(40, 9 * ms);
   EXPECT_THAT(summaryOf(slow, preparing(40, 0)),
               AllOf(testing::StartsWith("A step took 10.0 ms before, and 1.0"), HasSubstr("times as fast"),
-                    HasSubstr("is gone: main holds the GPU back in 'prepare'"), HasSubstr("has come true")));
-  EXPECT_THAT(summaryOf(slow, preparing(40, 3 * ms)), HasSubstr("the saving falls short"));
+                    HasSubstr(": main holds the GPU back in 'prepare'"), HasSubstr("has come true")));
+  EXPECT_THAT(summaryOf(slow, preparing(40, 3 * ms)),
+              AllOf(HasSubstr("is down to 33."), HasSubstr("the saving falls short")));
   EXPECT_THAT(summaryOf(slow, slow), AllOf(HasSubstr("within the noise"), HasSubstr("still there")));
+}
+
+TEST(Comparison, AStallInEveryThirdStepCounts) {
+  const auto stalling = [](Duration stall) {
+    return loop(45, [stall, step = 0](Thread& main) mutable {
+      main.range("step", [&] {
+        main.compute(++step % 3 == 0 ? stall : us);
+        main.launch("work", 10 * ms);
+        main.waitForStream();
+      });
+    });
+  };
+  EXPECT_EQ(verdictOf("steady step", stalling(90 * ms), stalling(us)), "faster");
 }
 
 TEST(Comparison, ABaselineThatWasStoppedEarlyHidesNoSpeedUp) {

@@ -22,7 +22,9 @@ FindingsPanel::FindingsPanel(Session& session) : AnalysisPanel(session, Depth::F
 }
 
 FindingsPanel::Answers::Answers(const Analysis& analysis)
-    : verdict(analysis.get<Verdict>().text), findings(analysis.get<Findings>().shown()) {}
+    : trace(analysis.sharedTrace()),
+      verdict(analysis.get<Verdict>().text),
+      findings(analysis.get<Findings>().shown()) {}
 
 void FindingsPanel::refresh() {
   liveJob_.cancel();
@@ -43,13 +45,12 @@ void FindingsPanel::refreshWhileGrowing() {
       [this, clock](Answers answers) {
         nextLiveTurn_.setRemainingTime(std::max(kShortestRest, kRestOverWork * clock.elapsed()));
         answers.verdict = "So far: " + answers.verdict;
-        // Their events belong to a snapshot that has gone.
-        for (Finding& finding : answers.findings) {
-          finding.example.reset();
-          finding.others.clear();
-        }
         setCurrentIndex(1);
         display(answers);
+      },
+      [this](const QString& message) {
+        nextLiveTurn_.setRemainingTime(kShortestRest);
+        say(message);
       });
 }
 
@@ -58,31 +59,33 @@ void FindingsPanel::display(const Answers& answers) {
   QVBoxLayout* layout = newPage(*list_, 0);
   layout->setSpacing(0);
   layout->addWidget(plainLabel(shown(answers.verdict), "verdict"));
-  for (const Finding& finding : answers.findings) layout->addWidget(cardFor(finding));
+  for (const Finding& finding : answers.findings) layout->addWidget(cardFor(finding, answers.trace));
   layout->addStretch();
   QTimer::singleShot(0, list_, [this, scrolled] { list_->verticalScrollBar()->setValue(scrolled); });
 }
 
-QPushButton* FindingsPanel::showButtonFor(const Finding& finding) {
+QPushButton* FindingsPanel::showButtonFor(const Finding& finding, const TracePtr& trace) {
   std::vector<Instance> all{{finding.evidence, finding.example}};
   all.insert(all.end(), finding.others.begin(), finding.others.end());
   auto* button = new QPushButton("Show");
   button->setToolTip(all.size() > 1 ? "Goes to the costliest instance, and then through the next costliest" : "");
-  connect(button, &QPushButton::clicked, this, [this, button, all, thread = finding.thread, clicks = 0U]() mutable {
-    const std::size_t at = clicks++ % all.size();
-    session_.revealInstance(all[at], thread);
-    if (all.size() > 1) button->setText(QString("%1 of %2 ›").arg(at + 1).arg(all.size()));
-  });
+  connect(button, &QPushButton::clicked, this,
+          [this, button, all, thread = finding.thread, of = std::weak_ptr(trace), clicks = 0U]() mutable {
+            const std::size_t at = clicks++ % all.size();
+            // An event is only good for its own snapshot, and a trace that grows has many.
+            session_.revealInstance(of.lock() == session_.sharedTrace() ? all[at] : Instance{all[at].span}, thread);
+            if (all.size() > 1) button->setText(QString("%1 of %2 ›").arg(at + 1).arg(all.size()));
+          });
   return button;
 }
 
-QWidget* FindingsPanel::cardFor(const Finding& finding) {
+QWidget* FindingsPanel::cardFor(const Finding& finding, const TracePtr& trace) {
   auto* card = new QFrame;
   card->setProperty("role", "card");
   card->setToolTip(tooltipOf("Rule: " + shown(finding.rule)));
   auto* heading = new QHBoxLayout;
   heading->addWidget(plainLabel(shown(finding.title), "title"), 1);
-  heading->addWidget(showButtonFor(finding), 0, Qt::AlignTop);
+  heading->addWidget(showButtonFor(finding, trace), 0, Qt::AlignTop);
   auto* layout = new QVBoxLayout(card);
   layout->setContentsMargins(10, 8, 10, 9);
   layout->setSpacing(3);

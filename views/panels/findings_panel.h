@@ -21,13 +21,14 @@ class FindingsPanel : public AnalysisPanel {
   struct Answers {
     explicit Answers(const Analysis& analysis);
 
+    TracePtr trace;
     std::string verdict;
     std::vector<Finding> findings;
   };
 
   void display(const Answers& answers);
-  QWidget* cardFor(const Finding& finding);
-  QPushButton* showButtonFor(const Finding& finding);
+  QWidget* cardFor(const Finding& finding, const TracePtr& trace);
+  QPushButton* showButtonFor(const Finding& finding, const TracePtr& trace);
 
   QScrollArea* list_ = new QScrollArea;
   /// A program that is running outdates the session's analysis too often for that to finish.

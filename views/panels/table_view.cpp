@@ -117,8 +117,14 @@ TableView::TableView() : bars_(new BarsDelegate(this)) {
 
 void TableView::setTable(Table table) {
   const QSignalBlocker quiet(this);
-  const int sorted = horizontalHeader()->sortIndicatorSection();
+  int sorted = horizontalHeader()->sortIndicatorSection();
+  const std::string key = sorted >= 0 && sorted < model_.columnCount() ? model_.columnAt(sorted).key : "";
   model_.setTable(std::move(table));
+  if (sortsItself_ && sorted >= 0) {
+    // Blank columns come and go, and move the others.
+    for (sorted = model_.columnCount() - 1; sorted >= 0 && model_.columnAt(sorted).key != key;) --sorted;
+    horizontalHeader()->setSortIndicator(sorted, horizontalHeader()->sortIndicatorOrder());
+  }
   if (sortsItself_ && sorted >= 0) model_.sort(sorted, horizontalHeader()->sortIndicatorOrder());
   for (int column = 0; column < model_.columnCount(); ++column) {
     setItemDelegateForColumn(column, model_.columnAt(column).unit == Unit::Bars ? bars_ : nullptr);

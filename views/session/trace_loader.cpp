@@ -57,6 +57,7 @@ void TraceLoader::load(const QStringList& files) {
     });
   });
   session_.setFocus(ThreadId::None);
+  session_.setRange(TimeRange::all());
   session_.setFollowed(false);
   session_.setTrace(std::make_shared<Trace>(), true);
   start([this, paths, analyses = session_.state().analyses](const std::stop_token& stop) {

@@ -181,6 +181,15 @@ void TraceTab::redraw() {
   earlier_->session().redraw();
 }
 
+void TraceTab::giveUp(const QString& message) {
+  earlier_->hide();
+  for (Session* run : {&session_, &earlier_->session()}) {
+    run->select(std::nullopt);
+    run->setTrace(std::make_shared<Trace>(), false);
+  }
+  fail(message);
+}
+
 void TraceTab::fail(const QString& message) {
   failure_ = message;
   attachedTo_ = 0;

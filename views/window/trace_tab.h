@@ -63,7 +63,8 @@ class TraceTab : public QMainWindow {
   void resetPanels();
   /// As after a change of theme.
   void redraw();
-  void fail(const QString& message);
+  /// Lets go of the traces on show, one of which can no longer be read.
+  void giveUp(const QString& message);
 
  signals:
   /// Its files, or whether it is busy or running.
@@ -84,6 +85,7 @@ class TraceTab : public QMainWindow {
   void saveView();
   void tellOfRecording();
   void onLoaded();
+  void fail(const QString& message);
   void watchFiles();
 
   Session session_;

@@ -26,6 +26,8 @@ struct Standard {
 };
 
 constexpr Standard kStep{"step", 0.05};
+/// A stall in every few steps leaves the median as it is. A mean is noisier, so it must move further.
+constexpr double kNoiseOfMeanStep = 0.25;
 
 std::optional<Standard> standardFor(EventKind kind) {
   switch (kind) {
@@ -130,6 +132,8 @@ double rankScore(const DurationCounts::Sorted& before, const DurationCounts::Sor
   return (wins - pairs / 2) / std::sqrt(pairs * static_cast<double>(before.count + after.count + 1) / 12);
 }
 
+Duration meanOf(const Difference::Side& side) { return side.calls > 0 ? side.total / side.calls : 0; }
+
 /// `expected` is the earlier run, had it had as many steps as the later.
 Judgement judge(const Difference& row, const Difference::Side& expected, Standard standard, double score,
                 Duration runLength) {
@@ -138,7 +142,7 @@ Judgement judge(const Difference& row, const Difference::Side& expected, Standar
   };
   const Difference::Side& after = row.after;
   const bool isStep = standard.kind == kStep.kind;
-  const Duration moved = isStep ? after.median - expected.median : after.total - expected.total;
+  const Duration moved = isStep ? meanOf(after) - meanOf(row.before) : after.total - expected.total;
   if (!isStep && standard.kind != "kernel" && shareOf(std::abs(moved), runLength) < kLeastShareOfRun)
     return Judgement::Same;
   if (row.before.calls == 0 || after.calls == 0)
@@ -150,6 +154,8 @@ Judgement judge(const Difference& row, const Difference::Side& expected, Standar
   if (!isStep && exceeds(after.calls, expected.calls)) return Judgement::MoreOften;
   if (!isStep && exceeds(expected.calls, after.calls)) return Judgement::LessOften;
   if (std::min(row.before.calls, after.calls) < kLeastSamples) return Judgement::TooFew;
+  if (isStep && std::abs(moved) > scaled(std::min(meanOf(after), meanOf(row.before)), kNoiseOfMeanStep))
+    return moved > 0 ? Judgement::Slower : Judgement::Faster;
   if (std::abs(after.median - expected.median) < kMicrosecond) return Judgement::Same;
   if (score > kLeastScore && moved > 0 && exceeds(after.median, expected.median)) return Judgement::Slower;
   if (score < -kLeastScore && moved < 0 && exceeds(expected.median, after.median)) return Judgement::Faster;
@@ -171,7 +177,7 @@ Difference compare(Samples& samples, double ratio, Duration runLength) {
                                   row.before.median};
   row.verdict = judge(row, expected, samples.standard, rankScore(before, after), runLength);
   row.change = row.kind == kStep.kind
-                   ? shareOf(row.after.median - expected.median, expected.median)
+                   ? shareOf(meanOf(row.after) - meanOf(row.before), meanOf(row.before))
                    : shareOf(row.after.total - expected.total, before.count > 0 ? expected.total : runLength);
   return row;
 }

@@ -57,7 +57,7 @@ std::atomic<std::uint64_t>& placeOf(std::uint64_t handle) { return announced[wir
 
 template <class... Arguments>
 int ask(AnyFunction* function, Arguments... arguments) {
-  return reinterpret_cast<int (*)(Arguments...)>(reinterpret_cast<void*>(function))(arguments...);
+  return reinterpret_cast<int (*)(Arguments...)>(reinterpret_cast<void (*)()>(function))(arguments...);
 }
 
 void* lookUp(const char* name, void* from = RTLD_NEXT) {

@@ -59,10 +59,12 @@ Object objectOf(int descriptor, bool reads) {
   waiting.report(object, false, {path, static_cast<std::size_t>(std::max<ssize_t>(size, 0))});
 }
 
+bool hasOtherEnd(Object object) { return object.kind != ObjectKind::None && object.kind != ObjectKind::File; }
+
 void wakeOtherEnd(Object object, Use use) {
   if (object.kind == ObjectKind::PipeData) return wire::send(wire::Wake{{ObjectKind::PipeRoom, object.id}});
   if (object.kind == ObjectKind::PipeRoom) return wire::send(wire::Wake{{ObjectKind::PipeData, object.id}});
-  if (use != Use::Reads && object.kind > ObjectKind::File) wire::send(wire::Wake{object});
+  if (use != Use::Reads && hasOtherEnd(object)) wire::send(wire::Wake{object});
 }
 
 [[gnu::noinline]] long useDescriptor(const Call& call, int descriptor, Use use) {
@@ -70,7 +72,7 @@ void wakeOtherEnd(Object object, Use use) {
   std::atomic<std::int64_t>& trust = trustIn(descriptor);
   const bool isTrusted = use != Use::Closes && waiting.began() < trust.load(std::memory_order_relaxed);
   const Object object = isTrusted ? Object{ObjectKind::File} : objectOf(descriptor, use == Use::Reads);
-  const bool isFile = object.kind <= ObjectKind::File;
+  const bool isFile = !hasOtherEnd(object);
   if (!isTrusted)
     trust.store(isFile && use != Use::Closes ? waiting.began() + kTrustedFor : 0, std::memory_order_relaxed);
   wakeOtherEnd(object, use);

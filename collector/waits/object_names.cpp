@@ -41,7 +41,7 @@ StringId ObjectNames::nameOf(ProcessId process, wire::Object object, std::string
   if (isInterpreterLock(process, object)) return catalog_.intern("Python's interpreter lock");
   const std::string_view word = wordFor(object.kind);
   if (word.empty() || object.kind == Child) return catalog_.intern(word.empty() ? path : word);
-  const bool isItsOwn = object.kind < File || object.kind == EventCounter;
+  const bool isItsOwn = belongsToOneProcess(object.kind);
   const std::tuple key(object.kind == PipeRoom ? PipeData : object.kind, object.id, isItsOwn ? indexOf(process) : 0);
   const auto known = names_.find(key);
   if (known != names_.end() && (path.empty() || path == catalog_.strings[known->second])) return known->second;

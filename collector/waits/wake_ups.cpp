@@ -46,7 +46,7 @@ void WakeUps::add(ThreadId thread, Object object, Time time) {
     recent.front() = {thread, time};
   };
   remember(keyOf(object));
-  if (object.kind < File || object.kind == EventCounter) remember(keyOf(object, thread));
+  if (belongsToOneProcess(object.kind)) remember(keyOf(object, thread));
   if (object.kind == Semaphore || object.kind == Futex || object.kind == Socket) remember(keyOf({object.kind, kAnyId}));
   if (object.kind == PipeData || object.kind == Socket || object.kind == EventCounter) remember(keyOf({AnyChannel}));
 }

@@ -178,6 +178,13 @@ enum class ObjectKind : std::uint32_t {
   Last = Ranks
 };
 
+/// Whether the same id means another object in another process.
+constexpr bool belongsToOneProcess(ObjectKind kind) {
+  using enum ObjectKind;
+  return kind == None || kind == Lock || kind == Condition || kind == Semaphore || kind == Barrier || kind == Futex ||
+         kind == EventCounter;
+}
+
 struct Object {
   ObjectKind kind{};
   std::uint64_t id = 0;

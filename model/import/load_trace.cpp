@@ -108,7 +108,7 @@ TracePtr read(const FoundTraces& found, const LoadOptions& options, TraceBuilder
       options.progress((static_cast<double>(i) + done) / static_cast<double>(files.size()));
       if (!options.preview || Clock::now() < nextPreview) return;
       const Clock::time_point began = Clock::now();
-      options.preview(options.follow || !builder.pages().isOpen() ? builder.snapshot() : builder.preview());
+      options.preview(builder.snapshot());
       // A snapshot sorts what arrived out of order. Where that is slow, or the trace long, previews get rarer.
       nextPreview = Clock::now() + std::max<Clock::duration>({500ms, 20 * (Clock::now() - began), (began - start) / 2});
     };

@@ -91,8 +91,19 @@ class Transfer {
     archive_.bytes(&item, sizeof item);
   }
 
+  template <Plain Item>
+  void one(const SharedList<Item>& list) {
+    archive_.bytes(list.begin(), archive_.count(list.size()) * sizeof(Item));
+  }
+  template <Plain Item>
+  void one(SharedList<Item>& list) {
+    std::vector<Item> items;
+    one(items);
+    list = SharedList(std::move(items));
+  }
+
   template <class List>
-    requires(!Plain<List> && std::ranges::contiguous_range<List>)
+    requires(!Plain<List> && std::ranges::contiguous_range<List> && requires { typename List::value_type; })
   void one(List& list) {
     const std::size_t size = archive_.count(list.size());
     if constexpr (Archive::kReads) list.resize(size);

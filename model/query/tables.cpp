@@ -18,7 +18,7 @@ TableOf<Id> byId(const Analysis& analysis, const IdVector<Id, Item>& list, std::
 
 /// A table of the items that tracks hold beside their events, as far as they are in range.
 template <class Item>
-TableOf<std::pair<const TrackKey*, const Item*>> byTrack(const Analysis& analysis, std::vector<Item> Track::* items,
+TableOf<std::pair<const TrackKey*, const Item*>> byTrack(const Analysis& analysis, SharedList<Item> Track::* items,
                                                          Time Item::* time) {
   using Row = std::pair<const TrackKey*, const Item*>;
   const Trace& trace = analysis.trace();
@@ -161,7 +161,7 @@ Table edges(const Analysis& analysis) {
       .field("to_ns", [&](const Edge* edge) { return edge->to.time - trace.span.begin; })
       .field("to_thread", [&](const Edge* edge) { return idCell(trace.key(edge->to.track).thread); })
       .field("kind", [](const Edge* edge) { return edge->kind == EdgeKind::Lock ? "lock" : "wake_up"; })
-      .field("inferred", [](const Edge* edge) { return edge->basis >= Basis::Inferred; });
+      .field("inferred", [](const Edge* edge) { return isInferred(edge->basis); });
 }
 
 template <Table (*Make)(const Analysis&)>

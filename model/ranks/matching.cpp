@@ -27,7 +27,7 @@ std::pair<ProcessId, DeviceId> memberOf(const Part& part) { return {part.process
 void numberInOrder(std::span<Part> parts) {
   absl::flat_hash_map<std::tuple<ProcessId, bool, decltype(channelOf(Part()))>, std::uint32_t> counts;
   for (Part& part : parts) {
-    if (part.talk != Talk::InCall || part.number != 0 || flowOf(part.kind) <= Flow::AmongAll ||
+    if (part.talk != Talk::InCall || part.number != 0 || isOneOf(flowOf(part.kind), {Flow::Unknown, Flow::AmongAll}) ||
         (part.kind == ExchangeKind::Receive && !part.hasEnded()))
       continue;
     std::uint32_t& count = counts[{part.process, part.kind == ExchangeKind::Send, channelOf(part)}];

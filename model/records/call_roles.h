@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "model/records/one_of.h"
+
 namespace kernlane {
 
 /// What a CUDA call does, as far as waiting and cost go.
@@ -30,9 +32,9 @@ enum class Role : std::uint8_t {
 /// From the whole name of a call in CUDA's runtime or driver, or in HIP. One that is not listed is an OtherCall.
 Role roleOf(std::string_view call);
 
-constexpr bool isWait(Role role) { return role >= Role::DeviceWait && role <= Role::EventWait; }
+constexpr bool isWait(Role role) { return isOneOf(role, {Role::DeviceWait, Role::StreamWait, Role::EventWait}); }
 constexpr bool isCopy(Role role) { return role == Role::BlockingCopy || role == Role::AsyncCopy; }
-constexpr bool managesMemory(Role role) { return role >= Role::Allocate && role <= Role::Unmap; }
+constexpr bool managesMemory(Role role) { return isOneOf(role, {Role::Allocate, Role::Free, Role::Unmap}); }
 
 /// Whether the call answers "no" through its result, which is then no failure.
 bool answersThroughResult(std::string_view call);

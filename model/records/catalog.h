@@ -9,6 +9,7 @@
 #include "model/records/event.h"
 #include "model/records/kernel_code.h"
 #include "model/records/metrics.h"
+#include "model/records/one_of.h"
 
 namespace kernlane {
 
@@ -129,7 +130,7 @@ struct TrackKey {
   StringId name = StringId::Empty;  ///< The NVTX domain, or what a counter counts.
 
   bool holdsSamples() const {
-    return (kind >= TrackKind::CpuTime && kind <= TrackKind::Counter) || kind == TrackKind::TensorBytes;
+    return isOneOf(kind, {TrackKind::CpuTime, TrackKind::Allocations, TrackKind::Counter, TrackKind::TensorBytes});
   }
   /// It holds what the system did with a thread, or what samples of it show, and not what the program asked for.
   bool isAmbient() const {

@@ -25,6 +25,9 @@ enum class EdgeKind : std::uint8_t {
   Last = Lock
 };
 
+constexpr bool isWakeUp(EdgeKind kind) { return kind == EdgeKind::WakeUp || kind == EdgeKind::Lock; }
+constexpr bool comesFromAThread(EdgeKind kind) { return kind == EdgeKind::ThreadStart || isWakeUp(kind); }
+
 /// How an edge is known.
 enum class Basis : std::uint8_t {
   Recorded,
@@ -33,6 +36,8 @@ enum class Basis : std::uint8_t {
   Guessed,   ///< The times suggest a wait, but chance could look the same.
   Last = Guessed
 };
+
+constexpr bool isInferred(Basis basis) { return basis == Basis::Inferred || basis == Basis::Guessed; }
 
 /// An instant on a thread or a stream. Any of a thread's tracks stands for the thread.
 struct Point {

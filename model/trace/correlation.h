@@ -85,7 +85,7 @@ class SyncRecords {
   const SyncRecord* take(ProcessId process, std::uint32_t id);
 
  private:
-  const std::vector<SyncRecord>& records_;
+  std::span<const SyncRecord> records_;
   std::vector<std::uint32_t> byId_;
   std::vector<bool> taken_;
 };

@@ -13,6 +13,7 @@
 #include "model/records/exchange.h"
 #include "model/records/own_names.h"
 #include "model/trace/lane.h"
+#include "model/trace/shared_list.h"
 
 namespace kernlane {
 
@@ -35,10 +36,10 @@ struct Name {
 /// A track has lanes of events, or samples in order of time.
 struct Track {
   std::vector<Lane> lanes;
-  std::vector<Sample> samples;
+  SharedList<Sample> samples;
   /// Both in order of their events' starts.
-  std::vector<Argument> arguments;
-  std::vector<Exchange> exchanges;
+  SharedList<Argument> arguments;
+  SharedList<Exchange> exchanges;
 
   std::size_t eventCount() const;
   /// From its first event's start to its last one's end; TimeRange::none() without events.
@@ -66,12 +67,13 @@ struct Source {
   Duration moved = 0;        ///< For an outline: how far its clock was moved to line up with the others.
 };
 
-/// A snapshot of a timeline. It is shared as a constant, and successive snapshots share their events.
+/// A snapshot of a timeline. It is shared as a constant, and successive snapshots share all but their catalogs
+/// and names.
 struct Trace {
   Catalog catalog;
   IdVector<TrackId, Track> tracks;
-  std::vector<SyncRecord> syncs;
-  std::vector<Edge> edges;  ///< Those that were recorded. The analysis works out the rest.
+  SharedList<SyncRecord> syncs;
+  SharedList<Edge> edges;  ///< Those that were recorded. The analysis works out the rest.
   std::vector<Source> sources;
   IdVector<NameId, Name> names;
   IdVector<DescriptorId, NameId> nameIds;

@@ -44,12 +44,6 @@ void identifyGpus(Trace& trace) {
   }
 }
 
-template <class Item>
-const std::vector<Item>& sortBy(std::vector<Item>& items, Time Item::* time) {
-  if (!std::ranges::is_sorted(items, {}, time)) std::ranges::stable_sort(items, {}, time);
-  return items;
-}
-
 /// What one file's tracks cover.
 class Extent {
  public:
@@ -107,24 +101,24 @@ void TraceBuilder::add(TrackId track, const Sample& sample) {
   if (indexOf(track) >= tracks_.size()) growTracks();
   constexpr std::int64_t kLargestValue = std::int64_t{1} << 53;  // far past any real one, and safe to add up
   if (isValidTime(sample.time) && sample.value > -kLargestValue && sample.value < kLargestValue)
-    tracks_[track].samples.push_back(sample);
+    tracks_[track].samples.add(sample);
 }
 
 void TraceBuilder::add(TrackId track, const Argument& argument) {
   if (indexOf(track) >= tracks_.size()) growTracks();
-  if (isValidTime(argument.start)) tracks_[track].arguments.push_back(argument);
+  if (isValidTime(argument.start)) tracks_[track].arguments.add(argument);
 }
 
 void TraceBuilder::add(TrackId track, const Exchange& exchange) {
   if (indexOf(track) >= tracks_.size()) growTracks();
-  if (isValidTime(exchange.start)) tracks_[track].exchanges.push_back(exchange);
+  if (isValidTime(exchange.start)) tracks_[track].exchanges.add(exchange);
 }
 
 void TraceBuilder::add(const Edge& edge) {
   if (!isValidTime(edge.from.time) || !isValidTime(edge.to.time)) {
     ++impossibleTimes_.back();
   } else {
-    edges_.push_back(edge);
+    edges_.add(edge);
   }
 }
 
@@ -136,11 +130,11 @@ void TraceBuilder::shiftTracks(const std::function<bool(const TrackKey&)>& isMov
       event.duration = TimeRange{moved(event.start), moved(event.end())}.length();
       event.start = moved(event.start);
     });
-    for (Sample& sample : tracks_[id].samples) sample.time = moved(sample.time);
-    for (Argument& argument : tracks_[id].arguments) argument.start = moved(argument.start);
-    for (Exchange& exchange : tracks_[id].exchanges) exchange.start = moved(exchange.start);
+    for (Sample& sample : tracks_[id].samples.toChange()) sample.time = moved(sample.time);
+    for (Argument& argument : tracks_[id].arguments.toChange()) argument.start = moved(argument.start);
+    for (Exchange& exchange : tracks_[id].exchanges.toChange()) exchange.start = moved(exchange.start);
   }
-  for (Edge& edge : edges_) {
+  for (Edge& edge : edges_.toChange()) {
     for (Point* end : {&edge.from, &edge.to}) {
       if (isMoved(catalog_.tracks[end->track])) end->time = moved(end->time);
     }
@@ -189,16 +183,14 @@ void TraceBuilder::nameNewDescriptors() {
   }
 }
 
-TracePtr TraceBuilder::snapshot(bool isWhole) {
+TracePtr TraceBuilder::snapshot() {
   growTracks();
   nameNewDescriptors();
   auto trace = std::make_shared<Trace>();
   trace->catalog = static_cast<const Catalog&>(catalog_);
-  if (isWhole) std::tie(trace->syncs, trace->edges) = std::tie(syncs_, edges_);
+  trace->syncs = syncs_.snapshot();
+  trace->edges = edges_.snapshot();
   trace->sources = sources_;
-  if (!isWhole)
-    trace->sources.front().run.warn(
-        "This part lacks the links between threads, streams and ranks, so its findings may be wrong.");
   trace->names = names_;
   trace->nameIds = nameIds_;
   trace->ownNames = ownNames_;
@@ -207,12 +199,9 @@ TracePtr TraceBuilder::snapshot(bool isWhole) {
   trace->tracksByThread.resize(catalog_.threads.size());
   std::vector<Extent> extents(sources_.size());
   for (PendingTrack& pending : tracks_) {
-    sortBy(pending.samples, &Sample::time);
-    Track& track = trace->tracks.emplace_back(pending.events.snapshot(), pending.samples);
-    if (isWhole) {
-      track.arguments = sortBy(pending.arguments, &Argument::start);
-      track.exchanges = sortBy(pending.exchanges, &Exchange::start);
-    }
+    const Track& track = trace->tracks.emplace_back(
+        pending.events.snapshot(), pending.samples.snapshotSortedBy(&Sample::time),
+        pending.arguments.snapshotSortedBy(&Argument::start), pending.exchanges.snapshotSortedBy(&Exchange::start));
     Source& source = trace->sources[pending.source];
     source.events += static_cast<std::int64_t>(track.eventCount());
     const auto id = static_cast<TrackId>(trace->tracks.size() - 1);

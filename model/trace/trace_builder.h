@@ -29,7 +29,7 @@ class TraceBuilder {
   void add(TrackId track, const Sample& sample);
   void add(TrackId track, const Argument& argument);
   void add(TrackId track, const Exchange& exchange);
-  void add(const SyncRecord& record) { syncs_.push_back(record); }
+  void add(const SyncRecord& record) { syncs_.add(record); }
   void add(const Edge& edge);
 
   /// How far to move what happened at a time.
@@ -40,9 +40,7 @@ class TraceBuilder {
   /// Adds a warning to the file that a process came from.
   void warnAbout(ProcessId process, std::string warning);
 
-  TracePtr snapshot() { return snapshot(true); }
-  /// Has only what a picture needs, and so costs little while a large file is still being read.
-  TracePtr preview() { return snapshot(false); }
+  TracePtr snapshot();
 
   /// Open if any events are on disk.
   paging::PageFile& pages() { return *pages_; }
@@ -50,13 +48,12 @@ class TraceBuilder {
  private:
   struct PendingTrack {
     TrackBuilder events;
-    std::vector<Sample> samples;
-    std::vector<Argument> arguments;
-    std::vector<Exchange> exchanges;
+    ListBuilder<Sample> samples;
+    ListBuilder<Argument> arguments;
+    ListBuilder<Exchange> exchanges;
     std::size_t source = 0;
   };
 
-  TracePtr snapshot(bool isWhole);
   Source& sourceOf(ProcessId process) {
     return std::ranges::upper_bound(sources_, process, {}, &Source::firstProcess)[-1];
   }
@@ -67,8 +64,8 @@ class TraceBuilder {
   std::shared_ptr<paging::PageFile> pages_ = std::make_shared<paging::PageFile>(true);
   CatalogBuilder catalog_;
   IdVector<TrackId, PendingTrack> tracks_;
-  std::vector<SyncRecord> syncs_;
-  std::vector<Edge> edges_;
+  ListBuilder<SyncRecord> syncs_;
+  ListBuilder<Edge> edges_;
   std::vector<Source> sources_;
   std::vector<std::int64_t> impossibleTimes_;
   OwnNames ownNames_;

@@ -12,8 +12,9 @@ Time endOf(const Edge* edge) { return edge->to.time; }
 
 }  // namespace
 
-Wakers::Wakers(const Trace& trace) : trace_(trace), edges_(trace.catalog.threads.size()) {
+Wakers::Wakers(const Trace& trace, TimeRange ends) : trace_(trace), edges_(trace.catalog.threads.size()) {
   for (const Edge& edge : trace.edges) {
+    if (!ends.contains(edge.to.time)) continue;
     const ThreadId waker = trace.key(edge.from.track).thread;
     const ThreadId waiter = trace.key(edge.to.track).thread;
     if (waker != ThreadId::None && waiter != ThreadId::None && waker != waiter && edge.from.time <= edge.to.time)

@@ -9,7 +9,11 @@ namespace kernlane {
 /// What a trace records of who ended each wait. It must not outlive the trace.
 class Wakers {
  public:
-  explicit Wakers(const Trace& trace);
+  /// Of the waits that end within `ends`.
+  explicit Wakers(const Trace& trace, TimeRange ends = TimeRange::all());
+  /// Of this one, and any that end with it.
+  Wakers(const Trace& trace, EventRef wait)
+      : Wakers(trace, TimeRange{trace.event(wait).end(), trace.event(wait).end() + 1}) {}
 
   /// Those that end at a thread, in order of their ends.
   std::span<const Edge* const> edgesTo(ThreadId thread) const { return edges_[thread]; }

@@ -173,7 +173,7 @@ TEST_F(Recording, SamplesTheGpuWithinCaptureWindows) {
   const Rows rows = report("counters", trace());
   EXPECT_EQ(std::pair(sum(rows, "min", "name", "SM activity"), sum(rows, "max", "name", "DRAM")), std::pair(75L, 900L));
   const TracePtr sampled = trace();
-  const std::vector<Sample>& samples = sampled->tracks[sampled->tracksOf(TrackKind::Counter).at(0)].samples;
+  const SharedList<Sample>& samples = sampled->tracks[sampled->tracksOf(TrackKind::Counter).at(0)].samples;
   EXPECT_GE(samples.size(), 200);
   EXPECT_EQ(samples.back().value, kNoReading);
   EXPECT_LT(samples.back().time - samples.front().time, sampled->span.length() + 150 * ms);

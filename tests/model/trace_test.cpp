@@ -98,6 +98,34 @@ TEST(Lanes, OverlappingKernelsAreBothKeptAndEmptyOnesAddNoLane) {
   EXPECT_EQ(Correlation(*trace).linkedTo(*Correlation(*trace).issuerOf({stream})).size(), 3);
 }
 
+TEST(Snapshots, ShareWhatHasNotChangedAndNeverChangeThemselves) {
+  TraceBuilder builder;
+  builder.beginSource("growing", "test");
+  CatalogBuilder& catalog = builder.catalog();
+  const ProcessId process = catalog.processes.add({});
+  const TrackId track = catalog.threadTrack(TrackKind::CpuTime, catalog.thread(process, 1));
+  const auto with = [&](std::initializer_list<Time> times) {
+    for (const Time time : times) builder.add(track, Sample{time, 1});
+    return builder.snapshot();
+  };
+  const auto timesIn = [&](const TracePtr& trace) {
+    std::vector<Time> times;
+    std::ranges::transform(trace->tracks[track].samples, std::back_inserter(times), &Sample::time);
+    return times;
+  };
+  const TracePtr first = with({10, 30, 20, 40, 50});
+  const TracePtr longer = with({70, 60});
+  const TracePtr withALateOne = with({15});
+  builder.shiftProcess(process, [](Time) { return 1; });
+  const TracePtr shifted = with({100});
+
+  EXPECT_EQ(first->tracks[track].samples.begin(), longer->tracks[track].samples.begin());
+  EXPECT_EQ(timesIn(first), (std::vector<Time>{10, 20, 30, 40, 50}));
+  EXPECT_EQ(timesIn(longer), (std::vector<Time>{10, 20, 30, 40, 50, 60, 70}));
+  EXPECT_EQ(timesIn(withALateOne), (std::vector<Time>{10, 15, 20, 30, 40, 50, 60, 70}));
+  EXPECT_EQ(timesIn(shifted), (std::vector<Time>{11, 16, 21, 31, 41, 51, 61, 71, 100}));
+}
+
 TEST(Units, AreReadAndWrittenExactly) {
   std::int64_t time = 0;
   ASSERT_TRUE(parseScaled("1712195495520833.313", 3, time));

@@ -11,6 +11,7 @@
 
 namespace kernlane {
 
+/// Stored in settings: append, never renumber.
 enum class ColourBy { Name, Stream, Thread, Process };
 
 struct Bookmark {

@@ -9,6 +9,12 @@
 namespace kernlane {
 namespace {
 
+SharedList<Sample> runningTotals(const SharedList<Sample>& changes) {
+  std::vector<Sample> totals(changes.begin(), changes.end());
+  for (std::size_t i = 1; i < totals.size(); ++i) totals[i].value += totals[i - 1].value;
+  return SharedList(std::move(totals));
+}
+
 constexpr std::size_t kMostKernelRows = 100;
 constexpr std::size_t kManyRows = 12;  // a longer list starts closed
 /// More threads do not fit on a small screen, so those with most of the critical path go first.
@@ -121,8 +127,7 @@ class RowMaker {
       row.stripes.back().parts.push_back({&lane, {track, number++}});
     }
     row.readingsAreBytes = holdsBytes(key.kind);
-    for (std::size_t i = 1; key.kind == TrackKind::Allocations && i < row.readings.size(); ++i)
-      row.readings[i].value += row.readings[i - 1].value;
+    if (key.kind == TrackKind::Allocations) row.readings = runningTotals(row.readings);
     return row;
   }
 

@@ -55,7 +55,7 @@ struct Row {
   std::vector<Stripe> stripes;
   std::optional<Stripe> path;
   TimeRange alive;  ///< For a thread's state: it runs there, wherever the stripe shows nothing else.
-  std::vector<Sample> readings;
+  SharedList<Sample> readings;
   bool readingsAreBytes = false;
   /// A row within it has the key that it would have outside, so saved views hold whether or not it is folded.
   bool isFold = false;

@@ -158,9 +158,11 @@ void MainWindow::addViewMenu() {
   });
   path->setCheckable(true);
   auto* colours = new QActionGroup(this);
-  for (int i = 0; const char* title : {"Colour by Name", "Colour by Stream", "Colour by Thread", "Colour by Process"}) {
-    const auto by = static_cast<ColourBy>(i++);
-    chosenFrom(colours, addTabAction(menu, title, {QString("Ctrl+%1").arg(i)}, [by](TraceTab& tab) {
+  for (const auto& [by, title, key] : {std::tuple(ColourBy::Name, "Colour by Name", "Ctrl+1"),
+                                       {ColourBy::Stream, "Colour by Stream", "Ctrl+2"},
+                                       {ColourBy::Thread, "Colour by Thread", "Ctrl+3"},
+                                       {ColourBy::Process, "Colour by Process", "Ctrl+4"}}) {
+    chosenFrom(colours, addTabAction(menu, title, {key}, [by](TraceTab& tab) {
                  tab.session().changeState([by](ViewState& state) { state.colourBy = by; });
                }));
   }

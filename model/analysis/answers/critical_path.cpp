@@ -35,7 +35,7 @@ class PathWalker {
     if (arrivals.empty() || (slot_ != meeting.slot && kernel == arrivals.end())) return;
     if (kernel != arrivals.end()) goBackTo(meeting.time, kernel->row, isInferred_);
     const Slot last = std::ranges::max(arrivals, {}, [](const Graph::Arrival& each) { return each.span.begin; }).slot;
-    if (kernel != arrivals.end() && last != slot_) isInferred_ = meeting.basis >= Basis::Inferred;
+    if (kernel != arrivals.end() && last != slot_) isInferred_ = isInferred(meeting.basis);
     slot_ = last;
   }
 
@@ -49,13 +49,13 @@ class PathWalker {
     goBackTo(edge != nullptr ? node.ready : node.isWork() ? node.start : node.before, node.row, isInferred_);
     slot_ = edge != nullptr ? edge->slot : kNoSlot;
     row_ = edge != nullptr || node.isWork() || node.kind == NodeKind::Begin ? kNoRow : node.row;
-    threadAtSlot_ = edge != nullptr && edge->kind >= EdgeKind::ThreadStart ? edge->thread : ThreadId::None;
+    threadAtSlot_ = edge != nullptr && comesFromAThread(edge->kind) ? edge->thread : ThreadId::None;
     if (edge != nullptr && edge->kind == EdgeKind::Lock)
       lockWaits_.push_back({node.row, std::max(node.start, floor()), isInferred_});
-    if (edge == nullptr || (edge->kind == EdgeKind::Stream && edge->basis < Basis::Inferred)) return;
+    if (edge == nullptr || (edge->kind == EdgeKind::Stream && !isInferred(edge->basis))) return;
     // Had its helper's turn been none, the path would have come to the owner's earlier time all the same.
-    const bool isBackAtOwner = edge->kind >= EdgeKind::ThreadStart && edge->thread == lives_[node.thread].owner;
-    isInferred_ = edge->basis >= Basis::Inferred && !isBackAtOwner;
+    const bool isBackAtOwner = comesFromAThread(edge->kind) && edge->thread == lives_[node.thread].owner;
+    isInferred_ = isInferred(edge->basis) && !isBackAtOwner;
   }
 
  private:

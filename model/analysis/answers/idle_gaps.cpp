@@ -110,7 +110,7 @@ class GapExplainer {
       };
       cutter_.cutPause(node, span, add);
       const Link* edge = node.binding();
-      if (edge != nullptr && edge->kind >= EdgeKind::WakeUp && depth < kLongestChain) {
+      if (edge != nullptr && isWakeUp(edge->kind) && depth < kLongestChain) {
         explainThread(edge->thread, span.clippedTo({node.start, node.ready}), depth + 1);
         span.begin = std::max(span.begin, node.ready);
       }
@@ -147,7 +147,7 @@ class GapExplainer {
         {indexOf(range) << 32 | indexOf(thread), indexOf(gpu_) * kIdleCauseCount + indexOf(cause)},
         static_cast<DescriptorId>(totals_.size()));
     if (added) totals_.push_back({{gpu_, cause, thread, range}});
-    if (added && isSampled_ && cause <= IdleCause::OutsideCuda) totals_.back().functions.emplace(trace_, thread);
+    if (added && isSampled_ && mayBeOwnWork(cause)) totals_.back().functions.emplace(trace_, thread);
     return entry->second;
   }
 

@@ -28,6 +28,8 @@ enum class IdleCause : std::uint8_t {
 };
 constexpr std::size_t kIdleCauseCount = indexOf(IdleCause::Unknown) + 1;
 ActivityName nameOf(IdleCause cause);
+/// Whether the thread may have been running its own code, so that samples can say which.
+constexpr bool mayBeOwnWork(IdleCause cause) { return cause == IdleCause::OwnWork || cause == IdleCause::OutsideCuda; }
 
 /// A cause for every moment in the window at which a GPU ran nothing. The causes add up to the idle time.
 class IdleGaps {

@@ -52,7 +52,7 @@ IdleStacks::IdleStacks(const Analysis& analysis) {
   SampleAdder samples(trace, builder);
   std::map<IdleGaps::Reason, Duration> sampled;
   const IdleGaps gaps(analysis, nullptr, [&](TimeRange span, const IdleGaps::Reason& reason) {
-    if (reason.cause > IdleCause::OutsideCuda || !analysis.scope().includes(reason.thread)) return;
+    if (!mayBeOwnWork(reason.cause) || !analysis.scope().includes(reason.thread)) return;
     const std::optional<TrackId> track = trace.trackOf(TrackKind::Stacks, reason.thread);
     if (!track) return;
     const std::vector<Lane>& lanes = trace.tracks[*track].lanes;

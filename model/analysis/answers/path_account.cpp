@@ -13,6 +13,15 @@
 namespace kernlane {
 namespace {
 
+Use useOfPause(const Piece& piece) {
+  switch (piece.activity) {
+    case Activity::OwnWork: return Use::OwnWork;
+    case Activity::OutsideCuda: return Use::OutsideCuda;
+    case Activity::Blocked: return Use::Blocked;
+    default: return piece.inDriverWork ? Use::Driver : Use::Profiler;
+  }
+}
+
 /// PyTorch takes 5 to 100 µs for an operator, and under its own profiler up to this.
 constexpr Duration kFrameworksPause = 300 * kMicrosecond;
 /// A plain loop goes from one launch to the next within this.
@@ -85,7 +94,7 @@ class Accountant {
     cutter_.cutPause(node, part, [&](const Piece& piece) {
       if (piece.isTalking) return addTalk(node, piece);
       Key key{.thread = node.thread, .name = piece.range, .isCompiling = piece.isCompiling};
-      key.use = piece.isOwnTime() ? static_cast<Use>(piece.activity) : piece.inDriverWork ? Use::Driver : Use::Profiler;
+      key.use = useOfPause(piece);
       key.obstacle = piece.obstacle;
       key.isBrief = brief_.comesBefore(node) && !piece.isRunnable;
       add(key, piece.span, nullptr);
@@ -133,7 +142,8 @@ class Accountant {
       if (key.phase != Phase::SlowStep && key.phase != Phase::WarmUp && entry.instances.wouldKeep(part.length()))
         entry.instances.add(
             {part, event != nullptr ? std::optional(tape_.refOf(*event)) : std::nullopt, part.length()});
-      if (added && isSampled_ && key.use <= Use::OutsideCuda) entry.functions.emplace(trace_, key.thread);
+      if (added && isSampled_ && isOneOf(key.use, {Use::OwnWork, Use::OutsideCuda}))
+        entry.functions.emplace(trace_, key.thread);
       if (entry.functions) entry.functions->add(part);
     }
   }

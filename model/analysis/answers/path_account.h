@@ -51,7 +51,7 @@ struct PathAccount {
     bool isBrief = false;  ///< A brief pause, or a copy that is small or pageable: its cost is not in its size.
     bool isCompiling = false;
 
-    bool isOwnTime() const { return use <= Use::Blocked; }
+    bool isOwnTime() const { return isOneOf(use, {Use::OwnWork, Use::OutsideCuda, Use::Blocked}); }
     bool operator==(const Key&) const = default;
   };
   struct Entry : Key {

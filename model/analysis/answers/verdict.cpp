@@ -87,7 +87,7 @@ std::string nextMove(const Analysis& analysis, Bound bound, const Sum& sum, Dura
   if (const double share = shareOf(whole, analysis.window().length());
       share < kLeastShareToJudge && analysis.fact<Steps>().all.empty())
     return fmt::format("But that is only {} of the run: the rest comes before or after.", formatShare(share));
-  if (bound > Bound::Communication || sum.byName.empty()) return "No rule finds a fix that is worth much.";
+  if (!isOnGpu(bound) || sum.byName.empty()) return "No rule finds a fix that is worth much.";
   const bool mayLookInside = bound == Bound::Gpu && analysis.trace().sources.front().run.kernelCodes.empty();
   return fmt::format("Nothing worth fixing on the CPU: the time goes to {}.{}",
                      nameTheLargest(analysis.trace(), sum, whole),
@@ -123,11 +123,11 @@ Verdict::Verdict(const Analysis& analysis) : span(analysis.window()) {
                      ? entry.thread
                      : analysis.fact<ThreadLives>()[entry.thread].owner] += entry.time;
     sum.byUse[entry.isCompiling ? Use::Driver : entry.use] += entry.time;
-    if (entry.use >= Use::Kernel) sum.byName[entry.name] += entry.time;
+    if (isOnGpu(*counted) && entry.use != Use::Call) sum.byName[entry.name] += entry.time;
   }
   std::map<Bound, Duration> times;
   for (const auto& [each, sum] : sums) {
-    if (gpuBusy < kBusy || each <= Bound::Communication) times[each] = sum.time;
+    if (gpuBusy < kBusy || isOnGpu(each)) times[each] = sum.time;
   }
   bound = largest(times, gpuBusy < kBusy ? Bound::Unknown : Bound::Gpu);
   if (trace.gpus.empty()) {

@@ -69,7 +69,7 @@ struct Node {
   bool isWork() const { return kind == NodeKind::Work; }
   /// True once for each call.
   bool isCall() const { return kind == NodeKind::Call && leaves; }
-  bool hasEvent() const { return kind <= NodeKind::Poll; }
+  bool hasEvent() const { return isOneOf(kind, {NodeKind::Work, NodeKind::Call, NodeKind::Poll}); }
   Duration duration() const { return end - start; }
   TimeRange span() const { return {start, leaves ? end : start}; }
   TimeRange pause() const { return {before, start}; }

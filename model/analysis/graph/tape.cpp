@@ -26,7 +26,9 @@ constexpr std::size_t kUsualBytesInNode = 12;
 constexpr std::size_t kMostBytesInNode = 160;
 constexpr std::size_t kMostBytesInLink = 24;
 
-bool namesAThread(EdgeKind kind) { return kind == EdgeKind::DefaultStream || kind >= EdgeKind::ThreadStart; }
+bool namesAThread(EdgeKind kind) { return kind == EdgeKind::DefaultStream || comesFromAThread(kind); }
+/// The others last as long as their events.
+bool storesItsLength(NodeKind kind) { return kind != NodeKind::Work && kind != NodeKind::Call; }
 
 struct Bytes {
   const std::uint8_t* at;
@@ -127,7 +129,7 @@ std::uint64_t TapeWriter::add(const Node& node) {
     putSigned(state.lastEnd - state.lastIssue);
   }
   if (!node.hasEvent()) putSigned(node.start - state.lastEnd);
-  if (node.kind >= NodeKind::Poll) put(node.duration());
+  if (storesItsLength(node.kind)) put(node.duration());
   if (node.isWork()) put(static_cast<std::uint32_t>(node.thread) + 1);
   if (node.call != Node::kNoCall) putSigned(std::int64_t{node.call} - state.lastCall);
   if (node.issues && isCopy(node.role)) put(indexOf(node.partner));
@@ -176,7 +178,7 @@ std::span<const Node> TapeReader::read(std::size_t block) {
     const Event event =
         node.hasEvent() ? tape_.rows[row].lane->inTurn(node.index) : Event{state.lastEnd + bytes.getSigned()};
     node.start = node.ready = node.queuedUntil = event.start;
-    node.end = node.kind >= NodeKind::Poll ? event.start + static_cast<Duration>(bytes.get()) : event.end();
+    node.end = storesItsLength(node.kind) ? event.start + static_cast<Duration>(bytes.get()) : event.end();
     node.descriptor = node.partner = event.descriptor;
     node.thread = static_cast<ThreadId>(node.isWork() ? bytes.get32() - 1 : row);
     node.call = Node::kNoCall;

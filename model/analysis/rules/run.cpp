@@ -73,7 +73,7 @@ std::optional<Suspect> compilationIn(const Analysis& analysis, std::initializer_
   Cases cases;
   std::map<ThreadId, Duration> byThread;
   for (const PathAccount::Entry* entry : evidence.path) {
-    if (entry->use != Use::Driver && !(entry->isCompiling && entry->use <= Use::Call)) continue;
+    if (entry->use != Use::Driver && !(entry->isCompiling && (entry->isOwnTime() || entry->use == Use::Call))) continue;
     cases.add(*entry);
     byThread[entry->thread] += entry->time;
   }

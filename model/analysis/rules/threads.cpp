@@ -259,7 +259,8 @@ std::vector<Suspect> slowThreads(const Evidence& evidence) {
   std::map<ThreadId, bool> launchBound;
   for (const Entry* entry : evidence.path) {
     // Before the first kernel, a thread's time is start-up, which has a rule of its own.
-    if (!entry->isOwnTime() || entry->isCompiling || entry->phase <= Phase::Preparing) continue;
+    if (!entry->isOwnTime() || entry->isCompiling || isOneOf(entry->phase, {Phase::Starting, Phase::Preparing}))
+      continue;
     const auto [known, added] = launchBound.try_emplace(entry->thread);
     if (added) known->second = isLaunchBound(evidence, evidence.lives[entry->thread].owner);
     if (!entry->isBrief || !known->second)

@@ -34,7 +34,7 @@ Held CallEffects::apply(Node& node, const Event& call, Awaited& awaited) {
   } else if (node.role == Role::Launch && state_.trace.descriptor(call).result == 0 && !isCapturing_) {
     ++state_.graph.incomplete;
   }
-  if (node.role >= Role::Free) synchronise(node, call, mark, awaited);
+  synchronise(node, call, mark, awaited);
   if (!awaited.isAnything() && node.role != Role::StartUp) awaitIfSlow(node, earlier, awaited);
   if (mark) node.slot = mark->slot;
   return mark;
@@ -90,14 +90,14 @@ void CallEffects::issueGraph(std::span<const EventRef> work, const Held& call) {
 
 Needs CallEffects::lastStreamsWork(Basis basis) const {
   Needs needs = lastStream_ != nullptr ? streams_.given(*lastStream_) : Needs();
-  for (Need& need : needs) need.basis = std::max(need.basis, basis);
+  for (Need& need : needs) need.basis = need.basis == Basis::Guessed ? need.basis : basis;
   return needs;
 }
 
 void CallEffects::synchronise(const Node& node, const Event& call, Held& mark, Awaited& awaited) {
   using enum Role;
   using Search = Awaited::Search;
-  const bool namesSomething = node.role >= StreamWait && node.role <= HostFunction && node.role != Query;
+  const bool namesSomething = isOneOf(node.role, {StreamWait, EventWait, EventRecord, StreamWaitEvent, HostFunction});
   const SyncRecord* record = namesSomething ? records_.take(process_, call.correlation) : nullptr;
   const bool namesAStream = record != nullptr && record->kind != SyncKind::EventWait;
   Streams::Stream* stream = namesAStream ? &streams_.stream(record->stream) : nullptr;

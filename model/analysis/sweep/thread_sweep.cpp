@@ -261,7 +261,7 @@ void ThreadSweep::leave() {
     consider({awaited_.ownCopy, EdgeKind::Stream, Basis::Rule}, EdgeKind::GpuWait);
     waiting_.queuedUntil = std::clamp(awaited_.ownCopy->ready, waiting_.start, waiting_.end);
   }
-  for (const Need& need : awaited_.needs) consider(need, need.kind >= EdgeKind::WakeUp ? need.kind : EdgeKind::GpuWait);
+  for (const Need& need : awaited_.needs) consider(need, isWakeUp(need.kind) ? need.kind : EdgeKind::GpuWait);
   if (awaited_.search != Awaited::Search::None) findAwaitedWork();
 
   const auto latest = std::ranges::max_element(
@@ -271,7 +271,7 @@ void ThreadSweep::leave() {
   if (latest != links_.end() && (latest->slack > waiting_.start ||
                                  (latest->kind == EdgeKind::HostFunction && waiting_.duration() > kPromptReturn))) {
     latest->binds = true;
-    latest->basis = std::min(latest->basis, Basis::Inferred);
+    if (latest->basis == Basis::Guessed) latest->basis = Basis::Inferred;
     lastReady = latest->slack;
     waiting_.ready = std::max(lastReady, waiting_.start);
   }

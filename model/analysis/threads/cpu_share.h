@@ -19,7 +19,7 @@ class CpuShares {
 
  private:
   struct Sampled {
-    const std::vector<Sample>* samples = nullptr;
+    const SharedList<Sample>* samples = nullptr;
     const Lane* calls = nullptr;
     Lane waits;
     TimeRange cell;

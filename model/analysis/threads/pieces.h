@@ -46,7 +46,7 @@ struct Piece {
   bool isCompiling = false;
   bool isTalking = false;
 
-  bool isOwnTime() const { return activity <= Activity::Blocked; }
+  bool isOwnTime() const { return isOneOf(activity, {Activity::OwnWork, Activity::OutsideCuda, Activity::Blocked}); }
 };
 
 /// Cuts threads' time into pieces. The thread charts, the causes of idle gaps and the findings all count with this,

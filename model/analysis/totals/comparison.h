@@ -32,7 +32,7 @@ struct Difference {
   double change = 0;
 
   /// Whether it stands out from the noise between runs.
-  bool isReal() const { return verdict > Judgement::TooFew; }
+  bool isReal() const { return verdict != Judgement::Same && verdict != Judgement::TooFew; }
 };
 
 /// How many times as many steps the later run has, if that is only because one was cut short. Otherwise 1.

@@ -86,7 +86,8 @@ std::vector<SummaryRow> summarise(const Analysis& analysis, std::int64_t medianL
   for (const TrackKind kind : kSummarised) {
     for (const TrackTally& part : tallyInScope(analysis, kind)) {
       const Descriptor& descriptor = trace.catalog.descriptors[part.descriptor];
-      if (descriptor.kind > EventKind::Migration) continue;
+      using enum EventKind;
+      if (!isOneOf(descriptor.kind, {Call, Kernel, Memcpy, Memset, Migration})) continue;
       const auto [entry, added] = positions.try_emplace({descriptor.kind, trace.nameIds[part.descriptor]}, rows.size());
       if (added) rows.push_back({.kind = descriptor.kind, .name = entry->first.second, .longest = part});
       SummaryRow& row = rows[entry->second];

@@ -19,7 +19,7 @@ struct Unit {
 
 Unit unitFor(Quantity quantity, double value, std::string_view wanted = {}) {
   if (quantity == Quantity::Percent) return {"%"};
-  if (quantity < Quantity::Time) return {};
+  if (quantity == Quantity::Text || quantity == Quantity::Count) return {};
   const bool isTime = quantity == Quantity::Time;
   const auto names = isTime ? std::array{"ns", "us", "ms", "s", "s"} : std::array{"B", "KB", "MB", "GB", "TB"};
   const bool isChosen = isTime && std::ranges::find(names, wanted) != names.end();

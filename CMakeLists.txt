@@ -44,8 +44,14 @@ function(kernlane_sources name)
   endforeach()
 endfunction()
 
-set(KERNLANE_COMMON_HEADERS <algorithm> <filesystem> <functional> <map> <memory> <optional> <span> <string>
-    <unordered_map> <variant> <vector> <fmt/format.h>)
+# Parsing these is most of what a file costs to compile and to lint. More arguments are the target's own such headers.
+function(kernlane_precompile name)
+  target_precompile_headers(${name} PRIVATE <algorithm> <cmath> <deque> <filesystem> <fstream> <functional> <future>
+                            <map> <memory> <numeric> <optional> <ranges> <set> <span> <sstream> <string> <unordered_map>
+                            <variant> <vector> <absl/container/flat_hash_map.h> <fmt/format.h> <fmt/ranges.h> ${ARGN})
+endfunction()
+# Or a header that ccache kept would not fit a new checkout.
+add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 
 set(THREADS_PREFER_PTHREAD_FLAG ON)  # as a dependency sets it later, which would change every flag on the second run
 find_package(Threads REQUIRED)

@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 add_executable(kernlane)
 kernlane_sources(kernlane cli)
 target_link_libraries(kernlane PRIVATE kernlane_model CLI11::CLI11)
-target_precompile_headers(kernlane PRIVATE ${KERNLANE_COMMON_HEADERS} <CLI/App.hpp>)
+kernlane_precompile(kernlane <CLI/App.hpp> [["model/reports/reports.h"]])
 # CLI11's own code is compiled once, in cli11.cpp.
 target_compile_definitions(kernlane PRIVATE CLI11_COMPILE KERNLANE_COLLECTOR=$<BOOL:${KERNLANE_COLLECTOR}>)
 add_dependencies(programs kernlane)

@@ -44,4 +44,4 @@ find_library(DW_LIBRARY dw REQUIRED)
 find_library(ELF_LIBRARY elf REQUIRED)
 target_link_libraries(kernlane_recorder PUBLIC kernlane_format cupti_headers Threads::Threads ${DW_LIBRARY} ${ELF_LIBRARY}
                       ${CMAKE_DL_LIBS})
-target_precompile_headers(kernlane_recorder PRIVATE ${KERNLANE_COMMON_HEADERS})
+kernlane_precompile(kernlane_recorder [["model/records/catalog.h"]])

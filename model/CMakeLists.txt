@@ -15,7 +15,7 @@ kernlane_sources(kernlane_format records format system)
 target_include_directories(kernlane_format SYSTEM PUBLIC ${PROJECT_BINARY_DIR} ${RAPIDJSON_INCLUDE} ${UTFCPP_INCLUDE})
 target_link_libraries(kernlane_format PUBLIC fmt::fmt protobuf::libprotobuf-lite absl::strings absl::flat_hash_map
                       PRIVATE zstd::libzstd_shared ${XXHASH_LIBRARY})
-target_precompile_headers(kernlane_format PRIVATE ${KERNLANE_COMMON_HEADERS})
+kernlane_precompile(kernlane_format)
 
 add_library(kernlane_model STATIC import/chrome/xplane.proto)
 protobuf_generate(TARGET kernlane_model IMPORT_DIRS ${PROJECT_SOURCE_DIR} PROTOC_OUT_DIR ${PROJECT_BINARY_DIR})
@@ -26,7 +26,7 @@ kernlane_sources(kernlane_model paging trace ranks query import import/chrome im
                  analysis/answers analysis/rules analysis/totals reports)
 target_link_libraries(kernlane_model PUBLIC kernlane_format Threads::Threads ${SQLITE_LIBRARY} ZLIB::ZLIB
                       PRIVATE pugixml::pugixml zstd::libzstd_shared ${XXHASH_LIBRARY})
-target_precompile_headers(kernlane_model PRIVATE ${KERNLANE_COMMON_HEADERS})
+kernlane_precompile(kernlane_model [["model/analysis/analysis.h"]] [["model/trace/trace_builder.h"]])
 # Large traces spend most of their time in these.
 set_source_files_properties(trace/columns.cpp analysis/graph/tape.cpp import/chrome/json_records.cpp
                             PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)

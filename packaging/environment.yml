@@ -8,7 +8,6 @@ dependencies:
   - cmake=4
   - ninja=1
   - ccache=4
-  - clang-tools=22
   - patchelf=0
   - shellcheck=0
   # Without both of these pins the solver picks the Qt 5 build of Qwt.

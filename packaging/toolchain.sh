@@ -48,7 +48,6 @@ toolchain=$(environment_for packaging/environment.yml) || exit
 compilers=("$toolchain/bin/x86_64-conda-linux-gnu-"{gcc,g++})
 
 use_clang() {
-  local clang
   clang=$(environment_for packaging/environment-clang.yml) || return
   compilers=("$clang/bin/"{clang,clang++})
   # Protobuf's library is not instrumented, and grows containers without telling AddressSanitizer.

@@ -8,8 +8,8 @@ set_target_properties(kernlane_views PROPERTIES AUTOMOC ON)
 target_include_directories(kernlane_views SYSTEM PUBLIC ${QWT_INCLUDE})
 target_link_libraries(kernlane_views PUBLIC kernlane_model Qt6::Widgets Qt6::Svg ${QWT_LIBRARY})
 target_compile_options(kernlane_views PRIVATE -fopenmp-simd)
-target_precompile_headers(kernlane_views PRIVATE ${KERNLANE_COMMON_HEADERS} <QApplication> <QBoxLayout> <QLabel>
-                          <QPainter> <QPushButton> <QTableView>)
+kernlane_precompile(kernlane_views <QApplication> <QBoxLayout> <QLabel> <QPainter> <QPushButton> <QTableView>
+                    [["model/reports/reports.h"]])
 
 set(resources ${PROJECT_SOURCE_DIR}/resources)
 file(GLOB icons CONFIGURE_DEPENDS ${resources}/icons/*.svg)

@@ -82,18 +82,42 @@ QRgb colourFor(std::size_t number) {
 QRgb colourFor(std::string_view name) { return colourFor(std::size_t{qChecksum(QByteArrayView(name))}); }
 
 QRgb colourFor(Activity activity) {
-  constexpr std::array<QRgb, kActivityCount> kColours{0xfff2a541, 0xffe6c08a, 0xffee8f72, 0xff6aaef0, 0xff5cc2a7,
-                                                      0xffd291c9, 0xff9c9ff0, 0xffc9ced6, 0xff7fa6b8, 0xff9aa0a8};
-  return kColours[indexOf(activity)];
+  switch (activity) {
+    case Activity::OwnWork: return 0xfff2a541;
+    case Activity::OutsideCuda: return 0xffe6c08a;
+    case Activity::Blocked: return 0xffee8f72;
+    case Activity::Launching: return 0xff6aaef0;
+    case Activity::Copying: return 0xff5cc2a7;
+    case Activity::Allocating: return 0xffd291c9;
+    case Activity::WaitingForGpu: return 0xff9c9ff0;
+    case Activity::WaitingForThread: return 0xffc9ced6;
+    case Activity::OtherCuda: return 0xff7fa6b8;
+    case Activity::Overhead: return 0xff9aa0a8;
+  }
+  return {};
 }
 
 QRgb colourFor(IdleCause cause) {
-  using enum Activity;
-  constexpr std::array<Activity, kIdleCauseCount> kLike{
-      OwnWork,    OutsideCuda,      Blocked,   WaitingForGpu,    Copying,         Copying,
-      Allocating, OtherCuda,        OtherCuda, OtherCuda,        Launching,       WaitingForGpu,
-      OwnWork,    WaitingForThread, Overhead,  WaitingForThread, WaitingForThread};
-  return colourFor(kLike[indexOf(cause)]);
+  switch (cause) {
+    case IdleCause::OwnWork:
+    case IdleCause::HostFunction: return colourFor(Activity::OwnWork);
+    case IdleCause::OutsideCuda: return colourFor(Activity::OutsideCuda);
+    case IdleCause::Blocked: return colourFor(Activity::Blocked);
+    case IdleCause::Synchronisation:
+    case IdleCause::OtherStream: return colourFor(Activity::WaitingForGpu);
+    case IdleCause::PageableCopy:
+    case IdleCause::Copy: return colourFor(Activity::Copying);
+    case IdleCause::Allocation: return colourFor(Activity::Allocating);
+    case IdleCause::ModuleLoading:
+    case IdleCause::StartUp:
+    case IdleCause::OtherCall: return colourFor(Activity::OtherCuda);
+    case IdleCause::LaunchLatency: return colourFor(Activity::Launching);
+    case IdleCause::WaitingForThread:
+    case IdleCause::NoMoreWork:
+    case IdleCause::Unknown: return colourFor(Activity::WaitingForThread);
+    case IdleCause::Overhead: return colourFor(Activity::Overhead);
+  }
+  return {};
 }
 
 }  // namespace kernlane

@@ -14,7 +14,7 @@
 namespace kernlane {
 namespace {
 
-/// Files or GPUs: a node's worth.
+/// Files: a node's worth.
 constexpr std::size_t kMostDescribed = 8;
 
 void addDeviceFacts(const Device& device, Facts& facts) {
@@ -140,10 +140,15 @@ Facts factsAbout(const Trace& trace, EventRef ref) {
 
 Facts factsAbout(const Trace& trace) {
   Facts facts{{"Events", formatCount(trace.eventCount())}, {"Length", formatDuration(trace.span.length())}};
+  // GPUs that are alike are described once, after the last of them.
+  Facts alike;
   for (const Gpu& gpu : trace.gpus) {
+    Facts own;
+    addDeviceFacts(trace.catalog.devices[gpu.device], own);
+    if (own != alike) std::ranges::move(std::exchange(alike, own), std::back_inserter(facts));
     facts.emplace_back("Device", gpu.label);
-    if (trace.gpus.size() <= kMostDescribed) addDeviceFacts(trace.catalog.devices[gpu.device], facts);
   }
+  std::ranges::move(alike, std::back_inserter(facts));
   for (const Source& source : std::views::take(trace.sources, kMostDescribed)) {
     facts.emplace_back("File",
                        fmt::format("{} ({})", std::filesystem::path(source.path).filename().string(), source.format));

@@ -36,7 +36,9 @@ Table stepsReport(const Analysis& analysis) {
       .column("gpu_busy", "GPU busy", Unit::Share, &StepRow::gpuBusy)
       .column("outlier", "", Unit::Text, [](Row row) { return row.pace != Step::Pace::Steady; })
       .column("pace", "Pace", Unit::Text,
-              [](Row row) { return std::array{"steady", "warm-up", "slow"}[indexOf(row.pace)]; })
+              [](Row row) {
+                return row.pace == Step::Pace::Slow ? "slow" : row.pace == Step::Pace::WarmUp ? "warm-up" : "steady";
+              })
       .column("cause", "Cause", Unit::Text, &StepRow::cause)
       .stretch([](Row row) { return row.span; });
 }

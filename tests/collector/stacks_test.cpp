@@ -1,4 +1,5 @@
 // Where calls and samples come from, in real recordings of C++ and Python programs.
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
 #include "model/analysis/totals/origins.h"
@@ -41,7 +42,7 @@ TEST_F(Stacks, AFlagLeavesThemOutAndTheReportSaysSo) {
   EXPECT_EQ(sum(rows, "launches", "function", "no stack"), 700);
 }
 
-class PythonStacks : public Stacks, public testing::WithParamInterface<const char*> {
+class PythonStacks : public Stacks, public testing::WithParamInterface<std::string> {
  protected:
   void SetUp() override {
     if (scratch.shell(fmt::format("{} -V", GetParam())).status != 0) GTEST_SKIP() << "this Python is not installed";
@@ -77,10 +78,13 @@ TEST_P(PythonStacks, EachLaunchHasItsLine) {
   EXPECT_THAT(where(report("origins", run(launch, "--no-python")), "file", ".py"), testing::IsEmpty());
 }
 
-// ./dev test installs the oldest and the newest.
-INSTANTIATE_TEST_SUITE_P(In, PythonStacks,
-                         testing::Values("python3.9", "python3.10", "python3.11", "python3.12", "python3.13",
-                                         "python3.14"));
+/// The oldest and the newest, which ./dev test installs, and any others that KERNLANE_PYTHONS names.
+std::vector<std::string> pythons() {
+  const char* others = std::getenv("KERNLANE_PYTHONS");
+  return absl::StrSplit(fmt::format("python3.9 python3.14 {}", others != nullptr ? others : ""), ' ',
+                        absl::SkipEmpty());
+}
+INSTANTIATE_TEST_SUITE_P(In, PythonStacks, testing::ValuesIn(pythons()));
 
 }  // namespace
 }  // namespace kernlane::test

@@ -131,8 +131,10 @@ TEST_F(Exporting, OtfEntersAndLeavesEveryEvent) {
   write(trace, "t.otf");
   EXPECT_EQ(scratch.shell("grep -c ^E t.1.events; grep -c ^L t.1.events").out,
             fmt::format("{0}\n{0}\n", trace->eventCount()));
-  if (scratch.shell("command -v otfprint").status != 0) GTEST_SKIP() << "otfprint is not installed";
-  EXPECT_EQ(scratch.shell("otfprint t.otf | grep -c Enter:").out, fmt::format("{}\n", trace->eventCount()));
+  // OTF's own reader is in Debian's otf-trace, and not on conda-forge.
+  if (scratch.shell("command -v otfprint").status == 0) {
+    EXPECT_EQ(scratch.shell("otfprint t.otf | grep -c Enter:").out, fmt::format("{}\n", trace->eventCount()));
+  }
 }
 
 TEST_F(Exporting, NeverReplacesItsInputOrAnotherFileUnasked) {

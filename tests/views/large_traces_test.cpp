@@ -41,7 +41,8 @@ TEST_F(Window, TheConsoleCompletesRunsZoomsRecallsAndCancels) {
   open();
   QWidget* panel = tab().showPanel("Query");
   auto* editor = panel->findChild<QueryEditor*>();
-  editor->setFocus();
+  press("Ctrl+Alt+Y");
+  EXPECT_EQ(window->focusWidget(), editor);
   QTest::keyClicks(editor, "SELECT start_ns, durat");
   ASSERT_NE(QApplication::activePopupWidget(), nullptr);
   QTest::keyClick(QApplication::activePopupWidget(), Qt::Key_Return);

@@ -83,7 +83,9 @@ void plotSteps(Chart& chart, std::span<const Step> steps, std::size_t first) {
     if (longest.pace != Step::Pace::WarmUp) highest = std::max(highest, lengthOf(longest));
   }
   for (const auto& [pace, samples] : bars) {
-    const QColor colour = std::array{theme().accent, theme().quiet, theme().warning}[indexOf(pace)];
+    const QColor colour = pace == Step::Pace::Slow     ? theme().warning
+                          : pace == Step::Pace::WarmUp ? theme().quiet
+                                                       : theme().accent;
     auto* histogram = new QwtPlotHistogram;
     histogram->setPen(colour, 0);
     histogram->setBrush(colour);
@@ -171,10 +173,11 @@ void plotOccupancy(Chart& chart, const SmLimits& sm, const BlockDemand& block, R
     double unit;
     std::uint64_t actual;
   };
-  const Sweep sweep = std::array{
-      Sweep{"Threads in a block", kWarpSize, sm.threadsPerBlock(), 1, block.threads},
-      Sweep{"Registers for each thread", 1, sm.registersPerThread, 1, block.registers},
-      Sweep{"Shared memory in a block (KiB)", 256, sm.sharedPerBlock(), 1024, block.shared}}[indexOf(varied)];
+  Sweep sweep{"Threads in a block", kWarpSize, sm.threadsPerBlock(), 1, block.threads};
+  if (varied == Resource::Registers)
+    sweep = {"Registers for each thread", 1, sm.registersPerThread, 1, block.registers};
+  if (varied == Resource::SharedMemory)
+    sweep = {"Shared memory in a block (KiB)", 256, sm.sharedPerBlock(), 1024, block.shared};
   begin(chart, true);
   QPolygonF points;
   for (std::uint32_t value = sweep.step; value <= sweep.most; value += sweep.step) {

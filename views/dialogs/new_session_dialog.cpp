@@ -105,6 +105,8 @@ NewSessionDialog::NewSessionDialog(const LaunchSettings& initial, QWidget* paren
   QStringList others = initial.flags;
   auto* what = new QFormLayout;
   auto* when = new QFormLayout;
+  for (QFormLayout* column : {form, what, when}) column->setVerticalSpacing(6);
+  for (QFormLayout* column : {what, when}) column->setContentsMargins(0, 8, 0, 8);
   const auto addBoxes = [&](QFormLayout* column, const auto& flags) {
     for (const auto& [flag, title] : flags) {
       QCheckBox* box = flags_.emplace_back(flag, new QCheckBox(title)).second;

@@ -1,6 +1,7 @@
 #include "views/panels/ranks_panel.h"
 
 #include <QSplitter>
+#include <QTabWidget>
 
 #include "model/reports/reports.h"
 
@@ -17,8 +18,12 @@ struct Result {
 
 RanksPanel::RanksPanel(Session& session) : AnalysisPanel(session, Depth::FollowsDependencies) {
   auto* parts = new QSplitter;
-  for (QWidget* part : std::initializer_list<QWidget*>{map_, collectives_, ranks_}) parts->addWidget(part);
-  parts->setSizes({3500, 3500, 3000});
+  auto* tables = new QTabWidget;
+  tables->addTab(collectives_, "Collectives");
+  tables->addTab(ranks_, "Each Rank");
+  parts->addWidget(map_);
+  parts->addWidget(tables);
+  parts->setSizes({4000, 6000});
   parts->setHandleWidth(1);
   addWidget(parts);
   map_->setCursor(Qt::PointingHandCursor);
@@ -40,7 +45,7 @@ void RanksPanel::refresh() {
       [this](Result result) {
         if (result.ranks.rows == 0) say("Open a job's folder of traces to compare its ranks.");
         map_->setVisible(!result.cells.ranks.empty());
-        collectives_->setVisible(result.collectives.rows > 0);
+        findChild<QTabWidget*>()->setTabVisible(0, result.collectives.rows > 0);
         map_->setCells(std::move(result.cells));
         collectives_->setTable(std::move(result.collectives));
         ranks_->setTable(std::move(result.ranks));

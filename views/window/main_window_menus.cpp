@@ -268,7 +268,7 @@ void MainWindow::addPanelsMenu() {
     addTabAction(menu, title, {QString("Ctrl+Alt+%1").arg(key)}, [title](TraceTab& tab) {
       QWidget* panel = tab.showPanel(title);
       auto* table = panel->findChild<TableView*>();
-      (table != nullptr ? table : panel)->setFocus();
+      (table != nullptr && panel->focusProxy() == nullptr ? table : panel)->setFocus();
     });
   }
   menu->addSeparator();

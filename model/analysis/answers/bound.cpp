@@ -9,8 +9,17 @@ constexpr Duration kLongestPlainCall = 100 * kMicrosecond;
 }  // namespace
 
 const char* nameOf(Bound bound) {
-  constexpr std::array kNames{"gpu", "copy", "communication", "launch", "cpu", "waiting", "unknown", "hang"};
-  return kNames[indexOf(bound)];
+  switch (bound) {
+    case Bound::Gpu: return "gpu";
+    case Bound::Copy: return "copy";
+    case Bound::Communication: return "communication";
+    case Bound::Launch: return "launch";
+    case Bound::Cpu: return "cpu";
+    case Bound::Waiting: return "waiting";
+    case Bound::Unknown: return "unknown";
+    case Bound::Hang: return "hang";
+  }
+  return "";
 }
 
 std::optional<Bound> boundOf(const PathAccount::Entry& entry) {

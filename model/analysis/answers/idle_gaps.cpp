@@ -186,24 +186,26 @@ class GapExplainer {
 }  // namespace
 
 ActivityName nameOf(IdleCause cause) {
-  constexpr std::array<ActivityName, kIdleCauseCount> kNames{{{"own_work", "Own CPU work"},
-                                                              {"outside_cuda", "Outside CUDA"},
-                                                              {"blocked", "Blocked"},
-                                                              {"synchronisation", "Synchronisation"},
-                                                              {"pageable_copy", "Pageable copy"},
-                                                              {"copy", "Issuing a copy"},
-                                                              {"allocation", "Allocation"},
-                                                              {"module_loading", "Module loading"},
-                                                              {"start_up", "Starting CUDA"},
-                                                              {"other_call", "Other CUDA call"},
-                                                              {"launch_latency", "Launch latency"},
-                                                              {"other_stream", "Another stream's work"},
-                                                              {"host_function", "Host function"},
-                                                              {"waiting_thread", "Waiting for a thread"},
-                                                              {"overhead", "Profiler overhead"},
-                                                              {"no_more_work", "No more work"},
-                                                              {"unknown", "Unknown"}}};
-  return kNames[indexOf(cause)];
+  switch (cause) {
+    case IdleCause::OwnWork: return {"own_work", "Own CPU work"};
+    case IdleCause::OutsideCuda: return {"outside_cuda", "Outside CUDA"};
+    case IdleCause::Blocked: return {"blocked", "Blocked"};
+    case IdleCause::Synchronisation: return {"synchronisation", "Synchronisation"};
+    case IdleCause::PageableCopy: return {"pageable_copy", "Pageable copy"};
+    case IdleCause::Copy: return {"copy", "Issuing a copy"};
+    case IdleCause::Allocation: return {"allocation", "Allocation"};
+    case IdleCause::ModuleLoading: return {"module_loading", "Module loading"};
+    case IdleCause::StartUp: return {"start_up", "Starting CUDA"};
+    case IdleCause::OtherCall: return {"other_call", "Other CUDA call"};
+    case IdleCause::LaunchLatency: return {"launch_latency", "Launch latency"};
+    case IdleCause::OtherStream: return {"other_stream", "Another stream's work"};
+    case IdleCause::HostFunction: return {"host_function", "Host function"};
+    case IdleCause::WaitingForThread: return {"waiting_thread", "Waiting for a thread"};
+    case IdleCause::Overhead: return {"overhead", "Profiler overhead"};
+    case IdleCause::NoMoreWork: return {"no_more_work", "No more work"};
+    case IdleCause::Unknown: return {"unknown", "Unknown"};
+  }
+  return {};
 }
 
 void IdleGaps::Total::addLines(const Trace& trace, std::map<Place, Duration>& lines) const {

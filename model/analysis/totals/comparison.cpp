@@ -185,8 +185,17 @@ Difference compare(Samples& samples, double ratio, Duration runLength) {
 }  // namespace
 
 const char* verdictName(Judgement verdict) {
-  return std::array{
-      "same", "too few to tell", "slower", "faster", "more often", "less often", "added", "removed"}[indexOf(verdict)];
+  switch (verdict) {
+    case Judgement::Same: return "same";
+    case Judgement::TooFew: return "too few to tell";
+    case Judgement::Slower: return "slower";
+    case Judgement::Faster: return "faster";
+    case Judgement::MoreOften: return "more often";
+    case Judgement::LessOften: return "less often";
+    case Judgement::Added: return "added";
+    case Judgement::Removed: return "removed";
+  }
+  return "";
 }
 
 double stepsRatio(const Analysis& before, const Analysis& after) {

@@ -159,19 +159,29 @@ std::optional<SmLimits> limitsFor(const Device& device) {
 }
 
 const char* limiterName(Limiter limiter) {
-  return std::array{"warps", "blocks", "registers", "shared_memory", "clusters"}[indexOf(limiter)];
+  switch (limiter) {
+    case Limiter::Warps: return "warps";
+    case Limiter::Blocks: return "blocks";
+    case Limiter::Registers: return "registers";
+    case Limiter::SharedMemory: return "shared_memory";
+    case Limiter::Clusters: return "clusters";
+  }
+  return "";
 }
 
 Occupancy occupancyOf(const SmLimits& sm, const BlockDemand& block) {
   if (block.threads == 0 || block.threads > sm.threadsPerBlock()) return {};
   const std::uint64_t warps = warpsIn(block);
-  const std::array<std::uint64_t, 4> allowed{sm.warps / warps, sm.blocks, blocksByRegisters(sm, block),
-                                             blocksBySharedMemory(sm, block)};
-  const auto* tightest = std::ranges::min_element(allowed);
-  const auto resident = static_cast<std::uint32_t>(*tightest * warps);
-  Occupancy occupancy{static_cast<std::uint32_t>(*tightest), resident, shareOf(resident, sm.warps),
+  using Limit = std::pair<std::uint64_t, Limiter>;
+  const auto [fitting, limiter] =
+      std::ranges::min({Limit(sm.warps / warps, Limiter::Warps), Limit(sm.blocks, Limiter::Blocks),
+                        Limit(blocksByRegisters(sm, block), Limiter::Registers),
+                        Limit(blocksBySharedMemory(sm, block), Limiter::SharedMemory)},
+                       {}, &Limit::first);
+  const auto resident = static_cast<std::uint32_t>(fitting * warps);
+  Occupancy occupancy{static_cast<std::uint32_t>(fitting), resident, shareOf(resident, sm.warps),
                       shareOf(static_cast<std::int64_t>(block.threads), static_cast<std::int64_t>(warps * kWarpSize)),
-                      static_cast<Limiter>(tightest - allowed.begin())};
+                      limiter};
   if (block.clusterBlocks <= 1 || resident == 0) return occupancy;
   if (sm.major < 9 || block.clusterBlocks > kLargestCluster) return {.limiter = Limiter::Clusters};
   const std::uint64_t blocks = blocksOnGpu(sm, block, occupancy.blocksPerSm);

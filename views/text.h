@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QLabel>
+#include <QRegularExpression>
 #include <QString>
 #include <filesystem>
 #include <string_view>
@@ -12,8 +13,16 @@ namespace kernlane {
 /// Text from a trace or the model, on one line.
 inline QString shown(std::string_view text) { return QString::fromStdString(printable(text)); }
 
-/// For a name in a heading: lines may break after its underscores.
-inline QString breakable(QString text) { return text.replace('_', QStringLiteral("_\u200b")); }
+/// Lets lines break within a name that is too long for a side panel, which a label would otherwise cut off.
+inline QString breakable(const QString& text) {
+  static const QRegularExpression kPiece(R"(([^\s\x{200b}]{8,31}[_:./#<(]|[^\s\x{200b}]{32})(?=\S))");
+  constexpr int kLongestWhole = 40;
+  QStringList words = text.split(' ');
+  for (QString& word : words) {
+    if (word.size() > kLongestWhole) word.replace(kPiece, QStringLiteral("\\1\u200b"));
+  }
+  return words.join(' ');
+}
 
 inline std::filesystem::path pathOf(const QString& name) { return name.toStdString(); }
 

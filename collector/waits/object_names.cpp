@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "model/records/frameworks.h"
+
 namespace kernlane::recorder {
 namespace {
 
@@ -38,7 +40,7 @@ bool ObjectNames::isInterpreterLock(ProcessId process, wire::Object object) cons
 }
 
 StringId ObjectNames::nameOf(ProcessId process, wire::Object object, std::string_view path) {
-  if (isInterpreterLock(process, object)) return catalog_.intern("Python's interpreter lock");
+  if (isInterpreterLock(process, object)) return catalog_.intern(kInterpreterLock);
   const std::string_view word = wordFor(object.kind);
   if (word.empty() || object.kind == Child) return catalog_.intern(word.empty() ? path : word);
   const bool isItsOwn = belongsToOneProcess(object.kind);

@@ -32,9 +32,10 @@ Site WaitWriter::siteOf(const Item& wait) const {
   return {static_cast<int>(catalog.processes[catalog.threads[wait.thread].process].pid), wait.site};
 }
 
-std::uint64_t WaitWriter::siteWithPython(std::uint32_t tid, std::uint64_t site) const {
+std::uint64_t WaitWriter::siteWithPython(std::uint32_t tid, std::uint64_t site, Time began) const {
   const auto seen = sightings_.find({tid, site});
-  return seen != sightings_.end() ? seen->second.site : site;
+  if (seen == sightings_.end()) return site;
+  return began < seen->second.began ? seen->second.earlierSite : seen->second.site;
 }
 
 const WaitWriter::Sighting& WaitWriter::sight(int pid, std::uint32_t tid, const wire::OpenWait& open, Time began,
@@ -44,7 +45,7 @@ const WaitWriter::Sighting& WaitWriter::sight(int pid, std::uint32_t tid, const 
   python::Frames frames = sampler_.python().read(pid, tid);
   if (open.began != began) return seen;
   if (!frames.empty()) site = wire::mix(site, std::hash<std::string>()(python::pack(frames)));
-  return seen = {began, site, std::move(frames)};
+  return seen = {began, site, std::move(frames), seen.site};
 }
 
 void WaitWriter::add(ThreadId thread, const wire::Wait& wait, const Received& received) {
@@ -56,7 +57,7 @@ void WaitWriter::add(ThreadId thread, const wire::Wait& wait, const Received& re
                                    wait.object,
                                    catalog.intern(received.text),
                                    names_.nameOf(catalog.threads[thread].process, wait.object, received.detail),
-                                   siteWithPython(received.tid, wait.site),
+                                   siteWithPython(received.tid, wait.site, wait.began),
                                    wait.timedOut != 0});
   if (wait.object.kind == ObjectKind::File) sampler_.addSystemCall(received.tid, siteOf(item), item.span);
 }

@@ -32,7 +32,7 @@ class WaitWriter {
   void finish(bool wasCutShort);
 
   /// Many lines of Python wait at one native site. A wait too short to be seen is taken to be where the last one was.
-  std::uint64_t siteWithPython(std::uint32_t tid, std::uint64_t site) const;
+  std::uint64_t siteWithPython(std::uint32_t tid, std::uint64_t site, Time began = kTimeLimit) const;
 
  private:
   /// A wait or, if it has no call, a wake-up.
@@ -60,6 +60,7 @@ class WaitWriter {
     Time began = 0;
     std::uint64_t site = 0;
     python::Frames frames;
+    std::uint64_t earlierSite = 0;  ///< The wait before it may be heard of only after this one was seen.
   };
 
   Site siteOf(const Item& wait) const;

@@ -37,9 +37,10 @@ void writeOverview(const Analysis& analysis, std::ostream& out) {
   auto tables = std::async(trace.eventCount() > 0 ? std::launch::async : std::launch::deferred, [&] {
     const Table summary = summaryReport(analysis);
     const Table ranges = rangesReport(analysis);
+    const Table collectives = collectivesReport(analysis);
     return std::array{std::pair("Summary", summary), std::pair("Threads", threadsReport(analysis)),
-                      std::pair("Collectives and messages", collectivesReport(analysis)),
-                      std::pair("NVTX ranges", ranges)};
+                      std::pair("Collectives and messages", collectives),
+                      std::pair(collectives.rows > 0 ? "Ranges and calls between ranks" : "NVTX ranges", ranges)};
   });
   if (trace.eventCount() > 0) out << printable(analysis.get<Verdict>().text) << "\n\n";
   for (const Source& source : trace.sources) {

@@ -7,6 +7,9 @@
 
 namespace kernlane {
 
+/// What a wait for it is on.
+constexpr std::string_view kInterpreterLock = "Python's interpreter lock";
+
 /// What a name can tell of a framework's or a library's doings.
 enum class Trait : std::uint8_t {
   Communication,   ///< A kernel or range in which ranks talk to one another.

@@ -51,7 +51,7 @@ std::vector<GapCause> causesOfGap(const Analysis& analysis, GpuId gpu) {
     const IdleGaps::Reason& reason = row.largest.reason;
     if (reason.gpu != gpu || shareOf(row.idle, analysis.window().length()) < kLeastShareNamed) continue;
     std::string text = fmt::format("{}: {}", formatDuration(row.idle), nameOf(reason.cause).title);
-    if (reason.thread != ThreadId::None) text += " on " + labelOf(trace, reason.thread);
+    if (reason.thread != ThreadId::None) text += fmt::format(" ({})", labelOf(trace, reason.thread));
     if (row.range() != NameId::None) text += fmt::format(", in '{}'", trace.names[row.range()].brief);
     if (!row.place().function.empty()) text += ',' + row.place().phrase();
     causes.push_back({text + '.', row.place()});

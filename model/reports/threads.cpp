@@ -56,7 +56,8 @@ Table threadsReport(const Analysis& analysis) {
     table.column(std::string(name.key) + "_ns", used[i] > 0 ? name.title : "", Unit::Duration,
                  [i](Row row) { return row.parts[i]; });
   }
-  return table.column("runnable_ns", anyRunnable ? "No core" : "", Unit::Duration, &ThreadRow::runnable);
+  return table.column("runnable_ns", anyRunnable ? "No core" : "", Unit::Duration, &ThreadRow::runnable)
+      .column("rank", "Rank", Unit::Id, [&trace, thread](Row row) { return rankCell(trace, thread(row).process); });
 }
 
 }  // namespace kernlane

@@ -26,7 +26,7 @@ Table waitsReport(const Analysis& analysis) {
       .column("waits", "Waits", Unit::Count, &Waits::Total::count)
       .column("wait_ns", "Time", Unit::Duration, &Waits::Total::time)
       .column("critical_ns", "Holding the run up", Unit::Duration, &Waits::Total::critical)
-      .column("function", "In", Unit::Text,
+      .column("function", "The longest in", Unit::Text,
               [&trace, place](Row row) { return trace.catalog.strings[place(row).function]; })
       .column("file", "", Unit::Text, [&trace, place](Row row) { return trace.catalog.strings[place(row).file]; })
       .column("line", "", Unit::Id,

@@ -33,9 +33,19 @@ class Waits : public testing::Test {
     return test::lineOf(SOURCE_FOLDER "/tests/programs/wait_program.cpp", text);
   }
 
+  /// The first finding for a Python program.
+  auto firstFindingFor(const char* program, const char* options = "") {
+    scratch.write("p.py", program);
+    record(fmt::format("{} python3 p.py", options));
+    return firstFinding();
+  }
+
   Scratch scratch;
   TracePtr trace;
 };
+
+#define NEEDS_PYTHON() \
+  if (scratch.shell("python3 -V").status != 0) GTEST_SKIP() << "Python is not installed"
 
 #define NEEDS_PERF_EVENTS() \
   if (!isSampled()) GTEST_SKIP() << "perf_event_open is barred here"
@@ -142,8 +152,8 @@ TEST_F(Waits, ASleepThatIsCutShortIsNoHang) {
 }
 
 TEST_F(Waits, PythonsInterpreterLockHasItsHolder) {
-  if (scratch.shell("python3 -V").status != 0) GTEST_SKIP() << "Python is not installed";
-  scratch.write("busy.py", R"(
+  NEEDS_PYTHON();
+  const auto finding = firstFindingFor(R"(
 import threading, time
 done = False
 def count():
@@ -153,10 +163,84 @@ thread.start()
 for _ in range(200): time.sleep(0.0002)
 done = True
 )");
-  record("python3 busy.py");
-  const auto finding = firstFinding();
   EXPECT_EQ(finding.at("function") + ":" + finding.at("line"), "count:5");
   EXPECT_THAT(finding.at("detail"), testing::ContainsRegex("Python's interpreter lock, held by [Tt]hread"));
+}
+
+TEST_F(Waits, WorkersOfAForkServerAreReachedAndIdleOnesTakeNoTurns) {
+  NEEDS_PYTHON();
+  for (const char* use : {"worker = context.Process(target=job, args=[7]); worker.start(); worker.join()",
+                          "with context.Pool(4) as pool: pool.map(job, range(8), chunksize=1)"}) {
+    const auto finding = firstFindingFor(fmt::format(R"(
+import multiprocessing, time
+def huge(): time.sleep(2)
+def job(i): huge() if i == 7 else None
+if __name__ == "__main__":
+    context = multiprocessing.get_context("forkserver")
+    {}
+)",
+                                                     use)
+                                             .c_str());
+    EXPECT_EQ(finding.at("function"), "huge") << use;
+    EXPECT_THAT(finding.at("detail"), Not(HasSubstr("take turns"))) << use;
+  }
+}
+
+TEST_F(Waits, ThreadsThatShareTheInterpreterAreNotPromisedMore) {
+  NEEDS_PYTHON();
+  firstFindingFor(R"(
+from concurrent.futures import ThreadPoolExecutor
+def crunch(n):
+    for i in range(n): i * i
+with ThreadPoolExecutor(3) as pool: list(pool.map(crunch, [4000000] * 6))
+)");
+  const auto finding = where(report("findings", trace), "rule", "cpu-bound").at(0);
+  EXPECT_THAT(finding.at("detail"),
+              AllOf(HasSubstr("for one another, at Python's interpreter lock"), Not(HasSubstr("Twice as many"))));
+  EXPECT_THAT(finding.at("advice"), HasSubstr("Use processes"));
+}
+
+TEST_F(Waits, APoolThatQueuesForALockHasThatLine) {
+  NEEDS_PYTHON();
+  const auto finding = firstFindingFor(R"(
+import concurrent.futures, threading, time
+lock = threading.Lock()
+def store(): time.sleep(0.04)
+def job(i):
+    with lock: store()
+with concurrent.futures.ThreadPoolExecutor(4) as pool: list(pool.map(job, range(30)))
+)");
+  EXPECT_EQ(finding.at("function"), "store");
+  EXPECT_THAT(finding.at("detail"), HasSubstr("for one another in job (p.py:6)"));
+}
+
+TEST_F(Waits, EachPlaceHasItsOwnShareOfBlockedTimeAndWhatIfAgrees) {
+  NEEDS_PYTHON();
+  const auto finding = firstFindingFor(R"(
+import select
+def load(): select.select([], [], [], 0.6)
+def save(): select.select([], [], [], 0.3)
+load(); sum(range(100000)); save()
+)");
+  EXPECT_THAT(finding.at("detail"),
+              testing::ContainsRegex("[0-9] ms in select, in load .p.py:3.; [0-9]+ ms in select, in save"));
+  EXPECT_THAT(scratch.shell("kernlane what-if select t.klane --remove").out, HasSubstr("% less"));
+}
+
+TEST_F(Waits, APythonDeadlockHasEachThreadsLineAndNoSaving) {
+  NEEDS_PYTHON();
+  const auto finding = firstFindingFor(R"(
+import threading
+a, b, both = threading.Lock(), threading.Lock(), threading.Barrier(2)
+def one(): a.acquire(); both.wait(); b.acquire()
+def two(): b.acquire(); both.wait(); a.acquire()
+threads = [threading.Thread(target=f) for f in (one, two)]
+for thread in threads: thread.start()
+threads[0].join()
+)",
+                                       "--timeout 3s");
+  EXPECT_THAT(finding.at("detail"), AllOf(HasSubstr("in one (p.py:4)"), HasSubstr("in two (p.py:5)")));
+  EXPECT_THAT(where(report("findings", trace), "subject", "semaphore"), IsEmpty());
 }
 
 TEST_F(Waits, EachKindCanBeTurnedOffAndTimeZeroStays) {

@@ -20,6 +20,9 @@ void exercise(std::string_view bytes) try {
   std::filesystem::remove(path);  // emptying a file in place waits for the disk
   std::ofstream(path, std::ios::binary) << bytes;
   const TracePtr trace = loadTrace({path});
+  // The rest takes far longer than reading does, and would leave the parsers few runs.
+  constexpr std::size_t kReadForEachAnalysed = 16;
+  if (std::hash<std::string_view>()(bytes) % kReadForEachAnalysed != 0) return;
   std::ostringstream out;
   const TimeRange busiest = busiestStretch(*trace);
   const Analysis whole(trace);

@@ -123,7 +123,7 @@ TEST(Gaps, AreOneThingEachWithTheirCauses) {
   EXPECT_NEAR(gap.duration, 3900 * us, 20 * us);
   EXPECT_EQ(analysis.trace().names[drawn.gaps.totals[indexOf(gap.descriptor)].reason.range].full, "decode");
   EXPECT_THAT(causesOfGap(Analysis(analysis, {gap.span()}), {}).at(0).text,
-              HasSubstr("ms: Own CPU work on main, in 'decode'."));
+              HasSubstr("ms: Own CPU work (main), in 'decode'."));
 }
 
 TEST(Findings, HaveTheirOtherInstancesCostliestFirst) {

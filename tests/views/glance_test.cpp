@@ -9,6 +9,7 @@
 #include "tests/support/scenario.h"
 #include "tests/views/window_fixture.h"
 #include "views/dialogs/new_session_dialog.h"
+#include "views/text.h"
 #include "views/theme.h"
 #include "views/window/earlier_run.h"
 
@@ -119,6 +120,21 @@ TEST_F(Glance, ItOpensOnTheLoopWithTheGpuAndTheThreadAtFault) {
   EXPECT_LT(session().viewport().length(), 200 * ms);
 }
 
+TEST_F(Glance, WorkerProcessesAtFaultAreInSight) {
+  open(SOURCE_FOLDER "/tests/data/origins/loader.klane");
+  for (const char* row : {"Why idle", "pt_data_worker"}) EXPECT_TRUE(isInSight(row)) << row;
+}
+
+TEST(Labels, BreakOnlyWithinLongNames) {
+  EXPECT_EQ(breakable("in load_batch (train.py:17)"), "in load_batch (train.py:17)");
+  for (const QString& name :
+       {QString(100, 'x'), QString("enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__")}) {
+    const QStringList pieces = breakable(name).split(QChar(0x200b));
+    EXPECT_EQ(pieces.join(""), name);
+    for (const QString& piece : pieces) EXPECT_LE(piece.size(), 32);
+  }
+}
+
 TEST_F(Glance, AGapIsSelectedWithItsCauseByMouseOrKeys) {
   open(save(preparing(9 * ms), "t.klane"));
   const TimeRange step = session().analysis()->fact<Steps>().all.at(10).span;
@@ -126,7 +142,7 @@ TEST_F(Glance, AGapIsSelectedWithItsCauseByMouseOrKeys) {
   QTest::mouseClick(canvas(), Qt::LeftButton, {}, {x, labelOf("Why idle").y()});
   const TimeRange gap = session().selectedGap().value().span;
   EXPECT_NEAR(gap.length(), 9 * ms, 50 * us);
-  EXPECT_THAT(textInSight(), AllOf(HasSubstr("is idle for 9.0"), HasSubstr("Own CPU work on main, in 'prepare'")));
+  EXPECT_THAT(textInSight(), AllOf(HasSubstr("is idle for 9.0"), HasSubstr("Own CPU work (main), in 'prepare'")));
   press(".");
   EXPECT_NEAR(session().selectedGap().value().span.begin - gap.end, ms, 50 * us);
   press("F");

@@ -58,7 +58,7 @@ void FindingsPanel::display(const Answers& answers) {
   const int scrolled = session_.isLive() ? list_->verticalScrollBar()->value() : 0;
   QVBoxLayout* layout = newPage(*list_, 0);
   layout->setSpacing(0);
-  layout->addWidget(plainLabel(shown(answers.verdict), "verdict"));
+  layout->addWidget(plainLabel(breakable(shown(answers.verdict)), "verdict"));
   for (const Finding& finding : answers.findings) layout->addWidget(cardFor(finding, answers.trace));
   layout->addStretch();
   QTimer::singleShot(0, list_, [this, scrolled] { list_->verticalScrollBar()->setValue(scrolled); });
@@ -84,14 +84,14 @@ QWidget* FindingsPanel::cardFor(const Finding& finding, const TracePtr& trace) {
   card->setProperty("role", "card");
   card->setToolTip(tooltipOf("Rule: " + shown(finding.rule)));
   auto* heading = new QHBoxLayout;
-  heading->addWidget(plainLabel(shown(finding.title), "title"), 1);
+  heading->addWidget(plainLabel(breakable(shown(finding.title)), "title"), 1);
   heading->addWidget(showButtonFor(finding, trace), 0, Qt::AlignTop);
   auto* layout = new QVBoxLayout(card);
   layout->setContentsMargins(10, 8, 10, 9);
   layout->setSpacing(3);
   layout->addLayout(heading);
   layout->addWidget(plainLabel(shown(finding.worth), finding.isWorthFixing ? "accent" : "quiet"));
-  layout->addWidget(plainLabel(shown(finding.detail)));
+  layout->addWidget(plainLabel(breakable(shown(finding.detail))));
   layout->addWidget(plainLabel(shown(finding.advice), "quiet"));
   if (const Place place{finding.function, finding.file, finding.line}; place.line != 0)
     layout->addWidget(sourceButton(session_, place), 0, Qt::AlignLeft);

@@ -88,7 +88,7 @@ QString Colouring::labelOf(const Stripe& stripe, const Event& event) const {
                                                      QString(nameOf(reason.cause).title).replace("Own", "own")
                                                : nameOf(reason.cause).title;
   if (reason.thread == ThreadId::None || reason.cause == IdleCause::Unknown) return label;
-  return label + " on " + shown(kernlane::labelOf(trace, reason.thread));
+  return label + " (" + shown(kernlane::labelOf(trace, reason.thread)) + ')';
 }
 
 }  // namespace kernlane

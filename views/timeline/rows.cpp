@@ -52,7 +52,7 @@ class RowMaker {
     }
   }
 
-  /// Each process, below the GPUs that it was the first to use.
+  /// Each process, below the GPUs that it was the first to use. If one has them all, they are at the top.
   std::vector<Row> make() {
     std::vector<ProcessId> order;
     std::map<ProcessId, std::vector<ThreadId>> threads;
@@ -65,9 +65,13 @@ class RowMaker {
                          [&](ProcessId id) { return !threads.contains(id); });
     std::vector<Row> roots;
     Row others = fold("others");
+    const bool hasOneOwner = !trace_.gpus.empty() && std::ranges::all_of(trace_.gpus.ids(), [this](GpuId gpu) {
+      return ownerOf(gpu) == ownerOf({});
+    });
+    if (hasOneOwner) putWorkersAtFaultFirst(order, threads);
     for (const ProcessId process : order) {
       for (const GpuId gpu : trace_.gpus.ids()) {
-        if (trace_.catalog.devices[trace_.gpus[gpu].device].process == process) roots.push_back(gpuRow(gpu));
+        if (process == (hasOneOwner ? order.front() : ownerOf(gpu))) roots.push_back(gpuRow(gpu));
       }
       if (Row row = processRow(process, threads[process]); row.isGroup())
         (row.startsClosed ? others.children : roots).push_back(std::move(row));
@@ -80,6 +84,18 @@ class RowMaker {
   }
 
  private:
+  ProcessId ownerOf(GpuId gpu) const { return trace_.catalog.devices[trace_.gpus[gpu].device].process; }
+
+  /// Those with more of the critical path than the process that uses the GPUs.
+  void putWorkersAtFaultFirst(std::vector<ProcessId>& order,
+                              const std::map<ProcessId, std::vector<ThreadId>>& threads) const {
+    std::map<ProcessId, Duration> onPath;
+    for (const auto& [process, own] : threads) {
+      for (const ThreadId id : own) onPath[process] += timeOnPath(id);
+    }
+    std::ranges::stable_partition(order, [&](ProcessId process) { return onPath[process] > onPath[ownerOf({})]; });
+  }
+
   static void assignKeys(std::vector<Row>& rows, const QString& parent) {
     for (Row& row : rows) {
       row.key = parent + '/' + (row.key.isEmpty() ? row.label : row.key);

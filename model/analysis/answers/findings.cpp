@@ -45,8 +45,13 @@ std::vector<Suspect> gatherSuspects(const Analysis& analysis, std::deque<Evidenc
     }
   }
   for (const auto rule : kRunRules) std::ranges::move(rule(analysis), std::back_inserter(suspects));
+  const auto hang = std::ranges::find(suspects, "hang", [](const Suspect& suspect) { return suspect.finding.rule; });
+  const TimeRange hung = hang != suspects.end() ? hang->finding.evidence : TimeRange();
   std::erase_if(suspects, [&](const Suspect& suspect) {
     const Finding& finding = suspect.finding;
+    // The time that a program hung for is no cost that a faster one would save.
+    if (finding.rule != "hang" && finding.cost > 0 && finding.evidence.clippedTo(hung).length() > finding.cost / 2)
+      return true;
     return !analysis.scope().includes(finding.thread) ||
            (finding.isOneOff && shareOf(finding.cost, analysis.window().length()) < kWorthFixing);
   });
@@ -139,7 +144,8 @@ void locateExample(const Analysis& analysis, Finding& finding) {
   if (place.line == 0) return;
   locate(place, finding);
   const bool isWork = analysis.trace().key(finding.example->track).kind == TrackKind::Stream;
-  finding.detail += fmt::format(" The longest is {}{}.", isWork ? "issued" : "called", place.phrase());
+  finding.detail += fmt::format(" {} {}{}.", finding.rule == "hang" ? "It was" : "The longest is",
+                                isWork ? "issued" : "called", place.phrase());
 }
 
 }  // namespace

@@ -29,6 +29,7 @@ struct Sum {
   std::map<ThreadId, Duration> byThread;
   std::map<NameId, Duration> byName;
   std::map<Use, Duration> byUse;
+  const PathAccount::Entry* largest = nullptr;
 };
 
 template <class Key>
@@ -75,18 +76,42 @@ std::string whatBounds(const Analysis& analysis, Bound bound, const Sum& sum) {
   }
 }
 
+/// The call that a thread spent the longest unexplained delay in, if that is half of all of them.
+std::string describeDelay(const Trace& trace, const Sum& sum) {
+  if (sum.largest == nullptr || sum.largest->thread == ThreadId::None) return {};
+  const TimeRange delay = sum.largest->longest;
+  const Lane* calls = trace.laneOf(TrackKind::Calls, sum.largest->thread);
+  if (calls == nullptr || calls->within(delay).empty()) return {};
+  const Event call = (*calls)[calls->longestIn(calls->within(delay))];
+  const Duration inCall = call.span().clippedTo(delay).length();
+  if (inCall < sum.time / 2) return {};
+  return fmt::format(
+      "For {} of it, {} is in one call of {}: look for work that the trace lacks, such as another program's, or what "
+      "was issued before it began.",
+      formatDuration(inCall), labelOf(trace, sum.largest->thread), trace.name(call.descriptor).brief);
+}
+
 std::string nextMove(const Analysis& analysis, Bound bound, const Sum& sum, Duration whole, bool isLoop) {
   const std::vector<Finding>& findings = analysis.get<Findings>().ranked;
   const bool hasOne = !findings.empty() && findings.front().isWorthFixing && !(isLoop && findings.front().isOneOff);
   if (hasOne && findings.front().saving) {
     const Finding& best = findings.front();
-    return fmt::format("Best next move, worth {} {} of {}: {}.", best.saving->isUnsure() ? "perhaps" : "about",
-                       formatShare(best.share),
-                       best.isOneOff || analysis.trace().gpus.empty() ? "the run" : "that time", best.move);
+    const bool savesMost = best.rule != "late-rank" || std::ranges::none_of(findings, [&](const Finding& other) {
+                             return !other.isOneOff && other.share > 2 * best.share && !analysis.trace().gpus.empty();
+                           });
+    const char* ofWhat = best.isOneOff                      ? "the run"
+                         : !analysis.trace().gpus.empty()   ? "that time"
+                         : analysis.fact<Steps>().usual > 0 ? "the loop"
+                                                            : "the run";
+    return fmt::format("{} move, worth {} {} of {}: {}.", savesMost ? "Best next" : "First",
+                       best.saving->isUnsure() ? "perhaps" : "about", formatShare(best.share), ofWhat, best.move);
   }
   if (const double share = shareOf(whole, analysis.window().length());
       share < kLeastShareToJudge && analysis.fact<Steps>().all.empty())
     return fmt::format("But that is only {} of the run: the rest comes before or after.", formatShare(share));
+  if (bound == Bound::Unknown) {
+    if (std::string where = describeDelay(analysis.trace(), sum); !where.empty()) return where;
+  }
   if (!isOnGpu(bound) || sum.byName.empty()) return "No rule finds a fix that is worth much.";
   const bool mayLookInside = bound == Bound::Gpu && analysis.trace().sources.front().run.kernelCodes.empty();
   return fmt::format("Nothing worth fixing on the CPU: the time goes to {}.{}",
@@ -119,6 +144,7 @@ Verdict::Verdict(const Analysis& analysis) : span(analysis.window()) {
     if (!counted || (isLoop && entry.phase != Phase::Steady && entry.phase != Phase::SlowStep)) continue;
     Sum& sum = sums[*counted];
     sum.time += entry.time;
+    if (sum.largest == nullptr || entry.time > sum.largest->time) sum.largest = &entry;
     sum.byThread[entry.thread == ThreadId::None || *counted != Bound::Launch
                      ? entry.thread
                      : analysis.fact<ThreadLives>()[entry.thread].owner] += entry.time;

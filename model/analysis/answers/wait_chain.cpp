@@ -7,6 +7,7 @@
 #include "model/analysis/answers/slow_steps.h"
 #include "model/analysis/answers/waits.h"
 #include "model/analysis/sweep/graph.h"
+#include "model/analysis/threads/pools.h"
 #include "model/analysis/threads/thread_lives.h"
 
 namespace kernlane {
@@ -58,6 +59,11 @@ std::string describeChainTo(const Analysis& analysis, ThreadId culprit, const st
     }
   }
   if (culprit == front || !waiters.contains(culprit)) return {};
+  // Where a whole pool is named, the chain ends at the first of its members.
+  const auto& pools = analysis.fact<Pools>();
+  while (label == pools.labelOf(culprit) && waiters[culprit] != front &&
+         &pools.of(waiters[culprit]) == &pools.of(culprit))
+    culprit = waiters[culprit];
   std::string chain;
   for (ThreadId thread = culprit; thread != front; thread = waiters[thread]) {
     chain = fmt::format(" waits for {}{}{}{}", lockBetween(analysis, waiters[thread], thread),

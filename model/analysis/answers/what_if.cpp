@@ -30,6 +30,27 @@ IdVector<ThreadId, Stretches> timeWithin(const Analysis& analysis, const IdVecto
   return ranges;
 }
 
+/// The same for waits and sampled functions. A kernel's or a call's name may be a function's too, and then means those.
+IdVector<ThreadId, Stretches> timeOnCpuWithin(const Analysis& analysis, const IdVector<DescriptorId, char>& chosen) {
+  const Trace& trace = analysis.trace();
+  IdVector<ThreadId, Stretches> spans(trace.catalog.threads.size());
+  const auto isOther = [&](DescriptorId id) {
+    return chosen[id] != 0 &&
+           !isOneOf(trace.catalog.descriptors[id].kind, {EventKind::Function, EventKind::SystemCall});
+  };
+  if (std::ranges::any_of(chosen.ids(), isOther)) return spans;
+  for (const TrackId track : trace.tracks.ids()) {
+    const TrackKey& key = trace.key(track);
+    if (!isOneOf(key.kind, {TrackKind::Stacks, TrackKind::SystemCalls}) || !analysis.scope().includes(key.thread))
+      continue;
+    trace.forEach(track, analysis.scope().range, [&](EventRef, const Event& event) {
+      if (chosen[event.descriptor] != 0) spans[key.thread].push_back(event.span());
+    });
+  }
+  for (Stretches& own : spans) own = unionOf(std::move(own));
+  return spans;
+}
+
 }  // namespace
 
 std::vector<NameId> findNames(const Trace& trace, std::string_view name) {
@@ -53,7 +74,9 @@ Prediction predict(const Analysis& analysis, const std::vector<NameId>& names, d
   const Scope& scope = analysis.scope();
   IdVector<DescriptorId, char> chosen;
   for (const NameId name : trace.nameIds) chosen.push_back(std::ranges::find(names, name) != names.end());
-  const IdVector<ThreadId, Stretches> ranges = timeWithin(analysis, chosen, ownName);
+  IdVector<ThreadId, Stretches> ranges = timeOnCpuWithin(analysis, chosen);
+  const bool isOnCpuOnly = !std::ranges::all_of(ranges, &Stretches::empty);
+  if (!isOnCpuOnly) ranges = timeWithin(analysis, chosen, ownName);
   IdVector<ThreadId, StretchCursor> within;
   for (const Stretches& own : ranges) within.emplace_back(own);
   const auto isChosen = [&](DescriptorId id, ThreadId thread) { return chosen[id] != 0 && scope.includes(thread); };
@@ -68,6 +91,7 @@ Prediction predict(const Analysis& analysis, const std::vector<NameId>& names, d
               const bool changes = isChosen(node.descriptor, node.thread) || within[node.thread].contains(node.start);
               return changes ? Effect{.kept = 1 / speedUp, .dropsWait = speedUp == kRemoved} : Effect();
             }
+            if (isOnCpuOnly) return Effect();
             // A faster launch does not make its kernel faster, but a removed one launches nothing.
             const bool followsItsCall =
                 node.call != Node::kNoCall &&

@@ -11,6 +11,24 @@ namespace {
 constexpr std::array<std::string_view, 5> kWaitsForAChild{"wait", "wait3", "wait4", "waitid", "waitpid"};
 /// A process takes a while to exit after its last event. If that is more of the wait, it was for another.
 constexpr double kMostShareAfterTheEnd = 0.25;
+/// Parts of the names of the calls that a signal or any of several descriptors ends.
+constexpr std::array<std::string_view, 3> kWaitsForAnything{"poll", "select", "pause"};
+/// The recorder looks only now and then whether a process is still there.
+constexpr Duration kEndIsNoticedWithin = 50 * kMillisecond;
+
+/// The main threads of a process's children, in order of when they were seen to have ended.
+std::vector<Cue> endsOfChildren(const Trace& trace, const Wakers& wakers, ProcessId parent) {
+  std::vector<Cue> ends;
+  for (const ThreadId id : trace.catalog.threads.ids()) {
+    const Thread& child = trace.catalog.threads[id];
+    const ThreadId starter = trace.isMain(id) ? wakers.threadWith(child.parentTid, id) : ThreadId::None;
+    if (starter == ThreadId::None || trace.catalog.threads[starter].process != parent) continue;
+    const Time end = child.end != kNoTime ? child.end : trace.catalog.processes[child.process].end;
+    if (end != kNoTime && child.process != parent) ends.push_back({id, end});
+  }
+  std::ranges::stable_sort(ends, {}, &Cue::time);
+  return ends;
+}
 
 /// The ends of main threads that nobody is known to have started, in order.
 std::vector<Cue> endsOfProcesses(const Trace& trace, const ThreadLives& lives) {
@@ -41,6 +59,27 @@ void inferWait(const Trace& trace, ThreadId waiter, TimeRange call, const std::v
 }
 
 }  // namespace
+
+std::vector<ThreadWait> waitsEndedByExits(const Trace& trace, const Wakers& wakers, ThreadId waiter) {
+  const std::optional<TrackId> track = trace.trackOf(TrackKind::SystemCalls, waiter);
+  const std::vector<Cue> ends = track ? endsOfChildren(trace, wakers, trace.key(*track).process) : std::vector<Cue>();
+  if (ends.empty()) return {};
+  std::vector<ThreadWait> waits;
+  trace.forEach(*track, TimeRange::all(), [&](EventRef ref, const Event& call) {
+    const Duration slack = std::min(kEndIsNoticedWithin, scaled(call.duration, kMostShareAfterTheEnd));
+    const std::span<const Cue> near(std::ranges::lower_bound(ends, call.end() - slack, {}, &Cue::time),
+                                    std::ranges::upper_bound(ends, call.end() + slack, {}, &Cue::time));
+    if (near.empty()) return;
+    const Cue end = std::ranges::min(near, {}, [&](const Cue& each) { return std::abs(each.time - call.end()); });
+    const auto isInName = [&](std::string_view part) {
+      return trace.name(call.descriptor).full.find(part) != std::string::npos;
+    };
+    if (std::ranges::any_of(kWaitsForAnything, isInName) && wakers.of(ref).thread == ThreadId::None &&
+        call.end() > trace.span.begin)
+      waits.push_back({call.span(), {{end.thread, std::min(end.time, call.end() - 1)}}, Basis::Inferred});
+  });
+  return waits;
+}
 
 void inferWaitsForChildren(const Trace& trace, ThreadLives& lives) {
   const std::vector<Cue> ends = endsOfProcesses(trace, lives);

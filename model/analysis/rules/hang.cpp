@@ -78,10 +78,26 @@ struct Chain {
   }
 };
 
+/// Where a chain leads nowhere, as at Python's locks, the others that are stuck at the user's own lines tell most.
+std::vector<EventRef> othersStuck(const Trace& trace, const Wakers& wakers, const Chain& chain) {
+  constexpr std::size_t kMostNamed = 4;
+  std::vector<EventRef> others;
+  if (chain.cycleFrom || chain.endsAt != ThreadId::None) return others;
+  for (const ThreadId id : trace.catalog.threads.ids()) {
+    const std::optional<EventRef> wait = lastWaitOf(trace, wakers, id);
+    if (!wait || std::ranges::count(chain.waits, *wait) > 0 || others.size() == kMostNamed) continue;
+    const StackFrame& place = trace.catalog.placeOf(trace.descriptor(trace.event(*wait)).stack);
+    if (place.author == Author::User && place.line != 0) others.push_back(*wait);
+  }
+  return others;
+}
+
 Suspect describe(const Trace& trace, const Wakers& wakers, const Chain& chain) {
   std::vector<std::string> sentences;
   std::vector<std::string> inCycle;
-  for (const EventRef wait : chain.waits) {
+  std::vector<EventRef> waits = chain.waits;
+  std::ranges::copy(othersStuck(trace, wakers, chain), std::back_inserter(waits));
+  for (const EventRef wait : waits) {
     const Event event = trace.event(wait);
     const ThreadId thread = trace.key(wait.track).thread;
     const ThreadId other = wakers.of(wait).thread;
@@ -101,7 +117,7 @@ Suspect describe(const Trace& trace, const Wakers& wakers, const Chain& chain) {
   const ThreadId thread = trace.key(last.track).thread;
   Cases cases;
   cases.add(trace.event(last).span(), last, trace.event(last).duration);
-  return {cases.support(
+  Finding finding = cases.support(
       {.rule = "hang",
        .thread = thread,
        .subject = cases.exampleName(trace).brief,
@@ -112,7 +128,9 @@ Suspect describe(const Trace& trace, const Wakers& wakers, const Chain& chain) {
        .advice = chain.cycleFrom
                      ? "Take the locks in the same order everywhere, or together with std::scoped_lock."
                      : "Look for the thread or process that should have ended this wait, and why it did not.",
-       .isWorthFixing = true})};
+       .isWorthFixing = true});
+  locate(placeOf(trace, trace.descriptor(trace.event(last)).stack), finding);
+  return {finding};
 }
 
 /// A cycle of waits, or else a main thread that waits while the whole job is at rest.

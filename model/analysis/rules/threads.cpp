@@ -1,10 +1,14 @@
 // Rules about threads' time outside CUDA: cpu-bound-thread and blocked-thread.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <cstring>
+
+#include "model/analysis/answers/taking_turns.h"
 #include "model/analysis/answers/wait_chain.h"
 #include "model/analysis/rules/own_time.h"
 #include "model/analysis/threads/pools.h"
+#include "model/records/frameworks.h"
 #include "model/records/units.h"
 #include "model/trace/wakers.h"
 
@@ -15,6 +19,9 @@ using Entry = PathAccount::Entry;
 
 /// A worker with so many times the work of the others in its pool is out of balance with them.
 constexpr double kImbalance = 2;
+/// A pool takes turns if, for this share of the time at fault, the member at work keeps another waiting.
+constexpr double kShareInTheWay = 0.5;
+constexpr std::size_t kMostPlacesNamed = 3;
 
 enum class Fault : std::uint8_t { Works, IsBlocked, LacksACore };
 
@@ -75,8 +82,10 @@ class Culprit {
           1 / *fairShare);
       suspect.finding.advice = "Share the work out evenly, or hand it out in small pieces as workers come free.";
       suspect.finding.move = fmt::format("even out the work of {}{}", label(), placeOf(finding));
-    } else if (pool_.size() > 1 && !spansRanks() &&
-               evidence_.lives[pool_[0]].span.shows(evidence_.lives[pool_[1]].span)) {
+      return suspect;
+    }
+    if (noteTakingTurns(suspect.finding)) return suspect;
+    if (pool_.size() > 1 && !spansRanks() && evidence_.lives[pool_[0]].span.shows(evidence_.lives[pool_[1]].span)) {
       suspect.withTwiceTheWorkers = without(isWork, 0.5);
     } else if (finding.detail.find(", held by ") != std::string::npos) {
       suspect.finding.advice = "Do this work without holding the lock, or do less of it.";
@@ -105,9 +114,6 @@ class Culprit {
     if (isKnown) {
       locate(placeOf(trace_, trace_.catalog.descriptors[*obstacle].stack), finding);
       how = describeObstacle(trace_, obstacle);
-      if (const Duration most = time_.largest(&Entry::obstacle).second;
-          shareOf(most, finding.cost) < 1 - kLeastShareOfPath)
-        how += " and in other calls";
       finding.title += ", " + describeObstacle(trace_, obstacle);
       finding.advice = "Do this less often, on another thread, or ahead of time, so that the rest goes on meanwhile.";
       finding.move = fmt::format("stop {} being {}", label(), describeObstacle(trace_, obstacle));
@@ -116,7 +122,10 @@ class Culprit {
     } else if (range_ == NameId::None) {
       finding.advice += " NVTX ranges around its parts would show which one it is.";
     }
-    finding.detail = spending(how, finding.function.empty() ? "" : "," + placeOf(finding));
+    const std::string parts = isKnown ? describeParts() : "";
+    finding.detail = parts.empty() ? spending(how, finding.function.empty() ? "" : "," + placeOf(finding))
+                                   : spending("blocked", ": " + parts);
+    noteTakingTurns(finding);
     Change fix = without([=](const Piece& piece) {
       return piece.activity == Activity::Blocked && !piece.isRunnable && isOnIt(piece.obstacle);
     });
@@ -193,6 +202,48 @@ class Culprit {
                                    chain.empty() ? label() : chain + ", which",
                                    formatDuration(time_.cases().tally.total), how, where_, rest,
                                    spansRanks() ? " The saving is for the same fix in every rank." : ""));
+  }
+
+  /// Blocked time by call and place, or nothing if one has nearly all of it.
+  std::string describeParts() const {
+    std::map<std::string, Duration> times;
+    for (const Entry* entry : time_.entries) {
+      const Place place =
+          entry->obstacle ? placeOf(trace_, trace_.catalog.descriptors[*entry->obstacle].stack) : Place();
+      const std::string how = describeObstacle(trace_, entry->obstacle).substr(std::strlen("blocked"));
+      times[(how.empty() ? " in no call that is recorded" : how) +
+            (place.function.empty() ? "" : "," + place.phrase())] += entry->time;
+    }
+    std::vector<std::pair<std::string, Duration>> ranked(times.begin(), times.end());
+    std::ranges::stable_sort(ranked, std::greater(), [](const auto& part) { return part.second; });
+    const Duration all = time_.cases().tally.total;
+    if (shareOf(ranked.front().second, all) >= 1 - kLeastShareOfPath) return {};
+    std::vector<std::string> parts;
+    Duration rest = all;
+    for (const auto& [text, time] : std::views::take(ranked, kMostPlacesNamed)) {
+      if (!parts.empty() && shareOf(time, all) < kLeastShareOfPath) break;
+      parts.push_back(formatDuration(time) + text);
+      rest -= time;
+    }
+    if (shareOf(rest, all) >= kLeastShareOfPath) parts.push_back(formatDuration(rest) + " elsewhere");
+    return fmt::to_string(fmt::join(parts, "; "));
+  }
+
+  /// More workers are no use to a pool whose members wait for one another. Returns whether they do.
+  bool noteTakingTurns(Finding& finding) const {
+    if (pool_.size() < 2 || spansRanks()) return false;
+    const Turns turns = turnsOf(evidence_.analysis, pool_);
+    if (shareOf(turns.inTheWay, finding.cost) < kShareInTheWay) return false;
+    const Descriptor& wait = trace_.catalog.descriptors[turns.usualWait];
+    const std::string& object = trace_.catalog.strings[wait.detail];
+    const bool isForInterpreter = object == kInterpreterLock;
+    finding.detail += fmt::format(" They take turns: they wait {} for one another{}.", formatDuration(turns.waiting),
+                                  isForInterpreter ? ", at " + object : placeOf(trace_, wait.stack).phrase());
+    finding.advice =
+        isForInterpreter
+            ? "More threads will not help. Use processes, or a library that releases the lock while it works."
+            : "More workers will not help. Do this without holding what they wait for, or do less of it.";
+    return true;
   }
 
   /// If the thread has far more work than the others in its pool, their mean as a share of its own.

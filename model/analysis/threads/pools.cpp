@@ -82,7 +82,8 @@ std::string Pools::labelOf(ThreadId thread) const {
   if (pool.size() == 1) return kernlane::labelOf(trace_, thread);
   if (spansRanks(thread) && isRankItself(trace_, thread)) return "each rank";
   std::string name = trace_.catalog.threads[thread].name;
-  name.erase(name.find_last_not_of("0123456789 _-") + 1);
+  if (std::ranges::any_of(pool, [&](ThreadId id) { return trace_.catalog.threads[id].name != name; }))
+    name.erase(name.find_last_not_of("0123456789 _-") + 1);
   if (spansRanks(thread)) return fmt::format("each rank's {}", name.empty() ? "helper" : name);
   return fmt::format("the pool of {} {}{}{}", pool.size(), name, name.empty() ? "" : " ",
                      trace_.isMain(thread) ? "processes" : "threads");

@@ -40,6 +40,9 @@ class LifeFinder {
       unvisited_.pop_back();
       addJoins(id);
       addWakeUps(id);
+      for (ThreadWait& wait : waitsEndedByExits(trace_, wakers_, id)) {
+        if (lives_[id].isOutsideCalls(wait.span)) addWait(id, std::move(wait));
+      }
       for (ThreadWait& wait : teams_.waitsOf(id, lives_[id])) addWait(id, std::move(wait));
     }
     for (auto& [waker, times] : wakeUpsGiven_) {

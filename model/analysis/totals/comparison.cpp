@@ -7,6 +7,7 @@
 #include "model/analysis/answers/thread_time.h"
 #include "model/analysis/totals/duration_counts.h"
 #include "model/analysis/totals/summary.h"
+#include "model/ranks/parts.h"
 #include "model/records/units.h"
 
 namespace kernlane {
@@ -92,10 +93,13 @@ void gather(const Analysis& analysis, std::size_t side, SamplesByName& all) {
     if (step.pace == Step::Pace::Steady)
       samplesOf(all, kStep, {"(a steady step)", "(a steady step)"}).sides[side].add(step.span.length(), true);
   }
+  const IdVector<DescriptorId, Talk> talks = talkOfEach(trace);
   IdVector<DescriptorId, Samples::Side*> lists;
   for (const DescriptorId id : trace.nameIds.ids()) {
     const Descriptor& descriptor = trace.catalog.descriptors[id];
-    const std::optional<Standard> standard = standardFor(descriptor.kind);
+    std::optional<Standard> standard = standardFor(descriptor.kind);
+    // The ranks that wait and the one that does not make a median that says little.
+    if (standard && talks[id] == Talk::InCall) standard->isByTotal = true;
     const bool isCompared = standard && !descriptor.has(kUntimed) && !descriptor.has(kOwnName);
     lists.push_back(isCompared ? &samplesOf(all, *standard, nameOf(trace, id, *standard)).sides[side] : nullptr);
   }

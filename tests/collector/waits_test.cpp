@@ -186,6 +186,65 @@ if __name__ == "__main__":
   }
 }
 
+struct WayToWait {
+  const char* name;
+  const char* code;
+};
+
+void PrintTo(const WayToWait& way, std::ostream* out) { *out << way.name; }
+
+class Waiting : public Waits, public testing::WithParamInterface<WayToWait> {};
+
+TEST_P(Waiting, LeadsToTheWorkAndIsWorthAllOfIt) {
+  NEEDS_PYTHON();
+  scratch.write("slow.py", "import time\ndef fetch(): time.sleep(1.5)\nif __name__ == '__main__': fetch()\n");
+  const auto finding = firstFindingFor(fmt::format(R"(
+import asyncio, subprocess, sys, threading, time
+from slow import fetch
+done = threading.Event()
+worker = threading.Thread(target=lambda: (fetch(), done.set()))
+{}
+)",
+                                                   GetParam().code)
+                                           .c_str());
+  EXPECT_EQ(finding.at("function"), "fetch");
+  EXPECT_GT(std::stoll(finding.at("saving_ns")), 1200 * ms);
+  EXPECT_THAT(finding.at("detail"), Not(HasSubstr("interpreter lock")));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    By, Waiting,
+    testing::Values(
+        WayToWait{"timeouts", "worker.start()\nwhile not done.wait(0.2): pass"},
+        WayToWait{"polling_a_flag", "worker.start()\nwhile not done.is_set(): time.sleep(0.2)"},
+        WayToWait{"polling_a_child",
+                  "child = subprocess.Popen([sys.executable, 'slow.py'])\nwhile child.poll() is None: time.sleep(0.2)"},
+        WayToWait{"an_event_loop", R"(
+async def beat():
+    while True: await asyncio.sleep(0.2)
+async def main():
+    task = asyncio.create_task(beat())
+    await asyncio.get_running_loop().run_in_executor(None, fetch)
+asyncio.run(main())
+)"}));
+
+TEST_F(Waits, AChildThatIsEndedAfterASleepIsNotItsCause) {
+  NEEDS_PYTHON();
+  const auto finding = firstFindingFor(R"(
+import select, subprocess
+child = subprocess.Popen(["sleep", "100"])
+def linger(): select.select([], [], [], 1.5)
+linger(); child.kill(); child.wait()
+)");
+  EXPECT_EQ(finding.at("function"), "linger");
+}
+
+TEST_F(Waits, AShellsJobsAreFollowedOneAfterAnother) {
+  record("sh -c 'sleep 0.6 & wait; sleep 0.4; sleep 0.3'");
+  NEEDS_PERF_EVENTS();
+  EXPECT_GT(sum(report("critical-path", trace), "critical_ns", "thread", "sleep"), 1200 * ms);
+}
+
 TEST_F(Waits, ThreadsThatShareTheInterpreterAreNotPromisedMore) {
   NEEDS_PYTHON();
   firstFindingFor(R"(

@@ -2,10 +2,14 @@
 
 #include "model/analysis/answers/critical_path.h"
 #include "model/analysis/threads/thread_lives.h"
+#include "model/records/units.h"
 #include "model/trace/wakers.h"
 
 namespace kernlane {
 namespace {
+
+/// If it is nearly always the same one, that is a slow stage which the others feed.
+constexpr double kMostShareOfOne = 0.9;
 
 Time endOfLastWait(const ThreadLife& life, Time before) {
   const auto next =
@@ -34,10 +38,15 @@ Turns turnsOf(const Analysis& analysis, const std::vector<ThreadId>& pool) {
         awaited[waker].push_back(turn);
     });
   }
+  Duration mostOfOne = 0;
   for (auto& [waker, spans] : awaited) {
+    Duration own = 0;
     StretchCursor path(analysis.fact<CriticalPath>().rows[indexOf(waker)]);
-    for (const TimeRange span : unionOf(std::move(spans))) turns.inTheWay += path.timeIn(span);
+    for (const TimeRange span : unionOf(std::move(spans))) own += path.timeIn(span);
+    turns.inTheWay += own;
+    mostOfOne = std::max(mostOfOne, own);
   }
+  if (shareOf(mostOfOne, turns.inTheWay) > kMostShareOfOne) turns.inTheWay = 0;
   if (!times.empty())
     turns.usualWait = std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; })->first;
   return turns;

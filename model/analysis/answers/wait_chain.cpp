@@ -28,6 +28,12 @@ ThreadId frontThread(const Analysis& analysis) {
 /// What a wait of one thread for another was on, if that says more than the other's name.
 std::string lockBetween(const Analysis& analysis, ThreadId waiter, ThreadId waker) {
   const Trace& trace = analysis.trace();
+  Duration forLocksOverOthers = 0;
+  for (const ThreadWait& wait : analysis.fact<ThreadLives>()[waiter].waits) {
+    if (std::ranges::count(wait.until, waker, &Cue::thread) > 0)
+      forLocksOverOthers += (wait.kind == EdgeKind::Lock ? 1 : -1) * wait.span.clippedTo(analysis.window()).length();
+  }
+  if (forLocksOverOthers < 0) return {};
   for (const Waits::Total& total : analysis.get<Waits>().totals) {
     if (total.thread != waiter || total.waker != waker) continue;
     const Descriptor& wait = trace.descriptor(trace.event(total.longest));

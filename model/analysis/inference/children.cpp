@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "model/analysis/inference/looking_again.h"
 #include "model/records/units.h"
 
 namespace kernlane {
@@ -15,20 +16,6 @@ constexpr double kMostShareAfterTheEnd = 0.25;
 constexpr std::array<std::string_view, 3> kWaitsForAnything{"poll", "select", "pause"};
 /// The recorder looks only now and then whether a process is still there.
 constexpr Duration kEndIsNoticedWithin = 50 * kMillisecond;
-
-/// The main threads of a process's children, in order of when they were seen to have ended.
-std::vector<Cue> endsOfChildren(const Trace& trace, const Wakers& wakers, ProcessId parent) {
-  std::vector<Cue> ends;
-  for (const ThreadId id : trace.catalog.threads.ids()) {
-    const Thread& child = trace.catalog.threads[id];
-    const ThreadId starter = trace.isMain(id) ? wakers.threadWith(child.parentTid, id) : ThreadId::None;
-    if (starter == ThreadId::None || trace.catalog.threads[starter].process != parent) continue;
-    const Time end = child.end != kNoTime ? child.end : trace.catalog.processes[child.process].end;
-    if (end != kNoTime && child.process != parent) ends.push_back({id, end});
-  }
-  std::ranges::stable_sort(ends, {}, &Cue::time);
-  return ends;
-}
 
 /// The ends of main threads that nobody is known to have started, in order.
 std::vector<Cue> endsOfProcesses(const Trace& trace, const ThreadLives& lives) {
@@ -60,24 +47,54 @@ void inferWait(const Trace& trace, ThreadId waiter, TimeRange call, const std::v
 
 }  // namespace
 
-std::vector<ThreadWait> waitsEndedByExits(const Trace& trace, const Wakers& wakers, ThreadId waiter) {
-  const std::optional<TrackId> track = trace.trackOf(TrackKind::SystemCalls, waiter);
-  const std::vector<Cue> ends = track ? endsOfChildren(trace, wakers, trace.key(*track).process) : std::vector<Cue>();
+std::vector<Cue> endsOfChildren(const Trace& trace, const Wakers& wakers, ProcessId parent) {
+  std::vector<Cue> ends;
+  for (const ThreadId id : trace.catalog.threads.ids()) {
+    const Thread& child = trace.catalog.threads[id];
+    const ThreadId starter = trace.isMain(id) ? wakers.threadWith(child.parentTid, id) : ThreadId::None;
+    if (starter == ThreadId::None || trace.catalog.threads[starter].process != parent) continue;
+    Time end = kTimeLimit;
+    for (const Time seen : {child.end, trace.catalog.processes[child.process].end})
+      end = seen != kNoTime ? std::min(end, seen) : end;
+    if (end != kTimeLimit && child.process != parent && !trace.tracksByThread[id].empty()) ends.push_back({id, end});
+  }
+  std::ranges::stable_sort(ends, {}, &Cue::time);
+  return ends;
+}
+
+std::vector<ThreadWait> waitsEndedByExits(const Trace& trace, const Wakers& wakers, ThreadId waiter,
+                                          const ThreadLife& life) {
+  const std::vector<Cue> ends = endsOfChildren(trace, wakers, trace.catalog.threads[waiter].process);
   if (ends.empty()) return {};
-  std::vector<ThreadWait> waits;
-  trace.forEach(*track, TimeRange::all(), [&](EventRef ref, const Event& call) {
-    const Duration slack = std::min(kEndIsNoticedWithin, scaled(call.duration, kMostShareAfterTheEnd));
-    const std::span<const Cue> near(std::ranges::lower_bound(ends, call.end() - slack, {}, &Cue::time),
-                                    std::ranges::upper_bound(ends, call.end() + slack, {}, &Cue::time));
-    if (near.empty()) return;
-    const Cue end = std::ranges::min(near, {}, [&](const Cue& each) { return std::abs(each.time - call.end()); });
+  const Lane* calls = trace.laneOf(TrackKind::SystemCalls, waiter);
+  const auto waitsForAnything = [&](EventRef ref, const Event& event) {
+    if (trace.descriptor(event).kind == EventKind::Asleep)
+      return calls == nullptr || calls->busyTime(event.span()) < event.duration / 2;
     const auto isInName = [&](std::string_view part) {
-      return trace.name(call.descriptor).full.find(part) != std::string::npos;
+      return trace.name(event.descriptor).full.find(part) != std::string::npos;
     };
-    if (std::ranges::any_of(kWaitsForAnything, isInName) && wakers.of(ref).thread == ThreadId::None &&
-        call.end() > trace.span.begin)
-      waits.push_back({call.span(), {{end.thread, std::min(end.time, call.end() - 1)}}, Basis::Inferred});
-  });
+    return std::ranges::any_of(kWaitsForAnything, isInName) && wakers.of(ref).thread == ThreadId::None;
+  };
+  // A child that is waited for afterwards had not ended yet: it was told to.
+  std::map<ThreadId, Time> lastWaitFor;
+  for (const Edge* edge : wakers.edgesTo(waiter)) lastWaitFor[trace.key(edge->from.track).thread] = edge->to.time;
+  std::vector<ThreadWait> waits;
+  for (const TrackKind kind : {TrackKind::SystemCalls, TrackKind::Scheduling}) {
+    const std::optional<TrackId> track = trace.trackOf(kind, waiter);
+    if (!track) continue;
+    trace.forEach(*track, trace.span, [&](EventRef ref, const Event& event) {
+      const Duration slack = std::min(kEndIsNoticedWithin, scaled(event.duration, kMostShareAfterTheEnd));
+      const std::span<const Cue> near(std::ranges::lower_bound(ends, event.end() - slack, {}, &Cue::time),
+                                      std::ranges::upper_bound(ends, event.end() + slack, {}, &Cue::time));
+      if (near.empty() || !life.isOutsideCalls(event.span()) || !waitsForAnything(ref, event)) return;
+      const Cue end = std::ranges::min(near, {}, [&](const Cue& each) { return std::abs(each.time - event.end()); });
+      if (lastWaitFor[end.thread] > event.end()) return;
+      const Time begin = kind == TrackKind::SystemCalls
+                             ? beginningOfRetries(trace, wakers, ref, life.pauseAround(event.end() - 1))
+                             : event.start;
+      waits.push_back({{begin, event.end()}, {{end.thread, std::min(end.time, event.end() - 1)}}, Basis::Inferred});
+    });
+  }
   return waits;
 }
 

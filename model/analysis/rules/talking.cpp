@@ -106,7 +106,7 @@ class StuckRanks {
       return fmt::format(" {} is in {}{}{}.", who, trace_.briefName(trace_.event(*wait)),
                          finding.function.empty() ? "" : ",", placeOf(finding));
     }
-    if (end < trace_.span.begin) return fmt::format(" {} shows nothing at all.", who);
+    if (!isValidTime(end)) return {};
     if (end < trace_.span.end - kShortestHang)
       return fmt::format(" {} shows nothing for the last {}.", who, formatDuration(trace_.span.end - end));
     const std::string doing = occupationOf(analysis_, process, {{end - kShortestHang, end}});

@@ -45,7 +45,10 @@ class Culprit {
 
   Suspect working() {
     const std::optional<double> fairShare = fairShareOfWork();
-    if (fairShare) pool_ = {thread_};
+    if (fairShare) {
+      pool_ = {thread_};
+      time_ = time_.where([this](const Entry& entry) { return entry.thread == thread_; });
+    }
     Finding finding = begin("cpu-bound-thread");
     finding.advice =
         "Make this work faster, spread it over more threads, move it to the GPU, or do it while the GPU is busy.";
@@ -116,6 +119,8 @@ class Culprit {
       how = describeObstacle(trace_, obstacle);
       finding.title += ", " + describeObstacle(trace_, obstacle);
       finding.advice = "Do this less often, on another thread, or ahead of time, so that the rest goes on meanwhile.";
+      if (object == StringId::Empty && time_.cases().tally.count > 1)
+        finding.advice += " If it is only polling, the time goes to what it polls for.";
       finding.move = fmt::format("stop {} being {}", label(), describeObstacle(trace_, obstacle));
       if (finding.subject.empty())
         finding.subject = object != StringId::Empty ? trace_.catalog.strings[object] : trace_.name(*obstacle).full;
@@ -258,7 +263,12 @@ class Culprit {
     if (spansRanks()) return std::nullopt;
     const Duration own = workOf(thread_);
     Tally others;
-    for (const ThreadId id : pool_) {
+    // A helper may share the workers' name, so those that do the same work are asked first.
+    const auto hottestOf = [this](ThreadId id) { return hottestFunction(trace_, id, evidence_.analysis.window()); };
+    std::vector<ThreadId> alike;
+    std::ranges::copy_if(pool_, std::back_inserter(alike),
+                         [&, function = hottestOf(thread_)](ThreadId id) { return hottestOf(id) == function; });
+    for (const ThreadId id : alike.size() > 1 ? alike : pool_) {
       if (const Duration work = workOf(id); id != thread_ && shareOf(work, own) >= kLeastShareOfWorker)
         others.add(work);
     }

@@ -85,7 +85,11 @@ std::string Pools::labelOf(ThreadId thread) const {
   if (std::ranges::any_of(pool, [&](ThreadId id) { return trace_.catalog.threads[id].name != name; }))
     name.erase(name.find_last_not_of("0123456789 _-") + 1);
   if (spansRanks(thread)) return fmt::format("each rank's {}", name.empty() ? "helper" : name);
-  return fmt::format("the pool of {} {}{}{}", pool.size(), name, name.empty() ? "" : " ",
+  // A process that calls exec is in the trace twice.
+  std::set<std::uint64_t> tids;
+  for (const ThreadId id : pool) tids.insert(trace_.catalog.threads[id].tid);
+  if (tids.size() == 1) return kernlane::labelOf(trace_, thread);
+  return fmt::format("the pool of {} {}{}{}", tids.size(), name, name.empty() ? "" : " ",
                      trace_.isMain(thread) ? "processes" : "threads");
 }
 
@@ -101,6 +105,8 @@ std::string labelOf(const Trace& trace, ThreadId thread) {
     return fmt::format("rank {}'s {}{}", rank, known.name.empty() ? "thread " : "", known.label());
   }
   if (known.name.empty()) return "thread " + known.label();
+  // The system keeps 15 bytes of a name.
+  if (known.name.find('(') != std::string::npos && known.name.find(')') == std::string::npos) return known.name + "…)";
   const bool hasItsParentsName = trace.isMain(thread) && std::ranges::any_of(threads, [&](const Thread& other) {
                                    return other.tid == known.parentTid && other.name == known.name;
                                  });

@@ -8,6 +8,7 @@
 #include "model/analysis/inference/driver_threads.h"
 #include "model/analysis/inference/hand_overs.h"
 #include "model/analysis/inference/in_step.h"
+#include "model/analysis/inference/looking_again.h"
 #include "model/analysis/inference/teams.h"
 #include "model/analysis/inference/told_to_quit.h"
 #include "model/analysis/ranks/rank_waits.h"
@@ -40,8 +41,8 @@ class LifeFinder {
       unvisited_.pop_back();
       addJoins(id);
       addWakeUps(id);
-      for (ThreadWait& wait : waitsEndedByExits(trace_, wakers_, id)) {
-        if (lives_[id].isOutsideCalls(wait.span)) addWait(id, std::move(wait));
+      for (const auto infer : {waitsEndedByExits, pollsForAnEnd}) {
+        for (ThreadWait& wait : infer(trace_, wakers_, id, lives_[id])) addWait(id, std::move(wait));
       }
       for (ThreadWait& wait : teams_.waitsOf(id, lives_[id])) addWait(id, std::move(wait));
     }
@@ -184,14 +185,19 @@ class LifeFinder {
 
   /// An edge says when a wait ended. It began with the system call that it ends, or else with the pause.
   void addWakeUps(ThreadId waiter) {
+    const std::optional<TrackId> track = trace_.trackOf(TrackKind::SystemCalls, waiter);
     const Lane* systemCalls = trace_.laneOf(TrackKind::SystemCalls, waiter);
     for (const Edge* edge : wakers_.edgesTo(waiter)) {
       const TimeRange pause = lives_[waiter].pauseAround(edge->to.time - 1);
       if (pause.empty() || edge->from.time < trace_.span.begin) continue;
       TimeRange span{pause.begin, edge->to.time};
       if (const IndexRange at = systemCalls != nullptr ? systemCalls->within({span.end - 1, span.end}) : IndexRange();
-          !at.empty())
-        span.begin = std::max(span.begin, (*systemCalls)[at.first].start);
+          !at.empty()) {
+        const EventRef call{*track, 0, static_cast<std::uint32_t>(at.first)};
+        span.begin =
+            std::max(span.begin, edge->kind == EdgeKind::Lock ? trace_.event(call).start
+                                                              : beginningOfRetries(trace_, wakers_, call, pause));
+      }
       const bool slept = edge->from.time > span.begin;
       if (edge->kind == EdgeKind::Lock && !slept) continue;
       if (edge->kind != EdgeKind::Lock) wakeUpsGiven_[trace_.key(edge->from.track).thread].push_back(edge->from.time);
@@ -208,6 +214,18 @@ class LifeFinder {
     return waits != nullptr && waits->busyTime({time - kTick, time}) == kTick;
   }
 
+  /// A start that is rounded down may fall into a wait of the parent's, which could start nothing then.
+  void startAfterWaitsOf(ThreadId parent, ThreadId child) {
+    TimeRange& life = lives_[child].span;
+    TimeRange possible{life.begin, std::min(life.begin + kTick, life.end)};
+    for (const TrackId track : trace_.tracksByThread[child])
+      possible.end = std::min(possible.end, trace_.tracks[track].span().begin);
+    const Lane* waits = trace_.laneOf(TrackKind::SystemCalls, parent);
+    if (const IndexRange at = waits != nullptr ? waits->within({life.begin, life.begin + 1}) : IndexRange();
+        !at.empty() && possible.contains((*waits)[at.first].end()))
+      life.begin = (*waits)[at.first].end() + 1;
+  }
+
   void findStarter(ThreadId id, ThreadId main) {
     ThreadId parent = wakers_.threadWith(thread(id).parentTid, id);
     if (!isFollowed(parent)) parent = main;
@@ -219,17 +237,25 @@ class LifeFinder {
       parent = waiter->second;
     const TimeRange parentSpan = lives_[parent].span;
     const bool isChild = thread(parent).process != thread(id).process;
+    if (isChild) startAfterWaitsOf(parent, id);
     if (parent != id && (isChild || lives_[id].span.begin > parentSpan.begin))
       lives_[id].startedBy = Cue{parent, std::clamp(lives_[id].span.begin - 1, parentSpan.begin, parentSpan.end)};
   }
 
-  /// Of two waits that overlap, the later keeps only what the earlier leaves. What was recorded is never cut.
+  /// Of two waits that overlap, the later keeps only what the earlier leaves. The surer one is never cut.
   static void putWaitsInOrder(ThreadLife& life) {
     std::ranges::stable_sort(life.waits, {}, [](const ThreadWait& wait) { return wait.span.end; });
     std::vector<ThreadWait> kept;
     kept.reserve(life.waits.size());
     for (ThreadWait& wait : life.waits) {
-      while (!kept.empty() && kept.back().basis > wait.basis && kept.back().span.end > wait.span.begin) kept.pop_back();
+      const auto givesWay = [&](const ThreadWait& earlier) {
+        if (earlier.span.end <= wait.span.begin) return false;
+        const bool liesBetweenTries = earlier.kind == EdgeKind::Lock && earlier.span.begin > wait.span.begin;
+        return liesBetweenTries ||
+               (isInferred(earlier.basis) &&
+                (!isInferred(wait.basis) || (earlier.basis == Basis::Guessed && wait.basis != Basis::Guessed)));
+      };
+      while (!kept.empty() && givesWay(kept.back())) kept.pop_back();
       if (!kept.empty()) wait.span.begin = std::max(wait.span.begin, kept.back().span.end);
       kept.push_back(std::move(wait));
     }

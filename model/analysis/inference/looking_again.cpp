@@ -1,0 +1,102 @@
+#include "model/analysis/inference/looking_again.h"
+
+#include "model/analysis/inference/children.h"
+#include "model/records/units.h"
+
+namespace kernlane {
+namespace {
+
+/// Between two tries a thread only looks. With more to do than this share of a try, it is at work.
+constexpr double kMostShareBetweenTries = 0.1;
+/// Waking from a brief sleep takes this long by itself.
+constexpr Duration kTimeToLook = 300 * kMicrosecond;
+/// So many other calls may lie between two tries, such as for Python's interpreter lock.
+constexpr std::uint32_t kMostCallsBetween = 4;
+/// With fewer, another's end falls into the last one by chance too often.
+constexpr int kLeastPolls = 4;
+
+struct Tries {
+  Time begin = 0;
+  int count = 1;
+};
+
+Tries triesUpTo(const Trace& trace, const Wakers& wakers, EventRef last, TimeRange pause) {
+  const Event ending = trace.event(last);
+  Tries tries{ending.start};
+  Duration inOthers = 0;
+  for (std::uint32_t others = 0; last.index-- > 0 && others <= kMostCallsBetween;) {
+    const Event call = trace.event(last);
+    const Descriptor& wait = trace.descriptor(call);
+    const bool isAlike = wait.name == trace.descriptor(ending).name && wait.stack == trace.descriptor(ending).stack;
+    if (call.start < pause.begin) break;
+    if (!isAlike && wait.has(kForLock)) {
+      inOthers += call.duration;
+      ++others;
+      continue;
+    }
+    if (!isAlike || wakers.of(last).thread != ThreadId::None ||
+        tries.begin - call.end() - inOthers > std::max(kTimeToLook, scaled(call.duration, kMostShareBetweenTries)))
+      break;
+    tries = {call.start, tries.count + 1};
+    inOthers = others = 0;
+  }
+  return tries;
+}
+
+/// The ends of a process's children and threads, in order.
+std::vector<Cue> endsAround(const Trace& trace, const Wakers& wakers, ThreadId waiter) {
+  const auto& threads = trace.catalog.threads;
+  std::vector<Cue> ends = endsOfChildren(trace, wakers, threads[waiter].process);
+  for (const ThreadId id : threads.ids()) {
+    if (id != waiter && threads[id].process == threads[waiter].process && threads[id].end != kNoTime)
+      ends.push_back({id, threads[id].end});
+  }
+  std::ranges::stable_sort(ends, {}, &Cue::time);
+  return ends;
+}
+
+}  // namespace
+
+Time beginningOfRetries(const Trace& trace, const Wakers& wakers, EventRef call, TimeRange pause) {
+  // Only a call that can time out is tried again.
+  const std::string& name = trace.name(trace.event(call).descriptor).full;
+  const auto isInName = [&](std::string_view part) { return name.find(part) != std::string::npos; };
+  return std::ranges::any_of(std::array{"timed", "clock", "poll", "select", "futex"}, isInName)
+             ? triesUpTo(trace, wakers, call, pause).begin
+             : trace.event(call).start;
+}
+
+std::vector<ThreadWait> pollsForAnEnd(const Trace& trace, const Wakers& wakers, ThreadId waiter,
+                                      const ThreadLife& life) {
+  const std::optional<TrackId> track = trace.trackOf(TrackKind::SystemCalls, waiter);
+  if (!track) return {};
+  const Lane& calls = trace.tracks[*track].lanes.front();
+  const auto isTry = [&](std::size_t index) {
+    const Descriptor& call = trace.descriptor(calls[index]);
+    return call.detail == StringId::Empty &&
+           wakers.of({*track, 0, static_cast<std::uint32_t>(index)}).thread == ThreadId::None;
+  };
+  std::vector<ThreadWait> waits;
+  for (const Cue& end : endsAround(trace, wakers, waiter)) {
+    const IndexRange near = calls.within({end.time - kTimeToLook, end.time});
+    if (near.empty() || !isTry(near.first) || !life.isOutsideCalls(calls[near.first].span())) continue;
+    const Event last = calls[near.first];
+    const IndexRange later = calls.within({last.end(), last.end() + last.duration});
+    bool goesOn = false;
+    calls.forEach(later, [&](std::size_t, const Event& next) { goesOn |= next.descriptor == last.descriptor; });
+    if (goesOn || end.time <= trace.span.begin) continue;
+    const Tries tries =
+        triesUpTo(trace, wakers, {*track, 0, static_cast<std::uint32_t>(near.first)}, life.pauseAround(last.end() - 1));
+    if (tries.count < kLeastPolls) continue;
+    if (waits.empty() || waits.back().span.end != last.end()) {
+      waits.emplace_back().span = {tries.begin, last.end()};
+      waits.back().basis = Basis::Inferred;
+    }
+    waits.back().until.push_back({end.thread, std::min(end.time, last.end() - 1)});
+    // A child has to be reaped, but a thread may end without anybody looking.
+    if (!trace.isMain(end.thread)) waits.back().basis = Basis::Guessed;
+  }
+  return waits;
+}
+
+}  // namespace kernlane

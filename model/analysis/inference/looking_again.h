@@ -1,0 +1,17 @@
+#pragma once
+
+#include "model/analysis/threads/thread_lives.h"
+#include "model/trace/wakers.h"
+
+namespace kernlane {
+
+/// A thread that times out, does next to nothing, and waits at the same place again has been waiting all along.
+/// Returns when the wait that ended with this call began, which is the call's own start if it is the only one.
+Time beginningOfRetries(const Trace& trace, const Wakers& wakers, EventRef call, TimeRange pause);
+
+/// A thread that sleeps again and again at one place, until a child or a thread of its process ends, was polling for
+/// it.
+std::vector<ThreadWait> pollsForAnEnd(const Trace& trace, const Wakers& wakers, ThreadId waiter,
+                                      const ThreadLife& life);
+
+}  // namespace kernlane

@@ -81,8 +81,7 @@ TEST(Query, ShortCutsThroughTheIndexGiveWhatSqliteGivesForTheExport) {
            "SELECT count(*) FROM events WHERE name = 'LOAD' COLLATE NOCASE",
            "SELECT count(*) FROM events WHERE thread = 2 OR stream = 12 OR start_ns = 10000",
            "SELECT count(*) FROM events WHERE thread = '3' AND start_ns > -9223372036854775807",
-           "SELECT line, count(*) FROM records JOIN shapes ON shapes.id = shape JOIN stacks s ON s.id = stack GROUP BY "
-           "1",
+           "SELECT line, count(*) FROM records JOIN shapes h ON h.id = shape JOIN stacks s ON s.id = stack GROUP BY 1",
            "SELECT count(*), sum(value) FROM arguments JOIN events USING (start_ns, thread)",
            "SELECT name, count(*) FROM edges JOIN threads ON id = from_thread GROUP BY 1",
        }) {

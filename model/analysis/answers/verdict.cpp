@@ -96,11 +96,11 @@ std::string nextMove(const Analysis& analysis, Bound bound, const Sum& sum, Dura
   const bool hasOne = !findings.empty() && findings.front().isWorthFixing && !(isLoop && findings.front().isOneOff);
   if (hasOne && findings.front().saving) {
     const Finding& best = findings.front();
-    const bool savesMost = best.rule != "late-rank" || std::ranges::none_of(findings, [&](const Finding& other) {
-                             return !other.isOneOff && other.share > 2 * best.share && !analysis.trace().gpus.empty();
-                           });
+    const bool hasGpu = !analysis.trace().gpus.empty();
+    const auto savesFarMore = [&](const Finding& other) { return !other.isOneOff && other.share > 2 * best.share; };
+    const bool savesMost = !hasGpu || best.rule != "late-rank" || std::ranges::none_of(findings, savesFarMore);
     const char* ofWhat = best.isOneOff                      ? "the run"
-                         : !analysis.trace().gpus.empty()   ? "that time"
+                         : hasGpu                           ? "that time"
                          : analysis.fact<Steps>().usual > 0 ? "the loop"
                                                             : "the run";
     return fmt::format("{} move, worth {} {} of {}: {}.", savesMost ? "Best next" : "First",

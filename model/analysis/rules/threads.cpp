@@ -1,8 +1,7 @@
 // Rules about threads' time outside CUDA: cpu-bound-thread and blocked-thread.
 
+#include <absl/strings/strip.h>
 #include <fmt/ranges.h>
-
-#include <cstring>
 
 #include "model/analysis/answers/taking_turns.h"
 #include "model/analysis/answers/wait_chain.h"
@@ -117,11 +116,11 @@ class Culprit {
     if (isKnown) {
       locate(placeOf(trace_, trace_.catalog.descriptors[*obstacle].stack), finding);
       how = describeObstacle(trace_, obstacle);
-      finding.title += ", " + describeObstacle(trace_, obstacle);
+      finding.title += ", " + how;
       finding.advice = "Do this less often, on another thread, or ahead of time, so that the rest goes on meanwhile.";
       if (object == StringId::Empty && time_.cases().tally.count > 1)
         finding.advice += " If it is only polling, the time goes to what it polls for.";
-      finding.move = fmt::format("stop {} being {}", label(), describeObstacle(trace_, obstacle));
+      finding.move = fmt::format("stop {} being {}", label(), how);
       if (finding.subject.empty())
         finding.subject = object != StringId::Empty ? trace_.catalog.strings[object] : trace_.name(*obstacle).full;
     } else if (range_ == NameId::None) {
@@ -215,9 +214,9 @@ class Culprit {
     for (const Entry* entry : time_.entries) {
       const Place place =
           entry->obstacle ? placeOf(trace_, trace_.catalog.descriptors[*entry->obstacle].stack) : Place();
-      const std::string how = describeObstacle(trace_, entry->obstacle).substr(std::strlen("blocked"));
-      times[(how.empty() ? " in no call that is recorded" : how) +
-            (place.function.empty() ? "" : "," + place.phrase())] += entry->time;
+      std::string how = describeObstacle(trace_, entry->obstacle);
+      how = how == "blocked" ? "in no call that is recorded" : std::string(absl::StripPrefix(how, "blocked "));
+      times[" " + how + (place.function.empty() ? "" : "," + place.phrase())] += entry->time;
     }
     std::vector<std::pair<std::string, Duration>> ranked(times.begin(), times.end());
     std::ranges::stable_sort(ranked, std::greater(), [](const auto& part) { return part.second; });

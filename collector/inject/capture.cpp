@@ -72,7 +72,7 @@ void follow() {
   Capture& state = capture();
   if (!cuptiIsRunning()) return;
   const std::scoped_lock lock(state.switching);
-  const bool open = state.isOpen();
+  const bool open = state.isOpen() && wire::sharedRing()->wish != wire::Wish::Pause;
   if (!state.cuptiReady || open == state.kindsEnabled) return;
   state.kindsEnabled = open;
   noteCaptureSwitch();

@@ -14,6 +14,7 @@
 #include "collector/inject/instruction_samples.h"
 #include "collector/inject/kernel_counters.h"
 #include "collector/inject/sites.h"
+#include "collector/preload/code_owners.h"
 #include "collector/torch/watch.h"
 #include "collector/wire/channel.h"
 #include "model/records/event.h"
@@ -148,7 +149,7 @@ void reportRefusal(CUptiResult result) {
   wire::send(wire::Failure(), std::string("CUPTI would not start (") + cupti.describe(result) + "). " + advice);
 }
 
-/// Tells the preloaded library, if it is there, whose locks to pass over.
+/// Tells the preloaded library, if it is there, whose waits to pass over.
 void pointOutDriverCode() {
   dl_iterate_phdr(
       [](dl_phdr_info* library, std::size_t, void* note) {
@@ -158,10 +159,12 @@ void pointOutDriverCode() {
         std::uintptr_t size = 0;
         for (const Elf64_Phdr& part : std::span(library->dlpi_phdr, library->dlpi_phnum))
           size = std::max(size, part.p_vaddr + part.p_memsz);
-        reinterpret_cast<void (*)(std::uintptr_t, std::uintptr_t)>(note)(library->dlpi_addr, library->dlpi_addr + size);
+        using enum preload::CodeOwner;
+        reinterpret_cast<preload::NoteCode*>(note)(library->dlpi_addr, library->dlpi_addr + size,
+                                                   name.starts_with("libcuda.") ? Driver : Profiler);
         return 0;
       },
-      dlsym(RTLD_DEFAULT, "kernlaneNoteDriverCode"));
+      dlsym(RTLD_DEFAULT, "kernlaneNoteCode"));
 }
 
 void start() {

@@ -6,6 +6,7 @@
 
 #include <cerrno>
 
+#include "collector/preload/code_owners.h"
 #include "collector/preload/waiting.h"
 
 // glibc's own names for these, which need no looking up.
@@ -25,16 +26,9 @@ Word peek(const Word& word) {
 /// Some of these calls return their error, and others set errno.
 bool failed(long result) { return static_cast<int>(result) != 0; }
 
-/// Threads that launch contend for the driver's locks all the time, within calls that are recorded anyway.
-constinit std::array<std::array<std::atomic<std::uintptr_t>, 2>, 4> driverCode{};
-
-bool isInDriver(const void* caller) {
-  const auto address = reinterpret_cast<std::uintptr_t>(caller);
-  return std::ranges::any_of(driverCode, [=](const auto& code) { return address >= code[0] && address < code[1]; });
-}
-
 [[gnu::noinline]] long await(const Call& call, ObjectKind kind, const void* holderAt = nullptr) {
-  if (kind == ObjectKind::Lock && isInDriver(call.caller)) return call.run();
+  // Threads that launch contend for the driver's locks all the time, within calls that are recorded anyway.
+  if (kind == ObjectKind::Lock && ownerOf(call.caller) != CodeOwner::Program) return call.run();
   const Object object = objectAt(kind, call.arguments[0]);
   Awaited::add(call.arguments[0]);
   Waiting waiting(call, object, holderAt);
@@ -125,13 +119,6 @@ extern "C" {
 [[gnu::visibility("default")]] int interposedUnlock(pthread_mutex_t* mutex) asm("pthread_mutex_unlock");
 [[gnu::visibility("default")]] long interposedSyscall(long number, long a, long b, long c, long d, long e,
                                                       long f) asm("syscall");
-}
-
-extern "C" [[gnu::visibility("default")]] void kernlaneNoteDriverCode(std::uintptr_t begin, std::uintptr_t end) {
-  auto* const unused = std::ranges::find_if(driverCode, [](const auto& code) { return code[1] == 0; });
-  if (unused == driverCode.end()) return;
-  (*unused)[0] = begin;
-  (*unused)[1] = end;
 }
 
 int interposedLock(pthread_mutex_t* mutex) {

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "collector/preload/code_owners.h"
+
 namespace kernlane::preload {
 namespace {
 
@@ -13,6 +15,7 @@ struct ThreadState {
   Awaited::Entry* awaited = nullptr;
   bool hasLookedForPlace = false;
   bool isWaitingForRanks = false;
+  std::uint64_t timedOutAt = 0;  ///< The site of its last wait, if that ran out of time.
 };
 
 constinit thread_local ThreadState self;
@@ -31,7 +34,9 @@ void Waiting::begin(const Registers& registers, Object object, const void* holde
   site_ = ((registers[kStackPointer] * kMixer) ^ reinterpret_cast<std::uintptr_t>(call_.caller)) * kMixer +
           (object.kind == ObjectKind::Lock ? object.id : 0);
   began_ = wire::now();
-  if (self.isWaitingForRanks) return;
+  // CUPTI's threads wake one another, which would lead the critical path away from the program.
+  isProfilers_ = ownerOf(call_.caller) == CodeOwner::Profiler;
+  if (self.isWaitingForRanks || isProfilers_) return;
   self.isWaitingForRanks = isForRanks_ = object.kind == ObjectKind::Ranks;
   if (!std::exchange(self.hasLookedForPlace, true)) self.open = takePlace();
   if (self.open == nullptr) return;
@@ -51,14 +56,15 @@ void Waiting::begin(const Registers& registers, Object object, const void* holde
 }
 
 bool Waiting::end(std::int64_t shortest) {
-  if (self.isWaitingForRanks && !isForRanks_) return false;
+  if (isProfilers_ || (self.isWaitingForRanks && !isForRanks_)) return false;
   self.isWaitingForRanks = false;
   if (self.open != nullptr) self.open->began.store(0, std::memory_order_release);
   ended_ = wire::now();
-  return ended_ - began_ >= shortest;
+  return std::exchange(self.timedOutAt, 0) == site_ || ended_ - began_ >= shortest;
 }
 
 void Waiting::report(Object object, bool timedOut, std::string_view path) const {
+  if (timedOut && ended_ - began_ >= kShortestWait) self.timedOutAt = site_;
   wire::sendAt(ended_, wire::Wait{began_, object, site_, timedOut ? 1U : 0U}, call_.name, path);
 }
 

@@ -31,7 +31,7 @@ class Waiting {
   std::int64_t began() const { return began_; }
   std::int64_t ended() const { return ended_; }
   std::uint64_t site() const { return site_; }
-  /// Returns whether it took long enough to be reported.
+  /// Returns whether it is to be reported: if it took long enough, or goes on with one that timed out.
   bool end(std::int64_t shortest = kShortestWait);
   void report(Object object, bool timedOut = false, std::string_view path = {}) const;
 
@@ -45,6 +45,7 @@ class Waiting {
   std::int64_t ended_ = 0;
   std::uint64_t site_ = 0;
   bool isForRanks_ = false;
+  bool isProfilers_ = false;
 };
 
 /// Which addresses threads are waiting at, so that whoever releases one pays for a message only if it is awaited.

@@ -58,7 +58,15 @@ void TensorLedger::settlePeak() {
 void TensorLedger::write(const Moment& moment, std::string_view name) {
   CatalogBuilder& catalog = recording_.catalog;
   const ProcessId process = catalog.devices[device_].process;
-  for (const auto& [maker, made] : moment.live) {
+  // What was made late in a pause was not reported, and has no line.
+  ByMaker live = moment.live;
+  std::int64_t unknown = moment.change.allocated;
+  for (const auto& entry : live) unknown -= entry.second.bytes;
+  if (unknown > 0) {
+    Made& made = live[{catalog.processes[process].pid, 0}];
+    made = {made.bytes + unknown, moment.time};
+  }
+  for (const auto& [maker, made] : live) {
     if (made.bytes <= 0) continue;
     const DescriptorId descriptor = catalog.describe(
         {.kind = EventKind::Tensors, .name = catalog.intern(name), .bytes = static_cast<std::uint64_t>(made.bytes)});

@@ -123,8 +123,12 @@ void WaitWriter::match(const Item& item) {
     recording_.catalog.threads[wait.waker->thread].end = wait.waker->time;
   if (const auto earlier = timedOut_.extract(wait.thread)) {
     const Item& first = earlier.mapped();
-    const bool goesOn = first.site == wait.site && wait.span.begin - first.span.end <= kLongestRetry &&
-                        first.span.length() < kLongestRetrying;
+    // A thread that waits for the interpreter runs no Python, whatever frames it was seen with.
+    const bool isAlike = first.site == wait.site ||
+                         (first.object.id == wait.object.id &&
+                          names_.isInterpreterLock(recording_.catalog.threads[wait.thread].process, wait.object));
+    const bool goesOn =
+        isAlike && wait.span.begin - first.span.end <= kLongestRetry && first.span.length() < kLongestRetrying;
     goesOn ? wait.span.cover(first.span) : unwritten_.push_back(first);
   }
   wait.timedOut ? void(timedOut_[wait.thread] = wait) : unwritten_.push_back(wait);

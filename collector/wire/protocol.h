@@ -126,7 +126,7 @@ struct Ring {
   alignas(64) std::atomic<std::uint64_t> read;
   std::atomic<std::uint64_t> dropped;
   std::atomic<std::int64_t> recorderSeenAt;
-  std::atomic<Wish> wish;  ///< The user's, which a program that was started paused follows.
+  std::atomic<Wish> wish;  ///< The user's, which CUPTI is made to follow.
   std::atomic<std::uint32_t> openWaitsEverUsed;
   std::atomic<std::uint32_t> openCallsEverUsed;
   alignas(64) std::atomic<std::int64_t> callsSince;  ///< When capture began; 0 while it is off.

@@ -95,5 +95,13 @@ TEST_F(Torch, WhatWasLiveAtThePeakAndAtTheEndHasItsLines) {
   EXPECT_THAT(report("operators", trace), testing::IsEmpty());
 }
 
+TEST_F(Torch, TensorsFromBeforeAWindowAddUpThoughOnlyTheFirstHaveLines) {
+  std::vector<std::string> live;
+  for (const auto& row : report("tensors", record("--capture-profiler-api", "window")))
+    live.push_back(row.at("bytes") + " " + row.at("line"));
+  EXPECT_THAT(live,
+              testing::ElementsAre("4000 " + lineOf(kProgram, "(10, 4000"), "80 ", "9 " + lineOf(kProgram, "(14, 9")));
+}
+
 }  // namespace
 }  // namespace kernlane::test

@@ -1,6 +1,6 @@
 """What recording costs the program, beside Nsight Systems. Tools take turns, so that the machine's drift falls on all alike.
 
-usage: KERNLANE_BIN=bin python3 overhead.py [ROUNDS [storm|waits|train|operators|idle|sampling...]]
+usage: KERNLANE_BIN=bin python3 overhead.py [ROUNDS [storm|waits|train|train-idle|operators|idle|sampling...]]
 """
 import json
 import os
@@ -44,10 +44,10 @@ def launches(program, tools):
     show(f"{' '.join(program)}, ns a launch", times)
 
 
-def train(tools):
-    """Separate runs of PyTorch differ by more than a profiler adds, so three of each stay alive, and step on the same cores."""
+def train(tools, processes=3):
+    """Separate runs of PyTorch differ by more than a profiler adds, so several of each stay alive, and step on the same cores."""
     waiting = []
-    for number, tool in enumerate(3 * list(tools)):
+    for number, tool in enumerate(processes * list(tools)):
         address = WORK / f"turn-{os.getpid()}-{number}"
         listener = socket.create_server(str(address), family=socket.AF_UNIX)
         listener.settimeout(120)
@@ -75,7 +75,8 @@ def train(tools):
 CASES = {
     "storm": lambda: [launches(["./storm", "100000", threads], TOOLS) for threads in "14"],
     "waits": lambda: [launches(["./storm", "100000", threads], {"kernlane": KERNLANE, "plain": PLAIN}) for threads in "14"],
-    "train": lambda: train(TOOLS | IDLE | {"in a window": [*KERNLANE, "--duration", "3600s"]}),
+    "train": lambda: train(TOOLS | {"in a window": [*KERNLANE, "--duration", "3600s"]}),
+    "train-idle": lambda: train(IDLE, processes=5),
     "operators": lambda: train({"alone": []} | OPERATORS),
     "sampling": lambda: launches(["./storm", "100000", "1"], {"kernlane": KERNLANE, "--gpu-sampling": [*KERNLANE, "--gpu-sampling"]}),
     "idle": lambda: [launches(["./storm", "100000", threads], IDLE) for threads in "14"],

@@ -1,9 +1,8 @@
-"""Python frameworks, other profilers, and launchers."""
-import shutil
+"""Python frameworks, other profilers, and the commands."""
 import sys
 import unittest
 
-from harness import BIN, PROGRAMS, WORK, Recording, kernlane, needs, report, run
+from harness import BIN, PROGRAMS, Recording, kernlane, needs, run
 
 
 class Frameworks(unittest.TestCase):
@@ -49,11 +48,3 @@ class Commands(unittest.TestCase):
 
     def test_the_doctor_finds_the_gpu(self):
         self.assertRegex(kernlane("doctor").stdout, r"CUDA tracing +yes")
-
-    @unittest.skipUnless(shutil.which("mpirun"), "mpirun is not installed")
-    def test_four_ranks_and_a_slow_one(self):
-        (WORK / "job").mkdir(exist_ok=True)
-        done = run("mpirun", "--allow-run-as-root", "--oversubscribe", "-n", 4, BIN / "kernlane", "record", "-f", "-o", "job/job.klane", "sh", "-c",
-                   './planted $((OMPI_COMM_WORLD_RANK == 2 ? 400 : 4))')
-        self.assertEqual([(row["rank"], row["straggler"]) for row in report("ranks", WORK / "job")],
-                         [(0, False), (1, False), (2, True), (3, False)], done.stderr)

@@ -152,6 +152,8 @@ void fake::callProfilerApi(bool start) {
        start ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, [] {});
 }
 
+extern "C" void startProfiler() { fake::callProfilerApi(true); }
+
 void fake::takeOver() {
   const std::scoped_lock lock(state.mutex);
   handOver();

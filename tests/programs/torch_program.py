@@ -1,4 +1,4 @@
-"""Real PyTorch on the CPU, with a double for CUPTI. usage: torch_program.py CUPTI_DOUBLE train|profile|compile|tensors"""
+"""Real PyTorch on the CPU, with a double for CUPTI. usage: torch_program.py CUPTI_DOUBLE train|profile|compile|tensors|window"""
 import ctypes
 import os
 import sys
@@ -6,6 +6,7 @@ import sys
 import torch
 from torch import nn
 
+REPORT_USAGE = "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 double = ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
 if "CUDA_INJECTION64_PATH" in os.environ:
     ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).InitializeInjection()
@@ -42,7 +43,7 @@ def compile():
 
 def tensors():
     """Tells PyTorch's two functions what its allocator for CUDA would: an address, a size, the totals and the device."""
-    change = ctypes.CDLL(None)._ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE
+    change = getattr(ctypes.CDLL(None), REPORT_USAGE)
     refuse = ctypes.CDLL(None)._ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE
     cuda = 1
     change(1, 1000, 1000, 9000, cuda)
@@ -53,6 +54,20 @@ def tensors():
         change(3, ctypes.c_long(-20), 1000, 9000, cuda)
     change(4, 7, 1007, 9000, cuda)
     refuse(50000, 1007, 9000, cuda)
+
+
+def window():
+    change = getattr(ctypes.CDLL(None), REPORT_USAGE)
+    cuda = 1
+    change(10, 4000, 4000, 9000, cuda)
+    change(11, 600, 4600, 9000, cuda)
+    for _ in range(20_000):
+        change(12, 5, 4605, 9000, cuda)
+        change(12, ctypes.c_long(-5), 4600, 9000, cuda)
+    change(11, ctypes.c_long(-600), 4000, 9000, cuda)
+    change(13, 80, 4080, 9000, cuda)
+    double.startProfiler()
+    change(14, 9, 4089, 9000, cuda)
 
 
 globals()[sys.argv[2]]()

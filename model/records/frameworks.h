@@ -12,21 +12,24 @@ constexpr std::string_view kInterpreterLock = "Python's interpreter lock";
 
 /// What a name can tell of a framework's or a library's doings.
 enum class Trait : std::uint8_t {
-  Communication,   ///< A kernel or range in which ranks talk to one another.
-  TalksItself,     ///< Of those ranges, one whose thread does the talking, and does not just launch it.
-  JoinsTheJob,     ///< Of those, one that a rank is in only as it starts or ends.
-  LibraryKernel,   ///< Its launch shape was chosen on purpose, and its caller cannot change it.
-  HelperThread,    ///< A thread that works only while the thread that handed it the work waits.
-  HelperOperator,  ///< An operator that such a thread runs.
-  StepRange,       ///< A range that the framework puts around each step.
-  Compiling,       ///< A range or operator in which the framework compiles code.
-  OperatorSuffix,  ///< Where a range that stands for an operator goes on to tell one call from the next.
-  ModuleCall,      ///< Among another profiler's Python functions, a module: its class and a number follow.
-  SystemFunction,  ///< A function of the language's or CUDA's runtime, and not of the program.
-  SystemLibrary,   ///< A library that holds only such functions.
-  SystemSource,    ///< The path of a source file that holds only such functions.
-  Installed,       ///< The path of code that is somebody else's, source or compiled.
-  Interpreter,     ///< A library or program whose functions only carry out a script's.
+  Communication,     ///< A kernel or range in which ranks talk to one another.
+  TalksItself,       ///< Of those ranges, one whose thread does the talking, and does not just launch it.
+  JoinsTheJob,       ///< Of those, one that a rank is in only as it starts or ends.
+  LibraryKernel,     ///< Its launch shape was chosen on purpose, and its caller cannot change it.
+  HelperThread,      ///< A thread that works only while the thread that handed it the work waits.
+  HelperOperator,    ///< An operator that such a thread runs.
+  StepRange,         ///< A range that the framework puts around each step.
+  Compiling,         ///< A range or operator in which the framework compiles code.
+  OperatorSuffix,    ///< Where a range that stands for an operator goes on to tell one call from the next.
+  ModuleCall,        ///< Among another profiler's Python functions, a module: its class and a number follow.
+  SystemFunction,    ///< A function of the language's or CUDA's runtime, and not of the program.
+  SystemLibrary,     ///< A library that holds only such functions.
+  SystemSource,      ///< The path of a source file that holds only such functions.
+  Installed,         ///< The path of code that is somebody else's, source or compiled.
+  Interpreter,       ///< A library or program whose functions only carry out a script's.
+  WaitsForAChild,    ///< A call of the C library.
+  WaitsForAnything,  ///< One that a signal or any of several descriptors ends.
+  MayTimeOut,
   DriverLibrary,
   TeamLibrary,  ///< A runtime whose threads share loops, and wait for one another without a call that we see.
 };

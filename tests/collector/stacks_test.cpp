@@ -42,6 +42,17 @@ TEST_F(Stacks, AFlagLeavesThemOutAndTheReportSaysSo) {
   EXPECT_EQ(sum(rows, "launches", "function", "no stack"), 700);
 }
 
+TEST_F(Stacks, EachFunctionThatTheLoopCallsIsPricedByItselfWithItsCallees) {
+  const TracePtr trace = record("cuda_program tasks");
+  if (!trace->sources[0].run.properties.contains("CPU sampling")) GTEST_SKIP() << "perf_event_open is barred here";
+  const Rows found = where(where(report("findings", trace), "rule", "cpu-bound"), "one_off", "false");
+  ASSERT_EQ(found.size(), 2U);
+  EXPECT_THAT(found[0].at("detail"), testing::ContainsRegex("% in unpack .*% in resize "));
+  EXPECT_EQ(found[1].at("function"), "writeLog");
+  const double input = std::stod(found[0].at("saving_ns"));
+  EXPECT_NEAR(input / (input + std::stod(found[1].at("saving_ns"))), 0.7, 0.1);
+}
+
 class PythonStacks : public Stacks, public testing::WithParamInterface<std::string> {
  protected:
   void SetUp() override {

@@ -102,6 +102,19 @@ TEST_F(Waits, APoolIsOneCulprit) {
               AllOf(HasSubstr("the pool of 2 worker threads"), HasSubstr("Twice as many workers")));
 }
 
+TEST_F(Waits, APoolThatIsFedInTurnIsNotPromisedMore) {
+  record("wait_program pool_in_turn");
+  EXPECT_THAT(firstFinding().at("detail"),
+              AllOf(HasSubstr("one at a time"), HasSubstr("Keeping all 2 at work"), Not(HasSubstr("Twice as many"))));
+}
+
+TEST_F(Waits, ATeamsSlowestMemberMayBeItsMainThread) {
+  record("--env OMP_WAIT_POLICY=passive wait_program team_of_main");
+  NEEDS_PERF_EVENTS();
+  EXPECT_THAT(where(where(report("findings", trace), "rule", "cpu-bound"), "thread", "main").at(0).at("detail"),
+              AllOf(HasSubstr("times the work of the others in its team"), HasSubstr("Sharing the same work out")));
+}
+
 TEST_F(Waits, ATeamWaitsForItsSlowestMember) {
   for (const char* policy : {"active", "passive"}) {
     record(fmt::format("--env OMP_WAIT_POLICY={} wait_program team", policy));
@@ -165,6 +178,11 @@ done = True
 )");
   EXPECT_EQ(finding.at("function") + ":" + finding.at("line"), "count:5");
   EXPECT_THAT(finding.at("detail"), testing::ContainsRegex("Python's interpreter lock, held by [Tt]hread"));
+  // Each wait times out first, and its second try may be very brief.
+  const Rows waits = where(report("waits", trace), "object", "interpreter lock");
+  Duration unexplained = 0;
+  for (const auto& wait : waits) unexplained += wait.at("waker").empty() ? std::stoll(wait.at("wait_ns")) : 0;
+  EXPECT_LT(unexplained, sum(waits, "wait_ns", "object") / 10);
 }
 
 TEST_F(Waits, WorkersOfAForkServerAreReachedAndIdleOnesTakeNoTurns) {

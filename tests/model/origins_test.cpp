@@ -50,7 +50,7 @@ TEST(Origins, AHelpersTimeGoesToTheLineThatWaitsForIt) {
 TEST(Origins, ALoopThatReadsValuesBackIsPartOfAStepAndIsPricedWhole) {
   const TracePtr trace = recorded("item");
   EXPECT_EQ(report("steps", trace).size(), 15U);
-  const auto finding = where(report("findings", trace), "rule", "tiny-copies").at(0);
+  const auto finding = report("findings", trace).at(0);
   EXPECT_EQ(placeIn(finding), "log_norms:31");
   const auto sampled = static_cast<double>(sum(report("cpu", trace), "total_ns", "function", "log_norms"));
   EXPECT_NEAR(std::stod(finding.at("saving_ns")), sampled, 0.3 * sampled);

@@ -201,6 +201,19 @@ void expectPlantedFaults(const TracePtr& trace) {
   EXPECT_LT(sum(rows, "saving_ns", "subject", "shared_hog") * 50, std::stoll(rows[0].at("saving_ns")));
 }
 
+TEST(Findings, ReadingValuesBackIsNotLaunching) {
+  const TracePtr trace = loop(20, [](Thread& main) {
+    for (int i = 0; i < 30; ++i) main.launch("layer", 20 * us);
+    for (int i = 0; i < 500; ++i) {
+      main.compute(10 * us);
+      main.copy(4, us, MemoryKind::Pinned, false);
+      main.waitForStream();
+    }
+  });
+  EXPECT_EQ(report("verdict", trace).at(0).at("bound"), "copy");
+  EXPECT_EQ(where(report("findings", trace), "rule", "launch-bound").size(), 0);
+}
+
 TEST(Findings, ThePlantedFaultsAreFoundInOurRecording) { expectPlantedFaults(load(kSample)); }
 
 TEST(Findings, ThePlantedFaultsAreFoundInNsightSystemsRecording) {

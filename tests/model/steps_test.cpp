@@ -36,6 +36,44 @@ TEST(Steps, AreRoundsAndNotLayersWithRangesOrWithout) {
   }
 }
 
+TEST(Steps, TheirPartsRangesMakeThemUpTogether) {
+  const Rows rows =
+      report("steps", loop(10, [](Thread& main) {
+               for (const auto& [part, kernels] : {std::pair("forward", 2), {"backward", 6}, {"update", 1}}) {
+                 main.range(part, [&] {
+                   for (int i = 0; i < kernels; ++i) main.launch(part, ms), main.waitForStream();
+                 });
+               }
+             }));
+  ASSERT_EQ(rows.size(), 10);
+  EXPECT_LT(std::stoll(rows[0].at("start_ns")), 100 * us);
+  EXPECT_NEAR(std::stoll(rows[0].at("duration_ns")), 9 * ms, 500 * us);
+}
+
+TEST(Steps, AreRoundsOfAllStreamsWhereTheWaitsAre) {
+  EXPECT_EQ(report("steps", loop(20,
+                                 [](Thread& main) {
+                                   for (std::uint32_t stream = 20; stream < 24; ++stream) {
+                                     main.copy(1 << 20, 100 * us, MemoryKind::Pinned, false, stream);
+                                     main.launch("filter", ms, stream);
+                                   }
+                                   for (std::uint32_t stream = 20; stream < 24; ++stream) main.waitForStream(stream);
+                                 }))
+                .size(),
+            20);
+}
+
+TEST(Steps, AreNotEachLaunchOfAKernelThatFollowsItself) {
+  EXPECT_EQ(report("steps", loop(20,
+                                 [](Thread& main) {
+                                   main.copy(1 << 20, 100 * us, MemoryKind::Pinned, false);
+                                   for (int i = 0; i < 16; ++i) main.launch("match", 200 * us);
+                                   main.waitForStream();
+                                 }))
+                .size(),
+            20);
+}
+
 TEST(Steps, ASlowOneCostsItsExcess) {
   const auto first = report("findings", training(stallAt20)).at(0);
   EXPECT_EQ(std::pair(first.at("rule"), first.at("one_off")),

@@ -4,9 +4,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <fstream>
 #include <functional>
 #include <map>
@@ -57,6 +59,30 @@ void takeSteps() {
   }
 }
 
+[[gnu::always_inline]] inline void workFor(double seconds) {
+  for (const std::clock_t end = std::clock() + std::lround(seconds * CLOCKS_PER_SEC); std::clock() < end;) {
+    for (int i = 0; i < 100'000; ++i) asm volatile("");
+  }
+}
+
+[[gnu::noinline]] void unpack() { workFor(0.014); }
+[[gnu::noinline]] void resize() { workFor(0.007); }
+[[gnu::noinline]] void prepareInput() {
+  unpack();
+  resize();
+  asm volatile("");  // or the last call would be a jump
+}
+[[gnu::noinline]] void writeLog() { workFor(0.009); }
+
+[[gnu::noinline]] void takeStepsOfTwoTasks() {
+  for (int step = 0; step < 30; ++step) {
+    prepareInput();
+    fake::launch("_Z7forwardv");
+    fake::synchronise();
+    writeLog();
+  }
+}
+
 void forkAndExit() {
   if (fork() == 0) std::exit(0);
   wait(nullptr);
@@ -97,6 +123,7 @@ int main(int argc, char** argv) {
       {"takeover", fake::takeOver},
       {"subscribe", [] { cuptiSubscribe(nullptr, nullptr, nullptr); }},
       {"steps", takeSteps},
+      {"tasks", takeStepsOfTwoTasks},
       {"await", [turn = 0]() mutable { std::ifstream(std::getenv("AWAITED") + std::to_string(++turn)).get(); }},
       {"threads", launchFromThreads},
       {"places", launchFromManyPlaces},

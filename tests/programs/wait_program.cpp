@@ -178,13 +178,23 @@ void pool() {
   repeat([&] { queue.take(), queue.take(); });
 }
 
-void team() {
-  repeat([] {
+void poolInTurn() {
+  std::array<Queue, 2> tasks;
+  Queue results;
+  const auto working = [&](Queue& own) { return [&] { repeat([&] { own.take(), produce(), results.give(); }); }; };
+  const std::array workers{named("worker 1", working(tasks[0])), named("worker 2", working(tasks[1]))};
+  repeat([&] {
+    for (Queue& own : tasks) own.give(), results.take();
+  });
+}
+
+void team(int slowest) {
+  repeat([=] {
 #pragma omp parallel num_threads(3)
     {
       if (omp_get_thread_num() == 2) nameThisThread("worker 2");
       if (omp_get_thread_num() == 1) nameThisThread("worker 1");
-      produce(omp_get_thread_num() == 2 ? 24 : 3);
+      produce(omp_get_thread_num() == slowest ? 24 : 3);
     }
   });
 }
@@ -317,7 +327,9 @@ int main(int argc, char** argv) {
        }},
       {"chain", chain},
       {"pool", pool},
-      {"team", team},
+      {"pool_in_turn", poolInTurn},
+      {"team", [] { team(2); }},
+      {"team_of_main", [] { team(0); }},
       {"crowded", crowded},
       {"saving", saving},
       {"sleep", [] { repeat([] { usleep(10'000), consume(); }); }},

@@ -25,6 +25,8 @@ const char* nameOf(Bound bound) {
 std::optional<Bound> boundOf(const PathAccount::Entry& entry) {
   if (entry.isCompiling) return Bound::Cpu;
   const bool isQuick = entry.time / entry.count <= kLongestPlainCall;
+  if (entry.isForTransfer && entry.use != Use::Driver && entry.use != Use::Unknown && entry.use != Use::HostFunction)
+    return Bound::Copy;
   switch (entry.use) {
     case Use::OwnWork:
     case Use::OutsideCuda: return entry.isBrief ? Bound::Launch : Bound::Cpu;

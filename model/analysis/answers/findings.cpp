@@ -22,6 +22,8 @@ constexpr double kWorthFixing = 0.02;
 constexpr double kLatenessWeight = 1.5;
 /// Of a job that stands waiting for this share of its time, a trace says little else until that is mended.
 constexpr double kShareStalledToGoFirst = 0.25;
+/// Tiny copies that are worth this share of a step are not just its input and its result.
+constexpr double kShareThatBreaksAGraph = 0.1;
 
 std::vector<Suspect> gatherSuspects(const Analysis& analysis, std::deque<Evidence>& evidence) {
   const Evidence& steady = evidence.emplace_back(analysis, std::initializer_list<Phase>{Phase::Steady});
@@ -39,7 +41,7 @@ std::vector<Suspect> gatherSuspects(const Analysis& analysis, std::deque<Evidenc
     for (Suspect& suspect : std::views::drop(suspects, first)) {
       suspect.finding.isOneOff = part == &apart;
       suspect.holdsForEachStep = part == &steady;
-      for (std::optional<Change>* fix : {&suspect.fix, &suspect.withTwiceTheWorkers}) {
+      for (std::optional<Change>* fix : {&suspect.fix, &suspect.otherFix}) {
         if (*fix) std::tie((*fix)->during, (*fix)->isForSteadyState) = std::pair(part->stretches, part == &steady);
       }
     }
@@ -146,6 +148,19 @@ void locateExample(const Analysis& analysis, Finding& finding) {
   const bool isWork = analysis.trace().key(finding.example->track).kind == TrackKind::Stream;
   finding.detail += fmt::format(" {} {}{}.", finding.rule == "hang" ? "It was" : "The longest is",
                                 isWork ? "issued" : "called", place.phrase());
+  if (!isWork && finding.rule != "launch-bound") finding.move += "," + place.phrase();
+}
+
+/// A graph cannot hold a step that keeps going back to the host, so that has to be mended first.
+void putCopiesBeforeGraphs(std::vector<Finding>& ranked) {
+  const auto graph = std::ranges::find(ranked, "launch-bound", &Finding::rule);
+  const auto copies = std::find_if(graph, ranked.end(), [&](const Finding& finding) {
+    return finding.rule == "tiny-copies" && finding.thread == graph->thread && !finding.isOneOff &&
+           finding.share >= kShareThatBreaksAGraph;
+  });
+  if (copies == ranked.end()) return;
+  graph->detail += " Its tiny copies would break a graph up, so mend those first.";
+  std::rotate(graph, copies, copies + 1);
 }
 
 }  // namespace
@@ -157,7 +172,7 @@ Findings::Findings(const Analysis& analysis) {
   std::vector<Change> changes;
   for (const Suspect& suspect : std::span(suspects).first(priced)) {
     if (suspect.fix) changes.push_back(*suspect.fix);
-    if (suspect.withTwiceTheWorkers) changes.push_back(*suspect.withTwiceTheWorkers);
+    if (suspect.otherFix) changes.push_back(*suspect.otherFix);
   }
   const std::vector<Estimate> estimates = estimate(analysis, changes);
   const Loop loop = loopOf(analysis);
@@ -168,10 +183,10 @@ Findings::Findings(const Analysis& analysis) {
     finding.worth = "The saving is not estimated.";
     if (suspect.fix && i < priced) {
       appraise(suspect, estimates[next++], loop, window);
-      if (suspect.withTwiceTheWorkers) {
+      if (suspect.otherFix) {
         const Duration saved =
             scaled(std::max<Duration>(estimates[next++].likely, 0), suspect.holdsForEachStep ? loop.allOverSteady : 1);
-        finding.worth += fmt::format(" Twice as many workers, each with a core, would save {}.", formatDuration(saved));
+        finding.worth += fmt::format(" {} would save {}.", suspect.otherFixIs, formatDuration(saved));
       }
     } else if (finding.saving) {
       appraise(suspect, *finding.saving, loop, window);
@@ -202,6 +217,7 @@ Findings::Findings(const Analysis& analysis) {
     return std::tuple(finding.rule == "hang", finding.isWorthFixing, !finding.isOneOff, !finding.isCovered, goesFirst,
                       isLate ? scaled(saving, kLatenessWeight) : saving, finding.cost);
   });
+  putCopiesBeforeGraphs(ranked);
 }
 
 std::vector<Finding> Findings::shown() const {

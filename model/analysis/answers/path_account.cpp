@@ -82,21 +82,24 @@ class Accountant {
     const Use delay = node.waitsForHostFunction()                 ? Use::HostFunction
                       : node.start - node.ready > kLongestLatency ? Use::Unknown
                                                                   : Use::Latency;
-    add({.thread = node.thread, .use = delay}, part.clippedTo(node.leadIn()), nullptr);
+    add({.thread = node.thread, .use = delay, .isForTransfer = transferOf(trace_, node) != nullptr},
+        part.clippedTo(node.leadIn()), nullptr);
     Key key{.thread = node.thread, .name = trace_.nameIds[node.descriptor], .use = useOf(node.descriptor)};
     if (const Descriptor& copy = trace_.catalog.descriptors[node.descriptor]; key.use == Use::Copy)
-      key.isBrief = copy.touchesPageableMemory() || (copy.bytes > 0 && copy.bytes < kTinyCopy);
+      key.isBrief = copy.touchesPageableMemory() || isTiny(&copy);
     add(key, part.clippedTo(node.span()), &node);
   }
 
   void addThread(const Node& node, TimeRange part) {
     if (node.kind == NodeKind::Begin) return add({.thread = node.thread, .use = Use::Join}, part, nullptr);
+    const bool isTransfer = transferOf(trace_, node) != nullptr;
     cutter_.cutPause(node, part, [&](const Piece& piece) {
       if (piece.isTalking) return addTalk(node, piece);
       Key key{.thread = node.thread, .name = piece.range, .isCompiling = piece.isCompiling};
       key.use = useOfPause(piece);
       key.obstacle = piece.obstacle;
       key.isBrief = brief_.comesBefore(node) && !piece.isRunnable;
+      key.isForTransfer = key.isBrief && isTransfer;
       add(key, piece.span, nullptr);
     });
     cutter_.cutNode(node, part, [&](const Piece& piece) {
@@ -115,7 +118,8 @@ class Accountant {
            .name = trace_.nameIds[node.descriptor],
            .use = loadsCode ? Use::Driver : Use::Call,
            .role = node.role,
-           .isCompiling = piece.isCompiling},
+           .isCompiling = piece.isCompiling,
+           .isForTransfer = isTransfer},
           piece.span, &node);
     });
   }

@@ -50,6 +50,7 @@ struct PathAccount {
     Role role{};
     bool isBrief = false;  ///< A brief pause, or a copy that is small or pageable: its cost is not in its size.
     bool isCompiling = false;
+    bool isForTransfer = false;  ///< A call that copies across the bus, the brief pause before it, or its latency.
 
     bool isOwnTime() const { return isOneOf(use, {Use::OwnWork, Use::OutsideCuda, Use::Blocked}); }
     bool operator==(const Key&) const = default;
@@ -92,5 +93,6 @@ std::vector<PathTotal> pathTotals(const Analysis& analysis);
 
 /// A smaller copy takes no less time: its cost is the call and the round trip.
 constexpr std::uint64_t kTinyCopy = 64 << 10;
+inline bool isTiny(const Descriptor* copy) { return copy != nullptr && copy->bytes > 0 && copy->bytes < kTinyCopy; }
 
 }  // namespace kernlane

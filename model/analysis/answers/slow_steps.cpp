@@ -69,13 +69,15 @@ std::string describe(const Trace& trace, const StepCause& cause) {
   const std::string who = labelOf(trace, entry.thread);
   const std::string name = entry.name == NameId::None ? "" : trace.names[entry.name].brief;
   std::string where = name.empty() ? "" : fmt::format(" in '{}'", name);
-  if (const Place place = placeOf(trace, cause); !place.function.empty()) where += "," + place.phrase();
+  const Place place = placeOf(trace, cause);
+  if (!place.function.empty()) where += "," + place.phrase();
   switch (kindOf(entry).first) {
     case Use::OwnWork: return fmt::format("{} did more CPU work{}", who, where);
     case Use::OutsideCuda: return fmt::format("{} spent longer outside CUDA{}", who, where);
     case Use::Blocked: return fmt::format("{} was {}{}", who, describeObstacle(trace, entry.obstacle), where);
     case Use::Call: return fmt::format("{} spent longer in {}", who, name);
-    case Use::Driver: return fmt::format("{} loaded or compiled code", who);
+    case Use::Driver:
+      return fmt::format("{} loaded or compiled code{}", who, place.line != 0 ? "," + place.phrase() : "");
     case Use::Kernel:
     case Use::Copy: return fmt::format("the GPU spent longer on {}", name);
     case Use::Communication: return fmt::format("{} took longer", name);

@@ -54,10 +54,20 @@ std::string nameTheLargest(const Trace& trace, const Sum& sum, Duration whole) {
   return fmt::to_string(fmt::join(named, ", "));
 }
 
-std::string whatBounds(const Analysis& analysis, Bound bound, const Sum& sum) {
+std::string whoHasMost(const Analysis& analysis, const Sum& sum) {
+  const auto& pools = analysis.fact<Pools>();
   const ThreadId thread = largest(sum.byThread, ThreadId::None);
-  const bool isShared = thread != ThreadId::None && sum.byThread.at(thread) < scaled(sum.time, kShareOfOneThread);
-  const std::string who = isShared ? analysis.fact<Pools>().labelOf(thread) : labelOf(analysis.trace(), thread);
+  if (thread == ThreadId::None || sum.byThread.at(thread) >= scaled(sum.time, kShareOfOneThread))
+    return labelOf(analysis.trace(), thread);
+  std::map<ThreadId, Duration> byPool;
+  for (const auto& [member, time] : sum.byThread) {
+    if (member != ThreadId::None) byPool[pools.of(member).front()] += time;
+  }
+  return pools.labelOf(largest(byPool, thread));
+}
+
+std::string whatBounds(const Analysis& analysis, Bound bound, const Sum& sum) {
+  const std::string who = whoHasMost(analysis, sum);
   const Use use = largest(sum.byUse, Use::Unknown);
   switch (bound) {
     case Bound::Gpu: return "The GPU is the limit";

@@ -44,7 +44,8 @@ std::string lockBetween(const Analysis& analysis, ThreadId waiter, ThreadId wake
 
 }  // namespace
 
-std::string describeChainTo(const Analysis& analysis, ThreadId culprit, const std::string& label) {
+std::string describeChainTo(const Analysis& analysis, ThreadId culprit, const std::string& label,
+                            const Stretches& during) {
   const auto& lives = analysis.fact<ThreadLives>();
   const ThreadId front = frontThread(analysis);
   // The chain whose weakest link has most waiting.
@@ -56,9 +57,9 @@ std::string describeChainTo(const Analysis& analysis, ThreadId culprit, const st
     queue.pop();
     if (!waiters.emplace(thread, waiter).second) continue;
     std::map<ThreadId, Duration> times;
+    StretchCursor cursor(during);
     for (const ThreadWait& wait : lives[thread].waits) {
-      for (const Cue& cue : wait.until)
-        times[cue.thread] += TimeRange{wait.span.begin, cue.time}.clippedTo(analysis.window()).length();
+      for (const Cue& cue : wait.until) times[cue.thread] += cursor.timeIn({wait.span.begin, cue.time});
     }
     for (const auto& [waker, time] : times) {
       if (time > 0) queue.emplace(std::min(weakest, time), waker, thread);

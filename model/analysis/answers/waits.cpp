@@ -17,13 +17,6 @@ class PathFollower {
   explicit PathFollower(const Analysis& analysis)
       : lives_(analysis.fact<ThreadLives>()), graph_(analysis.fact<Graph>()), path_(analysis.fact<CriticalPath>()) {}
 
-  /// The waits of a thread that the analysis follows, from the first that ends after `time`.
-  std::span<const ThreadWait> waitsAfter(ThreadId thread, Time time) const {
-    const std::vector<ThreadWait>& waits = lives_[thread].waits;
-    return {std::ranges::upper_bound(waits, time, {}, [](const ThreadWait& wait) { return wait.span.end; }),
-            waits.end()};
-  }
-
   Duration criticalPart(ThreadId thread, TimeRange wait) const {
     const Stretches& own = path_.rows[indexOf(thread)];
     const bool goesOn = (!own.empty() && own.back().end >= wait.end) || graph_.issuers[thread].span.end >= wait.end;
@@ -33,7 +26,7 @@ class PathFollower {
  private:
   Duration timeAt(ThreadId thread, TimeRange span, int depth) const {
     Duration time = StretchCursor(path_.rows[indexOf(thread)]).timeIn(span);
-    for (const ThreadWait& wait : waitsAfter(thread, span.begin)) {
+    for (const ThreadWait& wait : lives_[thread].waitsAfter(span.begin)) {
       if (wait.span.begin >= span.end || depth == kLongestChain) break;
       if (wait.until.empty()) continue;
       const Cue cue = std::ranges::max(wait.until, {}, &Cue::time);
@@ -78,7 +71,7 @@ Waits::Waits(const Analysis& analysis) {
           wait.kind != EventKind::Runnable && calls != nullptr && calls->busyTime(span) > span.length() / 2;
       if (wait.kind == EventKind::Asleep || isInCuda || span.empty()) return;
       ThreadId waker = wakers.of(ref).thread;
-      if (const auto inferred = follower.waitsAfter(key.thread, span.begin);
+      if (const auto inferred = analysis.fact<ThreadLives>()[key.thread].waitsAfter(span.begin);
           wait.kind == EventKind::Spin && !inferred.empty() && inferred.front().span.begin < span.end &&
           !inferred.front().until.empty())
         waker = inferred.front().until.front().thread;

@@ -85,4 +85,11 @@ struct Node {
   }
 };
 
+/// The copy across the bus that a node is, or issues; null for any other node.
+inline const Descriptor* transferOf(const Trace& trace, const Node& node) {
+  if (!node.isWork() && !(node.issues && isCopy(node.role))) return nullptr;
+  const Descriptor& copy = trace.catalog.descriptors[node.isWork() ? node.descriptor : node.partner];
+  return copy.crossesTheBus() ? &copy : nullptr;
+}
+
 }  // namespace kernlane

@@ -1,19 +1,16 @@
 #include "model/analysis/inference/children.h"
 
 #include <algorithm>
-#include <array>
 
 #include "model/analysis/inference/looking_again.h"
+#include "model/records/frameworks.h"
 #include "model/records/units.h"
 
 namespace kernlane {
 namespace {
 
-constexpr std::array<std::string_view, 5> kWaitsForAChild{"wait", "wait3", "wait4", "waitid", "waitpid"};
 /// A process takes a while to exit after its last event. If that is more of the wait, it was for another.
 constexpr double kMostShareAfterTheEnd = 0.25;
-/// Parts of the names of the calls that a signal or any of several descriptors ends.
-constexpr std::array<std::string_view, 3> kWaitsForAnything{"poll", "select", "pause"};
 /// The recorder looks only now and then whether a process is still there.
 constexpr Duration kEndIsNoticedWithin = 50 * kMillisecond;
 
@@ -47,33 +44,36 @@ void inferWait(const Trace& trace, ThreadId waiter, TimeRange call, const std::v
 
 }  // namespace
 
-std::vector<Cue> endsOfChildren(const Trace& trace, const Wakers& wakers, ProcessId parent) {
-  std::vector<Cue> ends;
+Endings::Endings(const Trace& trace, const Wakers& wakers)
+    : ofChildren(trace.catalog.processes.size()), all(trace.catalog.processes.size()) {
   for (const ThreadId id : trace.catalog.threads.ids()) {
-    const Thread& child = trace.catalog.threads[id];
-    const ThreadId starter = trace.isMain(id) ? wakers.threadWith(child.parentTid, id) : ThreadId::None;
-    if (starter == ThreadId::None || trace.catalog.threads[starter].process != parent) continue;
+    const Thread& thread = trace.catalog.threads[id];
+    if (thread.end != kNoTime) all[thread.process].push_back({id, thread.end});
+    const ThreadId starter = trace.isMain(id) ? wakers.threadWith(thread.parentTid, id) : ThreadId::None;
+    if (starter == ThreadId::None || trace.tracksByThread[id].empty()) continue;
     Time end = kTimeLimit;
-    for (const Time seen : {child.end, trace.catalog.processes[child.process].end})
+    for (const Time seen : {thread.end, trace.catalog.processes[thread.process].end})
       end = seen != kNoTime ? std::min(end, seen) : end;
-    if (end != kTimeLimit && child.process != parent && !trace.tracksByThread[id].empty()) ends.push_back({id, end});
+    const ProcessId parent = trace.catalog.threads[starter].process;
+    if (end == kTimeLimit || thread.process == parent) continue;
+    ofChildren[parent].push_back({id, end});
+    all[parent].push_back({id, end});
   }
-  std::ranges::stable_sort(ends, {}, &Cue::time);
-  return ends;
+  for (auto* lists : {&ofChildren, &all}) {
+    for (std::vector<Cue>& ends : *lists) std::ranges::stable_sort(ends, {}, &Cue::time);
+  }
 }
 
-std::vector<ThreadWait> waitsEndedByExits(const Trace& trace, const Wakers& wakers, ThreadId waiter,
-                                          const ThreadLife& life) {
-  const std::vector<Cue> ends = endsOfChildren(trace, wakers, trace.catalog.threads[waiter].process);
+std::vector<ThreadWait> waitsEndedByExits(const Trace& trace, const Wakers& wakers, const Endings& endings,
+                                          ThreadId waiter, const ThreadLife& life) {
+  const std::vector<Cue>& ends = endings.ofChildren[trace.catalog.threads[waiter].process];
   if (ends.empty()) return {};
   const Lane* calls = trace.laneOf(TrackKind::SystemCalls, waiter);
   const auto waitsForAnything = [&](EventRef ref, const Event& event) {
     if (trace.descriptor(event).kind == EventKind::Asleep)
       return calls == nullptr || calls->busyTime(event.span()) < event.duration / 2;
-    const auto isInName = [&](std::string_view part) {
-      return trace.name(event.descriptor).full.find(part) != std::string::npos;
-    };
-    return std::ranges::any_of(kWaitsForAnything, isInName) && wakers.of(ref).thread == ThreadId::None;
+    return hasTrait(trace.name(event.descriptor).full, Trait::WaitsForAnything) &&
+           wakers.of(ref).thread == ThreadId::None;
   };
   // A child that is waited for afterwards had not ended yet: it was told to.
   std::map<ThreadId, Time> lastWaitFor;
@@ -107,8 +107,7 @@ void inferWaitsForChildren(const Trace& trace, ThreadLives& lives) {
         trace.catalog.processes[trace.catalog.threads[waiter].process].joinsRecorded)
       continue;
     calls->forEach(calls->whole(), [&](std::size_t, const Event& call) {
-      const std::string_view name = trace.catalog.strings[trace.descriptor(call).name];
-      if (std::ranges::find(kWaitsForAChild, name) != kWaitsForAChild.end() &&
+      if (hasTrait(trace.name(call.descriptor).full, Trait::WaitsForAChild) &&
           lives[waiter].isOutsideCalls(call.span()))
         inferWait(trace, waiter, call.span(), ends, lives);
     });

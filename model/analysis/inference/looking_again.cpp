@@ -1,6 +1,6 @@
 #include "model/analysis/inference/looking_again.h"
 
-#include "model/analysis/inference/children.h"
+#include "model/records/frameworks.h"
 #include "model/records/units.h"
 
 namespace kernlane {
@@ -43,30 +43,15 @@ Tries triesUpTo(const Trace& trace, const Wakers& wakers, EventRef last, TimeRan
   return tries;
 }
 
-/// The ends of a process's children and threads, in order.
-std::vector<Cue> endsAround(const Trace& trace, const Wakers& wakers, ThreadId waiter) {
-  const auto& threads = trace.catalog.threads;
-  std::vector<Cue> ends = endsOfChildren(trace, wakers, threads[waiter].process);
-  for (const ThreadId id : threads.ids()) {
-    if (id != waiter && threads[id].process == threads[waiter].process && threads[id].end != kNoTime)
-      ends.push_back({id, threads[id].end});
-  }
-  std::ranges::stable_sort(ends, {}, &Cue::time);
-  return ends;
-}
-
 }  // namespace
 
 Time beginningOfRetries(const Trace& trace, const Wakers& wakers, EventRef call, TimeRange pause) {
-  // Only a call that can time out is tried again.
-  const std::string& name = trace.name(trace.event(call).descriptor).full;
-  const auto isInName = [&](std::string_view part) { return name.find(part) != std::string::npos; };
-  return std::ranges::any_of(std::array{"timed", "clock", "poll", "select", "futex"}, isInName)
+  return hasTrait(trace.name(trace.event(call).descriptor).full, Trait::MayTimeOut)
              ? triesUpTo(trace, wakers, call, pause).begin
              : trace.event(call).start;
 }
 
-std::vector<ThreadWait> pollsForAnEnd(const Trace& trace, const Wakers& wakers, ThreadId waiter,
+std::vector<ThreadWait> pollsForAnEnd(const Trace& trace, const Wakers& wakers, const Endings& endings, ThreadId waiter,
                                       const ThreadLife& life) {
   const std::optional<TrackId> track = trace.trackOf(TrackKind::SystemCalls, waiter);
   if (!track) return {};
@@ -77,7 +62,10 @@ std::vector<ThreadWait> pollsForAnEnd(const Trace& trace, const Wakers& wakers, 
            wakers.of({*track, 0, static_cast<std::uint32_t>(index)}).thread == ThreadId::None;
   };
   std::vector<ThreadWait> waits;
-  for (const Cue& end : endsAround(trace, wakers, waiter)) {
+  const std::vector<Cue>& ends = endings.all[trace.catalog.threads[waiter].process];
+  for (const Cue& end : std::span(std::ranges::lower_bound(ends, calls.span().begin, {}, &Cue::time),
+                                  std::ranges::upper_bound(ends, calls.span().end + kTimeToLook, {}, &Cue::time))) {
+    if (end.thread == waiter) continue;
     const IndexRange near = calls.within({end.time - kTimeToLook, end.time});
     if (near.empty() || !isTry(near.first) || !life.isOutsideCalls(calls[near.first].span())) continue;
     const Event last = calls[near.first];

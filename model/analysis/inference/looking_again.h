@@ -1,7 +1,6 @@
 #pragma once
 
-#include "model/analysis/threads/thread_lives.h"
-#include "model/trace/wakers.h"
+#include "model/analysis/inference/children.h"
 
 namespace kernlane {
 
@@ -11,7 +10,7 @@ Time beginningOfRetries(const Trace& trace, const Wakers& wakers, EventRef call,
 
 /// A thread that sleeps again and again at one place, until a child or a thread of its process ends, was polling for
 /// it.
-std::vector<ThreadWait> pollsForAnEnd(const Trace& trace, const Wakers& wakers, ThreadId waiter,
+std::vector<ThreadWait> pollsForAnEnd(const Trace& trace, const Wakers& wakers, const Endings& endings, ThreadId waiter,
                                       const ThreadLife& life);
 
 }  // namespace kernlane

@@ -18,6 +18,33 @@ struct Family {
   std::size_t calls = 0;
 };
 
+/// The two families' ranges as parts of one step each, if they take turns.
+std::optional<std::vector<TimeRange>> joined(std::vector<TimeRange> spans, const std::vector<TimeRange>& others) {
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    spans[i].cover(others[i]);
+    if (i > 0 && spans[i].begin < spans[i - 1].end) return std::nullopt;
+  }
+  return spans;
+}
+
+/// Ranges such as "forward", "backward" and "update" make up a step together.
+void joinParts(std::map<std::string, Family>& families) {
+  std::map<std::size_t, std::vector<Family*>> byCount;
+  for (auto& [stem, family] : families) {
+    if (!family.ranges.isDeclared && std::ssize(family.ranges.spans) >= kLeastSteps)
+      byCount[family.ranges.spans.size()].push_back(&family);
+  }
+  for (auto& [count, alike] : byCount) {
+    std::vector<TimeRange>& whole = std::ranges::max(alike, {}, &Family::calls)->ranges.spans;
+    for (Family* part : alike) {
+      auto both = &part->ranges.spans != &whole ? joined(whole, part->ranges.spans) : std::nullopt;
+      if (!both) continue;
+      whole = std::move(*both);
+      part->ranges.spans.clear();
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<StepRanges> findStepRanges(const Trace& trace, const ThreadLives& lives, ThreadId thread) {
@@ -44,8 +71,18 @@ std::vector<StepRanges> findStepRanges(const Trace& trace, const ThreadLives& li
     Family* const family = known ? *known : *(known = find(range.descriptor));
     if (family == nullptr || (!family->ranges.spans.empty() && range.start < family->ranges.spans.back().end)) continue;
     family->ranges.spans.push_back(range.span());
-    for (const Lane* calls : callLanes) family->calls += calls->within(range.span()).size();
   }
+  const auto countCalls = [&] {
+    for (auto& [stem, family] : families) {
+      family.calls = 0;
+      for (const Lane* calls : callLanes) {
+        for (const TimeRange span : family.ranges.spans) family.calls += calls->within(span).size();
+      }
+    }
+  };
+  countCalls();
+  joinParts(families);
+  countCalls();
 
   const auto shareOfCalls = [&](const Family& family) {
     return shareOf(static_cast<std::int64_t>(family.calls), static_cast<std::int64_t>(allCalls));

@@ -10,6 +10,7 @@ class Teams {
  public:
   explicit Teams(const Trace& trace);
 
+  bool isMember(ThreadId thread) const { return isMember_[thread] != 0; }
   std::vector<ThreadWait> waitsOf(ThreadId thread, const ThreadLife& life) const;
 
  private:

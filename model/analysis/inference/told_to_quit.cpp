@@ -17,9 +17,8 @@ constexpr Duration kLongestBreak = kMillisecond;
 
 /// Since when a thread had gone on without being handed anything.
 Time onItsOwnSince(const ThreadLife& life, Time time) {
-  auto wait = std::ranges::upper_bound(life.waits, time, {}, [](const ThreadWait& each) { return each.span.end; });
-  while (wait != life.waits.begin()) {
-    if ((--wait)->kind != EdgeKind::Lock) return wait->span.end;
+  for (const ThreadWait& wait : std::views::reverse(life.waitsUpTo(time))) {
+    if (wait.kind != EdgeKind::Lock) return wait.span.end;
   }
   return life.span.begin;
 }

@@ -31,6 +31,7 @@ Change asGraph(const Evidence& evidence, std::vector<ThreadId> threads) {
   const BriefPauses brief(evidence.analysis);
   return {.effect =
               [left, &trace = evidence.trace](const Node& node, Outlook outlook) {
+                if (transferOf(trace, node) != nullptr) return Effect();
                 if (!node.isWork())
                   return isPartOfLaunching(node.role) ? Effect{.kept = left(kCallsLeftAtBest, outlook)} : Effect();
                 const bool isInGraph = trace.catalog.descriptors[node.descriptor].graphNode != 0;
@@ -39,8 +40,9 @@ Change asGraph(const Evidence& evidence, std::vector<ThreadId> threads) {
                                                                   : kSavedPerNodeAtWorst};
               },
           .pauseSaved =
-              [left, brief](const Node& node, TimeRange part, Outlook outlook) {
-                return brief.comesBefore(node) ? scaled(part.length(), 1 - left(kPausesLeftAtBest, outlook)) : 0;
+              [left, brief, &trace = evidence.trace](const Node& node, TimeRange part, Outlook outlook) {
+                if (!brief.comesBefore(node) || transferOf(trace, node) != nullptr) return Duration{0};
+                return scaled(part.length(), 1 - left(kPausesLeftAtBest, outlook));
               },
           .threads = std::move(threads),
           .dependsOnOutlook = true};

@@ -37,12 +37,12 @@ struct OwnTime {
     return part;
   }
 
-  std::optional<DescriptorId> hottestFunction() const {
+  std::optional<FunctionTally> functions() const {
     std::optional<FunctionTally> all;
     for (const Entry* entry : entries) {
       if (entry->functions) all ? all->add(*entry->functions) : void(all = entry->functions);
     }
-    return all ? all->hottest() : std::nullopt;
+    return all;
   }
 };
 

@@ -17,7 +17,9 @@ struct Suspect {
   /// Its title says that something holds the run back, so it is dropped if the replay shows otherwise.
   bool claimsToHoldBack = false;
   bool holdsForEachStep = false;
-  std::optional<Change> withTwiceTheWorkers;  ///< For a pool.
+  /// Another fix that is priced beside it, and the subject of "would save".
+  std::optional<Change> otherFix;
+  std::string otherFixIs;
 };
 
 /// A rule that reads nodes.

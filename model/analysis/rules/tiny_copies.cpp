@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "model/analysis/graph/latencies.h"
-#include "model/analysis/rules/copies.h"
+#include "model/analysis/rules/rule.h"
 #include "model/records/units.h"
 
 namespace kernlane::rules {
@@ -27,7 +27,7 @@ class TinyCopies : public Watcher {
     for (const Node* call : calls) {
       if (!call->issues) continue;
       Copies& own = threads_[call->thread];
-      if (!isTiny(copyOf(evidence_.trace, *call))) {
+      if (!isTiny(transferOf(evidence_.trace, *call))) {
         const bool makesTheNextValue = own.lastEnd != kNoTime && ++own.launches <= kMostLaunchesForAValue &&
                                        isAtOneLine(own.last, call->descriptor);
         if (!makesTheNextValue) own.lastEnd = kNoTime;
@@ -88,7 +88,7 @@ class TinyCopies : public Watcher {
     return {
         .effect =
             [&trace = evidence_.trace, runs, within = StretchCursor(*runs)](const Node& node, Outlook) mutable {
-              const bool isCopied = isTiny(copyOf(trace, node));
+              const bool isCopied = isTiny(transferOf(trace, node));
               const bool isGone = runs->empty() ? isCopied && !endsABatch(node.isWork() ? node.call : node.index)
                                                 : (isCopied || !node.isWork()) &&
                                                       within.contains(node.isWork() ? node.issue.begin : node.start);

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "model/analysis/graph/latencies.h"
-#include "model/analysis/rules/copies.h"
+#include "model/analysis/rules/rule.h"
 #include "model/records/units.h"
 
 namespace kernlane::rules {
@@ -43,7 +43,7 @@ class PageableCopies : public Watcher {
 
   void see(std::span<const Node* const>, std::span<const Node* const> work) override {
     for (const Node* node : work) {
-      const Descriptor* copy = copyOf(evidence_.trace, *node);
+      const Descriptor* copy = transferOf(evidence_.trace, *node);
       if (!isPageable(copy)) continue;
       auto& [cases, bytes] = byThread_[node->thread];
       cases.add(evidence_.tape, *node);
@@ -54,7 +54,7 @@ class PageableCopies : public Watcher {
   std::vector<Suspect> conclude() override {
     const Trace& trace = evidence_.trace;
     const auto pinned = [&evidence = evidence_](const Node& node, Outlook outlook) {
-      const Descriptor* copy = copyOf(evidence.trace, node);
+      const Descriptor* copy = transferOf(evidence.trace, node);
       if (!isPageable(copy)) return Effect();
       const Duration time =
           node.isWork() ? pinnedTimeFor(copy->bytes, evidence.device(node), outlook) : kCostOfAsyncCall;
@@ -211,7 +211,7 @@ std::vector<Suspect> copyBound(const Evidence& evidence) {
            Change{.effect =
                       [&trace](const Node& node, Outlook) {
                         if (!node.isWork()) return Effect();
-                        const Descriptor* copy = copyOf(trace, node);
+                        const Descriptor* copy = transferOf(trace, node);
                         const bool isBulk = copy != nullptr
                                                 ? !copy->touchesPageableMemory() && !isTiny(copy)
                                                 : trace.catalog.descriptors[node.descriptor].copy == CopyKind::Peer;

@@ -17,10 +17,25 @@ class FunctionTally {
   std::optional<DescriptorId> hottest() const;
   const std::map<DescriptorId, Duration>& byLine() const { return times_; }
 
+  struct Moment {
+    ThreadId thread{};
+    DescriptorId line{};
+    Time time = 0;
+    Duration weight = 0;
+  };
+  /// A fair sample of what was added, at which whole stacks can be looked up.
+  const std::vector<Moment>& moments() const { return moments_; }
+
  private:
+  void addMoments(DescriptorId line, TimeRange span);
+
   const Trace* trace_;
+  ThreadId thread_;
   const Lane* lane_;
   std::map<DescriptorId, Duration> times_;
+  std::vector<Moment> moments_;
+  Duration stride_ = 250 * kMicrosecond;
+  Duration untilNext_ = 0;
 };
 
 /// None if the thread was not sampled there.

@@ -24,12 +24,19 @@ constexpr Duration kTick = 10 * kMillisecond;
 class LifeFinder {
  public:
   LifeFinder(const Trace& trace, const Exchanges& exchanges, ThreadLives& lives)
-      : trace_(trace), exchanges_(exchanges), lives_(lives), shares_(trace), wakers_(trace), teams_(trace) {}
+      : trace_(trace),
+        exchanges_(exchanges),
+        lives_(lives),
+        shares_(trace),
+        wakers_(trace),
+        endings_(trace, wakers_),
+        teams_(trace) {}
 
   void find() {
     if (exchanges_.joinsRanks()) findLaunchers();
     for (const ThreadId id : lives_.ids()) {
       lives_[id].owner = id;
+      lives_[id].isInTeam = teams_.isMember(id);
       lives_[id].calls = trace_.laneOf(TrackKind::Calls, id);
       if (lives_[id].calls != nullptr || trace_.trackOf(TrackKind::Ranges, id) || beginsARunWithoutGpu(id)) follow(id);
     }
@@ -42,7 +49,7 @@ class LifeFinder {
       addJoins(id);
       addWakeUps(id);
       for (const auto infer : {waitsEndedByExits, pollsForAnEnd}) {
-        for (ThreadWait& wait : infer(trace_, wakers_, id, lives_[id])) addWait(id, std::move(wait));
+        for (ThreadWait& wait : infer(trace_, wakers_, endings_, id, lives_[id])) addWait(id, std::move(wait));
       }
       for (ThreadWait& wait : teams_.waitsOf(id, lives_[id])) addWait(id, std::move(wait));
     }
@@ -267,6 +274,7 @@ class LifeFinder {
   ThreadLives& lives_;
   CpuShares shares_;
   Wakers wakers_;
+  Endings endings_;
   Teams teams_;
   std::set<std::pair<std::string_view, std::uint32_t>> launchers_;
   std::vector<ThreadId> unvisited_;
@@ -285,6 +293,11 @@ TimeRange ThreadLife::pauseAround(Time time) const {
     if (next < calls->size()) pause.end = (*calls)[next].start;
   }
   return pause.contains(time) ? pause : TimeRange();
+}
+
+std::span<const ThreadWait> ThreadLife::waitsUpTo(Time time) const {
+  return {waits.begin(),
+          std::ranges::upper_bound(waits, time, {}, [](const ThreadWait& wait) { return wait.span.end; })};
 }
 
 ThreadLives::ThreadLives(const Analysis& analysis) : IdVector(analysis.trace().catalog.threads.size()) {

@@ -44,12 +44,16 @@ struct ThreadLife {
   /// It seems to keep in step with another. Only the waits that blocked can be seen, so the run is taken to need it
   /// all.
   bool isInStep = false;
+  bool isInTeam = false;  ///< Of OpenMP.
 
   bool isFollowed() const { return span.begin <= span.end; }
   /// What a thread waits for within a call to CUDA is the driver's business.
   bool isOutsideCalls(TimeRange wait) const { return calls == nullptr || calls->within(wait).empty(); }
   /// The stretch around `time` in which it makes no call; empty if it is in one.
   TimeRange pauseAround(Time time) const;
+  /// The waits that are over by `time`, and the rest.
+  std::span<const ThreadWait> waitsUpTo(Time time) const;
+  std::span<const ThreadWait> waitsAfter(Time time) const { return std::span(waits).subspan(waitsUpTo(time).size()); }
 };
 
 /// When each thread that matters lived, who started it, and when it waited for another: from the recording where it

@@ -1,0 +1,75 @@
+#include "model/analysis/rules/culprit.h"
+
+#include <fmt/format.h>
+
+#include "model/analysis/answers/pool_work.h"
+#include "model/analysis/answers/wait_chain.h"
+#include "model/analysis/threads/pools.h"
+#include "model/records/frameworks.h"
+
+namespace kernlane::rules {
+namespace {
+
+/// A pool takes turns if, for this share of the time at fault, the member at work keeps another waiting.
+constexpr double kShareInTheWay = 0.5;
+
+}  // namespace
+
+Culprit::Culprit(const Evidence& evidence, const OwnTime& time)
+    : evidence_(evidence),
+      trace_(evidence.trace),
+      thread_(time.largest(&Entry::thread).first),
+      pool_(evidence.analysis.fact<Pools>().of(thread_)),
+      range_(time.mostly(&Entry::name, NameId::None)),
+      time_(time.where([&](const Entry& entry) { return range_ == NameId::None || entry.name == range_; })),
+      where_(range_ == NameId::None ? "" : fmt::format(" in '{}'", trace_.names[range_].full)) {}
+
+bool Culprit::spansRanks() const { return evidence_.analysis.fact<Pools>().spansRanks(thread_); }
+
+std::string Culprit::label() const {
+  const bool isOneRanks = spansRanks() && time_.mostly(&Entry::thread, ThreadId::None) != ThreadId::None;
+  return pool_.size() > 1 && !isOneRanks ? evidence_.analysis.fact<Pools>().labelOf(thread_) : labelOf(trace_, thread_);
+}
+
+Stretches Culprit::stretches() const {
+  const auto& phases = evidence_.analysis.fact<Phases>();
+  return kernlane::without(
+      evidence_.stretches,
+      phases.during({Phase::Starting, Phase::Preparing, isAtExit() ? Phase::Aside : Phase::Exit}, TimeRange::all()));
+}
+
+Finding Culprit::begin(const char* rule) const {
+  return time_.cases().support(
+      {.rule = rule,
+       .thread = thread_,
+       .subject = range_ == NameId::None ? "" : trace_.names[range_].full,
+       .title = capitalised(isAtExit() ? fmt::format("{} goes on after the GPU is done{}", label(), where_)
+                                       : fmt::format("{} holds {} back{}", label(),
+                                                     trace_.gpus.empty() ? "the run" : "the GPU", where_))});
+}
+
+std::string Culprit::spending(const Finding& finding, std::string_view how, std::string_view rest) const {
+  const bool isRank = spansRanks() && trace_.isMain(thread_);
+  const std::string chain = isRank ? "" : describeChainTo(evidence_.analysis, thread_, label(), stretches());
+  return capitalised(fmt::format("{} spends {} of the critical path {}{}{}.{}",
+                                 chain.empty() ? label() : chain + ", which", formatDuration(finding.cost), how, where_,
+                                 rest, spansRanks() ? " The saving is for the same fix in every rank." : ""));
+}
+
+bool Culprit::noteTakingTurns(Finding& finding) const {
+  if (pool_.size() < 2 || spansRanks()) return false;
+  const Turns turns = turnsOf(evidence_.analysis, pool_);
+  if (shareOf(turns.inTheWay, finding.cost) < kShareInTheWay) return false;
+  const Descriptor& wait = trace_.catalog.descriptors[turns.usualWait];
+  const std::string& object = trace_.catalog.strings[wait.detail];
+  const bool isForInterpreter = object == kInterpreterLock;
+  finding.detail += fmt::format(" They take turns: they wait {} for one another{}.", formatDuration(turns.waiting),
+                                isForInterpreter ? ", at " + object : placeOf(trace_, wait.stack).phrase());
+  finding.advice =
+      isForInterpreter
+          ? "More threads will not help. Use processes, or a library that releases the lock while it works."
+          : "More workers will not help. Do this without holding what they wait for, or do less of it.";
+  return true;
+}
+
+}  // namespace kernlane::rules

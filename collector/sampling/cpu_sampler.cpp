@@ -92,10 +92,17 @@ AddressSpace& CpuSampler::spaceFor(const RawStack& stack) {
 
 std::vector<CpuSampler::Unwound> CpuSampler::unwind(std::vector<RawStack> batch) {
   std::vector<Unwound> stacks;
+  std::unordered_map<std::uint32_t, std::size_t> lastSamples;
   for (RawStack& taken : batch) {
     SampledStack stack = spaceFor(taken).unwind(taken);
     taken.bytes = {};
-    stacks.push_back({std::move(taken), std::move(stack)});
+    bool spins = false;
+    if (taken.kind == RawStack::Kind::Sample) {
+      spins = spinLoops_.spins(taken, stack);
+      if (spins && lastSamples.contains(taken.tid)) stacks[lastSamples[taken.tid]].spins = true;
+      lastSamples[taken.tid] = stacks.size();
+    }
+    stacks.push_back({std::move(taken), std::move(stack), spins});
   }
   std::erase_if(spaces_, [](const auto& entry) { return isGone(entry.first); });
   return stacks;
@@ -103,7 +110,7 @@ std::vector<CpuSampler::Unwound> CpuSampler::unwind(std::vector<RawStack> batch)
 
 void CpuSampler::write(const std::vector<Unwound>& stacks) {
   settledUntil_ = batchEnds_;
-  for (const auto& [taken, stack] : stacks) {
+  for (const auto& [taken, stack, spins] : stacks) {
     noteSourceFiles(stack);
     if (taken.kind == RawStack::Kind::Sample) continue;
     const StackId id = intern(stack, recording_.catalog);
@@ -165,7 +172,7 @@ void CpuSampler::writeSample(const Unwound& sample) {
     const bool follows = taken.time - writer.reached() < taken.weight + taken.weight / kJitterParts;
     spans = {{follows ? writer.reached() : taken.time - taken.weight, taken.time}};
   }
-  for (const TimeRange span : *spans) writer.add(wanted(span), sample.stack);
+  for (const TimeRange span : *spans) writer.add(wanted(span), sample.stack, sample.spins);
 }
 
 void CpuSampler::finish() {

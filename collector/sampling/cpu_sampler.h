@@ -7,7 +7,7 @@
 #include "collector/sampling/address_space.h"
 #include "collector/sampling/perf_events.h"
 #include "collector/sampling/schedule.h"
-#include "model/records/stack_writer.h"
+#include "collector/sampling/spin_loops.h"
 
 namespace kernlane::recorder {
 
@@ -43,6 +43,7 @@ class CpuSampler {
   struct Unwound {
     RawStack taken;
     SampledStack stack;
+    bool spins = false;
   };
   struct SystemCall {
     std::uint32_t tid = 0;
@@ -74,7 +75,8 @@ class CpuSampler {
   std::vector<SystemCall> systemCalls_;
   std::map<ThreadId, StackWriter> sampleWriters_;
   std::map<ThreadId, StackWriter> callWriters_;
-  std::map<int, std::shared_ptr<AddressSpace>> spaces_;  ///< The worker's own.
+  std::map<int, std::shared_ptr<AddressSpace>> spaces_;  ///< The worker's own, like the next.
+  SpinLoops spinLoops_;
   std::future<std::vector<Unwound>> worker_;
 };
 

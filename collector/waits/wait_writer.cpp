@@ -2,6 +2,7 @@
 
 #include "collector/recorder/procfs.h"
 #include "collector/waits/open_waits.h"
+#include "model/records/frameworks.h"
 
 namespace kernlane::recorder {
 namespace {
@@ -151,9 +152,11 @@ void WaitWriter::write(const Item& wait, std::uint16_t flags) {
   const TimeRange span = recording_.windows.clip(wait.span);
   if (span.empty()) return;
   CatalogBuilder& catalog = recording_.catalog;
-  // A call that was slow only because it lost its core waited for nobody. A file's is slow without sleeping too.
-  const bool isOnFile = wait.object.kind == ObjectKind::File;
-  if (!isOnFile && !sampler_.mayHaveSlept(static_cast<std::uint32_t>(catalog.threads[wait.thread].tid), wait.span))
+  // A call that was slow only because it lost its core waited for nobody. A file's is slow without sleeping too,
+  // and a team's spins.
+  const bool mayStayAwake =
+      wait.object.kind == ObjectKind::File || hasTrait(catalog.strings[wait.call], Trait::TeamLibrary);
+  if (!mayStayAwake && !sampler_.mayHaveSlept(static_cast<std::uint32_t>(catalog.threads[wait.thread].tid), wait.span))
     return;
   const bool isForLock = wait.object.kind == ObjectKind::Lock ||
                          names_.isInterpreterLock(catalog.threads[wait.thread].process, wait.object);

@@ -1,6 +1,7 @@
 #include "collector/waits/wake_ups.h"
 
 #include "collector/recorder/procfs.h"
+#include "model/records/units.h"
 
 namespace kernlane::recorder {
 namespace {
@@ -12,6 +13,9 @@ using enum wire::ObjectKind;
 constexpr Duration kSpeaksEarlyBy = 50 * kMicrosecond;
 /// Where the object cannot be matched, a waker must have acted this shortly before the wait ended.
 constexpr Duration kLongestWakeUp = kMillisecond;
+/// After a long sleep it may take this share of it to get a core on a busy machine, up to a few time slices.
+constexpr double kShareToWakeUp = 0.1;
+constexpr Duration kLongestWakeUpWhenBusy = 10 * kMillisecond;
 /// Looking through the job's descriptors is too slow for a shorter wait.
 constexpr Duration kWorthASearch = kMillisecond;
 constexpr std::size_t kMostRemembered = 1 << 18;
@@ -89,7 +93,8 @@ std::optional<Waker> WakeUps::otherEndOfPipe(ThreadId waiter, std::uint64_t inod
 
 std::optional<Waker> WakeUps::wakerOf(ThreadId waiter, Object object, TimeRange wait) {
   const TimeRange during{wait.begin - kSpeaksEarlyBy, wait.end};
-  const TimeRange justBefore{std::max(wait.begin, wait.end - kLongestWakeUp), wait.end};
+  const Duration wakeUp = std::clamp(scaled(wait.length(), kShareToWakeUp), kLongestWakeUp, kLongestWakeUpWhenBusy);
+  const TimeRange justBefore{std::max(wait.begin, wait.end - wakeUp), wait.end};
   std::optional<Waker> found;
   switch (object.kind) {
     case Child: return child(waiter, object.id, wait.end);

@@ -50,7 +50,7 @@ Event StackWriter::open(const SampledFrame& frame, Time start) {
                              .detail = catalog_.intern(frame.place)})};
 }
 
-void StackWriter::add(TimeRange span, const SampledStack& stack) {
+void StackWriter::add(TimeRange span, const SampledStack& stack, bool standsStill) {
   constexpr Duration kLongestOpen = 250 * kMillisecond;  // what a killed recorder may lose
   const Time start = std::max(span.begin, end_);
   if (start >= span.end) return;
@@ -62,7 +62,7 @@ void StackWriter::add(TimeRange span, const SampledStack& stack) {
   closeFrom(same);
   for (std::size_t depth = same; depth < stack.size(); ++depth) open_.push_back(open(stack[depth], start));
 
-  const Event hotspot = isSpinning(stack) ? Event{start, 0, spin_} : open(placeOf(stack), start);
+  const Event hotspot = standsStill || isSpinning(stack) ? Event{start, 0, spin_} : open(placeOf(stack), start);
   if (hotspot_ && hotspot_->descriptor != hotspot.descriptor) closeHotspot();
   if (!hotspot_) hotspot_ = hotspot;
   end_ = span.end;

@@ -29,8 +29,8 @@ class StackWriter {
 
   StackWriter(CatalogBuilder& catalog, ThreadId thread, Sink sink);
 
-  /// In order of time.
-  void add(TimeRange span, const SampledStack& stack);
+  /// In order of time. `standsStill` if it is known to spin, whatever its stack.
+  void add(TimeRange span, const SampledStack& stack, bool standsStill = false);
   Time reached() const { return end_; }
   /// Writes all that is open.
   void flush();

@@ -125,6 +125,22 @@ TEST_F(Waits, ATeamWaitsForItsSlowestMember) {
   }
 }
 
+TEST_F(Waits, ACriticalSectionIsALock) {
+  for (const char* policy : {"active", "passive"}) {
+    ASSERT_EQ(record(fmt::format("--env OMP_WAIT_POLICY={} wait_program critical", policy)).status, 0);
+    const Rows waits = where(report("waits", trace), "call", "GOMP_critical");
+    EXPECT_GT(sum(where(waits, "line", lineOf("they queue here")), "wait_ns", "object", "lock"), 100 * ms) << policy;
+    EXPECT_GT(sum(waits, "wait_ns", "waker", "main"), 0) << policy;
+  }
+}
+
+TEST_F(Waits, SpinningOnAFlagLeadsToTheThreadAtWork) {
+  record("wait_program spinning");
+  NEEDS_PERF_EVENTS();
+  const auto first = where(report("findings", trace), "rule", "cpu-bound").at(0);
+  EXPECT_EQ(first.at("thread") + " " + first.at("function"), "producer produce");
+}
+
 TEST_F(Waits, AThreadWithoutACoreNamesThoseThatHadIt) {
   record("wait_program crowded");
   NEEDS_PERF_EVENTS();

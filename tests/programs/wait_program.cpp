@@ -199,6 +199,16 @@ void team(int slowest) {
   });
 }
 
+void criticalSection() {
+  repeat([] {
+#pragma omp parallel num_threads(3)
+    {
+#pragma omp critical(tally)  // they queue here
+      produce(6);
+    }
+  });
+}
+
 void crowded() {
   cpu_set_t one;
   CPU_ZERO(&one);
@@ -330,6 +340,15 @@ int main(int argc, char** argv) {
       {"pool_in_turn", poolInTurn},
       {"team", [] { team(2); }},
       {"team_of_main", [] { team(0); }},
+      {"critical", criticalSection},
+      {"spinning",
+       [] {
+         std::atomic<int> made = 0;
+         handOver([&] { ++made; },
+                  [&, taken = 0]() mutable {
+                    for (++taken; made < taken;) __builtin_ia32_pause();
+                  });
+       }},
       {"crowded", crowded},
       {"saving", saving},
       {"sleep", [] { repeat([] { usleep(10'000), consume(); }); }},

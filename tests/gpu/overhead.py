@@ -23,6 +23,7 @@ OPERATORS = {option: [*KERNLANE, option] for option in ("--operators", "--operat
 NSYS = shutil.which("nsys") or next(Path("/opt/nvidia").glob("nsight-compute/*/host/target-linux-x64/nsys"), None)
 if NSYS:
     TOOLS["nsys"] = [NSYS, "profile", "-t", "cuda,nvtx", "-s", "none", "-f", "true", "-o", "overhead-%p"]
+PARTS = {"no stacks": [*PLAIN, "--no-call-stacks"], "CUPTI alone": [*PLAIN, "--no-call-stacks", "--no-tensor-memory"]}
 IDLE = {"alone": [], "paused": [*KERNLANE, "--paused"], "after a window": [*KERNLANE, "--capture-profiler-api"]}
 # Each tool, and the one that it is measured against
 PAIRS = {"kernlane": ["plain", "nsys"], "paused": ["alone"], "after a window": ["alone"], "in a window": ["kernlane"]}
@@ -75,7 +76,7 @@ def train(tools, processes=3):
 CASES = {
     "storm": lambda: [launches(["./storm", "100000", threads], TOOLS) for threads in "14"],
     "waits": lambda: [launches(["./storm", "100000", threads], {"kernlane": KERNLANE, "plain": PLAIN}) for threads in "14"],
-    "train": lambda: train(TOOLS | {"in a window": [*KERNLANE, "--duration", "3600s"]}),
+    "train": lambda: train(TOOLS | PARTS | {"in a window": [*KERNLANE, "--duration", "3600s"]}),
     "train-idle": lambda: train(IDLE, processes=5),
     "operators": lambda: train({"alone": []} | OPERATORS),
     "sampling": lambda: launches(["./storm", "100000", "1"], {"kernlane": KERNLANE, "--gpu-sampling": [*KERNLANE, "--gpu-sampling"]}),

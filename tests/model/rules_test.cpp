@@ -201,6 +201,31 @@ void expectPlantedFaults(const TracePtr& trace) {
   EXPECT_LT(sum(rows, "saving_ns", "subject", "shared_hog") * 50, std::stoll(rows[0].at("saving_ns")));
 }
 
+TEST(Verdict, TheGpuIsNoLimitIfTheCpusPartsHaveMoreTogether) {
+  const auto verdict = report("verdict", loop(20,
+                                              [](Thread& main) {
+                                                main.launch("work", 4 * ms);
+                                                main.waitForStream();
+                                                main.compute(3 * ms);
+                                                main.sleep(3500 * us);
+                                              }))
+                           .at(0);
+  EXPECT_EQ(verdict.at("bound"), "waiting");
+}
+
+TEST(Findings, ASleepBetweenQueriesIsWorthWhatItOvershoots) {
+  constexpr std::uint32_t kNotReady = 600;
+  const TracePtr trace = loop(20, [](Thread& main) {
+    main.launch("work", 4 * ms);
+    main.call("cudaEventQuery", us, kNotReady);
+    main.nap(10 * ms);
+    main.call("cudaEventQuery", us);
+    main.call("cudaMemGetInfo", 2 * ms);
+  });
+  const Rows steady = where(report("findings", trace), "one_off", "false");
+  EXPECT_NEAR(sum(steady, "saving_ns", "rule", "blocked-thread"), 20 * 6 * ms, 10 * ms);
+}
+
 TEST(Findings, ReadingValuesBackIsNotLaunching) {
   const TracePtr trace = loop(20, [](Thread& main) {
     for (int i = 0; i < 30; ++i) main.launch("layer", 20 * us);

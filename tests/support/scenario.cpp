@@ -29,6 +29,14 @@ void Scenario::Thread::pass(Duration time, Duration onCpu) {
                         Sample{now += time, cpuTime_ += onCpu});
 }
 
+void Scenario::Thread::nap(Duration time) {
+  CatalogBuilder& catalog = scenario_.catalog_;
+  scenario_.builder.add(
+      catalog.threadTrack(TrackKind::SystemCalls, id_),
+      {now, time, catalog.describe({.kind = EventKind::SystemCall, .name = catalog.intern("nanosleep")})});
+  sleep(time);
+}
+
 void Scenario::Thread::call(const char* name, Duration time, std::uint32_t result) {
   CatalogBuilder& catalog = scenario_.catalog_;
   scenario_.builder.add(

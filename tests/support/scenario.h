@@ -23,6 +23,8 @@ class Scenario {
 
     void compute(Duration time) { pass(time, time); }
     void sleep(Duration time) { pass(time, 0); }
+    /// A sleep that the recorder saw.
+    void nap(Duration time);
     void call(const char* name, Duration time, std::uint32_t result = 0);
     void launch(const char* kernel, Duration time, std::uint32_t stream = 20, LaunchShape shape = kGoodShape,
                 Duration cost = 5 * us);

@@ -14,6 +14,8 @@ namespace {
 
 /// With less idle time than this leaves, no change on the CPU can gain much.
 constexpr double kBusy = 0.9;
+/// With more idle time than this leaves, to call the GPU the limit would turn the user away from it.
+constexpr double kMostlyBusy = 0.75;
 /// A range that is chosen by hand is judged whole, unless it is mostly the loop.
 constexpr double kLeastShareOfRange = 0.5;
 /// One burst of work that is less of a run says little about it.
@@ -54,6 +56,23 @@ std::string nameTheLargest(const Trace& trace, const Sum& sum, Duration whole) {
   return fmt::to_string(fmt::join(named, ", "));
 }
 
+bool blamesAThread(const Finding& finding) {
+  return (finding.rule == "cpu-bound-thread" || finding.rule == "blocked-thread") && !finding.isOneOff &&
+         finding.share >= 2 * (1 - kBusy);
+}
+
+/// First the side, GPU or CPU, that has more of the path, and then the largest part of that.
+Bound largestBound(const std::map<Bound, Sum>& sums, bool mayGainOnCpu) {
+  Duration cpusOverGpus = 0;
+  for (const auto& [each, sum] : sums) cpusOverGpus += isOnGpu(each) ? -sum.time : sum.time;
+  const bool isCpus = mayGainOnCpu && cpusOverGpus > 0;
+  std::map<Bound, Duration> times;
+  for (const auto& [each, sum] : sums) {
+    if (isOnGpu(each) != isCpus) times[each] = sum.time;
+  }
+  return largest(times, mayGainOnCpu ? Bound::Unknown : Bound::Gpu);
+}
+
 std::string whoHasMost(const Analysis& analysis, const Sum& sum) {
   const auto& pools = analysis.fact<Pools>();
   const ThreadId thread = largest(sum.byThread, ThreadId::None);
@@ -66,22 +85,23 @@ std::string whoHasMost(const Analysis& analysis, const Sum& sum) {
   return pools.labelOf(largest(byPool, thread));
 }
 
-std::string whatBounds(const Analysis& analysis, Bound bound, const Sum& sum) {
+std::string whatBounds(const Analysis& analysis, Bound bound, const Sum& sum, double gpuBusy) {
   const std::string who = whoHasMost(analysis, sum);
   const Use use = largest(sum.byUse, Use::Unknown);
+  const std::string waits = gpuBusy < kBusy ? "The GPU waits" : "The run waits";
   switch (bound) {
-    case Bound::Gpu: return "The GPU is the limit";
+    case Bound::Gpu:
+      return gpuBusy >= kMostlyBusy ? "The GPU is the limit" : "The GPU is the largest cost, but not the only one";
     case Bound::Copy: return "Copies are the limit";
     case Bound::Communication: return "Communication is the limit";
-    case Bound::Launch: return fmt::format("The GPU waits for the many small launches of {}", who);
+    case Bound::Launch: return waits + " for the many small launches of " + who;
     case Bound::Cpu:
-      if (use == Use::HostFunction) return "The GPU waits for host functions in its stream";
-      return fmt::format(fmt::runtime(use == Use::OutsideCuda ? "The GPU waits for what {} does outside CUDA"
-                                      : use == Use::OwnWork   ? "The GPU waits for the CPU work of {}"
-                                      : use == Use::Driver    ? "The GPU waits while {} loads or compiles code"
-                                                              : "The GPU waits for the slow CUDA calls of {}"),
-                         who);
-    case Bound::Waiting: return fmt::format("The GPU waits for {}, which is itself waiting", who);
+      return waits + (use == Use::HostFunction  ? " for host functions in its stream"
+                      : use == Use::OutsideCuda ? " for what " + who + " does outside CUDA"
+                      : use == Use::OwnWork     ? " for the CPU work of " + who
+                      : use == Use::Driver      ? " while " + who + " loads or compiles code"
+                                                : " for the slow CUDA calls of " + who);
+    case Bound::Waiting: return waits + " for " + who + ", which is itself waiting";
     default: return "The trace does not show what the GPU waits for";
   }
 }
@@ -161,11 +181,9 @@ Verdict::Verdict(const Analysis& analysis) : span(analysis.window()) {
     sum.byUse[entry.isCompiling ? Use::Driver : entry.use] += entry.time;
     if (isOnGpu(*counted) && entry.use != Use::Call) sum.byName[entry.name] += entry.time;
   }
-  std::map<Bound, Duration> times;
-  for (const auto& [each, sum] : sums) {
-    if (gpuBusy < kBusy || isOnGpu(each)) times[each] = sum.time;
-  }
-  bound = largest(times, gpuBusy < kBusy ? Bound::Unknown : Bound::Gpu);
+  // Small kernels from several threads can keep the GPU busy, and yet not be what the run waits for.
+  const bool mayGainOnCpu = gpuBusy < kBusy || (!findings.empty() && blamesAThread(findings.front()));
+  bound = largestBound(sums, mayGainOnCpu);
   if (trace.gpus.empty()) {
     if (bound == Bound::Launch) bound = Bound::Cpu;
     text = "The trace holds no GPU work.";
@@ -177,7 +195,7 @@ Verdict::Verdict(const Analysis& analysis) : span(analysis.window()) {
   const auto steps = std::ranges::count_if(analysis.fact<Steps>().all,
                                            [&](const Step& step) { return isLoop && span.shows(step.span); });
   text = fmt::format("{}: {} is busy {} of the {} from {} on{}. {}",
-                     isLate ? findings.front().title : whatBounds(analysis, bound, sums[bound]),
+                     isLate ? findings.front().title : whatBounds(analysis, bound, sums[bound], gpuBusy),
                      trace.gpus.size() > 1 ? "the busiest GPU"
                      : bound != Bound::Gpu ? "the GPU"
                                            : "it",

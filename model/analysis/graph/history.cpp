@@ -24,7 +24,7 @@ std::shared_ptr<History::Decoded> History::read(std::size_t block) {
 
 std::size_t History::firstReaching(Time time, std::size_t last) const {
   if (last == 0 || tape_.blocks[last - 1].threadsReach <= time) return last;
-  const auto earlier = std::span(tape_.blocks).first(last);
+  const auto earlier = std::views::take(tape_.blocks, static_cast<std::ptrdiff_t>(last));
   return std::ranges::upper_bound(earlier, time, {}, &Tape::Block::threadsReach) - earlier.begin();
 }
 

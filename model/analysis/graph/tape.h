@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "model/analysis/analysis.h"
@@ -31,7 +32,7 @@ class Tape {
   explicit Tape(const Trace& trace);
 
   std::vector<Row> rows;
-  std::vector<Block> blocks;
+  std::deque<Block> blocks;
   paging::PageFile file;
   std::size_t slotCount = 0;
 

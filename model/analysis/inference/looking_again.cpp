@@ -1,5 +1,6 @@
 #include "model/analysis/inference/looking_again.h"
 
+#include "model/analysis/threads/whereabouts.h"
 #include "model/records/frameworks.h"
 #include "model/records/units.h"
 
@@ -27,7 +28,8 @@ Tries triesUpTo(const Trace& trace, const Wakers& wakers, EventRef last, TimeRan
   for (std::uint32_t others = 0; last.index-- > 0 && others <= kMostCallsBetween;) {
     const Event call = trace.event(last);
     const Descriptor& wait = trace.descriptor(call);
-    const bool isAlike = wait.name == trace.descriptor(ending).name && wait.stack == trace.descriptor(ending).stack;
+    const bool isAlike = wait.name == trace.descriptor(ending).name &&
+                         placeOf(trace, wait.stack) == placeOf(trace, trace.descriptor(ending).stack);
     if (call.start < pause.begin) break;
     if (!isAlike && wait.has(kForLock)) {
       inOthers += call.duration;

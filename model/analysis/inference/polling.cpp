@@ -32,6 +32,15 @@ QueryRun queryRunFrom(const Trace& trace, const Lane& calls, std::size_t first) 
   return {last, hasAnswers ? count >= kLeastPolls && !failed(last) : count >= kLeastPollsUnanswered};
 }
 
+bool followsASleep(const Trace& trace, ThreadId thread, const Lane& calls, std::size_t query) {
+  const Lane* sleeps = trace.laneOf(TrackKind::SystemCalls, thread);
+  if (query == 0 || sleeps == nullptr || trace.descriptor(calls[query]).result != 0) return false;
+  const Event before = calls[query - 1];
+  const TimeRange pause{before.end(), calls[query].start};
+  return trace.roles[before.descriptor] == Role::Query && trace.descriptor(before).result != 0 &&
+         2 * sleeps->busyTime(pause) > pause.length();
+}
+
 bool MemoryWatch::wasWatching(TimeRange pause, Time workEnds) {
   if (workEnds - pause.begin < kShortestWatch || pause.length() < kShortestWatch) return false;
   inARow_ = std::abs(pause.end - workEnds) <= kReactionTime ? inARow_ + 1 : 0;

@@ -13,6 +13,10 @@ struct QueryRun {
 /// The queries from `first` on that follow one another, up to one that succeeded after others had failed.
 QueryRun queryRunFrom(const Trace& trace, const Lane& calls, std::size_t first);
 
+/// Whether this query succeeded where the one before had failed, with the thread asleep in between. With the sleep
+/// gone, it would have to wait for the GPU.
+bool followsASleep(const Trace& trace, ThreadId thread, const Lane& calls, std::size_t query);
+
 /// Tells a thread that watches memory which the GPU writes: its pauses end just as its own work does.
 class MemoryWatch {
  public:

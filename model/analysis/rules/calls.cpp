@@ -184,10 +184,11 @@ class ApiContention : public Watcher {
 
  private:
   struct Contended {
+    static constexpr std::size_t kStride = 4096;
     std::vector<bool> calls;
     bool holds(std::uint32_t index) const { return index < calls.size() && calls[index]; }
     void mark(std::uint32_t index) {
-      if (index >= calls.size()) calls.resize(2 * std::size_t{index} + 1);
+      if (index >= calls.size()) calls.resize(std::size_t{index} + kStride);
       calls[index] = true;
     }
   };

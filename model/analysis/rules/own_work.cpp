@@ -54,7 +54,7 @@ class Worker : Culprit {
       time_ = time_.where([this](const Entry& entry) { return entry.thread == thread_; });
     }
     // A range is the user's own word on what belongs together.
-    const bool mayDivide = pool_.size() == 1 && range_ == NameId::None;
+    const bool mayDivide = !spansRanks() && range_ == NameId::None;
     const std::optional<FunctionTally> tally = time_.functions();
     std::vector<Task> tasks =
         tally ? tasksOf(trace_, *tally, mayDivide ? thread_ : ThreadId::None) : std::vector<Task>();
@@ -66,9 +66,11 @@ class Worker : Culprit {
       Suspect suspect{workingOn(task), without(isWork, task.share), true};
       if (imbalance && found.empty()) {
         noteImbalance(*imbalance, task, suspect);
-      } else if (!noteTakingTurns(suspect.finding) && !noteWorkers(suspect)) {
-        noteLoneWork(task, suspect);
+      } else if (!noteTakingTurns(suspect.finding) && !noteWorkers(suspect) &&
+                 suspect.finding.detail.find(", held by ") != std::string::npos) {
+        suspect.finding.advice = "Do this work without holding the lock, or do less of it.";
       }
+      if (!suspect.otherFix) priceHottestAlone(task, suspect);
       found.push_back(std::move(suspect));
     }
     return found;
@@ -142,9 +144,7 @@ class Worker : Culprit {
     return true;
   }
 
-  void noteLoneWork(const Task& task, Suspect& suspect) const {
-    if (suspect.finding.detail.find(", held by ") != std::string::npos)
-      suspect.finding.advice = "Do this work without holding the lock, or do less of it.";
+  void priceHottestAlone(const Task& task, Suspect& suspect) const {
     if (mainFunctionsOf(task).empty() || task.functions.front().share >= kNearlyAll) return;
     suspect.otherFix = without(isWork, task.share * task.functions.front().share);
     suspect.otherFixIs = fmt::format("The part in {} alone", task.functions.front().place.function);

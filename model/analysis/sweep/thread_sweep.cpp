@@ -155,8 +155,10 @@ void ThreadSweep::enterCall() {
       return enter(node);
     }
   }
-  ++nextCall_;
   entry_ = effects_.apply(node, call, awaited_);
+  if (node.role == Role::Query && followsASleep(state_.trace, thread_, *life_.calls, nextCall_))
+    effects_.poll(awaited_);
+  ++nextCall_;
   if (awaited_.isAnything()) return enter(node);
   if (!signals_.empty()) giveSignalsUpTo(node.end - 1, node.start);
   put(node);

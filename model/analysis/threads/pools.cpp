@@ -7,6 +7,7 @@
 
 #include "model/analysis/ranks/exchanges.h"
 #include "model/analysis/threads/function_tally.h"
+#include "model/analysis/threads/thread_lives.h"
 #include "model/records/units.h"
 
 namespace kernlane {
@@ -58,10 +59,13 @@ Pools::Pools(const Analysis& analysis) : trace_(analysis.trace()), pools_(trace_
     const bool isRank = ranks.contains(thread.process);
     std::string stem = isRank && trace_.isMain(id) ? "rank" : thread.name;
     std::erase_if(stem, absl::ascii_isdigit);
-    const NameId occupation = stem.empty() && thread.parentTid != 0 ? occupationOf(trace_, id) : NameId::None;
+    // The members of a team take whatever work comes.
+    const bool isInTeam = analysis.fact<ThreadLives>()[id].isInTeam;
+    const NameId occupation =
+        stem.empty() && thread.parentTid != 0 && !isInTeam ? occupationOf(trace_, id) : NameId::None;
     // Ranks run one program, so what one of them does is made faster in all.
     const std::uint64_t parent = isRank || (rank >= 0 && numbers.contains(rank)) ? UINT64_MAX : thread.parentTid;
-    const bool isKnown = parent != 0 && (!stem.empty() || occupation != NameId::None);
+    const bool isKnown = parent != 0 && (!stem.empty() || isInTeam || occupation != NameId::None);
     // Helpers of other kinds may bear the same name as workers, such as that of their interpreter.
     const Lane* work = trace_.laneOf(TrackKind::Hotspots, id);
     const bool isIdleProcess =

@@ -15,7 +15,7 @@ constexpr Duration kLeastToDivide = 40 * kMillisecond;
 /// A caller with less of a function's time does not make it a general helper.
 constexpr double kLeastShareOfCaller = 0.02;
 
-/// The user's frames, outermost first, and never empty.
+/// The user's frames, outermost first.
 using Frames = std::vector<DescriptorId>;
 
 /// Calls `visit(event)` for up to `most` events from all over these positions.
@@ -38,13 +38,18 @@ class Stacks {
     }
   }
 
+  /// None for a sample that was taken within a call to CUDA, and only spills over the work beside that.
   Frames at(const FunctionTally::Moment& moment) {
     Frames frames;
+    bool isPastLine = false;
     if (const std::optional<TrackId> track = trace_.trackOf(TrackKind::Stacks, moment.thread)) {
       for (const Lane& depth : trace_.tracks[*track].lanes) {
         const IndexRange found = depth.within({moment.time, moment.time + 1});
-        if (found.empty() || nameOf(depth[found.first].descriptor) == nameOf(moment.line)) break;
-        if (isUsers(depth[found.first].descriptor)) frames.push_back(depth[found.first].descriptor);
+        if (found.empty()) break;
+        const DescriptorId frame = depth[found.first].descriptor;
+        if (isPastLine && ownerOf(frame) == Owner::Driver) return {};
+        isPastLine |= nameOf(frame) == nameOf(moment.line);
+        if (!isPastLine && ownerOf(frame) == Owner::User) frames.push_back(frame);
       }
     }
     frames.push_back(moment.line);
@@ -64,47 +69,43 @@ class Stacks {
   StringId nameOf(DescriptorId frame) const { return trace_.catalog.descriptors[frame].name; }
 
  private:
-  bool isUsers(DescriptorId frame) {
-    const auto [known, added] = isUsers_.try_emplace(frame);
-    if (added) {
-      const Place place = placeOfSample(trace_, frame);
-      known->second =
-          place.line != 0 && authorOf(trace_.catalog.strings[nameOf(frame)], {}, place.file) == Author::User;
-    }
+  enum class Owner : std::uint8_t { User, Driver, Other };
+
+  Owner ownerOf(DescriptorId frame) {
+    const auto [known, added] = owners_.try_emplace(frame, Owner::Other);
+    if (!added) return known->second;
+    const Place place = placeOfSample(trace_, frame);
+    if (place.line != 0 && authorOf(trace_.catalog.strings[nameOf(frame)], {}, place.file) == Author::User)
+      known->second = Owner::User;
+    if (place.line == 0 && hasTrait(place.brief(), Trait::DriverLibrary)) known->second = Owner::Driver;
     return known->second;
   }
 
   const Trace& trace_;
-  std::map<DescriptorId, bool> isUsers_;
+  std::map<DescriptorId, Owner> owners_;
   std::map<StringId, std::map<StringId, Duration>> callers_;
 };
 
-/// The user's functions that half of a thread's calls to CUDA are made within, and the lines that make any.
-struct Loop {
-  Loop(const Trace& trace, ThreadId thread) {
-    const Lane* calls = thread != ThreadId::None ? trace.laneOf(TrackKind::Calls, thread) : nullptr;
-    if (calls == nullptr) return;
-    std::map<StringId, std::size_t> counts;
-    std::size_t stacks = 0;
-    forSome(*calls, calls->whole(), kLookedAt, [&](const Event& call) {
-      const StackId stack = trace.descriptor(call).stack;
-      if (stack == StackId::None) return;
-      ++stacks;
-      callingLines.insert(placeOf(trace, stack).source());
-      std::set<StringId> within;
-      for (StackId id = stack; id != StackId::None; id = trace.catalog.stacks[id].caller) {
-        if (trace.catalog.stacks[id].author == Author::User) within.insert(trace.catalog.stacks[id].function);
-      }
-      for (const StringId function : within) ++counts[function];
-    });
-    for (const auto& [function, count] : counts) {
-      if (2 * count >= stacks) functions.insert(trace.catalog.strings[function]);
+/// The user's functions that half of a thread's calls to CUDA are made within.
+std::set<std::string_view> loopOf(const Trace& trace, ThreadId thread) {
+  const Lane* calls = thread != ThreadId::None ? trace.laneOf(TrackKind::Calls, thread) : nullptr;
+  if (calls == nullptr) return {};
+  std::map<StringId, std::size_t> counts;
+  std::size_t stacks = 0;
+  forSome(*calls, calls->whole(), kLookedAt, [&](const Event& call) {
+    std::set<StringId> within;
+    for (StackId id = trace.descriptor(call).stack; id != StackId::None; id = trace.catalog.stacks[id].caller) {
+      if (trace.catalog.stacks[id].author == Author::User) within.insert(trace.catalog.stacks[id].function);
     }
-  }
-
+    for (const StringId function : within) ++counts[function];
+    stacks += within.empty() ? 0 : 1;
+  });
   std::set<std::string_view> functions;
-  std::set<std::string> callingLines;
-};
+  for (const auto& [function, count] : counts) {
+    if (2 * count >= stacks) functions.insert(trace.catalog.strings[function]);
+  }
+  return functions;
+}
 
 struct Lines {
   std::map<DescriptorId, Duration> times;
@@ -134,36 +135,30 @@ std::vector<Task> tasksOf(const Trace& trace, const FunctionTally& tally, Thread
   if (tally.moments().empty()) return {};
   const auto [first, last] = std::ranges::minmax(tally.moments(), {}, &FunctionTally::Moment::time);
   Stacks stacks(trace, {first.time, last.time + 1});
-  std::vector<Frames> seen;
+  std::vector<std::pair<Frames, Duration>> seen;
   Duration all = 0;
   for (const FunctionTally::Moment& moment : tally.moments()) {
-    stacks.noteCallers(seen.emplace_back(stacks.at(moment)), moment.weight);
+    Frames frames = stacks.at(moment);
+    if (frames.empty()) continue;
+    stacks.noteCallers(frames, moment.weight);
+    seen.emplace_back(std::move(frames), moment.weight);
     all += moment.weight;
   }
-  const Loop loop(trace, all >= kLeastToDivide ? looping : ThreadId::None);
-  const auto isLoops = [&](DescriptorId frame) { return loop.functions.contains(trace.name(frame).brief); };
+  const std::set<std::string_view> loop = loopOf(trace, all >= kLeastToDivide ? looping : ThreadId::None);
+  const auto isLoops = [&](DescriptorId frame) { return loop.contains(trace.name(frame).brief); };
   std::map<StringId, Lines> byCallee;
-  Lines atCalls;
-  for (std::size_t i = 0; i < seen.size(); ++i) {
-    const Frames& frames = seen[i];
+  for (const auto& [frames, weight] : seen) {
     const auto callee =
         std::min(std::ranges::find_if(frames.rbegin(), frames.rend(), isLoops).base(), frames.end() - 1);
-    auto named = frames.end() - 1;
-    while (named > callee && stacks.hasSeveralCallers(*named)) --named;
-    const bool isAtCall = loop.callingLines.contains(placeOfSample(trace, frames.back()).source());
-    (isAtCall || loop.functions.empty() ? atCalls : byCallee[stacks.nameOf(*callee)])
-        .add(isAtCall ? frames.back() : *named, tally.moments()[i].weight);
+    // A lambda's name would say less than the helper's.
+    const bool isHelper = callee != frames.end() - 1 && stacks.hasSeveralCallers(frames.back()) &&
+                          !hasTrait(trace.name(frames.end()[-2]).full, Trait::Lambda);
+    byCallee[loop.empty() ? StringId::Empty : stacks.nameOf(*callee)].add(frames.end()[isHelper ? -2 : -1], weight);
   }
-  std::vector<Lines> groups;
-  groups.reserve(byCallee.size() + 1);
-  for (auto& [callee, lines] : byCallee) groups.push_back(std::move(lines));
-  std::ranges::stable_sort(groups, std::greater(), &Lines::total);
-  // A sample that is taken within a call spills over the work beside it, so those cannot be told from the largest task.
-  if (groups.empty() || atCalls.total > groups.front().total) groups.emplace(groups.begin());
-  for (const auto& [line, time] : atCalls.times) groups.front().add(line, time);
   std::vector<Task> tasks;
-  tasks.reserve(groups.size());
-  for (const Lines& lines : groups) tasks.push_back(taskOf(trace, lines, all));
+  tasks.reserve(byCallee.size());
+  for (const auto& [callee, lines] : byCallee) tasks.push_back(taskOf(trace, lines, all));
+  std::ranges::stable_sort(tasks, std::greater(), &Task::share);
   return tasks;
 }
 

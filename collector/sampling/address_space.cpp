@@ -148,13 +148,22 @@ std::vector<std::uint64_t> AddressSpace::addressesOf(const RawStack& sample) {
 
 SampledStack AddressSpace::unwind(const RawStack& sample) {
   SampledStack stack;
+  bool isInRecordedCall = false;
   for (const std::vector addresses = addressesOf(sample); const Dwarf_Addr address : std::views::reverse(addresses)) {
     Dwfl_Module* module = dwfl_addrmodule(session_, address);
-    if (module == nullptr || pathOf(module).ends_with("libkernlane-preload.so")) continue;
+    if (module == nullptr) continue;
+    if (pathOf(module).ends_with("libkernlane-preload.so")) {
+      // It also starts each thread, but then no code of the program lies outside it.
+      isInRecordedCall = !stack.empty() && stack.back().author != Author::System;
+      continue;
+    }
     for (const SampledFrame& frame : framesAt(address)) {
       const bool repeatsALibrary =
           frame.function.starts_with('[') && !stack.empty() && stack.back().function == frame.function;
-      if (!repeatsALibrary) stack.push_back(frame);
+      if (repeatsALibrary) continue;
+      stack.push_back(frame);
+      // Like the driver's, this spinning is no wait of its own.
+      if (isInRecordedCall && frame.part == SampledFrame::Part::Team) stack.back().part = SampledFrame::Part::Driver;
     }
   }
   if (stack.empty()) stack.push_back({"[unknown code]"});

@@ -130,7 +130,7 @@ TEST_F(Waits, ACriticalSectionIsALock) {
     ASSERT_EQ(record(fmt::format("--env OMP_WAIT_POLICY={} wait_program critical", policy)).status, 0);
     const Rows waits = where(report("waits", trace), "call", "GOMP_critical");
     EXPECT_GT(sum(where(waits, "line", lineOf("they queue here")), "wait_ns", "object", "lock"), 100 * ms) << policy;
-    EXPECT_GT(sum(waits, "wait_ns", "waker", "main"), 0) << policy;
+    EXPECT_THAT(waits, testing::Each(testing::Contains(testing::Pair("waker", Not(IsEmpty()))))) << policy;
   }
 }
 

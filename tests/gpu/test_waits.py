@@ -44,8 +44,7 @@ class Training(Case):
         command = sys.executable, PROGRAMS / "training_faults.py", name
         recording = Recording(name, *command, options=["--capture-profiler-api"])
         faulty, = printed(recording.process, "run_ns")
-        # A graph would gain more than any one line's fix, in a program of such small kernels.
-        finding = next(row for row in recording.report("findings") if row["rule"] != "launch-bound")
+        finding = recording.report("findings")[0]
         self.assertEqual((finding["function"], finding["file"]), (function, str(command[1])))
         self.assertIn(finding["line"] - line_of("training_faults.py", f"def {function}"), range(1, 5))
         self.check_prediction(name, finding, faulty, *command)

@@ -56,6 +56,12 @@ TEST(Origins, ALoopThatReadsValuesBackIsPartOfAStepAndIsPricedWhole) {
   EXPECT_NEAR(std::stod(finding.at("saving_ns")), sampled, 0.3 * sampled);
 }
 
+TEST(Origins, AWorkersStallIsNoFaultOfTheStepsThatRunMeanwhile) {
+  const Rows findings = report("findings", recorded("stall"));
+  EXPECT_EQ(findings.at(0).at("rule") + " " + placeIn(findings[0]), "slow-step Images.__getitem__:24");
+  EXPECT_THAT(where(findings, "title", "clock_nanosleep"), testing::IsEmpty());
+}
+
 TEST(Origins, BothTreesRunFromMainDown) {
   const Analysis analysis(recorded("item"));
   const std::vector<std::string> busy = widestPath(analysis.get<Origins>().tree);

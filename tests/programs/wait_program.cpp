@@ -201,11 +201,35 @@ void team(int slowest) {
 
 void criticalSection() {
   repeat([] {
-#pragma omp parallel num_threads(3)
+#pragma omp parallel num_threads(2)
     {
 #pragma omp critical(tally)  // they queue here
-      produce(6);
+      produce(12);
     }
+  });
+}
+
+/// To the first or the second that it may use.
+void keepToCore(int which) {
+  cpu_set_t cores;
+  sched_getaffinity(0, sizeof cores, &cores);
+  if (CPU_COUNT(&cores) < 2) return;
+  for (int core = 0, seen = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &cores) && seen++ != which) CPU_CLR(core, &cores);
+  }
+  sched_setaffinity(0, sizeof cores, &cores);
+}
+
+void spinning() {
+  std::atomic<int> made = 0;
+  const std::jthread producer = named("producer", [&] {
+    keepToCore(1);
+    repeat([&] { produce(20), ++made; });
+  });
+  keepToCore(0);
+  repeat([&, taken = 0]() mutable {
+    for (++taken; made < taken;) __builtin_ia32_pause();
+    consume();
   });
 }
 
@@ -341,14 +365,7 @@ int main(int argc, char** argv) {
       {"team", [] { team(2); }},
       {"team_of_main", [] { team(0); }},
       {"critical", criticalSection},
-      {"spinning",
-       [] {
-         std::atomic<int> made = 0;
-         handOver([&] { ++made; },
-                  [&, taken = 0]() mutable {
-                    for (++taken; made < taken;) __builtin_ia32_pause();
-                  });
-       }},
+      {"spinning", spinning},
       {"crowded", crowded},
       {"saving", saving},
       {"sleep", [] { repeat([] { usleep(10'000), consume(); }); }},

@@ -195,10 +195,25 @@ TEST_F(Glance, WhyAStepIsSlowTakesNoClickAndSeeingItOne) {
   EXPECT_TRUE(session().viewport().shows(session().analysis()->fact<Steps>().all.at(25).span));
 }
 
+/// Some steps of resnet_stalls.py around its step 25, and of generate.py.
+TEST_F(Glance, ASlowStepsLineTakesNoClickAndItsSourceOne) {
+  for (const QSize size : {QSize(1366, 768), QSize(1920, 1080)}) {
+    window->resize(size);
+    open(SOURCE_FOLDER "/tests/data/origins/stall.klane");
+    EXPECT_THAT(textInSight(), HasSubstr("blocked in clock_nanosleep, in Images.__getitem__ (resnet_stalls.py:24)"));
+  }
+  QTest::mouseClick(button("Open resnet_stalls.py:24", &tab()), Qt::LeftButton);
+  EXPECT_THAT(textOf("Origins"), AllOf(HasSubstr("resnet_stalls.py"), HasSubstr("is not on this machine")));
+}
+
 TEST_F(Glance, TheLineOfTheCostliestKernelTakesOneClick) {
-  open(SOURCE_FOLDER "/tests/data/origins/operators.klane");
-  clickTab("Which line?");
-  EXPECT_THAT(textInSight(), HasSubstr(".py:" + report("origins", session().sharedTrace()).at(0).at("line")));
+  for (const QSize size : {QSize(1366, 768), QSize(1920, 1080)}) {
+    window->resize(size);
+    open(SOURCE_FOLDER "/tests/data/origins/generate.klane");
+    clickTab("Which line?");
+    const std::string costliest = report("summary", session().sharedTrace()).at(0).at("name");
+    EXPECT_THAT(textInSight(), testing::ContainsRegex("generate.py:17\\|[^|]*\\|[^|]*\\|[^|]*\\|" + costliest));
+  }
 }
 
 TEST_F(Glance, TwoRunsLineUpByStepAndTheFixIsJudged) {

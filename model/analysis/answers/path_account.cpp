@@ -129,10 +129,14 @@ class Accountant {
   }
 
   void add(Key key, TimeRange span, const Node* event) {
+    // A worker's stall begins while the loop still lives on its queue, but belongs to the step that it makes slow.
+    const std::size_t last = key.isOwnTime() && !span.empty() ? phaseCursor_.seek(span.end - 1) : SIZE_MAX;
+    const bool endsInASlowStep = last != SIZE_MAX && phases_.parts[last].phase == Phase::SlowStep;
     while (!span.empty()) {
-      const std::size_t at = phaseCursor_.seek(span.begin);
+      std::size_t at = phaseCursor_.seek(span.begin);
       const TimeRange part = span.clippedTo(phases_.spans[at]);
       span.begin = part.end;
+      if (endsInASlowStep && phases_.parts[at].phase == Phase::Steady) at = last;
       std::tie(key.phase, key.step) = std::pair(phases_.parts[at].phase, phases_.parts[at].step);
       const auto [position, added] = positions_.try_emplace(key, account_.entries.size());
       if (added) account_.entries.push_back({key});

@@ -38,7 +38,7 @@ class Stacks {
     }
   }
 
-  /// None for a sample that was taken within a call to CUDA, and only spills over the work beside that.
+  /// None for a sample that was taken within a call to CUDA or OpenMP, and only spills over the work beside that.
   Frames at(const FunctionTally::Moment& moment) {
     Frames frames;
     bool isPastLine = false;
@@ -47,7 +47,7 @@ class Stacks {
         const IndexRange found = depth.within({moment.time, moment.time + 1});
         if (found.empty()) break;
         const DescriptorId frame = depth[found.first].descriptor;
-        if (isPastLine && ownerOf(frame) == Owner::Driver) return {};
+        if (isPastLine && ownerOf(frame) == Owner::Runtime) return {};
         isPastLine |= nameOf(frame) == nameOf(moment.line);
         if (!isPastLine && ownerOf(frame) == Owner::User) frames.push_back(frame);
       }
@@ -69,7 +69,7 @@ class Stacks {
   StringId nameOf(DescriptorId frame) const { return trace_.catalog.descriptors[frame].name; }
 
  private:
-  enum class Owner : std::uint8_t { User, Driver, Other };
+  enum class Owner : std::uint8_t { User, Runtime, Other };
 
   Owner ownerOf(DescriptorId frame) {
     const auto [known, added] = owners_.try_emplace(frame, Owner::Other);
@@ -77,7 +77,8 @@ class Stacks {
     const Place place = placeOfSample(trace_, frame);
     if (place.line != 0 && authorOf(trace_.catalog.strings[nameOf(frame)], {}, place.file) == Author::User)
       known->second = Owner::User;
-    if (place.line == 0 && hasTrait(place.brief(), Trait::DriverLibrary)) known->second = Owner::Driver;
+    if (hasTrait(place.brief(), Trait::DriverLibrary) || hasTrait(place.brief(), Trait::TeamLibrary))
+      known->second = Owner::Runtime;
     return known->second;
   }
 

@@ -141,6 +141,11 @@ TEST_F(Waits, SpinningOnAFlagLeadsToTheThreadAtWork) {
   EXPECT_EQ(first.at("thread") + " " + first.at("function"), "producer produce");
 }
 
+TEST_F(Waits, AWatcherThatIsSlowToQuitIsNoFaultOfTheLoop) {
+  record("cuda_program watched");
+  EXPECT_EQ(firstFinding().at("rule") + " " + firstFinding().at("thread"), "cpu-bound-thread cuda_program");
+}
+
 TEST_F(Waits, AThreadWithoutACoreNamesThoseThatHadIt) {
   record("wait_program crowded");
   NEEDS_PERF_EVENTS();

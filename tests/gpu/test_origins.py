@@ -56,6 +56,9 @@ class Operators(unittest.TestCase):
         self.assertEqual([recording.report("memory")[0]["tensor_peak_bytes"]], printed(recording.process, "peak_tensor_bytes"))
         timed = ["--from", f"{recording.report('steps')[-steps]['start_ns']}ns"]
         ours = {row["name"]: row["own_gpu_ns"] / 1e3 for row in recording.report("operators", *timed)}
+        # A copy from pageable memory goes at the host's speed, which differs by a quarter from run to run.
+        for times, rows in ((ours, recording.report("summary", *timed)), (theirs, report("summary", WORK / "theirs.json"))):
+            times["aten::copy_"] -= sum(row["total_ns"] for row in rows if row["name"] == "Memcpy HtoD") / 1e3
         largest = sorted(theirs, key=theirs.get)[-10:]
         print("", *(f"{name} {ours[name]:.0f} {theirs[name]:.0f}" for name in largest), sep="\n")
         for name in largest:

@@ -74,7 +74,7 @@ class Styles(unittest.TestCase):
     @needs("torch")
     @needs("jax")
     def test_programs_in_python(self):
-        self.check({"pool": "the pool of 2 python processes", "downloads": "the pool of 2 threads", "jitted": "random_standard_normal",
+        self.check({"pool": "in featurise (styles.py", "downloads": "the pool of 2 threads", "jitted": "in jitted (styles.py",
                     "serving": "python3 waits for thread", "recurrent": "launches take"}, sys.executable, PROGRAMS / "styles.py")
 
 

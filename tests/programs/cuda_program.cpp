@@ -1,9 +1,11 @@
 // Plays both a CUDA program and its driver. Each argument is one thing to do; a number launches that many kernels.
 #include <cupti_callbacks.h>
 #include <dlfcn.h>
+#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cmath>
 #include <csignal>
 #include <cstdio>
@@ -83,6 +85,16 @@ void takeSteps() {
   }
 }
 
+/// As NCCL's proxy does, it looks at its flag only when a long wait times out.
+void takeStepsBesideAWatcher() {
+  std::atomic<bool> done = false;
+  const std::jthread watcher([&] {
+    while (!done) poll(nullptr, 0, 800);
+  });
+  takeStepsOfTwoTasks();
+  done = true;
+}
+
 void forkAndExit() {
   if (fork() == 0) std::exit(0);
   wait(nullptr);
@@ -124,6 +136,7 @@ int main(int argc, char** argv) {
       {"subscribe", [] { cuptiSubscribe(nullptr, nullptr, nullptr); }},
       {"steps", takeSteps},
       {"tasks", takeStepsOfTwoTasks},
+      {"watched", takeStepsBesideAWatcher},
       {"await", [turn = 0]() mutable { std::ifstream(std::getenv("AWAITED") + std::to_string(++turn)).get(); }},
       {"threads", launchFromThreads},
       {"places", launchFromManyPlaces},

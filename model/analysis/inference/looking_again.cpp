@@ -36,7 +36,8 @@ Tries triesUpTo(const Trace& trace, const Wakers& wakers, EventRef last, TimeRan
       ++others;
       continue;
     }
-    if (!isAlike || wakers.of(last).thread != ThreadId::None ||
+    // A thread that waits longer for locks than it sleeps is held up by those.
+    if (!isAlike || inOthers > call.duration || wakers.of(last).thread != ThreadId::None ||
         tries.begin - call.end() - inOthers > std::max(kTimeToLook, scaled(call.duration, kMostShareBetweenTries)))
       break;
     tries = {call.start, tries.count + 1};

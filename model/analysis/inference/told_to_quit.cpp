@@ -1,6 +1,7 @@
 #include "model/analysis/inference/told_to_quit.h"
 
 #include "model/analysis/threads/function_tally.h"
+#include "model/records/frameworks.h"
 #include "model/records/units.h"
 
 namespace kernlane {
@@ -23,13 +24,25 @@ Time onItsOwnSince(const ThreadLife& life, Time time) {
   return life.span.begin;
 }
 
-bool sleepsOften(const Trace& trace, ThreadId thread, TimeRange span) {
+/// Often, or for most of the time: the recorder writes a wait that times out again and again as one.
+bool keepsSleeping(const Trace& trace, ThreadId thread, TimeRange span) {
+  const Lane* calls = trace.laneOf(TrackKind::SystemCalls, thread);
+  if (calls == nullptr) return false;
   int sleeps = 0;
-  if (const Lane* calls = trace.laneOf(TrackKind::SystemCalls, thread))
-    calls->forEach(calls->within(span), [&](std::size_t, const Event& call) {
-      sleeps += trace.descriptor(call).detail == StringId::Empty ? 1 : 0;
-    });
-  return sleeps >= kHabit;
+  Duration timingOut = 0;
+  calls->forEach(calls->within(span), [&](std::size_t, const Event& call) {
+    sleeps += trace.descriptor(call).detail == StringId::Empty ? 1 : 0;
+    if (hasTrait(trace.name(call.descriptor).full, Trait::MayTimeOut))
+      timingOut += call.span().clippedTo(span).length();
+  });
+  return sleeps >= kHabit || 2 * timingOut > span.length();
+}
+
+/// kTimeLimit if there is none.
+Time endOfGpuWork(const Trace& trace) {
+  TimeRange work = TimeRange::none();
+  for (const TrackId track : trace.tracksOf(TrackKind::Stream)) work.cover(trace.tracks[track].span());
+  return work.empty() ? kTimeLimit : work.end;
 }
 
 /// Two threads that share a job do end together.
@@ -38,20 +51,22 @@ bool doTheSameWork(const Trace& trace, ThreadId a, ThreadId b, TimeRange span) {
   return function != NameId::None && function == hottestFunction(trace, b, span);
 }
 
-bool wasToldToQuit(const Trace& trace, const ThreadLives& lives, ThreadId waiter, Cue cue, Time waitingSince) {
+bool wasToldToQuit(const Trace& trace, const ThreadLives& lives, ThreadId waiter, Cue cue, Time waitingSince,
+                   Time gpuIsDone) {
   const ThreadLife& other = lives[cue.thread];
   if (other.calls != nullptr || !trace.catalog.processes[trace.catalog.threads[cue.thread].process].waitsRecorded)
     return false;
   const TimeRange alone{onItsOwnSince(other, cue.time), cue.time};
   const double share = shareOf(std::abs(cue.time - waitingSince), alone.length());
-  if (alone.empty() || share > kMostShareOfASleepersTime) return false;
-  return sleepsOften(trace, cue.thread, alone) ||
+  if (alone.empty() || (share > kMostShareOfASleepersTime && waitingSince < gpuIsDone)) return false;
+  return keepsSleeping(trace, cue.thread, alone) ||
          (share <= kMostShareOfItsTime && !doTheSameWork(trace, waiter, cue.thread, alone));
 }
 
 }  // namespace
 
 void loosenWaitsForQuitting(const Trace& trace, ThreadLives& lives) {
+  const Time gpuIsDone = endOfGpuWork(trace);
   for (const ThreadId waiter : lives.ids()) {
     std::map<ThreadId, int> counts;
     const auto isForWork = [](const ThreadWait& wait) {
@@ -64,7 +79,7 @@ void loosenWaitsForQuitting(const Trace& trace, ThreadLives& lives) {
     for (ThreadWait& wait : lives[waiter].waits) {
       together = {wait.span.begin - kLongestBreak <= together.end ? together.begin : wait.span.begin, wait.span.end};
       if (!isForWork(wait) || counts[wait.until.front().thread] >= kHabit ||
-          !wasToldToQuit(trace, lives, waiter, wait.until.front(), together.begin))
+          !wasToldToQuit(trace, lives, waiter, wait.until.front(), together.begin, gpuIsDone))
         continue;
       wait.until.front().time > wait.span.begin ? void(wait.kind = EdgeKind::Lock) : wait.until.clear();
     }

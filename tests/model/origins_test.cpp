@@ -62,6 +62,12 @@ TEST(Origins, AWorkersStallIsNoFaultOfTheStepsThatRunMeanwhile) {
   EXPECT_THAT(where(findings, "title", "clock_nanosleep"), testing::IsEmpty());
 }
 
+/// The last steps and the exit of resnet_stalls.py, in which autograd's thread waits until it is told to quit.
+TEST(Origins, AnIdleHelperCapsNoSaving) {
+  const auto graph = where(report("findings", recorded("last-steps")), "rule", "launch-bound").at(0);
+  EXPECT_GT(std::stoll(graph.at("saving_ns")), std::stoll(graph.at("cost_ns")) / 3);
+}
+
 TEST(Origins, BothTreesRunFromMainDown) {
   const Analysis analysis(recorded("item"));
   const std::vector<std::string> busy = widestPath(analysis.get<Origins>().tree);

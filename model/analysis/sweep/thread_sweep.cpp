@@ -284,8 +284,11 @@ void ThreadSweep::leave() {
   if (!awaited_.ownCopy) waiting_.queuedUntil = waiting_.ready;
   waiting_.links = links_;
   const std::uint64_t position = put(waiting_);
-  if (const Time lastWork = shared_.lastWorkEnds[process_];
-      lastWork != kNoTime && covers_ >= lastWork && !hasFinished_ && state_.graph.issuers[thread_].operations > 0) {
+  // A helper's last wait for work ends only when it is told to quit.
+  const bool isIdleHelper = waiting_.kind == NodeKind::ThreadWait && life_.owner != thread_;
+  if (const Time lastWork = shared_.lastWorkEnds[process_]; !isIdleHelper && lastWork != kNoTime &&
+                                                            covers_ >= lastWork && !hasFinished_ &&
+                                                            state_.graph.issuers[thread_].operations > 0) {
     hasFinished_ = true;
     // A thread that comes to tidy up once the work is over ends nothing.
     const bool isFirst = shared_.finished.insert(process_).second;

@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "collector/sampling/cpu_sampler.h"
 #include "collector/waits/open_waits.h"
 #include "collector/waits/wait_writer.h"
 
@@ -67,9 +66,9 @@ void MpiWriter::takeOpen(const wire::Ring& ring, Time end) {
   });
 }
 
-void MpiWriter::write(Held call) {
-  call.descriptor.stack = sampler_.stackAt(call.site);
-  recording_.add(call.track, {call.span.begin, call.span.length(), recording_.catalog.describe(call.descriptor)});
+void MpiWriter::write(const Held& call) {
+  recording_.add(call.track, {call.span.begin, call.span.length(), recording_.catalog.describe(call.descriptor)},
+                 call.site);
 }
 
 void MpiWriter::settle(Time until) {

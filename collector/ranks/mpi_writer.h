@@ -8,20 +8,19 @@
 
 namespace kernlane::recorder {
 
-class CpuSampler;
 class WaitWriter;
 
 /// Writes one process's calls to MPI, each with what it exchanges and its stack.
 class MpiWriter {
  public:
-  MpiWriter(Recording& recording, const CpuSampler& sampler, const WaitWriter& waits, ProcessId process)
-      : recording_(recording), sampler_(sampler), waits_(waits), process_(process) {}
+  MpiWriter(Recording& recording, const WaitWriter& waits, ProcessId process)
+      : recording_(recording), waits_(waits), process_(process) {}
 
   void add(const wire::MpiCommunicator& communicator);
   void add(const wire::MpiCall& call, const Received& received);
   /// Takes the calls that the process died in.
   void takeOpen(const wire::Ring& ring, Time end);
-  /// Writes those that ended before then, whose stacks have been unwound.
+  /// Writes those that ended before then, whose stacks have been read if they ever will be.
   void settle(Time until);
 
  private:
@@ -35,10 +34,9 @@ class MpiWriter {
   TrackId trackOf(std::uint32_t tid);
   void addPart(TrackId track, TimeRange span, const wire::MpiPart& part);
   Held hold(std::uint32_t tid, TimeRange span, std::string_view name, std::uint64_t site);
-  void write(Held call);
+  void write(const Held& call);
 
   Recording& recording_;
-  const CpuSampler& sampler_;
   const WaitWriter& waits_;
   ProcessId process_;
   MpiLedger ledger_;

@@ -17,6 +17,7 @@ class CallSites {
 
   /// Returns whether it is new, in which case `settle` must follow.
   bool announce(Site site) { return sites_.try_emplace(site).second; }
+  bool isAnnounced(Site site) const { return sites_.contains(site); }
   void settle(Site site, StackId stack);
   void write(Site site, TrackId track, Event call);
 

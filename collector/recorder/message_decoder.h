@@ -126,7 +126,7 @@ class MessageDecoder {
   int pid_;
   PublishedNames names_{{recording_, process_, pid_}};
   OperatorWriter operators_{recording_, process_, pid_};
-  MpiWriter mpi_{recording_, sampler_, waits_, process_};
+  MpiWriter mpi_{recording_, waits_, process_};
   NcclLedger nccl_;
   std::map<std::uint8_t, TensorLedger> tensors_;  ///< By device.
   std::map<std::uint32_t, std::string> domains_;

@@ -115,8 +115,9 @@ void CpuSampler::write(const std::vector<Unwound>& stacks) {
     if (taken.kind == RawStack::Kind::Sample) continue;
     const StackId id = intern(stack, recording_.catalog);
     if (sites_.size() >= kMostSites) sites_.clear();
-    taken.kind == RawStack::Kind::Call ? recording_.callSites.settle({taken.pid, taken.site}, id)
-                                       : void(sites_[{taken.pid, taken.site}] = {id, stack});
+    const Site site{taken.pid, taken.site};
+    if (recording_.callSites.isAnnounced(site)) recording_.callSites.settle(site, id);
+    if (taken.kind == RawStack::Kind::Wait) sites_[site] = {id, stack};
   }
   writeSystemCalls();
   for (const Unwound& sample : stacks) {

@@ -49,7 +49,7 @@ void Inbox::add(RawStack stack) {
   if (stack.kind == RawStack::Kind::Sample && wire::now() - stack.time < kPythonMayLagBy)
     stack.python = python.read(stack.pid, stack.tid);
   const std::scoped_lock lock(mutex_);
-  if (stack.kind != RawStack::Kind::Call && waiting_.stacks.size() >= kMostStacks) return void(++dropped_);
+  if (stack.kind == RawStack::Kind::Sample && waiting_.stacks.size() >= kMostStacks) return void(++dropped_);
   stack.modules = modulesFor(stack);
   waiting_.stacks.push_back(std::move(stack));
 }

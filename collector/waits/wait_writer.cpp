@@ -88,7 +88,11 @@ void WaitWriter::lookInto(ProcessId process, const wire::Ring& ring, Time now) {
     stack.bytes = procfs::readMemory(pid, stack.registers[RawStack::kStackPointer], RawStack::kMostBytes);
     if (open.began != began) return;
     sitesRead_.emplace(pid, seen.site);
-    if (!stack.bytes.empty()) sampler_.addStack(std::move(stack));
+    if (!stack.bytes.empty()) {
+      // A rank's last calls are written as it ends, which may be before their stacks are unwound.
+      if (facts.object.kind == ObjectKind::Ranks) recording_.callSites.announce({pid, seen.site});
+      sampler_.addStack(std::move(stack));
+    }
     if (!isLong) return;
     Look& look = looks_[tid] = {began, now};
     if (facts.holderAt != 0)

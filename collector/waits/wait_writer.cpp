@@ -158,9 +158,9 @@ void WaitWriter::write(const Item& wait, std::uint16_t flags) {
   CatalogBuilder& catalog = recording_.catalog;
   // A call that was slow only because it lost its core waited for nobody. A file's is slow without sleeping too,
   // and a team's spins.
-  const bool mayStayAwake =
-      wait.object.kind == ObjectKind::File || hasTrait(catalog.strings[wait.call], Trait::TeamLibrary);
-  if (!mayStayAwake && !sampler_.mayHaveSlept(static_cast<std::uint32_t>(catalog.threads[wait.thread].tid), wait.span))
+  if (wait.object.kind != ObjectKind::File &&
+      !sampler_.mayHaveSlept(static_cast<std::uint32_t>(catalog.threads[wait.thread].tid), wait.span) &&
+      !hasTrait(catalog.strings[wait.call], Trait::TeamLibrary))
     return;
   const bool isForLock = wait.object.kind == ObjectKind::Lock ||
                          names_.isInterpreterLock(catalog.threads[wait.thread].process, wait.object);

@@ -33,12 +33,12 @@ QueryRun queryRunFrom(const Trace& trace, const Lane& calls, std::size_t first) 
 }
 
 bool followsASleep(const Trace& trace, ThreadId thread, const Lane& calls, std::size_t query) {
-  const Lane* sleeps = trace.laneOf(TrackKind::SystemCalls, thread);
-  if (query == 0 || sleeps == nullptr || trace.descriptor(calls[query]).result != 0) return false;
+  if (query == 0 || trace.descriptor(calls[query]).result != 0) return false;
   const Event before = calls[query - 1];
+  if (trace.roles[before.descriptor] != Role::Query || trace.descriptor(before).result == 0) return false;
+  const Lane* sleeps = trace.laneOf(TrackKind::SystemCalls, thread);
   const TimeRange pause{before.end(), calls[query].start};
-  return trace.roles[before.descriptor] == Role::Query && trace.descriptor(before).result != 0 &&
-         2 * sleeps->busyTime(pause) > pause.length();
+  return sleeps != nullptr && 2 * sleeps->busyTime(pause) > pause.length();
 }
 
 bool MemoryWatch::wasWatching(TimeRange pause, Time workEnds) {

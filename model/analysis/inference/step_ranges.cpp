@@ -16,6 +16,13 @@ constexpr double kShareGrain = 0.05;
 struct Family {
   StepRanges ranges;
   std::size_t calls = 0;
+
+  void countCalls(const std::vector<const Lane*>& lanes) {
+    calls = 0;
+    for (const Lane* lane : lanes) {
+      for (const TimeRange span : ranges.spans) calls += lane->within(span).size();
+    }
+  }
 };
 
 /// The two families' ranges as parts of one step each, if they take turns.
@@ -28,20 +35,23 @@ std::optional<std::vector<TimeRange>> joined(std::vector<TimeRange> spans, const
 }
 
 /// Ranges such as "forward", "backward" and "update" make up a step together.
-void joinParts(std::map<std::string, Family>& families) {
+void joinParts(std::map<std::string, Family>& families, const std::vector<const Lane*>& callLanes) {
   std::map<std::size_t, std::vector<Family*>> byCount;
   for (auto& [stem, family] : families) {
     if (!family.ranges.isDeclared && std::ssize(family.ranges.spans) >= kLeastSteps)
       byCount[family.ranges.spans.size()].push_back(&family);
   }
   for (auto& [count, alike] : byCount) {
-    std::vector<TimeRange>& whole = std::ranges::max(alike, {}, &Family::calls)->ranges.spans;
+    Family& whole = *std::ranges::max(alike, {}, &Family::calls);
+    bool hasGrown = false;
     for (Family* part : alike) {
-      auto both = &part->ranges.spans != &whole ? joined(whole, part->ranges.spans) : std::nullopt;
+      auto both = part != &whole ? joined(whole.ranges.spans, part->ranges.spans) : std::nullopt;
       if (!both) continue;
-      whole = std::move(*both);
-      part->ranges.spans.clear();
+      whole.ranges.spans = std::move(*both);
+      *part = {};
+      hasGrown = true;
     }
+    if (hasGrown) whole.countCalls(callLanes);
   }
 }
 
@@ -72,17 +82,8 @@ std::vector<StepRanges> findStepRanges(const Trace& trace, const ThreadLives& li
     if (family == nullptr || (!family->ranges.spans.empty() && range.start < family->ranges.spans.back().end)) continue;
     family->ranges.spans.push_back(range.span());
   }
-  const auto countCalls = [&] {
-    for (auto& [stem, family] : families) {
-      family.calls = 0;
-      for (const Lane* calls : callLanes) {
-        for (const TimeRange span : family.ranges.spans) family.calls += calls->within(span).size();
-      }
-    }
-  };
-  countCalls();
-  joinParts(families);
-  countCalls();
+  for (auto& [stem, family] : families) family.countCalls(callLanes);
+  joinParts(families, callLanes);
 
   const auto shareOfCalls = [&](const Family& family) {
     return shareOf(static_cast<std::int64_t>(family.calls), static_cast<std::int64_t>(allCalls));

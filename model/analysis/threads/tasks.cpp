@@ -3,6 +3,7 @@
 #include <set>
 
 #include "model/records/frameworks.h"
+#include "model/records/stack_writer.h"
 #include "model/records/units.h"
 
 namespace kernlane {
@@ -77,7 +78,7 @@ class Stacks {
     const Place place = placeOfSample(trace_, frame);
     if (place.line != 0 && authorOf(trace_.catalog.strings[nameOf(frame)], {}, place.file) == Author::User)
       known->second = Owner::User;
-    if (hasTrait(place.brief(), Trait::DriverLibrary) || hasTrait(place.brief(), Trait::TeamLibrary))
+    if (isOneOf(partOf(place.file), {SampledFrame::Part::Driver, SampledFrame::Part::Team}))
       known->second = Owner::Runtime;
     return known->second;
   }

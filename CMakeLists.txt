@@ -50,7 +50,7 @@ function(kernlane_precompile name)
                             <map> <memory> <numeric> <optional> <ranges> <set> <span> <sstream> <string> <unordered_map>
                             <variant> <vector> <absl/container/flat_hash_map.h> <fmt/format.h> <fmt/ranges.h> ${ARGN})
 endfunction()
-# Or a header that ccache kept would not fit a new checkout.
+# Or a header that ccache kept would not fit the same files checked out again.
 add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 
 set(THREADS_PREFER_PTHREAD_FLAG ON)  # as a dependency sets it later, which would change every flag on the second run

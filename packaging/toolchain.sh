@@ -46,10 +46,14 @@ mkdir -p "$cache"
 toolchain=$(environment_for packaging/environment.yml) || exit
 
 compilers=("$toolchain/bin/x86_64-conda-linux-gnu-"{gcc,g++})
+# ccache shares what it keeps between checkouts by writing paths relative to this.
+shared_base=$PWD
 
 use_clang() {
   clang=$(environment_for packaging/environment-clang.yml) || return
   compilers=("$clang/bin/"{clang,clang++})
+  # Clang's precompiled headers hold absolute paths, so another checkout's would bring in that checkout's headers.
+  shared_base=
   # Protobuf's library is not instrumented, and grows containers without telling AddressSanitizer.
   export ASAN_OPTIONS=detect_container_overflow=0
 }
@@ -58,7 +62,7 @@ use_clang() {
 with_toolchain() {
   PATH=$toolchain/bin:$PATH CMAKE_PREFIX_PATH=$toolchain:$toolchain/targets/x86_64-linux \
     CC=${compilers[0]} CXX=${compilers[1]} \
-    CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 \
+    CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$shared_base CCACHE_NOHASHDIR=1 \
     CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime "$@"
 }
 

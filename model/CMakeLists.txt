@@ -8,6 +8,9 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 find_path(RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 find_path(UTFCPP_INCLUDE utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 
+# Nothing replaces these functions at load time, so position-independent code may still inline them.
+add_compile_options(-fno-semantic-interposition)
+
 # What a trace is made of, and how it is stored: all of the model that the collector may use.
 add_library(kernlane_format STATIC format/trace.proto)
 protobuf_generate(TARGET kernlane_format IMPORT_DIRS ${PROJECT_SOURCE_DIR} PROTOC_OUT_DIR ${PROJECT_BINARY_DIR})

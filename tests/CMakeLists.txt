@@ -26,11 +26,7 @@ function(kernlane_tests folder)
   target_link_libraries(${folder}_tests PRIVATE test_support ${ARGN})
   kernlane_precompile(${folder}_tests [["tests/support/files.h"]] [["tests/support/scenario.h"]])
   add_dependencies(${folder}_tests kernlane)
-  # Beside another test, Python's slow rank is late mostly for want of a core.
-  set(alone *.Mpi4py*)
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST TEST_FILTER -${alone} PROPERTIES TIMEOUT 240 LABELS ${folder})
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST TEST_FILTER ${alone}
-                       PROPERTIES TIMEOUT 240 LABELS ${folder} RUN_SERIAL ON)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 240 LABELS ${folder})
 endfunction()
 
 include(GoogleTest)

@@ -36,7 +36,7 @@ void addWhatIf(CLI::App& app) {
   const auto options = std::make_shared<WhatIfOptions>();
   CLI::App& command = *app.add_subcommand(
       "what-if", "Predict the run time with a kernel, call, range, wait or function faster or gone");
-  command.add_option("name", options->name, "The kernel, call or range")->required();
+  command.add_option("name", options->name, "The kernel, call, range, wait or function")->required();
   command.add_option("files", options->files, "The traces")->required();
   CLI::Option* faster = command.add_option("--faster", options->speedUp, "How many times faster (default 2)")
                             ->check(CLI::Range(0.01, 1e9));

@@ -38,11 +38,10 @@ void writeKlane(const Analysis& analysis, const std::filesystem::path& path) {
     // What was allocated before the range is still in use within it.
     const Time from = trace.key(track).kind == TrackKind::Allocations ? -kTimeLimit : range.begin;
     for (const Sample& sample : trace.tracks[track].readingsIn({from, range.end})) writer.add(track, sample);
+    trace.tracks[track].edges.forEachIn(range.begin, range.end - 1,
+                                        [&](std::size_t, const Edge& edge) { writer.add(edge); });
   }
-  for (const SyncRecord& record : trace.syncs) writer.add(record);
-  for (const Edge& edge : trace.edges) {
-    if (range.contains(edge.to.time)) writer.add(edge);
-  }
+  for (const auto& records : trace.syncs) records.forEach([&](const SyncRecord& record) { writer.add(record); });
   // Each frame repeats the run, and these are large.
   for (const Source& source : trace.sources)
     std::ranges::copy(source.run.kernelCodes, std::back_inserter(run.kernelCodes));

@@ -7,7 +7,6 @@
 #include "model/format/frames.h"
 #include "model/format/messages.h"
 #include "model/import/importer.h"
-#include "model/paging/set_aside.h"
 #include "model/records/units.h"
 
 namespace kernlane {

@@ -7,7 +7,6 @@
 #include <type_traits>
 
 #include "model/format/messages.h"
-#include "model/paging/set_aside.h"
 
 namespace kernlane {
 namespace {
@@ -16,7 +15,7 @@ namespace fs = std::filesystem;
 using paging::PageFile;
 
 /// Raise it with any change to what an index holds, or to what an importer makes of a file.
-constexpr int kIndexVersion = 1;
+constexpr int kIndexVersion = 2;
 /// Past either, the indexes that were used longest ago are removed.
 constexpr std::uintmax_t kMostBytesKept = std::uintmax_t{20} << 30;
 constexpr std::chrono::days kLongestKept(30);
@@ -24,6 +23,8 @@ constexpr std::chrono::days kLongestKept(30);
 constexpr std::chrono::hours kLongestUnnamed(24);
 /// A longer list is a block of its own, which spares copying it.
 constexpr std::size_t kLongestInline = 64 << 10;
+/// About what the analysis keeps in memory besides what it pages.
+constexpr std::size_t kAnalysisBytesPerEvent = 2;
 
 template <class Item>
 concept Plain = std::is_trivially_copyable_v<Item>;
@@ -54,7 +55,6 @@ class Reader {
   explicit Reader(std::shared_ptr<PageFile> file) : file_(std::move(file)), root_(file_->read(file_->root())) {}
 
   void bytes(void* data, std::size_t size) {
-    bytesRead += size;
     if (size <= kLongestInline) return void(at_ += root_.copy(static_cast<char*>(data), size, at_));
     PageFile::Place place;
     bytes(&place, sizeof place);
@@ -62,8 +62,6 @@ class Reader {
   }
   std::size_t count(std::size_t size) { return bytes(&size, sizeof size), size; }
   const std::shared_ptr<PageFile>& file() { return file_; }
-
-  std::size_t bytesRead = 0;
 
  private:
   std::shared_ptr<PageFile> file_;
@@ -91,15 +89,28 @@ class Transfer {
     archive_.bytes(&item, sizeof item);
   }
 
-  template <Plain Item>
-  void one(const SharedList<Item>& list) {
-    archive_.bytes(list.begin(), archive_.count(list.size()) * sizeof(Item));
+  template <class Item, class Id>
+  void one(const SharedList<Item, Id>& list) {
+    const std::vector<Item> items(list.begin(), list.end());
+    one(items);
   }
-  template <Plain Item>
-  void one(SharedList<Item>& list) {
+  template <class Item, class Id>
+  void one(SharedList<Item, Id>& list) {
     std::vector<Item> items;
     one(items);
-    list = SharedList(std::move(items));
+    list = SharedList<Item, Id>(std::move(items));
+  }
+
+  template <class Item>
+  void one(const PagedList<Item>& list) {
+    const auto blocks = list.savedIn(archive_.file());
+    one(blocks);
+  }
+  template <class Item>
+  void one(PagedList<Item>& list) {
+    std::vector<typename PagedList<Item>::Summary> blocks;
+    one(blocks);
+    for (const auto& block : blocks) list.append(block, archive_.file());
   }
 
   template <class List>
@@ -150,7 +161,7 @@ class Transfer {
   }
   void one(Ref<Name> name) { (*this)(name.full, name.brief); }
   void one(Ref<Gpu> gpu) { (*this)(gpu.device, gpu.label, gpu.streams); }
-  void one(Ref<Track> track) { (*this)(track.lanes, track.samples, track.arguments, track.exchanges); }
+  void one(Ref<Track> track) { (*this)(track.lanes, track.samples, track.arguments, track.exchanges, track.edges); }
 
   void one(Ref<Lane> lane) {
     std::vector<Chunk::Summary> chunks;
@@ -181,9 +192,9 @@ class Transfer {
   void one(Ref<Trace> trace) {
     auto& [strings, descriptors, processes, threads, devices, keys, stacks] = trace.catalog;
     (*this)(strings, descriptors, processes, threads, devices, keys, stacks);
-    auto& [catalog, tracks, syncs, edges, sources, names, nameIds, ownNames, roles, gpus, gpuIds, tracksByThread, span,
+    auto& [catalog, tracks, syncs, sources, names, nameIds, ownNames, roles, gpus, gpuIds, tracksByThread, span,
            extent] = trace;
-    (*this)(tracks, syncs, edges, sources, names, nameIds, ownNames, roles, gpus, gpuIds, tracksByThread, span, extent);
+    (*this)(tracks, syncs, sources, names, nameIds, ownNames, roles, gpus, gpuIds, tracksByThread, span, extent);
   }
 
   Archive& archive_;
@@ -235,7 +246,7 @@ std::shared_ptr<Trace> TraceIndex::load() {
     if (stamp == stamp_) {
       const auto held = std::make_shared<std::pair<Trace, paging::Reservation>>();
       transfer(held->first);
-      held->second = paging::setAside(reader.bytesRead);
+      held->second = paging::setAside(held->first.eventCount() * kAnalysisBytesPerEvent);
       fs::last_write_time(path_, fs::file_time_type::clock::now(), ignored);
       return {held, &held->first};
     }

@@ -8,7 +8,6 @@
 #include <list>
 #include <mutex>
 
-#include "model/paging/set_aside.h"
 #include "model/records/units.h"
 
 namespace kernlane::paging {
@@ -52,9 +51,9 @@ Reservation setAside(std::size_t bytes) {
   return Reservation(std::min(bytes, reservable() - std::min<std::size_t>(reserved, reservable())));
 }
 
-std::uint64_t newKey() {
-  static constinit std::atomic<std::uint64_t> last = 0;
-  return ++last;
+std::uint64_t newKeys(std::uint64_t count) {
+  static constinit std::atomic<std::uint64_t> next = 1;
+  return next.fetch_add(count);
 }
 
 std::shared_ptr<const void> fetch(std::uint64_t key, const std::function<Page()>& load) {

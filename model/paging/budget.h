@@ -33,8 +33,11 @@ class Reservation {
   std::size_t bytes_ = 0;
 };
 
-/// A key that no other page has.
-std::uint64_t newKey();
+/// Takes `bytes`, or as much as is left, out of the room for events, for something else that a trace needs.
+Reservation setAside(std::size_t bytes);
+
+/// The first of `count` keys that no other page has.
+std::uint64_t newKeys(std::uint64_t count);
 
 /// Something that was read back from disk.
 struct Page {

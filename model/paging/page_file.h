@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/records/error.h"
 
@@ -16,6 +18,18 @@ struct Damaged : Error {
 
 /// Where indexes and scratch files lie. All that is in it may be deleted at any time.
 std::filesystem::path cacheFolder();
+
+template <class Item>
+std::string_view bytesOf(std::span<const Item> items) {
+  return {reinterpret_cast<const char*>(items.data()), items.size_bytes()};
+}
+
+template <class Item>
+std::vector<Item> itemsIn(std::string_view bytes) {
+  std::vector<Item> items(bytes.size() / sizeof(Item));
+  bytes.copy(reinterpret_cast<char*>(items.data()), items.size() * sizeof(Item));
+  return items;
+}
 
 /// A file of checksummed blocks in the cache folder. It is made at the first write, and goes with this object unless
 /// it is kept. One thread may write while others read.

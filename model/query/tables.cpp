@@ -9,27 +9,29 @@ namespace kernlane::query {
 namespace {
 
 /// A table of one row for each id of a list.
-template <class Id, class Item>
-TableOf<Id> byId(const Analysis& analysis, const IdVector<Id, Item>& list, std::size_t first = 0) {
+template <class List, class Id = std::ranges::range_value_t<decltype(List().ids())>>
+TableOf<Id> byId(const Analysis& analysis, const List& list, std::size_t first = 0) {
   const auto ids = list.ids();
   TableOf table(analysis.sharedTrace(), std::vector<Id>(ids.begin() + static_cast<std::ptrdiff_t>(first), ids.end()));
   return table.field("id", idCell<Id>);
 }
 
-/// A table of the items that tracks hold beside their events, as far as they are in range.
 template <class Item>
-TableOf<std::pair<const TrackKey*, const Item*>> byTrack(const Analysis& analysis, SharedList<Item> Track::* items,
-                                                         Time Item::* time) {
-  using Row = std::pair<const TrackKey*, const Item*>;
+using OnTrack = std::pair<const TrackKey*, Item>;
+
+/// A table of the items that tracks hold beside their events, as far as they are in range.
+template <class List, class Item>
+TableOf<OnTrack<Item>> byTrack(const Analysis& analysis, List Track::* items, Time Item::* time) {
+  using Row = const OnTrack<Item>&;
   const Trace& trace = analysis.trace();
-  std::vector<Row> rows;
+  std::vector<OnTrack<Item>> rows;
   for (const TrackId track : trace.tracks.ids()) {
-    for (const Item& item : trace.tracks[track].*items) {
-      if (analysis.scope().range.contains(item.*time)) rows.emplace_back(&trace.key(track), &item);
-    }
+    (trace.tracks[track].*items).forEach([&](const Item& item) {
+      if (analysis.scope().range.contains(item.*time)) rows.emplace_back(&trace.key(track), item);
+    });
   }
   return TableOf(analysis.sharedTrace(), std::move(rows))
-      .field("start_ns", [time, origin = trace.span.begin](Row row) { return row.second->*time - origin; })
+      .field("start_ns", [time, origin = trace.span.begin](Row row) { return row.second.*time - origin; })
       .field("process", [](Row row) { return idCell(row.first->process); })
       .field("thread", [](Row row) { return idCell(row.first->thread); })
       .field("device", [](Row row) { return idCell(row.first->device); });
@@ -108,11 +110,11 @@ Table stacks(const Analysis& analysis) {
 Table arguments(const Analysis& analysis) {
   const Trace& trace = analysis.trace();
   return byTrack(analysis, &Track::arguments, &Argument::start)
-      .field("key", [&](auto row) { return trace.catalog.strings[row.second->key]; })
+      .field("key", [&](auto row) { return trace.catalog.strings[row.second.key]; })
       .field("value", [&](auto row) -> Value {
-        if (const auto* real = std::get_if<double>(&row.second->value)) return *real;
-        const auto* integer = std::get_if<std::int64_t>(&row.second->value);
-        return integer != nullptr ? Value(*integer) : Value(trace.textOf(*row.second));
+        if (const auto* real = std::get_if<double>(&row.second.value)) return *real;
+        const auto* integer = std::get_if<std::int64_t>(&row.second.value);
+        return integer != nullptr ? Value(*integer) : Value(trace.textOf(row.second));
       });
 }
 
@@ -127,41 +129,41 @@ Table readings(const Analysis& analysis) {
                                                        : trace.catalog.strings[row.first->name];
              })
       .field("value", [](auto row) {
-        const bool isMissing = row.first->kind == TrackKind::Counter && row.second->value == kNoReading;
-        return isMissing ? std::nullopt : std::optional(row.second->value);
+        const bool isMissing = row.first->kind == TrackKind::Counter && row.second.value == kNoReading;
+        return isMissing ? std::nullopt : std::optional(row.second.value);
       });
 }
 
 Table exchanges(const Analysis& analysis) {
   const auto known = [](std::int32_t Exchange::* number) {
     return [=](auto row) {
-      return row.second->*number != Exchange::kUnknown ? std::optional(row.second->*number) : std::nullopt;
+      return row.second.*number != Exchange::kUnknown ? std::optional(row.second.*number) : std::nullopt;
     };
   };
   return byTrack(analysis, &Track::exchanges, &Exchange::start)
-      .field("kind", [](auto row) { return exchangeName(row.second->kind); })
+      .field("kind", [](auto row) { return exchangeName(row.second.kind); })
       .field("stage",
-             [](auto row) { return std::array{"whole", "begins", "ends", "peeks"}[indexOf(row.second->stage)]; })
-      .field("communicator", [](auto row) { return row.second->communicator; })
-      .field("ranks", [](auto row) { return row.second->ranks; })
+             [](auto row) { return std::array{"whole", "begins", "ends", "peeks"}[indexOf(row.second.stage)]; })
+      .field("communicator", [](auto row) { return row.second.communicator; })
+      .field("ranks", [](auto row) { return row.second.ranks; })
       .field("peer", known(&Exchange::peer))
       .field("tag", known(&Exchange::tag))
-      .field("bytes", [](auto row) { return row.second->bytes; });
+      .field("bytes", [](auto row) { return row.second.bytes; });
 }
 
 Table edges(const Analysis& analysis) {
   const Trace& trace = analysis.trace();
-  std::vector<const Edge*> rows;
-  for (const Edge& edge : trace.edges) {
-    if (analysis.scope().range.contains(edge.to.time)) rows.push_back(&edge);
-  }
+  const TimeRange range = analysis.scope().range;
+  std::vector<Edge> rows;
+  for (const Track& track : trace.tracks)
+    track.edges.forEachIn(range.begin, range.end - 1, [&](std::size_t, const Edge& edge) { rows.push_back(edge); });
   return TableOf(analysis.sharedTrace(), std::move(rows))
-      .field("from_ns", [&](const Edge* edge) { return edge->from.time - trace.span.begin; })
-      .field("from_thread", [&](const Edge* edge) { return idCell(trace.key(edge->from.track).thread); })
-      .field("to_ns", [&](const Edge* edge) { return edge->to.time - trace.span.begin; })
-      .field("to_thread", [&](const Edge* edge) { return idCell(trace.key(edge->to.track).thread); })
-      .field("kind", [](const Edge* edge) { return edge->kind == EdgeKind::Lock ? "lock" : "wake_up"; })
-      .field("inferred", [](const Edge* edge) { return isInferred(edge->basis); });
+      .field("from_ns", [&](const Edge& edge) { return edge.from.time - trace.span.begin; })
+      .field("from_thread", [&](const Edge& edge) { return idCell(trace.key(edge.from.track).thread); })
+      .field("to_ns", [&](const Edge& edge) { return edge.to.time - trace.span.begin; })
+      .field("to_thread", [&](const Edge& edge) { return idCell(trace.key(edge.to.track).thread); })
+      .field("kind", [](const Edge& edge) { return edge.kind == EdgeKind::Lock ? "lock" : "wake_up"; })
+      .field("inferred", [](const Edge& edge) { return isInferred(edge.basis); });
 }
 
 template <Table (*Make)(const Analysis&)>

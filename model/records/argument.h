@@ -18,4 +18,6 @@ struct Argument {
   bool operator==(const Argument&) const = default;
 };
 
+inline std::int64_t orderOf(const Argument& argument) { return argument.start; }
+
 }  // namespace kernlane

@@ -13,7 +13,8 @@ namespace {
 template <class Map, class Key, class Add>
 auto findOrAdd(Map& ids, const Key& key, Add add) {
   if (const auto found = ids.find(key); found != ids.end()) return found->second;
-  return ids.emplace(key, add()).first->second;
+  typename Map::key_type kept(key);  // `key` may lie in the list that `add` moves
+  return ids.emplace(std::move(kept), add()).first->second;
 }
 
 }  // namespace

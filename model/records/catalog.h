@@ -10,6 +10,7 @@
 #include "model/records/kernel_code.h"
 #include "model/records/metrics.h"
 #include "model/records/one_of.h"
+#include "model/records/shared_list.h"
 
 namespace kernlane {
 
@@ -158,15 +159,15 @@ struct StackFrame {
   auto operator<=>(const StackFrame&) const = default;
 };
 
-/// Everything that events refer to.
+/// Everything that events refer to. A copy shares the lists that grow with the length of a run.
 struct Catalog {
-  IdVector<StringId, std::string> strings{std::string()};
-  IdVector<DescriptorId, Descriptor> descriptors;
+  SharedList<std::string, StringId> strings{std::vector{std::string()}};
+  SharedList<Descriptor, DescriptorId> descriptors;
   IdVector<ProcessId, Process> processes;
   IdVector<ThreadId, Thread> threads;
   IdVector<DeviceId, Device> devices;
   IdVector<TrackId, TrackKey> tracks;
-  IdVector<StackId, StackFrame> stacks{StackFrame{.author = Author::System}};
+  SharedList<StackFrame, StackId> stacks{std::vector{StackFrame{.author = Author::System}}};
 
   /// The frame that says where in the program a stack is: the user's innermost line, if it has one.
   const StackFrame& placeOf(StackId stack) const;

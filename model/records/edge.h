@@ -39,6 +39,17 @@ enum class Basis : std::uint8_t {
 
 constexpr bool isInferred(Basis basis) { return basis == Basis::Inferred || basis == Basis::Guessed; }
 
+/// Of two accounts of the same thing, the one with more of this stands.
+constexpr int sureness(Basis basis) {
+  switch (basis) {
+    case Basis::Recorded: return 3;
+    case Basis::Rule: return 2;
+    case Basis::Inferred: return 1;
+    case Basis::Guessed: break;
+  }
+  return 0;
+}
+
 /// An instant on a thread or a stream. Any of a thread's tracks stands for the thread.
 struct Point {
   TrackId track{};
@@ -54,5 +65,7 @@ struct Edge {
   Basis basis = Basis::Recorded;
   bool operator==(const Edge&) const = default;
 };
+
+inline std::int64_t orderOf(const Edge& edge) { return edge.to.time; }
 
 }  // namespace kernlane

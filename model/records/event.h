@@ -146,6 +146,8 @@ struct SyncRecord {
   bool operator==(const SyncRecord&) const = default;
 };
 
+inline std::int64_t orderOf(const SyncRecord& record) { return record.correlation; }
+
 /// The word that reports use in their `kind` column.
 const char* kindName(EventKind kind);
 const char* directionName(CopyKind kind);

@@ -22,6 +22,12 @@ constexpr std::size_t indexOf(Id id) {
   return static_cast<std::size_t>(id);
 }
 
+template <class Id>
+auto idsBelow(std::size_t count) {
+  return std::views::iota(std::size_t{0}, count) |
+         std::views::transform([](std::size_t index) { return static_cast<Id>(index); });
+}
+
 /// A vector that only its own kind of id can index.
 template <class Id, class T>
 class IdVector : public std::vector<T> {
@@ -35,10 +41,7 @@ class IdVector : public std::vector<T> {
     this->push_back(std::move(value));
     return static_cast<Id>(this->size() - 1);
   }
-  auto ids() const {
-    return std::views::iota(std::size_t{0}, this->size()) |
-           std::views::transform([](std::size_t index) { return static_cast<Id>(index); });
-  }
+  auto ids() const { return idsBelow<Id>(this->size()); }
 };
 
 }  // namespace kernlane

@@ -126,7 +126,7 @@ Facts factsAbout(const Trace& trace, EventRef ref) {
       {"Graph node", descriptor.graphNode},
       {"Correlation", trace.correlationId(event)}};
   for (const auto& [title, value] : numbers) facts.emplace_back(title, value != 0 ? std::to_string(value) : "");
-  if (const ThreadId waker = holdsWaits(trace.key(ref.track).kind) ? Wakers(trace, ref).of(ref).thread : ThreadId::None;
+  if (const ThreadId waker = holdsWaits(trace.key(ref.track).kind) ? Wakers(trace).of(ref).thread : ThreadId::None;
       waker != ThreadId::None)
     facts.emplace_back(descriptor.kind == EventKind::Runnable ? "Core taken by" : "Waits for",
                        trace.catalog.threads[waker].label());

@@ -13,20 +13,29 @@ template <class Content>
 class Pins {
  public:
   static const Content* find(std::uint64_t key) {
-    const Pin& pin = pins[key % kCount];
+    const Pin& pin = pins[placeOf(key)];
     return pin.key == key ? pin.content : nullptr;
   }
 
+  /// Of what was just found or fetched.
+  static const std::shared_ptr<const Content>& owner(std::uint64_t key) { return owners()[placeOf(key)]; }
+
   template <class Load>
-  [[gnu::noinline]] static const Content* fetch(std::uint64_t key, std::uint64_t page, Load load) {
-    static thread_local std::array<std::shared_ptr<const void>, kCount> owners;
-    owners[key % kCount] = paging::fetch(page, load);
-    pins[key % kCount] = {key, static_cast<const Content*>(owners[key % kCount].get())};
-    return pins[key % kCount].content;
+  [[gnu::noinline]] static const Content* fetch(std::uint64_t key, Load load) {
+    owners()[placeOf(key)] = std::static_pointer_cast<const Content>(paging::fetch(key, load));
+    pins[placeOf(key)] = {key, owner(key).get()};
+    return owner(key).get();
   }
 
  private:
-  static constexpr std::size_t kCount = 256;
+  /// Odd, since chunks take their keys two at a time.
+  static constexpr std::size_t kCount = 255;
+
+  static std::size_t placeOf(std::uint64_t key) { return key % kCount; }
+  static auto& owners() {
+    static thread_local std::array<std::shared_ptr<const Content>, kCount> all;
+    return all;
+  }
 
   struct Pin {
     std::uint64_t key;
@@ -37,22 +46,11 @@ class Pins {
   static constinit inline thread_local std::array<Pin, kCount> pins{};
 };
 
-template <class Item>
-std::string_view bytesOf(const std::vector<Item>& items) {
-  return {reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item)};
-}
-
-template <class Item>
-std::vector<Item> itemsIn(std::string_view bytes) {
-  std::vector<Item> items(bytes.size() / sizeof(Item));
-  bytes.copy(reinterpret_cast<char*>(items.data()), items.size() * sizeof(Item));
-  return items;
-}
-
 }  // namespace
 
 Chunk::Chunk(std::span<const Event> events, const std::shared_ptr<paging::PageFile>& file) {
   Lump& whole = summary_.whole = {{events.front().start, events.back().end()}, 0, events.front()};
+  Digest digest{.tallies = tally(events)};
   summary_.size = static_cast<std::uint32_t>(events.size());
   for (std::size_t first = 0; first < events.size(); first += kInLump) {
     const std::size_t end = std::min(first + kInLump, events.size());
@@ -68,25 +66,23 @@ Chunk::Chunk(std::span<const Event> events, const std::shared_ptr<paging::PageFi
     whole.busy += lump.busy;
     if (lump.longest.duration > whole.longest.duration)
       std::tie(whole.longest, whole.longestAt) = std::tie(lump.longest, lump.longestAt);
-    digest_.lumps.push_back(lump);
+    digest.lumps.push_back(lump);
   }
   summary_.correlationsAscend = std::ranges::is_sorted(events, {}, &Event::correlation);
-  tally(events);
 
-  if (file) room_ = paging::Reservation(Columns::bytesFor(events.size()));
-  if (!file || room_) {
-    columns_ = Columns(events);
+  if (paging::Reservation room(file ? Columns::bytesFor(events.size()) : 0); !file || room) {
+    resident_ = std::make_unique<Resident>(Columns(events), std::move(digest), std::move(room));
     return;
   }
-  write(events, *file, summary_);
-  digest_ = {};
+  write(events, digest, *file, summary_);
   file_ = file;
-  key_ = paging::newKey();
+  key_ = paging::newKeys(kPages);
 }
 
-void Chunk::write(std::span<const Event> events, paging::PageFile& file, Summary& summary) const {
+void Chunk::write(std::span<const Event> events, const Digest& digest, paging::PageFile& file, Summary& summary) {
   summary.columns = file.append(Columns::pack(events));
-  summary.digest = file.append(std::string(bytesOf(digest().lumps)).append(bytesOf(digest().tallies)));
+  summary.digest =
+      file.append(std::string(paging::bytesOf<Lump>(digest.lumps)).append(paging::bytesOf<Total>(digest.tallies)));
 }
 
 Chunk::Summary Chunk::savedIn(paging::PageFile& file) const {
@@ -94,14 +90,14 @@ Chunk::Summary Chunk::savedIn(paging::PageFile& file) const {
   if (file_.get() == &file) return summary;
   std::vector<Event> events(size());
   for (std::size_t i = 0; i < size(); ++i) events[i] = (*this)[i];
-  write(events, file, summary);
+  write(events, digest(), file, summary);
   return summary;
 }
 
 const Columns& Chunk::pagedColumns() const {
   if (const Columns* pinned = Pins<Columns>::find(key_)) [[likely]]
     return *pinned;
-  return *Pins<Columns>::fetch(key_, 2 * key_, [this] {
+  return *Pins<Columns>::fetch(key_, [this] {
     const std::shared_ptr<Columns> columns(new Columns(file_->read(summary_.columns), size(), whole().span.begin),
                                            [](Columns* used) {
                                              SpareColumns::give(std::move(*used));
@@ -111,15 +107,20 @@ const Columns& Chunk::pagedColumns() const {
   });
 }
 
+std::shared_ptr<const Columns> Chunk::heldColumns() const {
+  const Columns& found = columns();
+  return resident_ ? std::shared_ptr<const Columns>(std::shared_ptr<void>(), &found) : Pins<Columns>::owner(key_);
+}
+
 const Chunk::Digest& Chunk::pagedDigest() const {
-  if (const Digest* pinned = Pins<Digest>::find(key_)) return *pinned;
-  return *Pins<Digest>::fetch(key_, 2 * key_ + 1, [this] {
+  if (const Digest* pinned = Pins<Digest>::find(key_ + 1)) return *pinned;
+  return *Pins<Digest>::fetch(key_ + 1, [this] {
     const std::string stored = file_->read(summary_.digest);
     const std::string_view bytes = stored;
     const std::size_t lumps = (size() + kInLump - 1) / kInLump * sizeof(Lump);
-    return paging::Page{
-        std::make_shared<Digest>(Digest{itemsIn<Lump>(bytes.substr(0, lumps)), itemsIn<Total>(bytes.substr(lumps))}),
-        bytes.size()};
+    return paging::Page{std::make_shared<Digest>(Digest{paging::itemsIn<Lump>(bytes.substr(0, lumps)),
+                                                        paging::itemsIn<Total>(bytes.substr(lumps))}),
+                        bytes.size()};
   });
 }
 
@@ -131,26 +132,24 @@ IndexRange Chunk::mayHaveCorrelationsIn(std::uint32_t low, std::uint32_t high) c
           static_cast<std::size_t>(std::ranges::upper_bound(ids, high) - ids.begin())};
 }
 
-void Chunk::tally(std::span<const Event> events) {
+std::vector<Chunk::Total> Chunk::tally(std::span<const Event> events) {
   constexpr std::size_t kMaxTallies = 192;
   constexpr std::size_t kSlots = 1024;
   std::array<std::uint8_t, kSlots> positions{};  // open addressing; 0 is free
-  std::vector<Total>& tallies = digest_.tallies;
+  std::vector<Total> tallies;
   for (const Event& event : events) {
     std::size_t slot = indexOf(event.descriptor) % kSlots;
     while (positions[slot] != 0 && tallies[positions[slot] - 1].descriptor != event.descriptor)
       slot = (slot + 1) % kSlots;
     if (positions[slot] == 0) {
-      if (tallies.size() == kMaxTallies) {
-        tallies.clear();
-        break;
-      }
+      if (tallies.size() == kMaxTallies) return {};
       tallies.push_back({event.descriptor});
       positions[slot] = static_cast<std::uint8_t>(tallies.size());
     }
     tallies[positions[slot] - 1].tally.add(event.duration);
   }
   tallies.shrink_to_fit();
+  return tallies;
 }
 
 }  // namespace kernlane

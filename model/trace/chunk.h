@@ -64,7 +64,7 @@ class Chunk {
   /// `events` are sorted, do not overlap, and number from 1 to kCapacity. With no file, they stay in memory.
   explicit Chunk(std::span<const Event> events, const std::shared_ptr<paging::PageFile>& file = nullptr);
   Chunk(const Summary& summary, std::shared_ptr<paging::PageFile> file)
-      : key_(paging::newKey()), summary_(summary), file_(std::move(file)) {}
+      : key_(paging::newKeys(kPages)), summary_(summary), file_(std::move(file)) {}
   /// Puts it in `file`, unless it is there.
   Summary savedIn(paging::PageFile& file) const;
 
@@ -74,7 +74,9 @@ class Chunk {
   Duration duration(std::size_t i) const { return columns().duration(i); }
   DescriptorId descriptor(std::size_t i) const { return columns().descriptor(i); }
   Event operator[](std::size_t i) const { return columns()[i]; }
-  const Columns& columns() const { return key_ == 0 ? columns_ : pagedColumns(); }
+  const Columns& columns() const { return resident_ ? resident_->columns : pagedColumns(); }
+  /// The same, for as long as both this and the result are held.
+  std::shared_ptr<const Columns> heldColumns() const;
 
   /// The number of events that start before `time`.
   std::size_t countBefore(Time time) const { return time > whole().span.end ? size() : columns().countBefore(time); }
@@ -103,18 +105,24 @@ class Chunk {
     std::vector<Total> tallies;
   };
 
-  const Digest& digest() const { return key_ == 0 ? digest_ : pagedDigest(); }
+  struct Resident {
+    Columns columns;
+    Digest digest;
+    paging::Reservation room;
+  };
+  /// Its columns, and its digest.
+  static constexpr std::uint64_t kPages = 2;
+
+  const Digest& digest() const { return resident_ ? resident_->digest : pagedDigest(); }
   const Columns& pagedColumns() const;
   const Digest& pagedDigest() const;
-  void tally(std::span<const Event> events);
-  void write(std::span<const Event> events, paging::PageFile& file, Summary& summary) const;
+  static std::vector<Total> tally(std::span<const Event> events);
+  static void write(std::span<const Event> events, const Digest& digest, paging::PageFile& file, Summary& summary);
 
-  std::uint64_t key_ = 0;  ///< Among the pages; 0 if it is in memory.
-  Columns columns_;
+  std::unique_ptr<const Resident> resident_;  ///< Null if it is paged.
+  std::uint64_t key_ = 0;
   Summary summary_;
-  Digest digest_;
   std::shared_ptr<paging::PageFile> file_;
-  paging::Reservation room_;
 };
 
 }  // namespace kernlane

@@ -33,6 +33,7 @@ class Columns {
     __builtin_prefetch(&starts_[i]);
     __builtin_prefetch(&durations_[i]);
     __builtin_prefetch(&descriptors_[i]);
+    __builtin_prefetch(&correlations_[i]);
   }
 
   /// The number of events that start before `time`.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "model/trace/lane_merge.h"
 
@@ -36,7 +35,8 @@ Correlation::Correlation(const Trace& trace) : trace_(trace), ids_(trace.catalog
           const auto [lowest, highest] = chunk.correlationBounds();
           if (lowest > highest) return;
           use = {use.events + chunk.size(), std::min(use.lowest, lowest), std::max(use.highest, highest)};
-          const Part part{&chunk, {track, number, static_cast<std::uint32_t>(base)}, kind == TrackKind::Calls};
+          const Part part{
+              &chunk, {track, number, static_cast<std::uint32_t>(base)}, lowest, highest, kind == TrackKind::Calls};
           for (std::uint32_t shelf = lowest >> kShelfBits; shelf <= highest >> kShelfBits; ++shelf)
             ids.partsByShelf[shelf].push_back(part);
         });
@@ -64,7 +64,8 @@ const Correlation::Page& Correlation::pageOf(ProcessId process, std::uint32_t id
   page.entries.clear();
   const std::uint32_t base = id >> shift << shift;
   const std::uint32_t top = base + ((1U << shift) - 1);
-  for (const auto& [chunk, first, holdsCalls] : ids.partsByShelf[id >> kShelfBits]) {
+  for (const auto& [chunk, first, lowest, highest, holdsCalls] : ids.partsByShelf[id >> kShelfBits]) {
+    if (highest < base || lowest > top) continue;
     const IndexRange some = chunk->mayHaveCorrelationsIn(base, top);
     if (some.empty()) continue;
     const std::span<const std::uint32_t> all = chunk->columns().correlations();
@@ -161,21 +162,18 @@ void forEachOperation(const Trace& trace, TimeRange range, const std::function<v
   }
 }
 
-SyncRecords::SyncRecords(const Trace& trace) : records_(trace.syncs), byId_(records_.size()), taken_(records_.size()) {
-  std::iota(byId_.begin(), byId_.end(), 0);
-  std::ranges::stable_sort(byId_, {},
-                           [&](std::uint32_t i) { return std::pair(records_[i].process, records_[i].correlation); });
+SyncRecords::SyncRecords(const Trace& trace) : trace_(trace) {
+  for (const PagedList<SyncRecord>& records : trace.syncs) taken_.emplace_back(records.size());
 }
 
-const SyncRecord* SyncRecords::take(ProcessId process, std::uint32_t id) {
-  const auto keyOf = [&](std::uint32_t i) { return std::pair(records_[i].process, records_[i].correlation); };
-  const std::pair wanted(process, id);
-  for (auto at = std::ranges::lower_bound(byId_, wanted, {}, keyOf); at != byId_.end() && keyOf(*at) == wanted; ++at) {
-    if (taken_[*at]) continue;
-    taken_[*at] = true;
-    return &records_[*at];
-  }
-  return nullptr;
+std::optional<SyncRecord> SyncRecords::take(ProcessId process, std::uint32_t id) {
+  std::optional<SyncRecord> found;
+  trace_.syncs[process].forEachIn(id, id, [&](std::size_t position, const SyncRecord& record) {
+    if (found || taken_[process][position]) return;
+    taken_[process][position] = true;
+    found = record;
+  });
+  return found;
 }
 
 }  // namespace kernlane

@@ -36,6 +36,8 @@ class Correlation {
   struct Part {
     const Chunk* chunk;
     EventRef first;
+    std::uint32_t lowest;
+    std::uint32_t highest;
     bool holdsCalls;
   };
   struct Entry {
@@ -81,13 +83,11 @@ class SyncRecords {
  public:
   explicit SyncRecords(const Trace& trace);
 
-  /// Null if the call has none.
-  const SyncRecord* take(ProcessId process, std::uint32_t id);
+  std::optional<SyncRecord> take(ProcessId process, std::uint32_t id);
 
  private:
-  std::span<const SyncRecord> records_;
-  std::vector<std::uint32_t> byId_;
-  std::vector<bool> taken_;
+  const Trace& trace_;
+  IdVector<ProcessId, std::vector<bool>> taken_;
 };
 
 }  // namespace kernlane

@@ -23,11 +23,11 @@ EventSet::EventSet(const Trace& trace, const std::function<bool(std::string_view
   for (std::uint32_t place = 0; place < trace.ownNames.size(); ++place)
     ownNames_.push_back(matches(trace.ownNames[place]));
   for (const Track& track : trace.tracks) {
-    for (const Argument& argument : track.arguments) {
-      if (!matches(trace.textOf(argument))) continue;
+    track.arguments.forEach([&](const Argument& argument) {
+      if (!matches(trace.textOf(argument))) return;
       byArgument_.emplace_back(argument.start, argument.descriptor);
       if (some_[argument.descriptor] == 0) some_[argument.descriptor] = 1;
-    }
+    });
   }
   std::ranges::sort(byArgument_);
 }

@@ -59,6 +59,12 @@ void Lane::dropLastChunk() {
   busyBefore_.pop_back();
 }
 
+void LaneReader::moveTo(std::size_t i) {
+  columns_ = lane_->chunks_[i / Chunk::kCapacity]->heldColumns();
+  first_ = i - i % Chunk::kCapacity;
+  count_ = columns_->size();
+}
+
 void LaneBuilder::seal() {
   sealed_.append(std::make_shared<const Chunk>(tail_, file_));
   tail_.clear();

@@ -13,13 +13,6 @@ class Lane {
  public:
   std::size_t size() const { return size_; }
   Event operator[](std::size_t i) const { return (*chunks_[i / Chunk::kCapacity])[i % Chunk::kCapacity]; }
-  /// The same for one who reads many lanes in turn, each in order: more than a processor's own read-ahead follows.
-  Event inTurn(std::size_t i) const {
-    constexpr std::size_t kAhead = 16;
-    const Columns& columns = chunks_[i / Chunk::kCapacity]->columns();
-    if (i % Chunk::kCapacity + kAhead < columns.size()) columns.prefetch(i % Chunk::kCapacity + kAhead);
-    return columns[i % Chunk::kCapacity];
-  }
   IndexRange whole() const { return {0, size_}; }
 
   /// The number of events that start before `time`. O(log n).
@@ -59,6 +52,7 @@ class Lane {
 
  private:
   friend class LaneBuilder;
+  friend class LaneReader;
 
   void dropLastChunk();
   Duration busyIn(std::size_t count) const;
@@ -67,6 +61,31 @@ class Lane {
   std::vector<Time> chunkStarts_;
   std::vector<Duration> busyBefore_;
   std::size_t size_ = 0;
+};
+
+/// For one who reads many lanes in turn, each roughly in order: more than a processor's own read-ahead follows. It
+/// holds on to the chunk that it is in.
+class LaneReader {
+ public:
+  explicit LaneReader(const Lane* lane = nullptr) : lane_(lane) {}
+
+  Event operator[](std::size_t i) {
+    constexpr std::size_t kAhead = 12;
+    if (i - first_ >= count_) [[unlikely]]
+      moveTo(i);
+    columns_->prefetch(std::min(i - first_ + kAhead, count_ - 1));
+    return (*columns_)[i - first_];
+  }
+  bool holdsAChunk() const { return count_ > 0; }
+  void letGo() { *this = LaneReader(lane_); }
+
+ private:
+  void moveTo(std::size_t i);
+
+  const Lane* lane_;
+  std::size_t first_ = 0;
+  std::size_t count_ = 0;
+  std::shared_ptr<const Columns> columns_;
 };
 
 /// Appends to a lane, sealing each chunk as it fills.

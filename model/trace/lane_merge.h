@@ -54,7 +54,7 @@ class LaneMerge {
         const EventRef first{track, number++, static_cast<std::uint32_t>(shown.first)};
         if (shown.empty()) continue;
         agenda_.add({lane[shown.first].start, static_cast<std::uint32_t>(cursors_.size())});
-        cursors_.push_back({&lane, first, shown.last, lane[shown.first]});
+        cursors_.push_back({LaneReader(&lane), first, shown.last, lane[shown.first]});
       }
     }
   }
@@ -65,14 +65,17 @@ class LaneMerge {
 
   void advance() {
     Cursor& cursor = cursors_[agenda_.first().what];
-    if (++cursor.ref.index == cursor.last) return agenda_.removeFirst();
-    cursor.event = (*cursor.lane)[cursor.ref.index];
+    if (++cursor.ref.index == cursor.last) {
+      cursor.lane.letGo();
+      return agenda_.removeFirst();
+    }
+    cursor.event = cursor.lane[cursor.ref.index];
     agenda_.postponeFirst(cursor.event.start);
   }
 
  private:
   struct Cursor {
-    const Lane* lane;
+    LaneReader lane;
     EventRef ref;
     std::size_t last;
     Event event;

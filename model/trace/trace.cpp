@@ -38,10 +38,9 @@ bool Trace::isMain(ThreadId thread) const {
 std::vector<Argument> Trace::argumentsOf(EventRef ref) const {
   const Event owner = event(ref);
   std::vector<Argument> found;
-  for (const Argument& argument :
-       std::ranges::equal_range(tracks[ref.track].arguments, owner.start, {}, &Argument::start)) {
+  tracks[ref.track].arguments.forEachIn(owner.start, owner.start, [&](std::size_t, const Argument& argument) {
     if (argument.descriptor == owner.descriptor) found.push_back(argument);
-  }
+  });
   return found;
 }
 

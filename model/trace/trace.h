@@ -13,7 +13,7 @@
 #include "model/records/exchange.h"
 #include "model/records/own_names.h"
 #include "model/trace/lane.h"
-#include "model/trace/shared_list.h"
+#include "model/trace/paged_list.h"
 
 namespace kernlane {
 
@@ -38,8 +38,9 @@ struct Track {
   std::vector<Lane> lanes;
   SharedList<Sample> samples;
   /// Both in order of their events' starts.
-  SharedList<Argument> arguments;
+  PagedList<Argument> arguments;
   SharedList<Exchange> exchanges;
+  PagedList<Edge> edges;  ///< The recorded ones that end here. The analysis works out the rest.
 
   std::size_t eventCount() const;
   /// From its first event's start to its last one's end; TimeRange::none() without events.
@@ -67,18 +68,17 @@ struct Source {
   Duration moved = 0;        ///< For an outline: how far its clock was moved to line up with the others.
 };
 
-/// A snapshot of a timeline. It is shared as a constant, and successive snapshots share all but their catalogs
-/// and names.
+/// A snapshot of a timeline. It is shared as a constant, and successive snapshots share all that grows with the
+/// length of a run.
 struct Trace {
   Catalog catalog;
   IdVector<TrackId, Track> tracks;
-  SharedList<SyncRecord> syncs;
-  SharedList<Edge> edges;  ///< Those that were recorded. The analysis works out the rest.
+  IdVector<ProcessId, PagedList<SyncRecord>> syncs;
   std::vector<Source> sources;
-  IdVector<NameId, Name> names;
-  IdVector<DescriptorId, NameId> nameIds;
+  SharedList<Name, NameId> names;
+  SharedList<NameId, DescriptorId> nameIds;
   OwnNames ownNames;
-  IdVector<DescriptorId, Role> roles;  ///< OtherCall for what is not a call.
+  SharedList<Role, DescriptorId> roles;  ///< OtherCall for what is not a call.
   IdVector<GpuId, Gpu> gpus;
   IdVector<DeviceId, GpuId> gpuIds;
   IdVector<ThreadId, std::vector<TrackId>> tracksByThread;  ///< Those with events.

@@ -84,7 +84,16 @@ Source& TraceBuilder::beginSource(std::string path, std::string format) {
 
 void TraceBuilder::growTracks() {
   while (tracks_.size() < catalog_.tracks.size())
-    tracks_.push_back({.events = TrackBuilder(pages_), .source = sources_.size() - 1});
+    tracks_.push_back({.events = TrackBuilder(pages_),
+                       .arguments = PagedListBuilder<Argument>(pages_),
+                       .edges = PagedListBuilder<Edge>(pages_),
+                       .source = sources_.size() - 1});
+  while (syncs_.size() < catalog_.processes.size()) syncs_.emplace_back(pages_);
+}
+
+TraceBuilder::PendingTrack& TraceBuilder::pending(TrackId track) {
+  if (indexOf(track) >= tracks_.size()) growTracks();
+  return tracks_[track];
 }
 
 void TraceBuilder::add(TrackId track, const Event& event) {
@@ -93,51 +102,56 @@ void TraceBuilder::add(TrackId track, const Event& event) {
     ++impossibleTimes_.back();
     return;
   }
-  if (indexOf(track) >= tracks_.size()) growTracks();
-  tracks_[track].events.add(event);
+  pending(track).events.add(event);
 }
 
 void TraceBuilder::add(TrackId track, const Sample& sample) {
-  if (indexOf(track) >= tracks_.size()) growTracks();
   constexpr std::int64_t kLargestValue = std::int64_t{1} << 53;  // far past any real one, and safe to add up
   if (isValidTime(sample.time) && sample.value > -kLargestValue && sample.value < kLargestValue)
-    tracks_[track].samples.add(sample);
+    pending(track).samples.add(sample);
 }
 
 void TraceBuilder::add(TrackId track, const Argument& argument) {
-  if (indexOf(track) >= tracks_.size()) growTracks();
-  if (isValidTime(argument.start)) tracks_[track].arguments.add(argument);
+  if (isValidTime(argument.start)) pending(track).arguments.add(argument);
 }
 
 void TraceBuilder::add(TrackId track, const Exchange& exchange) {
-  if (indexOf(track) >= tracks_.size()) growTracks();
-  if (isValidTime(exchange.start)) tracks_[track].exchanges.add(exchange);
+  if (isValidTime(exchange.start)) pending(track).exchanges.add(exchange);
+}
+
+void TraceBuilder::add(const SyncRecord& record) {
+  if (indexOf(record.process) >= syncs_.size()) growTracks();
+  syncs_[record.process].add(record);
 }
 
 void TraceBuilder::add(const Edge& edge) {
   if (!isValidTime(edge.from.time) || !isValidTime(edge.to.time)) {
     ++impossibleTimes_.back();
   } else {
-    edges_.add(edge);
+    pending(edge.to.track).edges.add(edge);
   }
 }
 
 void TraceBuilder::shiftTracks(const std::function<bool(const TrackKey&)>& isMoved, const Offset& offset) {
   const auto moved = [&](Time time) { return std::clamp(time + offset(time), 1 - kTimeLimit, kTimeLimit - 1); };
+  const auto moveEnds = [&](Edge& edge) {
+    for (Point* end : {&edge.from, &edge.to}) {
+      if (isMoved(catalog_.tracks[end->track])) end->time = moved(end->time);
+    }
+  };
   for (const TrackId id : tracks_.ids()) {
+    bool hasMovedEnd = isMoved(catalog_.tracks[id]);
+    PagedListBuilder<Edge>& edges = tracks_[id].edges;
+    edges.snapshot().forEach([&](const Edge& edge) { hasMovedEnd |= isMoved(catalog_.tracks[edge.from.track]); });
+    if (hasMovedEnd) edges.rewrite(moveEnds);
     if (!isMoved(catalog_.tracks[id])) continue;
     tracks_[id].events.rewrite([&](Event& event) {
       event.duration = TimeRange{moved(event.start), moved(event.end())}.length();
       event.start = moved(event.start);
     });
     for (Sample& sample : tracks_[id].samples.toChange()) sample.time = moved(sample.time);
-    for (Argument& argument : tracks_[id].arguments.toChange()) argument.start = moved(argument.start);
+    tracks_[id].arguments.rewrite([&](Argument& argument) { argument.start = moved(argument.start); });
     for (Exchange& exchange : tracks_[id].exchanges.toChange()) exchange.start = moved(exchange.start);
-  }
-  for (Edge& edge : edges_.toChange()) {
-    for (Point* end : {&edge.from, &edge.to}) {
-      if (isMoved(catalog_.tracks[end->track])) end->time = moved(end->time);
-    }
   }
 }
 
@@ -178,8 +192,8 @@ void TraceBuilder::nameNewDescriptors() {
       if (isNewText) byText->second = names_.add({full, isFunction ? shortenFunctionName(full) : full});
       byString->second = byText->second;
     }
-    nameIds_.push_back(byString->second);
-    roles_.push_back(descriptor.kind == EventKind::Call ? roleOf(catalog_.strings[descriptor.name]) : Role::OtherCall);
+    nameIds_.add(byString->second);
+    roles_.add(descriptor.kind == EventKind::Call ? roleOf(catalog_.strings[descriptor.name]) : Role::OtherCall);
   }
 }
 
@@ -188,8 +202,7 @@ TracePtr TraceBuilder::snapshot() {
   nameNewDescriptors();
   auto trace = std::make_shared<Trace>();
   trace->catalog = static_cast<const Catalog&>(catalog_);
-  trace->syncs = syncs_.snapshot();
-  trace->edges = edges_.snapshot();
+  for (PagedListBuilder<SyncRecord>& syncs : syncs_) trace->syncs.push_back(syncs.snapshot());
   trace->sources = sources_;
   trace->names = names_;
   trace->nameIds = nameIds_;
@@ -200,8 +213,8 @@ TracePtr TraceBuilder::snapshot() {
   std::vector<Extent> extents(sources_.size());
   for (PendingTrack& pending : tracks_) {
     const Track& track = trace->tracks.emplace_back(
-        pending.events.snapshot(), pending.samples.snapshotSortedBy(&Sample::time),
-        pending.arguments.snapshotSortedBy(&Argument::start), pending.exchanges.snapshotSortedBy(&Exchange::start));
+        pending.events.snapshot(), pending.samples.sortedBy(&Sample::time), pending.arguments.snapshot(),
+        pending.exchanges.sortedBy(&Exchange::start), pending.edges.snapshot());
     Source& source = trace->sources[pending.source];
     source.events += static_cast<std::int64_t>(track.eventCount());
     const auto id = static_cast<TrackId>(trace->tracks.size() - 1);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-
 #include <unordered_map>
 
 #include "model/trace/trace.h"
@@ -29,7 +28,7 @@ class TraceBuilder {
   void add(TrackId track, const Sample& sample);
   void add(TrackId track, const Argument& argument);
   void add(TrackId track, const Exchange& exchange);
-  void add(const SyncRecord& record) { syncs_.add(record); }
+  void add(const SyncRecord& record);
   void add(const Edge& edge);
 
   /// How far to move what happened at a time.
@@ -48,9 +47,10 @@ class TraceBuilder {
  private:
   struct PendingTrack {
     TrackBuilder events;
-    ListBuilder<Sample> samples;
-    ListBuilder<Argument> arguments;
-    ListBuilder<Exchange> exchanges;
+    PagedListBuilder<Argument> arguments;
+    PagedListBuilder<Edge> edges;
+    SharedList<Sample> samples;
+    SharedList<Exchange> exchanges;
     std::size_t source = 0;
   };
 
@@ -58,20 +58,20 @@ class TraceBuilder {
     return std::ranges::upper_bound(sources_, process, {}, &Source::firstProcess)[-1];
   }
   void growTracks();
+  PendingTrack& pending(TrackId track);
   void shiftTracks(const std::function<bool(const TrackKey&)>& isMoved, const Offset& offset);
   void nameNewDescriptors();
 
   std::shared_ptr<paging::PageFile> pages_ = std::make_shared<paging::PageFile>(true);
   CatalogBuilder catalog_;
   IdVector<TrackId, PendingTrack> tracks_;
-  ListBuilder<SyncRecord> syncs_;
-  ListBuilder<Edge> edges_;
+  IdVector<ProcessId, PagedListBuilder<SyncRecord>> syncs_;
   std::vector<Source> sources_;
   std::vector<std::int64_t> impossibleTimes_;
   OwnNames ownNames_;
-  IdVector<NameId, Name> names_;
-  IdVector<DescriptorId, NameId> nameIds_;
-  IdVector<DescriptorId, Role> roles_;
+  SharedList<Name, NameId> names_;
+  SharedList<NameId, DescriptorId> nameIds_;
+  SharedList<Role, DescriptorId> roles_;
   std::unordered_map<std::string, NameId> namesByText_;
   std::map<std::pair<StringId, bool>, NameId> namesByString_;
 };

@@ -8,20 +8,18 @@ namespace {
 /// A thread wakes another as it finishes something, so what it did within this time before is the cause.
 constexpr Duration kJustBefore = 5 * kMillisecond;
 
-Time endOf(const Edge* edge) { return edge->to.time; }
-
 }  // namespace
 
-Wakers::Wakers(const Trace& trace, TimeRange ends) : trace_(trace), edges_(trace.catalog.threads.size()) {
-  for (const Edge& edge : trace.edges) {
-    if (!ends.contains(edge.to.time)) continue;
-    const ThreadId waker = trace.key(edge.from.track).thread;
-    const ThreadId waiter = trace.key(edge.to.track).thread;
-    if (waker != ThreadId::None && waiter != ThreadId::None && waker != waiter && edge.from.time <= edge.to.time)
-      edges_[waiter].push_back(&edge);
+Wakers::Wakers(const Trace& trace) : trace_(trace) {
+  for (const TrackId id : trace.tracks.ids()) {
+    if (!trace.tracks[id].edges.empty()) tracksWithEdges_.emplace(trace.key(id).thread, id);
   }
-  for (std::vector<const Edge*>& edges : edges_) std::ranges::stable_sort(edges, {}, endOf);
-  for (const ThreadId id : edges_.ids()) threadsByTid_.emplace(trace.catalog.threads[id].tid, id);
+  for (const ThreadId id : trace.catalog.threads.ids()) threadsByTid_.emplace(trace.catalog.threads[id].tid, id);
+}
+
+bool Wakers::comesFromAnother(const Edge& edge) const {
+  const ThreadId waker = trace_.key(edge.from.track).thread;
+  return waker != ThreadId::None && waker != trace_.key(edge.to.track).thread && edge.from.time <= edge.to.time;
 }
 
 ThreadId Wakers::threadWith(std::uint64_t tid, ThreadId sibling) const {
@@ -41,9 +39,12 @@ Wakers::Waker Wakers::of(EventRef wait) const {
   const Event event = trace_.event(wait);
   if (const std::uint32_t tid = trace_.descriptor(event).otherTid; tid != 0)
     return {threadWith(tid, thread), event.end()};
-  const auto edge = std::ranges::lower_bound(edges_[thread], event.end(), {}, endOf);
-  if (edge == edges_[thread].end() || (*edge)->to != Point{wait.track, event.end()}) return {};
-  return {trace_.key((*edge)->from.track).thread, (*edge)->from.time};
+  Waker waker;
+  trace_.tracks[wait.track].edges.forEachIn(event.end(), event.end(), [&](std::size_t, const Edge& edge) {
+    if (waker.thread == ThreadId::None && comesFromAnother(edge))
+      waker = {trace_.key(edge.from.track).thread, edge.from.time};
+  });
+  return waker;
 }
 
 std::optional<EventRef> Wakers::causeOf(EventRef wait) const {

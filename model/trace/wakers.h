@@ -9,14 +9,17 @@ namespace kernlane {
 /// What a trace records of who ended each wait. It must not outlive the trace.
 class Wakers {
  public:
-  /// Of the waits that end within `ends`.
-  explicit Wakers(const Trace& trace, TimeRange ends = TimeRange::all());
-  /// Of this one, and any that end with it.
-  Wakers(const Trace& trace, EventRef wait)
-      : Wakers(trace, TimeRange{trace.event(wait).end(), trace.event(wait).end() + 1}) {}
+  explicit Wakers(const Trace& trace);
 
-  /// Those that end at a thread, in order of their ends.
-  std::span<const Edge* const> edgesTo(ThreadId thread) const { return edges_[thread]; }
+  /// Calls `visit(edge)` for the edges from other threads to this one.
+  template <class Visit>
+  void forEachTo(ThreadId thread, Visit visit) const {
+    for (auto [at, end] = tracksWithEdges_.equal_range(thread); at != end; ++at) {
+      trace_.tracks[at->second].edges.forEach([&](const Edge& edge) {
+        if (comesFromAnother(edge)) visit(edge);
+      });
+    }
+  }
   /// The thread with this tid, in the same process or else on the same host. None if the trace has none.
   ThreadId threadWith(std::uint64_t tid, ThreadId sibling) const;
 
@@ -30,8 +33,10 @@ class Wakers {
   std::optional<EventRef> causeOf(EventRef wait) const;
 
  private:
+  bool comesFromAnother(const Edge& edge) const;
+
   const Trace& trace_;
-  IdVector<ThreadId, std::vector<const Edge*>> edges_;
+  std::multimap<ThreadId, TrackId> tracksWithEdges_;
   std::multimap<std::uint64_t, ThreadId> threadsByTid_;
 };
 

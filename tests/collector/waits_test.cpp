@@ -323,6 +323,8 @@ load(); sum(range(100000)); save()
   EXPECT_THAT(finding.at("detail"),
               testing::ContainsRegex("[0-9] ms in select, in load .p.py:3.; [0-9]+ ms in select, in save"));
   EXPECT_THAT(scratch.shell("kernlane what-if select t.klane --remove").out, HasSubstr("% less"));
+  EXPECT_THAT(scratch.shell("kernlane what-if load t.klane --remove --format csv").out,
+              testing::ContainsRegex("\n[0-9]+,[0-9]+,[56][0-9]{8},"));
 }
 
 TEST_F(Waits, APythonDeadlockHasEachThreadsLineAndNoSaving) {

@@ -4,7 +4,7 @@
 #include "model/analysis/answers/idle_gaps.h"
 #include "model/analysis/answers/thread_time.h"
 #include "model/analysis/answers/what_if.h"
-#include "model/analysis/sweep/replay.h"
+#include "model/analysis/sweep/price.h"
 #include "model/analysis/totals/comparison.h"
 #include "model/import/load_trace.h"
 #include "model/import/repairs/repairs.h"

@@ -3,6 +3,7 @@
 
 #include "model/export/export_trace.h"
 #include "model/import/load_trace.h"
+#include "model/query/query.h"
 #include "model/reports/reports.h"
 #include "model/trace/trace_builder.h"
 #include "tests/bench/synthetic_job.h"
@@ -56,6 +57,51 @@ TEST(Paging, RandomEventsComeBackFromDiskAsTheyWere) {
     EXPECT_EQ(report("summary", paged), report("summary", whole));
     EXPECT_TRUE(fs::exists(paging::cacheFolder()));
   }
+}
+
+TEST(Paging, RecordsInAnyOrderComeBackSortedAndEqualOnesAsTheyCame) {
+  const SmallMemory small;
+  for (const std::uint32_t disorder : {1, 50, 9'000, 1'000'000}) {
+    std::mt19937 random(disorder);
+    const auto file = std::make_shared<paging::PageFile>();
+    PagedListBuilder<SyncRecord> builder(file);
+    std::vector<SyncRecord> expected;
+    PagedList<SyncRecord> early;
+    for (std::uint32_t i = 0; i < 40'000; ++i) {
+      builder.add(expected.emplace_back(
+          SyncRecord{.correlation = static_cast<std::uint32_t>(i / 3 + random() % disorder), .event = i}));
+      if (i == 20'000) early = builder.snapshot();
+    }
+    const PagedList<SyncRecord> list = builder.snapshot();
+    std::ranges::stable_sort(expected, {}, &SyncRecord::correlation);
+    std::vector<SyncRecord> found;
+    list.forEach([&](const SyncRecord& record) { found.push_back(record); });
+    EXPECT_TRUE(found == expected) << disorder;
+    EXPECT_TRUE(file->isOpen());
+
+    // These lie on both sides of a block's end.
+    const std::uint32_t id = expected[PagedList<SyncRecord>::kInBlock].correlation;
+    std::int64_t count = 0;
+    list.forEachIn(id, id, [&](std::size_t at, const SyncRecord& record) { count += record == expected[at] ? 1 : 0; });
+    EXPECT_EQ(count, std::ranges::count(expected, id, &SyncRecord::correlation));
+    count = 0;
+    early.forEach([&](const SyncRecord& record) { count += record.event <= 20'000 ? 1 : 0; });
+    EXPECT_EQ(count, 20'001);
+  }
+}
+
+TEST(Paging, WaitsArgumentsAndSynchronisationAreTheSameFromDisk) {
+  const Scratch scratch;
+  writeSyntheticTrace(scratch / "t.klane", 2'000'000);
+  const auto answers = [&] {
+    const Analysis analysis(load(scratch / "t.klane"));
+    return std::array{rowsOf(waitsReport(analysis)), rowsOf(criticalPathReport(analysis)),
+                      rowsOf(query::run(analysis, "SELECT count(*), total(value), total(start_ns) FROM arguments"))};
+  };
+  const auto whole = answers();
+  EXPECT_EQ(whole[0].at(0).at("waker"), "loader");
+  const SmallMemory small;
+  EXPECT_TRUE(answers() == whole);
 }
 
 TEST(Paging, EveryReportIsTheSameInMemoryPagedAndReopened) {

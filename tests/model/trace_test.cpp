@@ -126,6 +126,31 @@ TEST(Snapshots, ShareWhatHasNotChangedAndNeverChangeThemselves) {
   EXPECT_EQ(timesIn(shifted), (std::vector<Time>{11, 16, 21, 31, 41, 51, 61, 71, 100}));
 }
 
+TEST(Snapshots, ShareTheirNamesAndKeepThemAsTheCatalogGrows) {
+  TraceBuilder builder;
+  builder.beginSource("growing", "test");
+  CatalogBuilder& catalog = builder.catalog();
+  const auto withKernels = [&](int count) {
+    for (int i = 0; i < count; ++i)
+      catalog.describe({.kind = EventKind::Kernel, .name = catalog.intern(fmt::format("a kernel with number {}", i))});
+    return builder.snapshot();
+  };
+  const TracePtr first = withKernels(5);
+  const TracePtr second = withKernels(6);
+  const TracePtr outgrown = withKernels(100);
+
+  EXPECT_EQ(first->catalog.strings.begin(), second->catalog.strings.begin());
+  EXPECT_EQ(first->catalog.descriptors.begin(), second->catalog.descriptors.begin());
+  EXPECT_EQ(first->names.begin(), second->names.begin());
+  EXPECT_EQ(first->names.size(), 5);
+  EXPECT_EQ(second->catalog.strings.back(), "a kernel with number 5");
+  EXPECT_EQ(outgrown->names[NameId{5}].full, "a kernel with number 5");
+
+  Catalog changed = first->catalog;
+  changed.strings.add("another");
+  EXPECT_EQ(second->catalog.strings.back(), "a kernel with number 5");
+}
+
 TEST(Units, AreReadAndWrittenExactly) {
   std::int64_t time = 0;
   ASSERT_TRUE(parseScaled("1712195495520833.313", 3, time));

@@ -132,6 +132,18 @@ void TableView::setTable(Table table) {
         fontMetrics().horizontalAdvance(shown(model_.columnAt(column).title)) + (column == sorted ? 28 : 12);
     setColumnWidth(column, std::min(kWidestColumn, std::max(title, sizeHintForColumn(column) + 6)));
   }
+  bringTotalForward();
+}
+
+/// Rows are ranked by their totals, so a narrow panel must not hide those. Files keep the order that scripts know.
+void TableView::bringTotalForward() {
+  QHeaderView& header = *horizontalHeader();
+  int firstFigure = model_.columnCount();
+  for (int column = 0; column < model_.columnCount(); ++column) {
+    if (model_.columnAt(column).isFigure()) firstFigure = std::min(firstFigure, column);
+    const bool isTotal = model_.columnAt(column).key == "total_ns";
+    header.moveSection(header.visualIndex(column), isTotal ? std::min(column, firstFigure + 1) : column);
+  }
 }
 
 void TableView::markRow(int row) {

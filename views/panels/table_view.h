@@ -55,6 +55,7 @@ class TableView : public QTableView {
   void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
 
  private:
+  void bringTotalForward();
   void copySelection() const;
 
   TableModel model_;

@@ -39,9 +39,11 @@ void WhatIfPanel::refresh() {
   subject_->setText(QString("If every %1 were").arg(breakable(shown(session_.trace().names[name].brief).left(200))));
   speedUp_->setDisabled(removed_->isChecked());
   answer_->setText("Working…");
-  compute([name, speedUp = removed_->isChecked() ? kRemoved : speedUp_->value()](
-              const Analysis& analysis) { return predict(analysis, {name}, speedUp); },
-          [this](const Prediction& prediction) { answer_->setText(shown(describe(prediction))); });
+  compute(
+      [name, speedUp = removed_->isChecked() ? kRemoved : speedUp_->value()](const Analysis& analysis) {
+        return predict(analysis, {name}, speedUp, analysis.trace().names[name].brief);
+      },
+      [this](const Prediction& prediction) { answer_->setText(shown(describe(prediction))); });
 }
 
 }  // namespace kernlane

@@ -122,7 +122,7 @@ void Session::select(std::optional<EventRef> event) {
   gap_.reset();
   linked_ = event ? Correlation(*trace_).linkedTo(*event) : std::vector<EventRef>();
   if (event && holdsWaits(trace_->key(event->track).kind)) {
-    if (const std::optional<EventRef> cause = Wakers(*trace_, *event).causeOf(*event)) linked_ = {*cause};
+    if (const std::optional<EventRef> cause = Wakers(*trace_).causeOf(*event)) linked_ = {*cause};
   }
   findArrows();
   emit selectionChanged();

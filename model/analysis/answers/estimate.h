@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/analysis/sweep/replay.h"
+#include "model/analysis/sweep/price.h"
 
 namespace kernlane {
 

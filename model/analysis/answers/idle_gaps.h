@@ -25,8 +25,9 @@ enum class IdleCause : std::uint8_t {
   Overhead,
   NoMoreWork,
   Unknown,
+  Last = Unknown
 };
-constexpr std::size_t kIdleCauseCount = indexOf(IdleCause::Unknown) + 1;
+constexpr std::size_t kIdleCauseCount = indexOf(IdleCause::Last) + 1;
 ActivityName nameOf(IdleCause cause);
 /// Whether the thread may have been running its own code, so that samples can say which.
 constexpr bool mayBeOwnWork(IdleCause cause) { return cause == IdleCause::OwnWork || cause == IdleCause::OutsideCuda; }

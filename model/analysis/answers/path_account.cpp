@@ -170,9 +170,6 @@ class Accountant {
   absl::flat_hash_map<Key, std::size_t, KeyHash> positions_;
 };
 
-static_assert(indexOf(Use::OwnWork) == indexOf(Activity::OwnWork) &&
-              indexOf(Use::Blocked) == indexOf(Activity::Blocked));
-
 struct WholeAccount : PathAccount {
   explicit WholeAccount(const Analysis& analysis) : PathAccount(analysis, analysis.trace().span) {}
 };

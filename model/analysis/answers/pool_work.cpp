@@ -19,7 +19,7 @@ constexpr double kImbalance = 2;
 
 Turns turnsOf(const Analysis& analysis, const std::vector<ThreadId>& pool) {
   const Trace& trace = analysis.trace();
-  const Wakers wakers(trace, analysis.window());
+  const Wakers wakers(trace);
   const auto& lives = analysis.fact<ThreadLives>();
   Turns turns;
   std::map<DescriptorId, Duration> times;

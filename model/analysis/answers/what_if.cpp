@@ -10,45 +10,63 @@
 namespace kernlane {
 namespace {
 
-/// For each thread, the time that it spends within the chosen ranges: its own, and those of the thread it works for.
-IdVector<ThreadId, Stretches> timeWithin(const Analysis& analysis, const IdVector<DescriptorId, char>& chosen,
-                                         std::string_view ownName) {
-  const Trace& trace = analysis.trace();
-  const auto& lives = analysis.fact<ThreadLives>();
-  IdVector<ThreadId, Stretches> ranges(lives.size());
-  for (const TrackId track : trace.tracksOf(TrackKind::Ranges)) {
-    if (!analysis.scope().includes(trace.key(track).thread)) continue;
-    trace.forEach(track, analysis.scope().range, [&](EventRef, const Event& range) {
-      if (chosen[range.descriptor] != 0 || trace.wholeName(range) == ownName)
-        ranges[trace.key(track).thread].push_back(range.span());
-    });
-  }
-  for (const ThreadId id : lives.ids()) {
-    if (lives[id].owner != id) std::ranges::copy(ranges[lives[id].owner], std::back_inserter(ranges[id]));
-  }
-  for (Stretches& own : ranges) own = unionOf(std::move(own));
-  return ranges;
-}
-
-/// The same for waits and sampled functions. A kernel's or a call's name may be a function's too, and then means those.
-IdVector<ThreadId, Stretches> timeOnCpuWithin(const Analysis& analysis, const IdVector<DescriptorId, char>& chosen) {
+/// For each thread, the time that it spends within the `wanted` events on tracks of these kinds.
+template <class Wanted>
+IdVector<ThreadId, Stretches> timeWithin(const Analysis& analysis, std::initializer_list<TrackKind> kinds,
+                                         Wanted wanted) {
   const Trace& trace = analysis.trace();
   IdVector<ThreadId, Stretches> spans(trace.catalog.threads.size());
-  const auto isOther = [&](DescriptorId id) {
-    return chosen[id] != 0 &&
-           !isOneOf(trace.catalog.descriptors[id].kind, {EventKind::Function, EventKind::SystemCall});
-  };
-  if (std::ranges::any_of(chosen.ids(), isOther)) return spans;
   for (const TrackId track : trace.tracks.ids()) {
     const TrackKey& key = trace.key(track);
-    if (!isOneOf(key.kind, {TrackKind::Stacks, TrackKind::SystemCalls}) || !analysis.scope().includes(key.thread))
-      continue;
+    if (!isOneOf(key.kind, kinds) || !analysis.scope().includes(key.thread)) continue;
     trace.forEach(track, analysis.scope().range, [&](EventRef, const Event& event) {
-      if (chosen[event.descriptor] != 0) spans[key.thread].push_back(event.span());
+      if (wanted(event)) spans[key.thread].push_back(event.span());
     });
   }
   for (Stretches& own : spans) own = unionOf(std::move(own));
   return spans;
+}
+
+/// A thread's own ranges count, and those of the thread that it works for.
+IdVector<ThreadId, Stretches> timeInRanges(const Analysis& analysis, const IdVector<DescriptorId, char>& chosen,
+                                           std::string_view text) {
+  const auto& lives = analysis.fact<ThreadLives>();
+  IdVector<ThreadId, Stretches> ranges = timeWithin(analysis, {TrackKind::Ranges}, [&](const Event& range) {
+    return chosen[range.descriptor] != 0 || analysis.trace().wholeName(range) == text;
+  });
+  for (const ThreadId id : lives.ids()) {
+    if (lives[id].owner == id) continue;
+    std::ranges::copy(ranges[lives[id].owner], std::back_inserter(ranges[id]));
+    ranges[id] = unionOf(std::move(ranges[id]));
+  }
+  return ranges;
+}
+
+/// By descriptor: it is a wait within the function of this name. One that only sleeps is in no sample.
+IdVector<DescriptorId, char> waitsWithin(const Trace& trace, std::string_view function) {
+  const Catalog& catalog = trace.catalog;
+  IdVector<StackId, char> stacks;
+  for (const StackFrame& frame : catalog.stacks)
+    stacks.push_back(!stacks.empty() && (stacks[frame.caller] != 0 || catalog.strings[frame.function] == function));
+  IdVector<DescriptorId, char> waits;
+  for (const Descriptor& wait : catalog.descriptors)
+    waits.push_back(wait.kind == EventKind::SystemCall && !function.empty() && stacks[wait.stack] != 0);
+  return waits;
+}
+
+/// Waits, and functions with their waits. A range's, kernel's or call's name may be a function's too, and then means
+/// those.
+IdVector<ThreadId, Stretches> timeInFunctions(const Analysis& analysis, const IdVector<DescriptorId, char>& chosen,
+                                              std::string_view text) {
+  const Trace& trace = analysis.trace();
+  const auto isOther = [&](DescriptorId id) {
+    return chosen[id] != 0 &&
+           !isOneOf(trace.catalog.descriptors[id].kind, {EventKind::Function, EventKind::SystemCall});
+  };
+  if (std::ranges::any_of(chosen.ids(), isOther)) return {};
+  const IdVector<DescriptorId, char> waits = waitsWithin(trace, text);
+  return timeWithin(analysis, {TrackKind::Stacks, TrackKind::SystemCalls},
+                    [&](const Event& event) { return chosen[event.descriptor] != 0 || waits[event.descriptor] != 0; });
 }
 
 }  // namespace
@@ -62,21 +80,22 @@ std::vector<NameId> findNames(const Trace& trace, std::string_view name) {
     if (full.find(name) != std::string::npos && similar.size() < 8) similar.push_back(brief);
   }
   const auto isOwnName = [&](std::uint32_t place) { return trace.ownNames[place] == name; };
-  if (!found.empty() || std::ranges::any_of(std::views::iota(0U, trace.ownNames.size()), isOwnName)) return found;
-  if (similar.empty())
-    throw Error("no kernel, call or range is named '{}': 'kernlane report summary' lists the names", name);
-  throw Error("no kernel, call or range is named '{}': similar names are {}", name, fmt::join(similar, ", "));
+  if (!found.empty() || std::ranges::any_of(std::views::iota(0U, trace.ownNames.size()), isOwnName) ||
+      std::ranges::count(waitsWithin(trace, name), 1) > 0)
+    return found;
+  throw Error("no kernel, call or range is named '{}', nor any function or wait: {}", name,
+              similar.empty() ? "'kernlane report summary' lists the names"
+                              : fmt::format("similar names are {}", fmt::join(similar, ", ")));
 }
 
-Prediction predict(const Analysis& analysis, const std::vector<NameId>& names, double speedUp,
-                   std::string_view ownName) {
+Prediction predict(const Analysis& analysis, const std::vector<NameId>& names, double speedUp, std::string_view text) {
   const Trace& trace = analysis.trace();
   const Scope& scope = analysis.scope();
   IdVector<DescriptorId, char> chosen;
   for (const NameId name : trace.nameIds) chosen.push_back(std::ranges::find(names, name) != names.end());
-  IdVector<ThreadId, Stretches> ranges = timeOnCpuWithin(analysis, chosen);
+  IdVector<ThreadId, Stretches> ranges = timeInFunctions(analysis, chosen, text);
   const bool isOnCpuOnly = !std::ranges::all_of(ranges, &Stretches::empty);
-  if (!isOnCpuOnly) ranges = timeWithin(analysis, chosen, ownName);
+  if (!isOnCpuOnly) ranges = timeInRanges(analysis, chosen, text);
   IdVector<ThreadId, StretchCursor> within;
   for (const Stretches& own : ranges) within.emplace_back(own);
   const auto isChosen = [&](DescriptorId id, ThreadId thread) { return chosen[id] != 0 && scope.includes(thread); };

@@ -9,7 +9,7 @@ namespace kernlane {
 namespace {
 
 /// So many decoded blocks still fit in a core's cache, and take far longer than handing a stage over does.
-constexpr std::size_t kBlocksInBatch = 8;
+constexpr std::size_t kBlocksInBatch = 4;
 /// Decoding is about two thirds of a pass, so more workers would only wait for their turns.
 constexpr unsigned kMostWorkers = 4;
 

@@ -153,6 +153,16 @@ void TapeWriter::finish() {
   tape_.blocks.push_back(std::exchange(open_, {.threadsReach = open_.threadsReach}));
 }
 
+TapeReader::TapeReader(const Trace& trace, const Tape& tape) : trace_(trace), tape_(tape), states_(tape.rows.size()) {
+  for (const Tape::Row& row : tape.rows) events_.emplace_back(row.lane);
+  issues_.assign(events_.begin(), events_.begin() + std::ssize(trace.catalog.threads));
+}
+
+inline Event TapeReader::eventIn(LaneReader& lane, std::uint32_t index) {
+  if (!lane.holdsAChunk()) inUse_.push_back(&lane);
+  return lane[index];
+}
+
 std::span<const Node> TapeReader::read(std::size_t block) {
   const Tape::Block& stored = tape_.blocks[block];
   nodes_.resize(stored.nodes);
@@ -175,8 +185,7 @@ std::span<const Node> TapeReader::read(std::size_t block) {
     node.enters = (flags & kOnlyLeaves) == 0;
     node.leaves = (flags & kOnlyEnters) == 0;
     node.issues = (flags & kIssues) != 0;
-    const Event event =
-        node.hasEvent() ? tape_.rows[row].lane->inTurn(node.index) : Event{state.lastEnd + bytes.getSigned()};
+    const Event event = node.hasEvent() ? eventIn(events_[row], node.index) : Event{state.lastEnd + bytes.getSigned()};
     node.start = node.ready = node.queuedUntil = event.start;
     node.end = storesItsLength(node.kind) ? event.start + static_cast<Duration>(bytes.get()) : event.end();
     node.descriptor = node.partner = event.descriptor;
@@ -185,7 +194,7 @@ std::span<const Node> TapeReader::read(std::size_t block) {
     node.issue = node.isWork() ? TimeRange{node.start, node.start} : TimeRange{state.lastIssue, state.lastIssue};
     if ((flags & kHasCall) != 0) {
       node.call = static_cast<std::uint32_t>(state.lastCall + bytes.getSigned());
-      const Event call = (*tape_.rows[indexOf(node.thread)].lane)[node.call];
+      const Event call = eventIn(issues_[indexOf(node.thread)], node.call);
       node.issue = call.span();
       node.partner = call.descriptor;
     }
@@ -205,6 +214,7 @@ std::span<const Node> TapeReader::read(std::size_t block) {
     }
     state.pass(node);
   }
+  for (; !inUse_.empty(); inUse_.pop_back()) inUse_.back()->letGo();
   return nodes_;
 }
 

@@ -27,7 +27,7 @@ class Tape {
     TimeRange span = TimeRange::none();  ///< Of its nodes, with their pauses and lead-ins.
     Time threadsReach = kNoTime;         ///< The latest end of a thread's node, here or in an earlier block.
   };
-  static constexpr std::size_t kNodesInBlock = 1024;
+  static constexpr std::size_t kNodesInBlock = 2048;
 
   explicit Tape(const Trace& trace);
 
@@ -83,15 +83,20 @@ class TapeWriter {
 
 class TapeReader {
  public:
-  TapeReader(const Trace& trace, const Tape& tape) : trace_(trace), tape_(tape), states_(tape.rows.size()) {}
+  TapeReader(const Trace& trace, const Tape& tape);
 
   /// Valid until the next is read.
   std::span<const Node> read(std::size_t block);
 
  private:
+  Event eventIn(LaneReader& lane, std::uint32_t index);
+
   const Trace& trace_;
   const Tape& tape_;
   std::vector<RowState> states_;
+  std::vector<LaneReader> events_;  ///< By row.
+  std::vector<LaneReader> issues_;  ///< The same, for the calls that issued work, which lie further back.
+  std::vector<LaneReader*> inUse_;
   std::vector<Node> nodes_;
   std::vector<Link> links_;
 };

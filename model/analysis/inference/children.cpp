@@ -77,7 +77,10 @@ std::vector<ThreadWait> waitsEndedByExits(const Trace& trace, const Wakers& wake
   };
   // A child that is waited for afterwards had not ended yet: it was told to.
   std::map<ThreadId, Time> lastWaitFor;
-  for (const Edge* edge : wakers.edgesTo(waiter)) lastWaitFor[trace.key(edge->from.track).thread] = edge->to.time;
+  wakers.forEachTo(waiter, [&](const Edge& edge) {
+    Time& last = lastWaitFor[trace.key(edge.from.track).thread];
+    last = std::max(last, edge.to.time);
+  });
   std::vector<ThreadWait> waits;
   for (const TrackKind kind : {TrackKind::SystemCalls, TrackKind::Scheduling}) {
     const std::optional<TrackId> track = trace.trackOf(kind, waiter);

@@ -64,7 +64,7 @@ class ExcessFinder {
                                                                 : TrackKind::Scheduling;
       add(pursuitOf(trace_, kind, *entry.obstacle),
           {entry.time, 0, 0, entry.thread, trace_.name(*entry.obstacle).brief, describeObstacle(trace_, entry.obstacle),
-           placeOf(trace_, wait.stack)});
+           placeOf(trace_, wait.stack), isRunnable});
     } else if (entry.functions && entry.functions->hottest()) {
       for (const auto& [line, time] : entry.functions->byLine()) {
         const Place place = placeOfSample(trace_, line);
@@ -82,17 +82,23 @@ class ExcessFinder {
   }
 
   Excess greatest(std::span<const std::map<Pursuit, Duration>> others) {
-    Excess best;
+    // A thread that works twice as long waits twice as long for its core, and that is no fault of the core's.
+    Duration broughtByWork = 0;
     for (auto& [pursuit, sum] : sums_) {
       std::vector<Duration> times(std::max<std::size_t>(others.size(), 1));
       std::ranges::transform(others, times.begin(),
                              [&](const auto& other) { return other.contains(pursuit) ? other.at(pursuit) : 0; });
       sum.largest.time = sum.time;
       sum.largest.usual = medianOf(times);
-      // A thread that works twice as long waits twice as long for its core, and that is no fault of the core's.
-      const Duration extra = sum.time - sum.largest.usual;
-      const bool isWork = std::get<TrackKind>(pursuit) == TrackKind::Hotspots;
-      sum.largest.explained = extra + (isWork ? scaled(withoutCore_, shareOf(extra, otherOwnTime_)) : 0);
+      sum.largest.explained = sum.time - sum.largest.usual;
+      if (std::get<TrackKind>(pursuit) != TrackKind::Hotspots) continue;
+      const Duration brought = scaled(withoutCore_, shareOf(sum.largest.explained, otherOwnTime_));
+      sum.largest.explained += brought;
+      broughtByWork += std::max<Duration>(brought, 0);
+    }
+    Excess best;
+    for (auto& [pursuit, sum] : sums_) {
+      if (sum.largest.lacksACore) sum.largest.explained -= broughtByWork;
       if (sum.largest.explained > best.explained) best = sum.largest;
     }
     return best;

@@ -11,12 +11,13 @@ namespace kernlane {
 struct Excess {
   Duration time = 0;   ///< On the critical path.
   Duration usual = 0;  ///< In the median of the other ranks.
-  /// The difference, with the wait for a core that it brings where cores are short.
+  /// The difference. The wait for a core that more work brings counts for that work.
   Duration explained = 0;
   ThreadId thread = ThreadId::None;
   std::string subject;
   std::string doing;  ///< "in decode", "blocked in read on data.bin", "on the kernel gemm".
   Place place;
+  bool lacksACore = false;
 };
 
 /// The greatest among some of the path's entries, which cover `stretches`.

@@ -4,6 +4,7 @@
 
 #include "model/analysis/graph/latencies.h"
 #include "model/analysis/rules/rule.h"
+#include "model/analysis/scatter.h"
 #include "model/records/units.h"
 
 namespace kernlane::rules {
@@ -16,8 +17,7 @@ constexpr int kMostLaunchesForAValue = 3;
 /// Tiny copies that do not come in runs are taken to be batched so many at a time.
 constexpr std::uint32_t kBatch = 10;
 
-/// By a hash, since a plain remainder would fall in step with the program's loop.
-bool endsABatch(std::uint32_t call) { return (call * 2654435761U >> 16) % kBatch == 0; }
+bool endsABatch(std::uint32_t call) { return scattered(call, kBatch) == 0; }
 
 class TinyCopies : public Watcher {
  public:

@@ -98,10 +98,10 @@ void CallEffects::synchronise(const Node& node, const Event& call, Held& mark, A
   using enum Role;
   using Search = Awaited::Search;
   const bool namesSomething = isOneOf(node.role, {StreamWait, EventWait, EventRecord, StreamWaitEvent, HostFunction});
-  const SyncRecord* record = namesSomething ? records_.take(process_, call.correlation) : nullptr;
-  const bool namesAStream = record != nullptr && record->kind != SyncKind::EventWait;
+  const std::optional<SyncRecord> record = namesSomething ? records_.take(process_, call.correlation) : std::nullopt;
+  const bool namesAStream = record && record->kind != SyncKind::EventWait;
   Streams::Stream* stream = namesAStream ? &streams_.stream(record->stream) : nullptr;
-  const bool namesAnEvent = record != nullptr && record->kind != SyncKind::StreamWait;
+  const bool namesAnEvent = record && record->kind != SyncKind::StreamWait;
   const Needs* event = namesAnEvent ? streams_.recorded(record->event) : nullptr;
   switch (node.role) {
     case Free:

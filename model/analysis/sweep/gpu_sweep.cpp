@@ -32,13 +32,14 @@ GpuSweep::GpuSweep(SweepState& state, Locate locate)
     const TrackKey& key = state.trace.key(place.track);
     lanes_[row].process = key.process;
     lanes_[row].stream = &state.streams[indexOf(key.process)].stream(key.stream);
+    lanes_[row].issued = lanes_[row].running = LaneReader(place.lane);
     firstRows_[place.track] = row - place.number;
     agenda_.add({(*place.lane)[0].start, row});
   }
 }
 
 Held GpuSweep::markFor(std::uint32_t row, std::uint32_t index, ThreadId thread) {
-  const Event event = (*state_.graph.tape.rows[row].lane)[index];
+  const Event event = lanes_[row].issued[index];
   const Descriptor& descriptor = state_.trace.descriptor(event);
   Held work = state_.marks.make(event.span(), row, index, thread);
   work->isWork = !descriptor.has(kUntimed);
@@ -72,7 +73,12 @@ bool GpuSweep::runFirst(Time now, bool forced) {
       state_.streams[indexOf(lane.process)].enqueue(*lane.stream, work);
   }
   if (!lane.queued.empty()) lane.queued.pop_front();
-  ++lane.next < place.lane->size() ? agenda_.postponeFirst((*place.lane)[lane.next].start) : agenda_.removeFirst();
+  if (++lane.next < place.lane->size()) {
+    agenda_.postponeFirst(lane.running[lane.next].start);
+  } else {
+    agenda_.removeFirst();
+    lane.issued = lane.running = LaneReader(place.lane);
+  }
   put(work);
   return true;
 }

@@ -65,6 +65,8 @@ class GpuSweep {
     ProcessId process{};
     Streams::Stream* stream = nullptr;
     std::uint32_t next = 0;
+    LaneReader issued;
+    LaneReader running;
     std::deque<Held> queued;  ///< From `next` on. Null for work whose call has not come up.
     Held lastRun;
   };

@@ -109,7 +109,7 @@ class Marks {
 inline void addNeed(Needs& needs, Need need) {
   for (Need& known : needs) {
     if (known.on->row != need.on->row || known.kind != need.kind) continue;
-    if (need.on->span.end > known.on->span.end || (need.on == known.on && need.basis < known.basis))
+    if (need.on->span.end > known.on->span.end || (need.on == known.on && sureness(need.basis) > sureness(known.basis)))
       known = std::move(need);
     return;
   }

@@ -1,6 +1,5 @@
 #include "model/analysis/sweep/replay.h"
 
-#include <cmath>
 #include <deque>
 #include <numeric>
 
@@ -18,21 +17,6 @@ constexpr double kLongAgo = -1e30;
 
 /// What a wait costs when that which it waits for is ready.
 constexpr Duration kCostOfNoWait = 500;
-
-double real(Duration time) { return static_cast<double>(time); }
-
-/// One replay. With no change it is the baseline.
-struct Variant {
-  const Change* change = nullptr;
-  Outlook outlook{};
-  bool doubts = false;  ///< Takes each guessed wait the other way.
-  StretchCursor during;
-
-  // Results
-  double end = 0;
-  double endOfWork = 0;
-  std::vector<double> relief;  ///< By row: the time that it no longer has to spend.
-};
 
 /// What is the same for every variant.
 class Common {
@@ -357,13 +341,6 @@ class Batch {
   Duration longestHostFunction_ = 0;
 };
 
-/// By row: the time that it was at work, and not waiting, within some stretches.
-struct Demand {
-  const Stretches* stretches;
-  StretchCursor during;
-  std::vector<Duration> rows;
-};
-
 void addDemands(std::span<const Node> nodes, TimeRange block, std::span<Demand> demands) {
   for (Demand& demand : demands) {
     if (!demand.during.touches(block)) continue;
@@ -375,7 +352,8 @@ void addDemands(std::span<const Node> nodes, TimeRange block, std::span<Demand> 
   }
 }
 
-/// Each group of variants is a stage of one pass.
+}  // namespace
+
 void replay(const Analysis& analysis, std::span<std::vector<Variant>> groups, std::span<Demand> demands, Time from) {
   const auto& graph = analysis.fact<Graph>();
   const Tape& tape = graph.tape;
@@ -400,77 +378,6 @@ void replay(const Analysis& analysis, std::span<std::vector<Variant>> groups, st
   std::iota(blocks.begin(), blocks.end(), first);
   readBlocks(analysis, tape, blocks, stages);
   for (Batch& batch : std::views::join(batches)) batch.finish();
-}
-
-/// The time that the busiest stream leaves free while a change applies, once it has.
-double roomLeft(const Analysis& analysis, const Variant& variant, const Demand& demand) {
-  double busiest = 0;
-  for (std::size_t row = analysis.trace().catalog.threads.size(); row < demand.rows.size(); ++row)
-    busiest = std::max(busiest, real(demand.rows[row]) - variant.relief[row]);
-  return real(lengthOf(*demand.stretches)) - busiest;
-}
-
-ThreadId busiestAfter(const Analysis& analysis, const Variant& variant, const Demand& demand) {
-  const auto& graph = analysis.fact<Graph>();
-  const auto& lives = analysis.fact<ThreadLives>();
-  std::vector<double> left(demand.rows.size());
-  for (std::size_t row = 0; row < left.size(); ++row) {
-    const auto thread = static_cast<ThreadId>(row);
-    const bool isThread = row < lives.size();
-    if (!isThread || (graph.issuers[thread].operations > 0 && !analysis.fact<Followers>().threads[thread].isLikely))
-      left[isThread ? indexOf(lives[thread].owner) : row] += real(demand.rows[row]) - variant.relief[row];
-  }
-  const std::size_t busiest = std::ranges::max_element(left) - left.begin();
-  return busiest < lives.size() ? static_cast<ThreadId>(busiest) : ThreadId::None;
-}
-
-}  // namespace
-
-std::vector<Saving> price(const Analysis& analysis, std::span<const Change> changes) {
-  const auto& graph = analysis.fact<Graph>();
-  if (changes.empty() || graph.last.time == kNoTime) return std::vector<Saving>(changes.size());
-  const bool hasDoubts =
-      graph.hasGuesses || std::ranges::any_of(analysis.fact<Followers>().threads,
-                                              [](const auto& thread) { return thread.leader != ThreadId::None; });
-  // A change's variants stay in one stage, since it may keep state.
-  std::array<std::vector<Variant>, 2> halves{{{{}, {.doubts = true}}, {}}};
-  if (!hasDoubts) halves[0].pop_back();
-  std::vector<Demand> demands;
-  std::vector<std::pair<std::size_t, std::size_t>> places;
-  Time from = kTimeLimit;
-  for (const Change& change : changes) {
-    const std::size_t half = changes.size() > 1 && halves[1].size() < halves[0].size() ? 1 : 0;
-    places.emplace_back(half, halves[half].size());
-    const StretchCursor during(change.during);
-    halves[half].push_back({&change, Outlook::Worst, false, during});
-    if (change.dependsOnOutlook) halves[half].push_back({&change, Outlook::Best, false, during});
-    if (hasDoubts) halves[half].push_back({&change, Outlook::Worst, true, during});
-    if (!change.during.empty()) from = std::min(from, change.during.front().begin);
-    if (std::ranges::none_of(demands, [&](const Demand& known) { return *known.stretches == change.during; }))
-      demands.push_back({&change.during, during, std::vector<Duration>(graph.tape.rows.size())});
-  }
-  replay(analysis, halves, demands, from);
-
-  std::vector<Saving> savings;
-  for (const auto& [half, first] : places) {
-    const Variant* own = &halves[half][first];
-    const Demand& demand =
-        *std::ranges::find_if(demands, [&](const Demand& each) { return *each.stretches == own->change->during; });
-    const auto savingIn = [&](const Variant& variant) {
-      const Variant& baseline = halves[0][variant.doubts ? 1 : 0];
-      if (!variant.change->isForSteadyState) return std::llround(baseline.end - variant.end);
-      return std::llround(std::min(baseline.endOfWork - variant.endOfWork, roomLeft(analysis, variant, demand)));
-    };
-    const std::size_t best = own->change->dependsOnOutlook ? 1 : 0;
-    Saving& saving = savings.emplace_back();
-    std::tie(saving.low, saving.high) = std::minmax<Duration>({savingIn(own[0]), savingIn(own[best])});
-    saving.likely = std::midpoint(saving.low, saving.high);
-    const Duration doubt = hasDoubts ? savingIn(own[best + 1]) - savingIn(own[0]) : 0;
-    (doubt < 0 ? saving.low : saving.high) += doubt;
-    saving.doubt = std::abs(doubt);
-    saving.nextBottleneck = busiestAfter(analysis, own[0], demand);
-  }
-  return savings;
 }
 
 }  // namespace kernlane

@@ -1,56 +1,31 @@
 #pragma once
 
-#include <functional>
-
-#include "model/analysis/sweep/graph.h"
-#include "model/trace/stretches.h"
+#include "model/analysis/sweep/change.h"
 
 namespace kernlane {
 
-/// How a node would differ. What is not set stays as it was recorded.
-struct Effect {
-  /// The share that is left of an operation's duration, or of a call's time other than waiting.
-  double kept = 1;
-  /// Taken off an operation besides. It may exceed the duration, by the latency to the next one.
-  Duration saved = 0;
-  Duration sooner = 0;  ///< Taken off the delay before an operation.
-  bool dropsWait = false;
-  /// It no longer follows the work that this thread's use of the default stream put before it.
-  ThreadId freedFrom = ThreadId::None;
+/// One replay. With no change it is the baseline.
+struct Variant {
+  const Change* change = nullptr;
+  Outlook outlook{};
+  bool doubts = false;  ///< Takes each guessed wait the other way.
+  StretchCursor during;
+
+  // Results
+  double end = 0;
+  double endOfWork = 0;
+  std::vector<double> relief;  ///< By row: the time that it no longer has to spend.
 };
 
-/// For a fix whose effect a trace cannot show, the two ends of what it is likely to be.
-enum class Outlook : std::uint8_t { Worst, Best };
-
-/// A change to a program.
-struct Change {
-  std::function<Effect(const Node&, Outlook)> effect;
-  /// How much goes away of this part of the pause before a thread's node, apart from the profiler's overhead.
-  std::function<Duration(const Node&, TimeRange part, Outlook)> pauseSaved;
-  /// The share that is left of a thread's wait for other ranks, once those have arrived.
-  std::function<double(const Node&)> transferKept;
-  /// These threads and the work that they issue are all that it is asked about. Empty for all.
-  std::vector<ThreadId> threads;
-  Stretches during{TimeRange::all()};
-  bool dependsOnOutlook = false;
-  /// It is judged as if its stretches went on for ever: the exit does not count, nor work that slips into other
-  /// stretches.
-  bool isForSteadyState = false;
+/// By row: the time that it was at work, and not waiting, within some stretches.
+struct Demand {
+  const Stretches* stretches;
+  StretchCursor during;
+  std::vector<Duration> rows;
 };
 
-/// How much sooner a run would end.
-struct Saving {
-  Duration likely = 0;
-  Duration low = 0;
-  Duration high = 0;
-  /// How far the answer moves if each guessed wait is taken the other way.
-  Duration doubt = 0;
-  /// What would then have most to do while the change applies: a thread or, if None, the GPU.
-  ThreadId nextBottleneck = ThreadId::None;
-};
-
-/// Prices changes together, in one more pass over the graph, so that whatever is next slowest takes over. The
-/// profiler's own overhead is taken out both with and without each. An empty change saves exactly nothing.
-std::vector<Saving> price(const Analysis& analysis, std::span<const Change> changes);
+/// Fills in the results of variants and demands, in one pass of which each group is a stage. Nothing may change before
+/// `from`.
+void replay(const Analysis& analysis, std::span<std::vector<Variant>> groups, std::span<Demand> demands, Time from);
 
 }  // namespace kernlane

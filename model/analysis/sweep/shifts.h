@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "model/records/time.h"
+
 namespace kernlane {
+
+inline double real(Duration time) { return static_cast<double>(time); }
 
 /// How much later than recorded something happens, in each of several replays that run side by side.
 struct Shifts {

@@ -1,8 +1,7 @@
 #include "model/analysis/sweep/thread_sweep.h"
 
-#include "model/analysis/ranks/rank_waits.h"
-
 #include "model/analysis/graph/latencies.h"
+#include "model/analysis/ranks/rank_waits.h"
 
 namespace kernlane {
 namespace {
@@ -18,6 +17,7 @@ ThreadSweep::ThreadSweep(Shared& shared, ThreadId thread)
       thread_(thread),
       process_(state_.trace.catalog.threads[thread].process),
       life_(state_.lives[thread]),
+      calls_(life_.calls),
       effects_(state_, shared.gpu, shared.records, thread),
       due_(life_.span.begin),
       reached_(life_.span.begin) {
@@ -52,7 +52,7 @@ void ThreadSweep::takeTurn() {
 
 void ThreadSweep::plan() {
   due_ = life_.span.end;
-  if (life_.calls != nullptr && nextCall_ < life_.calls->size()) due_ = (*life_.calls)[nextCall_].start;
+  if (life_.calls != nullptr && nextCall_ < life_.calls->size()) due_ = calls_[nextCall_].start;
   if (nextWait_ < life_.waits.size()) due_ = std::min(due_, life_.waits[nextWait_].span.begin);
   if (!signals_.empty()) due_ = std::min(due_, signals_.back());
 }
@@ -100,6 +100,7 @@ void ThreadSweep::end() {
   const bool endsTheRun = lastWork == kNoTime ? state_.trace.gpus.empty() && !life_.startedBy
                                               : state_.trace.isMain(thread_) && covers_ >= lastWork;
   if (endsTheRun || (life_.isInStep && node.end <= lastWork)) state_.graph.finishes.push_back({position, node.end});
+  calls_.letGo();
   stage_ = Stage::Ended;
 }
 
@@ -138,7 +139,7 @@ void ThreadSweep::awaitWatchedMemory(Time until) {
 }
 
 void ThreadSweep::enterCall() {
-  const Event call = (*life_.calls)[nextCall_];
+  const Event call = calls_[nextCall_];
   awaitWatchedMemory(call.start);
   Node node = nodeOf(NodeKind::Call, call.span());
   node.role = state_.trace.roles[call.descriptor];

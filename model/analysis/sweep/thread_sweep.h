@@ -64,6 +64,7 @@ class ThreadSweep {
   ThreadId thread_;
   ProcessId process_;
   const ThreadLife& life_;
+  LaneReader calls_;
   CallEffects effects_;
   MemoryWatch watch_;
 

@@ -1,5 +1,7 @@
 #include "model/analysis/threads/function_tally.h"
 
+#include "model/analysis/scatter.h"
+
 namespace kernlane {
 
 FunctionTally::FunctionTally(const Trace& trace, ThreadId thread)
@@ -21,8 +23,7 @@ void FunctionTally::addMoments(DescriptorId line, TimeRange span) {
     if (moments_.size() < kMostMoments) continue;
     stride_ *= 2;
     for (std::size_t i = 0; i < kMostMoments / 2; ++i) {
-      // Always the first of two would fall in step with the program's loop.
-      moments_[i] = moments_[2 * i + (i * 2654435761U >> 16) % 2];
+      moments_[i] = moments_[2 * i + scattered(i, 2)];
       moments_[i].weight = stride_;
     }
     moments_.resize(kMostMoments / 2);

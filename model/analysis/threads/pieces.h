@@ -19,8 +19,9 @@ enum class Activity : std::uint8_t {
   WaitingForThread,
   OtherCuda,
   Overhead,
+  Last = Overhead
 };
-constexpr std::size_t kActivityCount = indexOf(Activity::Overhead) + 1;
+constexpr std::size_t kActivityCount = indexOf(Activity::Last) + 1;
 
 struct ActivityName {
   const char* key;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "model/analysis/scatter.h"
 #include "model/records/frameworks.h"
 #include "model/records/stack_writer.h"
 #include "model/records/units.h"
@@ -22,9 +23,8 @@ using Frames = std::vector<DescriptorId>;
 /// Calls `visit(event)` for up to `most` events from all over these positions.
 template <class Visit>
 void forSome(const Lane& lane, IndexRange among, std::size_t most, Visit visit) {
-  // A plain stride would fall in step with the program's loop.
   for (std::size_t i = 0; i < std::min(among.size(), most); ++i)
-    visit(lane[among.first + (among.size() <= most ? i : i * 2654435761U % among.size())]);
+    visit(lane[among.first + (among.size() <= most ? i : scattered(i, among.size()))]);
 }
 
 class Stacks {

@@ -1,8 +1,7 @@
 #include "model/analysis/threads/thread_lives.h"
 
-#include <set>
-
 #include <algorithm>
+#include <set>
 
 #include "model/analysis/inference/children.h"
 #include "model/analysis/inference/driver_threads.h"
@@ -194,26 +193,26 @@ class LifeFinder {
   void addWakeUps(ThreadId waiter) {
     const std::optional<TrackId> track = trace_.trackOf(TrackKind::SystemCalls, waiter);
     const Lane* systemCalls = trace_.laneOf(TrackKind::SystemCalls, waiter);
-    for (const Edge* edge : wakers_.edgesTo(waiter)) {
-      const TimeRange pause = lives_[waiter].pauseAround(edge->to.time - 1);
-      if (pause.empty() || edge->from.time < trace_.span.begin) continue;
-      TimeRange span{pause.begin, edge->to.time};
+    wakers_.forEachTo(waiter, [&](const Edge& edge) {
+      const TimeRange pause = lives_[waiter].pauseAround(edge.to.time - 1);
+      if (pause.empty() || edge.from.time < trace_.span.begin) return;
+      TimeRange span{pause.begin, edge.to.time};
       if (const IndexRange at = systemCalls != nullptr ? systemCalls->within({span.end - 1, span.end}) : IndexRange();
           !at.empty()) {
         const EventRef call{*track, 0, static_cast<std::uint32_t>(at.first)};
         span.begin =
-            std::max(span.begin, edge->kind == EdgeKind::Lock ? trace_.event(call).start
-                                                              : beginningOfRetries(trace_, wakers_, call, pause));
+            std::max(span.begin, edge.kind == EdgeKind::Lock ? trace_.event(call).start
+                                                             : beginningOfRetries(trace_, wakers_, call, pause));
       }
-      const bool slept = edge->from.time > span.begin;
-      if (edge->kind == EdgeKind::Lock && !slept) continue;
-      if (edge->kind != EdgeKind::Lock) wakeUpsGiven_[trace_.key(edge->from.track).thread].push_back(edge->from.time);
-      if (slept) latencies_.push_back(span.end - edge->from.time);
+      const bool slept = edge.from.time > span.begin;
+      if (edge.kind == EdgeKind::Lock && !slept) return;
+      if (edge.kind != EdgeKind::Lock) wakeUpsGiven_[trace_.key(edge.from.track).thread].push_back(edge.from.time);
+      if (slept) latencies_.push_back(span.end - edge.from.time);
       addWait(waiter, {span,
-                       {{trace_.key(edge->from.track).thread, edge->from.time}},
-                       edge->basis,
-                       edge->kind == EdgeKind::Lock ? EdgeKind::Lock : EdgeKind::WakeUp});
-    }
+                       {{trace_.key(edge.from.track).thread, edge.from.time}},
+                       edge.basis,
+                       edge.kind == EdgeKind::Lock ? EdgeKind::Lock : EdgeKind::WakeUp});
+    });
   }
 
   bool isAsleep(ThreadId id, Time time) const {
@@ -258,9 +257,7 @@ class LifeFinder {
       const auto givesWay = [&](const ThreadWait& earlier) {
         if (earlier.span.end <= wait.span.begin) return false;
         const bool liesBetweenTries = earlier.kind == EdgeKind::Lock && earlier.span.begin > wait.span.begin;
-        return liesBetweenTries ||
-               (isInferred(earlier.basis) &&
-                (!isInferred(wait.basis) || (earlier.basis == Basis::Guessed && wait.basis != Basis::Guessed)));
+        return liesBetweenTries || (isInferred(earlier.basis) && sureness(wait.basis) > sureness(earlier.basis));
       };
       while (!kept.empty() && givesWay(kept.back())) kept.pop_back();
       if (!kept.empty()) wait.span.begin = std::max(wait.span.begin, kept.back().span.end);

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "model/analysis/sweep/replay.h"
+#include "model/analysis/sweep/price.h"
 #include "model/analysis/totals/summary.h"
 #include "model/records/call_roles.h"
 

@@ -1,0 +1,88 @@
+#include "model/analysis/sweep/price.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "model/analysis/inference/followers.h"
+#include "model/analysis/sweep/replay.h"
+#include "model/analysis/sweep/shifts.h"
+#include "model/analysis/threads/thread_lives.h"
+
+namespace kernlane {
+namespace {
+
+/// The time that the busiest stream leaves free while a change applies, once it has.
+double roomLeft(const Analysis& analysis, const Variant& variant, const Demand& demand) {
+  double busiest = 0;
+  for (std::size_t row = analysis.trace().catalog.threads.size(); row < demand.rows.size(); ++row)
+    busiest = std::max(busiest, real(demand.rows[row]) - variant.relief[row]);
+  return real(lengthOf(*demand.stretches)) - busiest;
+}
+
+ThreadId busiestAfter(const Analysis& analysis, const Variant& variant, const Demand& demand) {
+  const auto& graph = analysis.fact<Graph>();
+  const auto& lives = analysis.fact<ThreadLives>();
+  std::vector<double> left(demand.rows.size());
+  for (std::size_t row = 0; row < left.size(); ++row) {
+    const auto thread = static_cast<ThreadId>(row);
+    const bool isThread = row < lives.size();
+    if (!isThread || (graph.issuers[thread].operations > 0 && !analysis.fact<Followers>().threads[thread].isLikely))
+      left[isThread ? indexOf(lives[thread].owner) : row] += real(demand.rows[row]) - variant.relief[row];
+  }
+  const std::size_t busiest = std::ranges::max_element(left) - left.begin();
+  return busiest < lives.size() ? static_cast<ThreadId>(busiest) : ThreadId::None;
+}
+
+}  // namespace
+
+std::vector<Saving> price(const Analysis& analysis, std::span<const Change> changes) {
+  const auto& graph = analysis.fact<Graph>();
+  if (changes.empty() || graph.last.time == kNoTime) return std::vector<Saving>(changes.size());
+  const bool hasDoubts =
+      graph.hasGuesses || std::ranges::any_of(analysis.fact<Followers>().threads,
+                                              [](const auto& thread) { return thread.leader != ThreadId::None; });
+  // A change's variants stay in one stage, since it may keep state.
+  std::array<std::vector<Variant>, 2> halves{{{{}, {.doubts = true}}, {}}};
+  if (!hasDoubts) halves[0].pop_back();
+  std::vector<Demand> demands;
+  std::vector<std::pair<std::size_t, std::size_t>> places;
+  Time from = kTimeLimit;
+  for (const Change& change : changes) {
+    // A batch costs nearly as much however few of its lanes are used, so each is filled before the next is begun.
+    const std::size_t needed = 1 + (change.dependsOnOutlook ? 1 : 0) + (hasDoubts ? 1 : 0);
+    const auto batchesWith = [&](std::size_t half) { return (halves[half].size() + needed - 1) / Shifts::kWidth; };
+    const std::size_t half = batchesWith(1) < batchesWith(0) ? 1 : 0;
+    places.emplace_back(half, halves[half].size());
+    const StretchCursor during(change.during);
+    halves[half].push_back({&change, Outlook::Worst, false, during});
+    if (change.dependsOnOutlook) halves[half].push_back({&change, Outlook::Best, false, during});
+    if (hasDoubts) halves[half].push_back({&change, Outlook::Worst, true, during});
+    if (!change.during.empty()) from = std::min(from, change.during.front().begin);
+    if (std::ranges::none_of(demands, [&](const Demand& known) { return *known.stretches == change.during; }))
+      demands.push_back({&change.during, during, std::vector<Duration>(graph.tape.rows.size())});
+  }
+  replay(analysis, halves, demands, from);
+
+  std::vector<Saving> savings;
+  for (const auto& [half, first] : places) {
+    const Variant* own = &halves[half][first];
+    const Demand& demand =
+        *std::ranges::find_if(demands, [&](const Demand& each) { return *each.stretches == own->change->during; });
+    const auto savingIn = [&](const Variant& variant) {
+      const Variant& baseline = halves[0][variant.doubts ? 1 : 0];
+      if (!variant.change->isForSteadyState) return std::llround(baseline.end - variant.end);
+      return std::llround(std::min(baseline.endOfWork - variant.endOfWork, roomLeft(analysis, variant, demand)));
+    };
+    const std::size_t best = own->change->dependsOnOutlook ? 1 : 0;
+    Saving& saving = savings.emplace_back();
+    std::tie(saving.low, saving.high) = std::minmax<Duration>({savingIn(own[0]), savingIn(own[best])});
+    saving.likely = std::midpoint(saving.low, saving.high);
+    const Duration doubt = hasDoubts ? savingIn(own[best + 1]) - savingIn(own[0]) : 0;
+    (doubt < 0 ? saving.low : saving.high) += doubt;
+    saving.doubt = std::abs(doubt);
+    saving.nextBottleneck = busiestAfter(analysis, own[0], demand);
+  }
+  return savings;
+}
+
+}  // namespace kernlane

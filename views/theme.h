@@ -8,7 +8,6 @@
 namespace kernlane {
 
 struct Theme {
-  bool dark = false;
   QColor window;
   QColor base;
   QColor band;  ///< Behind headings and alternate rows.

@@ -71,6 +71,7 @@ class NvprofRun {
     } else {
       for (const std::string& warning : result.warnings) note("Warning: " + warning);
     }
+    if (options_.quiet && result.status == recorder::kOwnFailure) std::ranges::for_each(result.warnings, say);
     if (!options_.record.output.empty()) note("Generated result file: " + result.file.string());
     return {result.status, result.endedByCtrlC};
   }

@@ -145,8 +145,8 @@ std::pair<Exit, std::string> recordRemotely(const CLI::App& command, const Recor
   const remote::Outcome outcome = remote::recordOn(
       {options.host, options.prefix, argumentsForHost(command, options), file, options.record.overwrite},
       programFolder().parent_path());
-  if (std::filesystem::exists(file)) say("the trace has been moved here, to " + file);
-  return {{outcome.status, outcome.endedByCtrlC}, file};
+  if (outcome.hasTrace) say("the trace has been moved here, to " + file);
+  return {{outcome.status, outcome.endedByCtrlC}, outcome.hasTrace ? file : ""};
 } catch (const std::exception& error) {
   say(error.what());
   throw Exit{recorder::kOwnFailure};
@@ -162,7 +162,7 @@ void addServe(CLI::App& app) {
 }
 #endif
 
-/// Returns how to exit, and the trace's name.
+/// Returns how to exit, and the trace's name if there is one.
 std::pair<Exit, std::string> run([[maybe_unused]] const CLI::App& command, RecordCommand& options) {
   if (options.record.command.empty()) throw CLI::ValidationError("name a program: " + command.get_usage());
 #if KERNLANE_COLLECTOR

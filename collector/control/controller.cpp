@@ -62,7 +62,7 @@ void Controller::resume(Time now) {
 
 void Controller::watchForStall(Time now) {
   const Duration patience = options_.saveWhenStalled.value_or(options_.keepLast.value_or(0) / 2);
-  if (std::exchange(gpuOperations_, recording_.gpuOperations) != gpuOperations_) lastProgress_ = now;
+  if (std::exchange(gpuOperations_, recording_.gpuOperations) != recording_.gpuOperations) lastProgress_ = now;
   if (lastProgress_ == kTimeLimit || patience == 0) return;
   if (!recording_.windows.wants(now) || !supervisor_.usesCuda()) lastProgress_ = now;
   if (now - lastProgress_ < std::max(patience, kShortestStall)) return;
@@ -130,7 +130,8 @@ std::string Controller::closingFrames(const std::string& why) {
     }
     _exit(0);
   }
-  if (twin > 0) waitpid(twin, nullptr, 0);
+  if (int status = -1; twin < 0 || waitpid(twin, &status, 0) < 0 || status != 0)
+    recording_.run.warn("A copy was saved without what was under way, so it reads as cut short.");
   std::string bytes(std::max<off_t>(lseek(frames.get(), 0, SEEK_END), 0), '\0');
   bytes.resize(std::max<ssize_t>(pread(frames.get(), bytes.data(), bytes.size(), 0), 0));
   return bytes;

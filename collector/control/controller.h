@@ -12,7 +12,7 @@ class Controller {
   Controller(const recorder::RecordOptions& options, recorder::Recording& recording, recorder::FrameStore& store,
              recorder::Supervisor& supervisor, int programPid);
 
-  /// Call often. It waits for nothing.
+  /// Call often. It waits only for the frames that close a copy.
   void attend(Time now);
   /// Answers those who still wait.
   void finish();

@@ -88,7 +88,7 @@ void takeSample(int signal, siginfo_t* info, void* context) {
 }
 
 void startAfreshInChild() {
-  munmap(samples, sizeof *samples);
+  if (samples != nullptr) munmap(samples, sizeof *samples);
   samples = wire::shareSamples();
   startSamplingThisThread();
 }

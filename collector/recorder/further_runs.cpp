@@ -10,7 +10,7 @@ namespace kernlane::recorder {
 namespace {
 
 bool wasInterrupted(const Signals& signals) {
-  return signals.hasHad(SIGINT) || signals.hasHad(SIGTERM) || signals.hasHad(SIGHUP);
+  return signals.hasHad(SIGINT) || signals.hasHad(SIGTERM) || signals.hasHad(SIGHUP) || signals.hasHad(SIGQUIT);
 }
 
 /// With `variable` set, the collector measures and does not trace.
@@ -50,9 +50,11 @@ void readCounters(const RecordOptions& options, Recording& timeline, Signals& si
   }
   timeline.run.properties["Metrics"] = options.metrics;
   timeline.failed |= counting->failed || counting->counters.empty();
+  if (!counting->run.ending.empty())
+    timeline.run.warn("How the run that read counters ended: " + counting->run.ending + ".");
   if (counting->failed) {
     for (const std::string& warning : counting->run.warnings) timeline.run.warn(warning);
-  } else if (counting->counters.empty()) {
+  } else if (counting->counters.empty() && counting->run.ending.empty()) {
     timeline.run.warn("No kernel was measured: none that was launched outside a graph has the name asked for.");
   }
 }

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <ranges>
+
 #include "collector/wire/protocol.h"
 
 namespace kernlane::recorder {
@@ -37,7 +39,8 @@ Injection::Injection(const RecordOptions& options, const std::string& socketName
       {wire::kApiVariable, options.api},          {wire::kCaptureVariable, options.captureRange},
       {wire::kExtrasVariable, extrasOf(options)},
   };
-  for (const std::string& entry : options.environment)
+  // The last value for a name counts, but never in place of ours.
+  for (const std::string& entry : std::views::reverse(options.environment))
     variables_.emplace(entry.substr(0, entry.find('=')), entry.substr(entry.find('=') + 1));
   if (options.delay > 0 || options.duration) {
     const Time from = wire::now() + options.delay;

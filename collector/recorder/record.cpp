@@ -53,8 +53,8 @@ RecordResult record(const RecordOptions& options) {
   Listener listener;
   Injection injection(options, listener.name());
   const Duration period = kSecond / options.cpuFrequency;
-  const bool usesTimers = options.cpuSampling == true &&
-                          (options.cpuMethod == "timer" || (options.cpuMethod.empty() && !PerfEvents::areAllowed()));
+  const bool usesTimers = options.cpuMethod.empty() ? options.cpuSampling == true && !PerfEvents::areAllowed()
+                                                    : options.cpuMethod == "timer" && options.cpuSampling != false;
   const bool usesPerf = options.cpuSampling != false && !usesTimers;
   const bool watchesThreads = options.cpuSampling != false || options.waits || options.switches;
   if (watchesThreads) injection.set(wire::kSamplingVariable, std::to_string(usesTimers ? period : 0));

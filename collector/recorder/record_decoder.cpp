@@ -78,7 +78,9 @@ void RecordDecoder::learnName(std::uint32_t kind, std::span<const std::byte> rec
   if (kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return;
   const auto address = reinterpret_cast<std::uintptr_t>(copyOf<CUpti_ActivityKernel9>(record).name);
   if (address == 0 || (address & wire::kNumberedName) != 0 || namesByAddress_.contains(address)) return;
-  namesByAddress_[address] = catalog_.intern(procfs::readString(pid_, address));
+  // A record that is read while it is being filled may not point at its name yet.
+  if (const std::string name = procfs::readString(pid_, address); !name.empty())
+    namesByAddress_[address] = catalog_.intern(name);
 }
 
 void RecordDecoder::decode(std::uint32_t kind, std::span<const std::byte> record, bool finished) {

@@ -5,7 +5,7 @@
 namespace kernlane::recorder {
 namespace {
 
-// As cuptiGetVersion gives them. 12.3 and 12.5 are left out, since their headers were not at hand.
+// As cuptiGetVersion gives them. The sizes of 12.3, 12.5 and 13.3 on are not known. 11.8 gives the same as 12.1.
 enum Version : std::uint32_t {
   kCupti121 = 18,
   kCupti122 = 20,

@@ -21,7 +21,7 @@ enum class Packet : char {
   // To the host.
   Input = 'i',  ///< Empty for its end.
   Stop = 't',
-  StopGroup = 'g',  ///< As a terminal would.
+  StopGroup = 'g',  ///< SIGTERM to the whole job, for Ctrl+C or a hang-up here.
   OutputClosed = 'O',
   ErrorsClosed = 'E',
   Received = 'r',  ///< The host may delete its copy.
@@ -76,6 +76,7 @@ struct Session {
 struct Outcome {
   int status = 0;
   bool endedByCtrlC = false;
+  bool hasTrace = false;
 };
 
 /// Installs this Kernlane on the host if it is not there, records, and writes the trace here as it arrives.

@@ -104,7 +104,7 @@ class Client {
     if (isWhole) writeAll(ssh.input.get(), unsent_ + packed(Packet::Received));
     ssh.input = recorder::FileDescriptor();
     ssh.wait();
-    if (isWhole) return {*status_, hadCtrlC_ && *status_ == 128 + SIGTERM};
+    if (isWhole) return {*status_, hadCtrlC_ && *status_ == 128 + SIGTERM, !files_.empty()};
     if (files_.empty()) throw Error("the program could not be started on {}", session_.host);
     throw Error("{}. What had arrived is kept. The whole trace is at {}:{}",
                 status_ ? "The trace could not be written here" : "The connection broke, and the program runs on",

@@ -124,8 +124,10 @@ void WaitWriter::match(const Item& item) {
   Item wait = item;
   if (!wait.timedOut) wait.waker = wakeUps_.wakerOf(wait.thread, wait.object, wait.span);
   // We ourselves notice that a process has ended only some time later.
-  if (wait.waker && wait.object.kind == ObjectKind::Child && wait.waker->basis == Basis::Recorded)
-    recording_.catalog.threads[wait.waker->thread].end = wait.waker->time;
+  if (wait.waker && wait.object.kind == ObjectKind::Child && wait.waker->basis == Basis::Recorded) {
+    Time& end = recording_.catalog.threads[wait.waker->thread].end;
+    if (end == kNoTime || end >= wait.span.begin) end = wait.waker->time;
+  }
   if (const auto earlier = timedOut_.extract(wait.thread)) {
     const Item& first = earlier.mapped();
     // A thread that waits for the interpreter runs no Python, whatever frames it was seen with.

@@ -175,7 +175,6 @@ enum class ObjectKind : std::uint32_t {
   Descriptor,    ///< One that has not been looked at yet.
   Child,         ///< Known by its pid; 0 if the call does not say.
   Ranks,         ///< Other ranks, in a call to MPI.
-  Last = Ranks
 };
 
 /// Whether the same id means another object in another process.

@@ -37,7 +37,7 @@ std::string argumentsOf(const Descriptor& descriptor) {
   const std::pair<const char*, std::uint64_t> numbers[] = {
       {"bytes", descriptor.bytes},         {"result", descriptor.result},
       {"faults", descriptor.faults},       {"graph node id", descriptor.graphNode},
-      {"joined tid", descriptor.otherTid}, {"flags", descriptor.flags & ~kDriverApi}};
+      {"joined tid", descriptor.otherTid}, {"flags", descriptor.flags & ~(kDriverApi | kOwnName)}};
   for (const auto& [key, value] : numbers) text += value != 0 ? fmt::format(R"(,"{}":{})", key, value) : "";
   return text;
 }

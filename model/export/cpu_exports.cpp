@@ -37,16 +37,15 @@ void writeCallgrind(const Analysis& analysis, const std::filesystem::path& path)
   const std::vector<CallTree::Node>& nodes = sampledTree(analysis).nodes;
   // A function is one file and name to Callgrind. Names go by number, since one may itself begin with a bracket.
   std::map<std::string_view, std::pair<std::string, std::string>> known;
-  for (const FunctionTime& function : analysis.get<CpuProfile>().functions) {
-    const std::size_t colon = function.place.rfind(':');
-    known[function.name.full] = {
-        fmt::format("({}) {}", known.size() + 1,
-                    colon == std::string::npos ? "???" : printable(function.place.substr(0, colon))),
-        fmt::format("({}) {}", known.size() + 1, printable(function.name.full))};
-  }
-  const auto lineOf = [](const CallTree::Node& node) {
-    return std::strtoul(node.place.c_str() + (node.place.rfind(':') + 1), nullptr, 10);
+  const auto add = [&](std::string_view name, std::string_view place) {
+    const auto [source, line] = splitPlace(place);
+    const std::size_t number = known.size() + 1;
+    known.try_emplace(name, fmt::format("({}) {}", number, line == 0 ? "???" : printable(source)),
+                      fmt::format("({}) {}", number, printable(name)));
   };
+  for (const FunctionTime& function : analysis.get<CpuProfile>().functions) add(function.name.full, function.place);
+  for (const CallTree::Node& node : std::views::drop(nodes, 1)) add(node.name.full, node.place);
+  const auto lineOf = [](const CallTree::Node& node) { return splitPlace(node.place).second; };
   std::ofstream file = createFile(path);
   file << fmt::format("# callgrind format\nversion: 1\ncreator: Kernlane " KERNLANE_VERSION
                       "\nevents: Nanoseconds\nsummary: {}\n",

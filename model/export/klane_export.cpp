@@ -10,6 +10,8 @@ RunInfo mergedRun(const Trace& trace) {
   run.kernelCodes.clear();
   for (const Source& source : trace.sources) {
     for (const Loss& loss : source.run.losses) run.markLoss(loss.span, loss.what);
+    run.sourceFiles.insert(source.run.sourceFiles.begin(), source.run.sourceFiles.end());
+    run.properties.insert(source.run.properties.begin(), source.run.properties.end());
     run.complete &= source.run.complete;
     for (const std::string& warning : source.run.warnings) run.warn(warning);
     if (source.format != "klane") run.properties["Imported from"] = source.format;

@@ -2,10 +2,9 @@
 // Each lane is one of its "processes", since the events of one must nest.
 #include <fmt/format.h>
 
-#include <queue>
-
 #include "model/export/export_trace.h"
 #include "model/records/names.h"
+#include "model/trace/lane_merge.h"
 
 namespace kernlane {
 namespace {
@@ -21,7 +20,8 @@ struct Cursor {
 
 /// The format has no escapes.
 std::string quotedName(std::string_view name) {
-  std::string text = printable(name.substr(0, 2000));
+  constexpr std::size_t kLongest = 2000;  // a reader takes a record in one buffer
+  std::string text = printable(name.substr(0, kLongest));
   std::ranges::replace(text, '"', '\'');
   return '"' + text + '"';
 }
@@ -34,18 +34,16 @@ std::size_t functionOf(const Trace& trace, const Event& event) {
 
 void writeEvents(const Analysis& analysis, std::vector<Cursor> cursors, std::ostream& out) {
   const Trace& trace = analysis.trace();
-  using Turn = std::pair<Time, std::size_t>;
-  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
-  for (std::size_t i = 0; i < cursors.size(); ++i) turns.emplace(cursors[i].time(), i);
+  Agenda turns;
+  for (std::uint32_t i = 0; i < cursors.size(); ++i) turns.add({cursors[i].time(), i});
   while (!turns.empty()) {
-    const auto [time, i] = turns.top();
-    turns.pop();
+    const auto [time, i] = turns.first();
     analysis.stopIfAsked();
     Cursor& cursor = cursors[i];
     out << fmt::format("{:x}\n*{:x}\n{}{:x}\n", time - trace.extent.begin, i + 1, cursor.isInside ? 'L' : 'E',
                        functionOf(trace, cursor.event()));
     if (std::exchange(cursor.isInside, !cursor.isInside)) ++cursor.left.first;
-    if (!cursor.left.empty()) turns.emplace(cursor.time(), i);
+    cursor.left.empty() ? turns.removeFirst() : turns.postponeFirst(cursor.time());
   }
 }
 

@@ -20,7 +20,7 @@ constexpr std::size_t kMaxPayloadSize = std::size_t{256} << 20;
 
 std::string fileHeader();
 
-/// `span` covers the frame's events, so that a reader can pass over it. A `number`, from 1, is for a file whose
+/// `span` covers the frame's events, which says what damage beside it has lost. A `number`, from 1, is for a file whose
 /// frames lie in any order, with unused room between them.
 std::string packFrame(std::string_view payload, TimeRange span, std::uint32_t number = 0);
 

@@ -20,9 +20,17 @@ const std::string& CuptiTables::text(Cell id) const {
 }
 
 Event CuptiTables::event(Cell start, Cell end, DescriptorId descriptor, std::uint32_t correlation) const {
+  // A start of 0 is a missing one, unless the file's clock begins with the run, as an early end shows.
+  constexpr Duration kLongestFromZero = 3600 * kSecond;
   const bool isTimed =
-      isValidTime(*start) && isValidTime(*end) && (*start != 0 || (*end != 0 && *end < 3600 * kSecond));
+      isValidTime(*start) && isValidTime(*end) && (*start != 0 || (*end != 0 && *end < kLongestFromZero));
   return {time(start), isTimed ? *end - *start : -1, descriptor, correlation};
+}
+
+void CuptiTables::addCall(ThreadId thread, const Event& call) {
+  if (call.duration >= 0 && isValidTime(call.start) && isValidTime(call.duration))
+    endOfCalls_ = std::max(endOfCalls_, call.end());
+  builder_.add(catalog_.threadTrack(TrackKind::Calls, thread), call);
 }
 
 TrackId CuptiTables::stream(Cell process, Cell device, Cell context, Cell stream) {

@@ -29,6 +29,10 @@ class CuptiTables {
   /// One that was never timed gets a negative duration, for the builder to count.
   Event event(Cell start, Cell end, DescriptorId descriptor, std::uint32_t correlation = 0) const;
 
+  void addCall(ThreadId thread, const Event& call);
+  /// A range that never ended lasted at least until then.
+  Time endOfCalls() const { return endOfCalls_; }
+
   void readGpuWork();
   void readSynchronisation();
   /// `identify` is given the two named columns, and returns the devices that the row describes.
@@ -46,6 +50,7 @@ class CuptiTables {
   CatalogBuilder& catalog_;
   Dialect dialect_;
   std::unordered_map<std::int64_t, std::string> strings_;
+  Time endOfCalls_ = kNoTime;
 };
 
 }  // namespace kernlane

@@ -25,6 +25,8 @@ struct Importer {
   bool (*recognises)(const std::filesystem::path& path, std::string_view head);
   /// Throws an Error whose message completes "cannot open FILE: ".
   void (*read)(const Import& import);
+  /// For a format that other files in a job's folder have too: whether this one is a trace.
+  bool (*holdsATrace)(const std::filesystem::path& path) = [](const std::filesystem::path&) { return true; };
 };
 
 }  // namespace kernlane

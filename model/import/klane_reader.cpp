@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <future>
+#include <set>
 
 #include "model/format/exchange_messages.h"
 #include "model/format/frames.h"
@@ -80,7 +81,9 @@ class KlaneReader {
   std::uint64_t damageMarked_ = 0;
   Time readUpTo_ = kNoTime;
   bool hasBegun_ = false;
-  Time keptSince_ = kNoTime;  ///< What came earlier was discarded.
+  Time keptSince_ = kNoTime;                                  ///< What came earlier was discarded.
+  std::set<std::pair<TrackId, Time>> cutStarts_;              ///< Of the events that were in progress then.
+  std::vector<std::pair<TrackId, Exchange>> earlyExchanges_;  ///< Their events may be among those, in a later frame.
   std::unique_ptr<format::Frame> stillOpen_;
 };
 
@@ -251,6 +254,7 @@ void KlaneReader::readEvents(const format::Batch& batch, TrackId track) {
     Event kept = event;
     if (event.start < keptSince_ && isValidTime(event.start) && isValidTime(event.duration)) {
       if (event.end() < keptSince_) continue;
+      cutStarts_.emplace(track, event.start);
       kept.start = keptSince_;
       kept.duration = event.end() - keptSince_;
     }
@@ -267,6 +271,7 @@ void KlaneReader::readArguments(const format::Batch& batch, TrackId track) {
       ++unknownRecords_;
       continue;
     }
+    if (start < keptSince_ && !cutStarts_.contains({track, start})) continue;
     const Argument::Value value = message.has_integer() ? Argument::Value(message.integer())
                                   : message.has_real()  ? Argument::Value(message.real())
                                                         : Argument::Value(string(message.text()));
@@ -276,9 +281,20 @@ void KlaneReader::readArguments(const format::Batch& batch, TrackId track) {
 
 void KlaneReader::readExchanges(const format::Batch& batch, TrackId track) {
   for (std::optional<Exchange>& exchange : format::decode(batch.exchanges())) {
-    if (exchange) exchange->start = std::max(exchange->start, keptSince_);
-    exchange ? import_.builder.add(track, *exchange) : void(++unknownRecords_);
+    if (!exchange) {
+      ++unknownRecords_;
+    } else if (exchange->start < keptSince_) {
+      earlyExchanges_.emplace_back(track, *exchange);
+    } else {
+      import_.builder.add(track, *exchange);
+    }
   }
+  std::erase_if(earlyExchanges_, [&](std::pair<TrackId, Exchange> early) {
+    if (!cutStarts_.contains({early.first, early.second.start})) return false;
+    early.second.start = keptSince_;
+    import_.builder.add(early.first, early.second);
+    return true;
+  });
 }
 
 void KlaneReader::read(const format::EdgeBatch& batch) {

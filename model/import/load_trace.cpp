@@ -64,8 +64,9 @@ bool isTrace(const std::filesystem::path& path, std::vector<std::string>& warnin
   std::string head;
   try {
     head = InputFile(path).read(kHeadSize);
-    return !head.empty() &&
-           std::ranges::any_of(kImporters, [&](const Importer* importer) { return importer->recognises(path, head); });
+    return !head.empty() && std::ranges::any_of(kImporters, [&](const Importer* importer) {
+      return importer->recognises(path, head) && importer->holdsATrace(path);
+    });
   } catch (const Error& error) {
     if (head.starts_with(SqliteFile::kSignature))
       warnings.push_back(fmt::format("{} was left out: {}.", path.string(), error.what()));

@@ -42,7 +42,7 @@ class NsysReader {
     readWaitsAndSamples();
     readNames();
     readDevices();
-    file_.countUnreadTables(unread_);
+    file_.countUnread(unread_);
     unread_.writeTo(builder_.run());
   }
 
@@ -73,18 +73,25 @@ class NsysReader {
                         .flags = static_cast<std::uint16_t>(name.starts_with("cuda") ? 0 : kDriverApi),
                         .name = catalog_.intern(name),
                         .result = result.u32()};
-                    builder_.add(catalog_.threadTrack(TrackKind::Calls, thread(tid)),
-                                 tables_.event(start, end, catalog_.describe(call), id.u32()));
+                    tables_.addCall(thread(tid), tables_.event(start, end, catalog_.describe(call), id.u32()));
                   });
   }
 
   void readNvtx() {
-    enum : std::int64_t { kMark = 34, kThreadName = 39, kPushPop = 59, kStartEnd = 60, kDomain = 75 };
+    enum : std::int64_t {
+      kCategory = 33,
+      kMark = 34,
+      kThreadName = 39,
+      kPushPop = 59,
+      kStartEnd = 60,
+      kDomain = 75,
+      kDomainEnd = 76
+    };
     const auto textOf = [&](Cell text, Cell id) {
       return text.isNull() ? std::string_view(tables_.text(id)) : text.bytes();
     };
     std::map<std::pair<std::uint32_t, std::int64_t>, std::string> domains;
-    Time latest = kNoTime;
+    Time latest = tables_.endOfCalls();
     file_.forEach("NVTX_EVENTS", {"eventType", "globalTid", "domainId", "text", "textId", "start", "end"},
                   [&](Cell type, Cell tid, Cell domain, Cell text, Cell textId, Cell start, Cell end) {
                     if (*type == kDomain) domains[{pidOf(tid), *domain}] = textOf(text, textId);
@@ -96,7 +103,9 @@ class NsysReader {
         {"eventType", "globalTid", "domainId", "text", "textId", "start", "end", "int64Value", "uint64Value"},
         [&](Cell type, Cell tid, Cell domain, Cell text, Cell textId, Cell start, Cell end, Cell signedValue,
             Cell unsignedValue) {
-          if (*type != kMark && *type != kPushPop && *type != kStartEnd) return;
+          if (*type == kCategory || *type == kThreadName || *type == kDomain || *type == kDomainEnd) return;
+          if (*type != kMark && *type != kPushPop && *type != kStartEnd)
+            return unread_.add(fmt::format("NVTX events of type {}", *type));
           const bool isOpen = *type != kMark && end.isNull();
           const Descriptor range{.kind = *type == kMark ? EventKind::Mark : EventKind::Range,
                                  .flags = static_cast<std::uint16_t>(isOpen ? kUnfinished : 0)};

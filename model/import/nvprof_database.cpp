@@ -65,7 +65,7 @@ class NvprofReader {
     readOpenMp();
     readNvprofMeasurements(file_, tables_, builder_.run());
     Unread unread;
-    file_.countUnreadTables(unread);
+    file_.countUnread(unread);
     unread.writeTo(builder_.run());
   }
 
@@ -112,8 +112,7 @@ class NvprofReader {
                   [&](Cell start, Cell end, Cell call, Cell tid, Cell id, Cell result) {
                     const auto [entry, isNew] = described.try_emplace(std::uint64_t{result.u32()} << 32 | call.u32());
                     if (isNew) entry->second = describe(call.u32(), result.u32());
-                    builder_.add(catalog_.threadTrack(TrackKind::Calls, thread(tid.u32())),
-                                 tables_.event(start, end, entry->second, id.u32()));
+                    tables_.addCall(thread(tid.u32()), tables_.event(start, end, entry->second, id.u32()));
                   });
   }
 
@@ -121,15 +120,15 @@ class NvprofReader {
   void readMarkers() {
     struct Half {
       TrackId track{};
-      StringId name{};
+      std::string_view name;
       Time start = kNoTime;
       Time end = kNoTime;
     };
     std::map<std::int64_t, Half> open;
-    Time latest = kNoTime;
+    Time latest = tables_.endOfCalls();
     const auto add = [&](const Half& range, EventKind kind, std::uint16_t flags) {
-      builder_.add(range.track, {range.start, range.end - range.start,
-                                 catalog_.describe({.kind = kind, .flags = flags, .name = range.name})});
+      const DescriptorId descriptor = catalog_.describeRange({.kind = kind, .flags = flags}, range.name);
+      builder_.add(range.track, builder_.named({range.start, range.end - range.start, descriptor}, range.name));
     };
     file_.forEach(table("MARKER"), {"flags", "timestamp", "id", "objectId", "name", "domain"},
                   [&](Cell flags, Cell timestamp, Cell id, Cell object, Cell name, Cell domain) {
@@ -139,7 +138,7 @@ class NvprofReader {
                     if ((*flags & kRangeEnd) == 0) {
                       range = {
                           catalog_.threadTrack(TrackKind::Ranges, thread(wordsOf(object)[1]), tables_.text(domain)),
-                          tables_.string(name), time, range.end};
+                          tables_.text(name), time, range.end};
                     }
                     if ((*flags & kRangeStart) == 0) range.end = time;
                     if (range.start == kNoTime || range.end == kNoTime) return;

@@ -79,6 +79,9 @@ SqliteFile::SqliteFile(const std::filesystem::path& path, Progress progress) : p
   std::string uri = "file:";
   for (const unsigned char c : path.string()) uri += fmt::format("%{:02x}", c);
   open(uri + "?immutable=1");
+  std::error_code hasNone;
+  const std::uintmax_t logged = std::filesystem::file_size(path.string() + "-wal", hasNone);
+  if (!hasNone) bytesInLog_ = static_cast<std::int64_t>(logged);
   listTables();
 }
 
@@ -122,7 +125,8 @@ std::int64_t SqliteFile::rowsIn(const std::string& table) {
   return static_cast<std::uint32_t>(numberFrom(readers_[0], "SELECT max(rowid) FROM " + table));
 }
 
-void SqliteFile::countUnreadTables(Unread& unread) {
+void SqliteFile::countUnread(Unread& unread) {
+  unread.add("bytes of changes in its -wal file, which sqlite3's PRAGMA wal_checkpoint would apply", bytesInLog_);
   constexpr std::array kTimes{"start|timestamp|startedAt"};
   for (const std::string& table : tables_) {
     // The tools' own have such names. Others were added by users or by reports.

@@ -59,8 +59,8 @@ class SqliteFile {
 
   /// Quick, and exact unless rows were deleted. A missing table has none.
   std::int64_t rowsIn(const std::string& table);
-  /// Counts the rows of each table of timed records that nobody has asked for.
-  void countUnreadTables(Unread& unread);
+  /// Counts the rows of each table of timed records that nobody has asked for, and a write-ahead log.
+  void countUnread(Unread& unread);
 
  private:
   static constexpr std::size_t kReaders = 2;
@@ -78,6 +78,7 @@ class SqliteFile {
   std::set<std::string> tablesRead_;
   std::int64_t rowsRead_ = 0;
   std::int64_t rowsExpected_ = 0;
+  std::int64_t bytesInLog_ = 0;
 };
 
 }  // namespace kernlane

@@ -27,6 +27,8 @@ enum Field : std::uint8_t {
   kName,
   kNumbers
 };
+constexpr bool isLabel(int column) { return column == kKind || column == kName; }
+
 /// Groups are gathered in passes of up to this many rows, so that they take bounded memory.
 constexpr std::size_t kMostGathered = 3'000'000;
 
@@ -122,7 +124,7 @@ class Selection {
       if (condition.test != Test::AtLeast) starts.end = std::min(starts.end, time + 1);
     }
     const auto* text = std::get_if<std::string>(&condition.value);
-    if (text == nullptr || condition.test != Test::Equals || condition.column < kKind) return;
+    if (text == nullptr || condition.test != Test::Equals || !isLabel(condition.column)) return;
     descriptors.resize(trace.catalog.descriptors.size(), 1);
     for (const DescriptorId id : descriptors.ids()) {
       const Descriptor& descriptor = trace.catalog.descriptors[id];
@@ -286,8 +288,10 @@ class Events : public Relation {
     return all;
   }
   double rowCount() const override { return static_cast<double>(analysis_.trace().eventCount()); }
-  bool canSkipBy(int column) const override { return column == kStart || (column >= kProcess && column <= kName); }
-  bool canGroupBy(int column) const override { return column == kKind || column == kName; }
+  bool canSkipBy(int column) const override {
+    return isLabel(column) || isOneOf(static_cast<Field>(column), {kStart, kProcess, kThread, kDevice, kStream});
+  }
+  bool canGroupBy(int column) const override { return isLabel(column); }
   std::unique_ptr<Rows> read(const Request& request) const override {
     return std::make_unique<EventRows>(analysis_, names_, request);
   }

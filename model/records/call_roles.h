@@ -36,6 +36,8 @@ constexpr bool isWait(Role role) { return isOneOf(role, {Role::DeviceWait, Role:
 constexpr bool isCopy(Role role) { return role == Role::BlockingCopy || role == Role::AsyncCopy; }
 constexpr bool managesMemory(Role role) { return isOneOf(role, {Role::Allocate, Role::Free, Role::Unmap}); }
 
+constexpr bool launchesAGraph(std::string_view call) { return call.find("GraphLaunch") != std::string_view::npos; }
+
 /// Whether the call answers "no" through its result, which is then no failure.
 bool answersThroughResult(std::string_view call);
 

@@ -14,7 +14,7 @@
 namespace kernlane {
 namespace {
 
-/// Files: a node's worth.
+/// Of files or of one call's requests: a node's worth.
 constexpr std::size_t kMostDescribed = 8;
 
 void addDeviceFacts(const Device& device, Facts& facts) {
@@ -93,7 +93,7 @@ void dropEmpty(Facts& facts) {
 Facts factsAbout(const Trace& trace, EventRef ref) {
   const Event event = trace.event(ref);
   const Descriptor& descriptor = trace.descriptor(event);
-  Facts facts{{"Duration", descriptor.has(kUntimed) ? "not known: the program ended before it was timed"
+  Facts facts{{"Duration", descriptor.has(kUntimed) ? "not known: the trace has no times for it"
                                                     : formatDuration(event.duration) +
                                                           (descriptor.has(kUnfinished) ? ", and never finished" : "")},
               {"Start", formatTime(event.start - trace.span.begin, 1)},

@@ -13,7 +13,6 @@ class EventList {
  public:
   static constexpr std::size_t kPageSize = 1'000'000;
 
-  /// In the order of the page's columns.
   enum class Order { Start, Duration, Kind, Place, Name };
 
   struct Query {

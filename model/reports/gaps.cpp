@@ -13,6 +13,7 @@ namespace {
 struct GapRow {
   IdleGaps::Total largest;  ///< Of the ranges in which this cause lies.
   Duration idle = 0;
+  TimeRange longest;
   std::optional<FunctionTally> functions;
   std::map<Place, Duration> lines;
 
@@ -32,6 +33,7 @@ std::vector<GapRow> gapRows(const Analysis& analysis) {
     GapRow& row = merged[{total.reason.gpu, total.reason.cause, total.reason.thread}];
     row.idle += total.idle;
     if (total.idle > row.largest.idle) row.largest = total;
+    if (total.longest.length() > row.longest.length()) row.longest = total.longest;
     total.addLines(trace, row.lines);
     if (total.functions) row.functions ? row.functions->add(*total.functions) : void(row.functions = total.functions);
   }
@@ -84,11 +86,11 @@ Table gapsReport(const Analysis& analysis) {
                 const auto hottest = row.functions ? row.functions->hottest() : std::nullopt;
                 return hottest ? Value(&trace.name(*hottest)) : Value();
               })
-      .column("longest_ns", "Longest", Unit::Duration, [](Row row) { return row.largest.longest.length(); })
-      .column("start_ns", "", Unit::Time, [&trace](Row row) { return row.largest.longest.begin - trace.span.begin; });
+      .column("longest_ns", "Longest", Unit::Duration, [](Row row) { return row.longest.length(); })
+      .column("start_ns", "", Unit::Time, [&trace](Row row) { return row.longest.begin - trace.span.begin; });
   return addPlaceColumns(table, isSampled || trace.catalog.stacks.size() > 1 ? "Mostly at" : "",
                          [](Row row) { return row.place(); })
-      .stretch([](Row row) { return row.largest.longest; });
+      .stretch([](Row row) { return row.longest; });
 }
 
 }  // namespace kernlane

@@ -1,5 +1,7 @@
 #include "model/trace/event_search.h"
 
+#include "model/trace/progress.h"
+
 namespace kernlane {
 
 bool mayHoldAny(const Chunk& chunk, const DescriptorSet& wanted) {
@@ -38,7 +40,7 @@ bool EventSet::has(const Event& event) const {
                       std::ranges::binary_search(byArgument_, std::pair(event.start, event.descriptor)));
 }
 
-std::int64_t countMatches(const Trace& trace, const EventSet& wanted) {
+std::int64_t countMatches(const Trace& trace, const EventSet& wanted, const std::stop_token& stop) {
   const auto isSettled = [&](const auto& entry) {
     return wanted.hasAll(entry.descriptor) || wanted.some()[entry.descriptor] == 0;
   };
@@ -46,6 +48,7 @@ std::int64_t countMatches(const Trace& trace, const EventSet& wanted) {
   for (const Track& track : trace.tracks) {
     for (const Lane& lane : track.lanes) {
       lane.forEachChunk(lane.whole(), [&](const Chunk& chunk, std::size_t, IndexRange) {
+        stopIfAsked(stop);
         if (!chunk.tallies().empty() && std::ranges::all_of(chunk.tallies(), isSettled)) {
           for (const auto& [descriptor, tally] : chunk.tallies()) count += wanted.hasAll(descriptor) ? tally.count : 0;
         } else {
@@ -67,20 +70,25 @@ std::optional<EventRef> nextMatch(const Trace& trace, const std::vector<TrackId>
       const Lane& lane = trace.tracks[track].lanes[number];
       const IndexRange ahead = forward ? IndexRange{lane.countBefore(from.first), lane.size()}
                                        : IndexRange{0, lane.countBefore(from.first + 1)};
-      lane.forEachChunk(ahead, [&](const Chunk& chunk, std::size_t base, IndexRange part) {
-        const auto placeOf = [&](std::size_t i) {
-          return Place{chunk.start(i), {track, number, static_cast<std::uint32_t>(base + i)}};
-        };
-        if ((best && precedes(*best, placeOf(forward ? part.first : part.last - 1))) ||
-            !mayHoldAny(chunk, wanted.some()))
-          return;
-        for (std::size_t step = 0; step < part.size(); ++step) {
+      // A chunk at a time, away from `from`, until one holds a match or lies beyond the best so far.
+      bool isSettled = false;
+      const auto search = [&](const Chunk& chunk, std::size_t base, IndexRange part) {
+        const TimeRange span = chunk.whole().span;
+        isSettled = best && (forward ? span.begin > best->first : span.end < best->first);
+        if (isSettled || !mayHoldAny(chunk, wanted.some())) return;
+        for (std::size_t step = 0; step < part.size() && !isSettled; ++step) {
           const std::size_t i = forward ? part.first + step : part.last - 1 - step;
-          if (!wanted.has(chunk[i]) || !precedes(from, placeOf(i))) continue;
-          if (!best || precedes(placeOf(i), *best)) best = placeOf(i);
-          return;
+          const Place place{chunk.start(i), {track, number, static_cast<std::uint32_t>(base + i)}};
+          isSettled = wanted.has(chunk[i]) && precedes(from, place);
+          if (isSettled && (!best || precedes(place, *best))) best = place;
         }
-      });
+      };
+      for (IndexRange left = ahead; !left.empty() && !isSettled;) {
+        const std::size_t base = (forward ? left.first : left.last - 1) / Chunk::kCapacity * Chunk::kCapacity;
+        const IndexRange next{std::max(left.first, base), std::min(left.last, base + Chunk::kCapacity)};
+        lane.forEachChunk(next, search);
+        left = forward ? IndexRange{next.last, left.last} : IndexRange{left.first, next.first};
+      }
     }
   }
   return best ? std::optional(best->second) : std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <stop_token>
 
 #include "model/trace/trace.h"
 
@@ -34,7 +35,7 @@ class EventSet {
   std::vector<std::pair<Time, DescriptorId>> byArgument_;  ///< Sorted.
 };
 
-std::int64_t countMatches(const Trace& trace, const EventSet& wanted);
+std::int64_t countMatches(const Trace& trace, const EventSet& wanted, const std::stop_token& stop = {});
 
 /// The nearest wanted event on `tracks` after, or before, a place in the order of start and then ref.
 std::optional<EventRef> nextMatch(const Trace& trace, const std::vector<TrackId>& tracks, const EventSet& wanted,

@@ -48,16 +48,10 @@ class Agenda {
 class LaneMerge {
  public:
   LaneMerge(const Trace& trace, const std::vector<TrackId>& tracks, TimeRange range = TimeRange::all()) {
-    for (const TrackId track : tracks) {
-      for (std::uint32_t number = 0; const Lane& lane : trace.tracks[track].lanes) {
-        const IndexRange shown = lane.within(range);
-        const EventRef first{track, number++, static_cast<std::uint32_t>(shown.first)};
-        if (shown.empty()) continue;
-        agenda_.add({lane[shown.first].start, static_cast<std::uint32_t>(cursors_.size())});
-        cursors_.push_back({LaneReader(&lane), first, shown.last, lane[shown.first]});
-      }
-    }
+    for (const TrackId track : tracks) add(trace.tracks[track].lanes, track, range);
   }
+  /// For a track that is in no trace yet.
+  explicit LaneMerge(std::span<const Lane> lanes) { add(lanes, {}, TimeRange::all()); }
 
   bool done() const { return agenda_.empty(); }
   EventRef ref() const { return cursors_[agenda_.first().what].ref; }
@@ -80,6 +74,16 @@ class LaneMerge {
     std::size_t last;
     Event event;
   };
+
+  void add(std::span<const Lane> lanes, TrackId track, TimeRange range) {
+    for (std::uint32_t number = 0; const Lane& lane : lanes) {
+      const IndexRange shown = lane.within(range);
+      const EventRef first{track, number++, static_cast<std::uint32_t>(shown.first)};
+      if (shown.empty()) continue;
+      agenda_.add({lane[shown.first].start, static_cast<std::uint32_t>(cursors_.size())});
+      cursors_.push_back({LaneReader(&lane), first, shown.last, lane[shown.first]});
+    }
+  }
 
   std::vector<Cursor> cursors_;
   Agenda agenda_;

@@ -59,8 +59,12 @@ TimeRange busiestStretch(const Trace& trace) {
   const std::vector<TrackId> streams = trace.tracksOf(TrackKind::Stream);
   const MergedLanes work(trace, streams);
   if (work.size() == 0) return trace.span;
+  // Set-up and tear-down are a few operations, far from the rest and with little of the time.
+  constexpr std::size_t kOneInSoManyLeftOut = 100;
+  constexpr double kLeastShareKept = 0.9;
+  const std::size_t leftOut = work.size() / kOneInSoManyLeftOut;
   const auto at = [&](std::size_t position) { return trace.event(work.slice(position, 1).front()); };
-  const TimeRange core{at(work.size() / 100).start, at(work.size() - 1 - work.size() / 100).end()};
+  const TimeRange core{at(leftOut).start, at(work.size() - 1 - leftOut).end()};
   // Long operations count however few they are, and so does whatever lies near.
   Duration busy = 0;
   Duration busyInCore = 0;
@@ -74,7 +78,7 @@ TimeRange busiestStretch(const Trace& trace) {
     const IndexRange shown = lane.within({core.begin - core.length() / 2, core.end + core.length() / 2});
     if (!shown.empty()) near.cover({lane[shown.first].start, lane[shown.last - 1].end()});
   }
-  return busyInCore < busy / 10 * 9 ? all : near;
+  return busyInCore < scaled(busy, kLeastShareKept) ? all : near;
 }
 
 }  // namespace kernlane

@@ -34,7 +34,7 @@ class MergedLanes {
   TimeRange span_;
 };
 
-/// The stretch in which the GPU works, without a few stragglers at either end; or else that of the calls or ranges.
+/// The stretch in which the GPU works, without a few stragglers at either end; with no GPU, the whole trace.
 TimeRange busiestStretch(const Trace& trace);
 
 }  // namespace kernlane

@@ -139,7 +139,12 @@ void TraceBuilder::shiftTracks(const std::function<bool(const TrackKey&)>& isMov
       if (isMoved(catalog_.tracks[end->track])) end->time = moved(end->time);
     }
   };
+  std::vector<bool> isTouched(sources_.size());
   for (const TrackId id : tracks_.ids()) {
+    if (isMoved(catalog_.tracks[id])) isTouched[tracks_[id].source] = true;
+  }
+  for (const TrackId id : tracks_.ids()) {
+    if (!isTouched[tracks_[id].source]) continue;  // no edge leads from one file to another
     bool hasMovedEnd = isMoved(catalog_.tracks[id]);
     PagedListBuilder<Edge>& edges = tracks_[id].edges;
     edges.snapshot().forEach([&](const Edge& edge) { hasMovedEnd |= isMoved(catalog_.tracks[edge.from.track]); });
@@ -172,6 +177,11 @@ void TraceBuilder::shiftProcess(ProcessId process, const Offset& offset) {
   }
   shiftTracks([=](const TrackKey& key) { return key.process == process; }, offset);
   Source& source = sourceOf(process);
+  for (Loss& loss : source.run.losses) {
+    if (process != source.firstProcess) break;
+    move(loss.span.begin);
+    move(loss.span.end);
+  }
   if (!source.isOutline || source.span.empty() || source.moved != 0) return;
   source.moved = offset(source.span.begin);
   move(source.span.begin);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/trace/lane_merge.h"
+
 namespace kernlane {
 namespace {
 
@@ -26,10 +28,12 @@ void TrackBuilder::place(const Event& event) {
 
 void TrackBuilder::hold(const Event& event) {
   constexpr std::size_t kBatch = 16 << 10;
+  // Settling then lays out only so many events again for each new one, which keeps it linear.
+  constexpr std::size_t kMostDisplacedByEach = 4;
   waiting_.push_back(event);
   earliestWaiting_ = std::min(earliestWaiting_, event.start);
   if (waiting_.size() % kBatch != 0) return;
-  if (countFrom(earliestWaiting_) <= 4 * waiting_.size()) settle();
+  if (countFrom(earliestWaiting_) <= kMostDisplacedByEach * waiting_.size()) settle();
 }
 
 std::size_t TrackBuilder::countFrom(Time time) const {
@@ -62,9 +66,14 @@ void TrackBuilder::settle() {
 }
 
 void TrackBuilder::rewrite(const std::function<void(Event&)>& change) {
-  takeBackFrom(kNoTime, waiting_);
-  std::ranges::for_each(waiting_, change);
-  settle();
+  const std::vector<Lane> lanes = snapshot();
+  lanes_.clear();
+  last_ = {kNoTime};
+  for (LaneMerge all(lanes); !all.done(); all.advance()) {
+    Event event = all.event();
+    change(event);
+    add(event);
+  }
 }
 
 std::vector<Lane> TrackBuilder::snapshot() {

@@ -20,6 +20,13 @@ class Discarding : public testing::Test {
     for (int second = 1; second <= 5; ++second) {
       writer.add(catalog.deviceTrack(TrackKind::Allocations, device), Sample{now + 1, 100});
       writer.add(catalog.streamTrack(device, 0, 7), Event{now + 2, second, kernel});
+      const TrackId calls = catalog.threadTrack(TrackKind::Ranges, catalog.thread({}, 1), kMpiRow);
+      const DescriptorId barrier = catalog.describeRange({.kind = EventKind::Range}, "MPI_Barrier");
+      // Both begin in the second before, and the first has ended by then.
+      for (const TimeRange span : {TimeRange{now - 9, now - 8}, {now - 7, now + 5}}) {
+        writer.add(calls, Exchange{.start = span.begin, .kind = ExchangeKind::Barrier});
+        writer.add(calls, Event{span.begin, span.length(), barrier});
+      }
       now += kSecond;
       second < 5 ? writer.flush() : writer.finish();
     }
@@ -45,6 +52,12 @@ TEST_F(Discarding, WhatIsLeftIsWhole) {
 
 TEST_F(Discarding, AFrameThatIsMissingInBetweenIsDamage) {
   EXPECT_THAT(warningsOf(*fileOf({5, 2, 3})), HasSubstr("damaged"));
+}
+
+TEST_F(Discarding, AnExchangeGoesWithItsCall) {
+  const TracePtr trace = fileOf({5, 3, 4});
+  const Track& calls = trace->tracks[trace->tracksOf(TrackKind::Ranges).at(0)];
+  EXPECT_EQ(std::pair(calls.eventCount(), calls.exchanges.size()), std::pair(5UL, 5UL));
 }
 
 }  // namespace

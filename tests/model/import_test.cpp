@@ -195,5 +195,30 @@ TEST(PublicTraces, EachUnreadableFileGetsItsOwnMessage) {
   }
 }
 
+TEST_F(Importing, OtherJsonInAFolderIsPassedOver) {
+  scratch.write("a.json", kKineto);
+  scratch.write("config.json", R"({"layers": 12})");
+  EXPECT_EQ(load(scratch.path())->eventCount(), 3);
+}
+
+TEST_F(Importing, AKernelMayBeABeginningAndAnEnd) {
+  const TracePtr trace = load(scratch.write("t.json", R"([{"ph":"B","cat":"kernel","name":"k","pid":0,"tid":7,"ts":10},
+      {"ph":"E","pid":0,"tid":7,"ts":25}])"));
+  EXPECT_EQ(sum(report("summary", trace), "total_ns", "name", "k"), 15'000);
+}
+
+TEST_F(Importing, ARangeThatNeverEndedLastsAsLongAsTheCallsAndWhatIsNotReadIsCounted) {
+  const fs::path file = scratch.writeDatabase("t.sqlite", kNsys + R"(
+      INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES (9000, 10050, 0, (1 << 48) + (5 << 24) + 6, 9, 1);
+      CREATE TABLE NVTX_EVENTS (eventType, globalTid, text, start, end);
+      INSERT INTO NVTX_EVENTS VALUES (59, (1 << 48) + (5 << 24) + 6, 'epoch', 50, NULL), (71, 0, 'other', 60, 70))");
+  scratch.write("t.sqlite-wal", "changes");
+  const TracePtr trace = load(file);
+  EXPECT_EQ(sum(report("ranges", trace), "total_ns", "name", "epoch"), 10'000);
+  EXPECT_THAT(
+      trace->sources[0].run.properties,
+      testing::IsSupersetOf({testing::Key(HasSubstr("NVTX events of type 71")), testing::Key(HasSubstr("-wal"))}));
+}
+
 }  // namespace
 }  // namespace kernlane::test

@@ -248,5 +248,55 @@ TEST(Findings, ThePlantedFaultsAreFoundInNsightSystemsRecording) {
   EXPECT_THAT(report("findings", trace)[0].at("detail"), HasSubstr("outside CUDA"));
 }
 
+TEST(Findings, ASecondGpuThatIsFirstUsedLateLeavesTheLoopWhole) {
+  Scenario scenario;
+  Thread& main = scenario.thread("main");
+  main.call("cudaMalloc", 200 * ms);
+  for (int i = 0; i < 20; ++i) {
+    main.launch("work", 30 * ms);
+    main.waitForStream();
+    main.call("cudaMemGetInfo", i == 15 ? 25 * ms : us);
+  }
+  CatalogBuilder& catalog = scenario.builder.catalog();
+  scenario.builder.add(catalog.streamTrack(catalog.device({}, 1), 2, 30),
+                       {main.now, us, catalog.describe({.kind = EventKind::Kernel, .name = catalog.intern("last")})});
+  const Rows steps = report("steps", scenario.trace());
+  ASSERT_GE(steps.size(), 19);
+  EXPECT_NEAR(std::stoll(steps[5].at("duration_ns")), 30 * ms, ms);
+}
+
+TEST(Findings, WhatHappensInOneRoundOfTenIsNotSaidToHappenInEvery) {
+  int round = 0;
+  const TracePtr trace = loop(200, [&](Thread& main) {
+    main.range("step", [&] {
+      main.compute(ms);
+      main.launch("work", ms);
+      if (++round % 10 == 0) main.waitForDevice();
+      main.waitForStream();
+    });
+  });
+  EXPECT_THAT(where(report("findings", trace), "rule", "device-sync").at(0).at("title"), HasSubstr("in some rounds"));
+}
+
+TEST(Findings, AProgramThatLaunchesGraphsIsNotToldToUseThem) {
+  const TracePtr trace = loop(500, [](Thread& main) {
+    main.compute(10 * us);
+    main.launchGraph({{0, us}});
+  });
+  EXPECT_THAT(where(report("findings", trace), "rule", "launch-bound").at(0).at("advice"), HasSubstr("into one graph"));
+}
+
+TEST(Findings, ARangeDoesNotTurnAnInterruptedKernelIntoAHang) {
+  Scenario scenario;
+  Thread& main = scenario.thread("main");
+  main.launch("long", 2 * kSecond);
+  main.waitForStream();
+  CatalogBuilder& catalog = scenario.builder.catalog();
+  const Descriptor last{.kind = EventKind::Kernel, .flags = kUnfinished, .name = catalog.intern("long")};
+  scenario.builder.add(catalog.streamTrack({}, 1, 20), {main.now, 1500 * ms, catalog.describe(last)});
+  EXPECT_THAT(where(report("findings", scenario.trace(), {{main.now + ms, kTimeLimit}}), "rule", "hang"),
+              testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace kernlane::test

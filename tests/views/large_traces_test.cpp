@@ -1,10 +1,12 @@
 #include <QAbstractItemView>
 #include <QApplication>
+#include <QHeaderView>
 
 #include "tests/bench/synthetic_trace.h"
 #include "tests/support/small_memory.h"
 #include "tests/views/window_fixture.h"
 #include "views/panels/query_editor.h"
+#include "views/timeline/readings.h"
 
 namespace kernlane::test {
 namespace {
@@ -63,6 +65,45 @@ TEST_F(Window, TheConsoleCompletesRunsZoomsRecallsAndCancels) {
   EXPECT_THAT(textOf("Query"), HasSubstr("Cancelled."));
   QTest::keyClick(editor, Qt::Key_Up, Qt::ControlModifier);
   EXPECT_EQ(editor->toPlainText(), first);
+}
+
+TEST(Readings, APeakAmongManyIsNeverMissed) {
+  std::vector<Sample> samples;
+  for (Time time = 0; time < 10'000; ++time) samples.push_back({time, time == 4321 ? 9 : 1});
+  const Readings readings(TrackKind::Counter, SharedList(std::move(samples)));
+  EXPECT_EQ(readings.highestIn({7, 9999}), 9);
+  EXPECT_EQ(readings.highestIn({7, 4321}), 1);
+  EXPECT_EQ(readings.highestIn({4322, 20'000}), 1);
+  EXPECT_EQ(readings.highestIn({-5, 0}), kNoReading);
+}
+
+TEST_F(Window, ABookmarkOutlivesOpeningAgain) {
+  fs::copy_file(kSample, scratch / "t.klane");
+  open(scratch / "t.klane");
+  session().changeState([&](ViewState& state) { state.bookmarks.push_back({"here", session().trace().span.begin}); });
+  scratch.write("t.klane", readFile(kSample));
+  ASSERT_TRUE(waitFor([this] { return tab().banner().text().contains("has been changed"); }));
+  QTest::mouseClick(button("Open Again"), Qt::LeftButton);
+  settle();
+  EXPECT_EQ(session().state().bookmarks.size(), 1);
+}
+
+TEST_F(Window, SelectingARangeLeavesTheRowsInTheirPlaces) {
+  open(SOURCE_FOLDER "/tests/data/recorded/queue.klane");
+  const QStringList before = rowLabels();
+  session().setRange({session().trace().span.begin, session().trace().span.begin + kMillisecond});
+  settle();
+  EXPECT_EQ(rowLabels(), before);
+}
+
+TEST_F(Window, ATablesTotalComesBeforeItsOtherFigures) {
+  open();
+  const TableView& table = tableOf("Kernels");
+  int shownBefore = 0;
+  for (const QHeaderView& header = *table.horizontalHeader();
+       table.model()->headerData(header.logicalIndex(shownBefore), Qt::Horizontal) != "Total" && shownBefore < 9;)
+    ++shownBefore;
+  EXPECT_LE(shownBefore, 2);
 }
 
 }  // namespace

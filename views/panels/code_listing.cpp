@@ -86,7 +86,8 @@ class CodeListing::Model : public QAbstractTableModel {
       }
       case Qt::FontRole: return column == kText ? QFontDatabase::systemFont(QFontDatabase::FixedFont) : QVariant();
       case Qt::TextAlignmentRole:
-        return static_cast<int>((column <= kShare ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter);
+        return static_cast<int>((column == kLabel || column == kShare ? Qt::AlignRight : Qt::AlignLeft) |
+                                Qt::AlignVCenter);
       case Qt::BackgroundRole:
         return column == kShare && share >= kLeastShown
                    ? faded(theme().warning, static_cast<int>(kHottest * std::sqrt(share)))

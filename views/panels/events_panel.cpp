@@ -41,18 +41,23 @@ EventsPanel::EventsPanel(Session& session) : AnalysisPanel(session, Depth::Quick
 void EventsPanel::refresh() {
   const QHeaderView& header = *view_->horizontalHeader();
   const bool isSorted = header.sortIndicatorSection() >= 0;
-  const EventList::Query query{static_cast<EventList::Order>(isSorted ? header.sortIndicatorSection() : 0),
+  using enum EventList::Order;
+  constexpr std::array kByColumn{Start, Duration, Kind, Place, Name};
+  const EventList::Query query{isSorted ? kByColumn.at(header.sortIndicatorSection()) : Start,
                                isSorted && header.sortIndicatorOrder() == Qt::DescendingOrder, session_.matches(),
                                session_.issuingThreads()};
   awaitsIssuers_ = !session_.scope().threads.empty() && !query.issuers;
   if (awaitsIssuers_) return say("Working…");
-  compute([query](const Analysis& analysis) { return std::make_shared<const EventList>(analysis, query); },
-          [this](std::shared_ptr<const EventList> list) {
-            list_ = std::move(list);
-            turnTo(0);
-            followSelection();
-            if (list_->size() == 0) say("No event is in this range, or matches the search.");
-          });
+  computeOrStop(
+      [query](const Analysis& analysis, const std::stop_token& stop) {
+        return std::make_shared<const EventList>(Analysis(analysis, analysis.scope(), stop), query);
+      },
+      [this](std::shared_ptr<const EventList> list) {
+        list_ = std::move(list);
+        turnTo(0);
+        followSelection();
+        if (list_->size() == 0) say("No event is in this range, or matches the search.");
+      });
 }
 
 void EventsPanel::turnTo(std::size_t page) {

@@ -99,7 +99,8 @@ void OccupancyPanel::recalculate() {
   }
   explanation_->setText(achieved + shown(fmt::to_string(fmt::join(
                                        explainOccupancy(sm, block, isAsRecorded ? launch_->shape.blocks() : 0), " "))));
-  for (std::size_t i = 0; i < charts_.size(); ++i) plotOccupancy(*charts_[i], sm, block, static_cast<Resource>(i));
+  for (std::size_t i = 0; const Resource varied : {Resource::BlockSize, Resource::Registers, Resource::SharedMemory})
+    plotOccupancy(*charts_.at(i++), sm, block, varied);
 }
 
 }  // namespace kernlane

@@ -35,7 +35,8 @@ void PropertiesPanel::showGap(const Session::Gap& gap) {
                  if (cause.place.line != 0) layout->addWidget(sourceButton(session_, cause.place), 0, Qt::AlignLeft);
                }
                layout->addStretch();
-             });
+             },
+             session_.reportFailure());
 }
 
 void PropertiesPanel::refresh() {
@@ -77,7 +78,8 @@ void PropertiesPanel::refresh() {
         chart->setFixedHeight(130);
         plotHistogram(*chart, spread);
         layout->insertWidget(2, chart);
-      });
+      },
+      session_.reportFailure());
 }
 
 }  // namespace kernlane

@@ -13,6 +13,8 @@ namespace {
 
 constexpr Duration kNarrowestView = 50;
 constexpr int kPauseBetweenSteps = 600;  // milliseconds
+/// Matching more would hold a key press up for over a few frames.
+constexpr std::size_t kMostTextsAtOnce = 100'000;
 
 TimeRange withMargin(TimeRange range) {
   const Duration margin = std::max<Duration>(range.length() / 40, range.empty() ? kMicrosecond : 1);
@@ -45,8 +47,9 @@ void Session::setTrace(TracePtr trace, bool growing) {
   trace_ = std::move(trace);
   growing_ = growing;
   gap_.reset();
-  linked_ = selection_ ? Correlation(*trace_).linkedTo(*selection_) : std::vector<EventRef>();
+  findLinked();
   issuers_.reset();
+  seeksIssuers_ = false;
   if (!growing && !state_.viewport.shows(trace_->span)) userHasMoved_ = false;
   if (!userHasMoved_) state_.viewport = withMargin(growing ? trace_->span : busiestStretch(*trace_));
   findMatches();
@@ -120,10 +123,7 @@ void Session::stepHistory(bool forward) {
 void Session::select(std::optional<EventRef> event) {
   selection_ = event;
   gap_.reset();
-  linked_ = event ? Correlation(*trace_).linkedTo(*event) : std::vector<EventRef>();
-  if (event && holdsWaits(trace_->key(event->track).kind)) {
-    if (const std::optional<EventRef> cause = Wakers(*trace_).causeOf(*event)) linked_ = {*cause};
-  }
+  findLinked();
   findArrows();
   emit selectionChanged();
 }
@@ -141,6 +141,12 @@ std::optional<TimeRange> Session::selectedSpan() const {
   return gap_ ? std::optional(gap_->span) : std::nullopt;
 }
 
+void Session::findLinked() {
+  linked_ = selection_ ? Correlation(*trace_).linkedTo(*selection_) : std::vector<EventRef>();
+  if (!selection_ || !holdsWaits(trace_->key(selection_->track).kind)) return;
+  if (const std::optional<EventRef> cause = Wakers(*trace_).causeOf(*selection_)) linked_ = {*cause};
+}
+
 void Session::findArrows() {
   arrows_.clear();
   arrowsJob_.cancel();
@@ -150,7 +156,8 @@ void Session::findArrows() {
                    [this](std::vector<std::pair<EventRef, EventRef>> arrows) {
                      arrows_ = std::move(arrows);
                      emit selectionChanged();
-                   });
+                   },
+                   reportFailure());
 }
 
 void Session::revealRank(ProcessId rank, TimeRange span) {
@@ -241,12 +248,17 @@ void Session::renewAnalysis(Scope scope) {
 }
 
 void Session::findIssuersIfNeeded() {
-  if (issuers_ || (scope().threads.empty() && state_.colourBy != ColourBy::Thread)) return issuersJob_.cancel();
-  issuersJob_.start([trace = trace_](const std::stop_token&) { return std::make_shared<const IssuingThreads>(*trace); },
-                    [this](std::shared_ptr<const IssuingThreads> issuers) {
-                      issuers_ = std::move(issuers);
-                      emit stateChanged();
-                    });
+  const bool areNeeded = !issuers_ && (!scope().threads.empty() || state_.colourBy == ColourBy::Thread);
+  const bool wereSought = std::exchange(seeksIssuers_, areNeeded);
+  if (!areNeeded) return issuersJob_.cancel();
+  if (wereSought) return;
+  issuersJob_.start(
+      [trace = trace_](const std::stop_token& stop) { return std::make_shared<const IssuingThreads>(*trace, stop); },
+      [this](std::shared_ptr<const IssuingThreads> issuers) {
+        issuers_ = std::move(issuers);
+        emit stateChanged();
+      },
+      reportFailure());
 }
 
 void Session::setSearch(const QString& text) {
@@ -257,11 +269,24 @@ void Session::setSearch(const QString& text) {
 
 void Session::findMatches() {
   matches_.reset();
+  matchesJob_.cancel();
   if (search_.isEmpty()) return;
-  const QRegularExpression pattern = patternFor(search_);
-  matches_ = std::make_shared<const EventSet>(*trace_, [&](std::string_view text) {
-    return pattern.isValid() && pattern.match(QString::fromUtf8(text)).hasMatch();
-  });
+  const auto find = [trace = trace_, pattern = patternFor(search_)](const std::stop_token& stop) {
+    return std::make_shared<const EventSet>(*trace, [&](std::string_view text) {
+      stopIfAsked(stop);
+      return pattern.isValid() && pattern.match(QString::fromUtf8(text)).hasMatch();
+    });
+  };
+  std::size_t texts = trace_->names.size() + trace_->ownNames.size();
+  for (const Track& track : trace_->tracks) texts += track.arguments.size();
+  if (texts <= kMostTextsAtOnce) return void(matches_ = find({}));
+  matchesJob_.start(
+      find,
+      [this](std::shared_ptr<const EventSet> matches) {
+        matches_ = std::move(matches);
+        emit searchChanged();
+      },
+      reportFailure());
 }
 
 void Session::stepThroughMatches(bool forward) {

@@ -80,7 +80,7 @@ class Session : public QObject {
   /// Plain text, a pattern with * and ?, or /a regular expression/.
   void setSearch(const QString& text);
   const QString& search() const { return search_; }
-  /// Null without a search.
+  /// Null without a search. In a large trace they come a moment late.
   const std::shared_ptr<const EventSet>& matches() const { return matches_; }
   void stepThroughMatches(bool forward);
 
@@ -89,6 +89,9 @@ class Session : public QObject {
   void restoreState(ViewState state);
   /// Has every view draw itself again, as after a change of theme.
   void redraw();
+  Job::OnFailure reportFailure() {
+    return [this](const QString& message) { emit failed(message); };
+  }
 
  signals:
   void traceChanged();
@@ -100,6 +103,8 @@ class Session : public QObject {
   void analysisChanged();
   void searchChanged();
   void stateChanged();
+  /// Of work that has no place of its own to say so.
+  void failed(const QString& message);
   /// Any view may send this, for "file:line".
   void sourceWanted(const std::string& place);
 
@@ -109,6 +114,7 @@ class Session : public QObject {
   void renewAnalysis(Scope scope);
   void findIssuersIfNeeded();
   void findMatches();
+  void findLinked();
   void findArrows();
 
   TracePtr trace_;
@@ -127,9 +133,11 @@ class Session : public QObject {
   std::shared_ptr<const Analysis> analysis_;
   std::stop_source stopAnalysis_;
   std::shared_ptr<const IssuingThreads> issuers_;
+  bool seeksIssuers_ = false;
   Job issuersJob_;
   QString search_;
   std::shared_ptr<const EventSet> matches_;
+  Job matchesJob_;
 };
 
 }  // namespace kernlane

@@ -34,7 +34,8 @@ ViewState ViewState::load(const QStringList& files) {
   const QCborValue saved = QCborValue::fromCbor(file.readAll());
   const auto strings = [&](const char* key) { return saved[key].toVariant().toStringList(); };
   ViewState state{.pinnedRows = strings("pinned"),
-                  .colourBy = static_cast<ColourBy>(std::clamp<qint64>(saved["colourBy"].toInteger(), 0, 3)),
+                  .colourBy = static_cast<ColourBy>(
+                      std::clamp<qint64>(saved["colourBy"].toInteger(), 0, static_cast<qint64>(ColourBy::Last))),
                   .viewport = decodeRange(saved["viewport"]),
                   .docks = saved["docks"].toByteArray(),
                   .launch = saved["launch"].toMap().toVariantMap(),

@@ -12,7 +12,8 @@
 namespace kernlane {
 
 /// Stored in settings: append, never renumber.
-enum class ColourBy { Name, Stream, Thread, Process };
+/// Stored in saved views: append, never renumber.
+enum class ColourBy { Name, Stream, Thread, Process, Last = Process };
 
 struct Bookmark {
   QString name;

@@ -74,6 +74,16 @@ bool Colouring::isBright(const Stripe& stripe, EventRef place, const Event& even
   }
 }
 
+std::optional<bool> Colouring::isBright(const Stripe& stripe, TrackId track, const Chunk& chunk) const {
+  if (!dims(stripe)) return true;
+  if (stripe.content != Stripe::Content::Events) return std::nullopt;
+  const TrackKey& key = rows_->trace->key(track);
+  const bool isOneThreads = key.kind != TrackKind::Stream;
+  if (focus_ != ThreadId::None && isOneThreads && key.thread != focus_) return false;
+  if (matches_) return mayHoldAny(chunk, matches_->some()) ? std::nullopt : std::optional(false);
+  return isOneThreads ? std::optional(true) : std::nullopt;
+}
+
 QString Colouring::labelOf(const Stripe& stripe, const Event& event) const {
   const Trace& trace = *rows_->trace;
   if (stripe.content != Stripe::Content::Gaps) {

@@ -17,6 +17,8 @@ class Colouring {
   QRgb colourOf(const Stripe& stripe, EventRef place, const Event& event) const;
   /// In a stripe that it `dims`, false for what a search or the focus on one thread leaves out.
   bool isBright(const Stripe& stripe, EventRef place, const Event& event) const;
+  /// The same, where it is known to be so for all of a chunk.
+  std::optional<bool> isBright(const Stripe& stripe, TrackId track, const Chunk& chunk) const;
   bool dims(const Stripe& stripe) const {
     const bool isBackground =
         stripe.content == Stripe::Content::CriticalPath || stripe.content == Stripe::Content::Load;

@@ -1,8 +1,10 @@
+#include "views/timeline/overlays.h"
+
 #include "model/analysis/answers/critical_path.h"
 #include "model/analysis/answers/steps.h"
 #include "model/analysis/sweep/graph.h"
 #include "model/analysis/totals/gpu_load.h"
-#include "views/timeline/rows.h"
+#include "model/analysis/totals/range_work.h"
 
 namespace kernlane {
 namespace {
@@ -36,10 +38,23 @@ TimeRange loopOf(const std::vector<Step>& steps) {
   return first != steps.end() ? TimeRange{first->span.begin, steps.back().span.end} : TimeRange();
 }
 
+struct Standing {
+  explicit Standing(const Analysis& analysis) {
+    const Analysis whole(analysis, {});
+    const TimeRange loop = loopOf(analysis.fact<Steps>().all);
+    for (const auto& listed : (analysis.scope() == Scope() ? analysis : whole).get<ThreadTimes>().threads) {
+      onPath[listed.first] = StretchCursor(analysis.fact<CriticalPath>().rows[indexOf(listed.first)])
+                                 .timeIn(loop.empty() ? analysis.trace().span : loop);
+    }
+  }
+  std::map<ThreadId, Duration> onPath;
+};
+
 }  // namespace
 
 Overlays::Overlays(const Analysis& analysis)
     : loop(loopOf(analysis.fact<Steps>().all)),
+      standing(analysis.fact<Standing>().onPath),
       load(analysis.fact<GpuLoad>().levels),
       gapTotals(analysis.get<DrawnGaps>().gaps.totals),
       gaps(analysis.get<DrawnGaps>().lanes),

@@ -3,6 +3,7 @@
 #include <QMouseEvent>
 #include <QPainter>
 
+#include "model/analysis/totals/gpu_load.h"
 #include "model/records/units.h"
 #include "views/theme.h"
 
@@ -11,19 +12,26 @@ namespace {
 
 constexpr int kColumns = 700;
 
-/// Of the GPUs or, in a trace without any, of the threads.
-std::vector<double> busyShares(const Trace& trace, const std::stop_token& stop) {
-  std::vector<TrackId> tracks;
+/// Of the GPUs or, in a trace without any, of the threads. While it grows, streams that overlap are added up.
+std::vector<double> busyShares(const Analysis& analysis, bool isGrowing) {
+  const Trace& trace = analysis.trace();
+  std::vector<const Lane*> lanes;
+  if (!isGrowing) {
+    for (const std::vector<Lane>& levels : analysis.fact<GpuLoad>().levels) {
+      if (!levels.empty()) lanes.push_back(&levels.front());
+    }
+  }
   for (const TrackKind kind : {TrackKind::Stream, TrackKind::Calls, TrackKind::Ranges}) {
-    if (tracks.empty()) tracks = trace.tracksOf(kind);
+    if (!lanes.empty()) break;
+    for (const TrackId track : trace.tracksOf(kind)) lanes.push_back(&trace.tracks[track].lanes.front());
   }
   const TimeAxis axis{trace.span, 0, kColumns};
   std::vector<double> shares;
   for (int i = 0; i < kColumns; ++i) {
-    stopIfAsked(stop);
+    analysis.stopIfAsked();
     const TimeRange column{axis.time(i), axis.time(i + 1)};
     Duration busy = 0;
-    for (const TrackId track : tracks) busy += trace.tracks[track].lanes.front().busyTime(column);
+    for (const Lane* lane : lanes) busy += lane->busyTime(column);
     shares.push_back(std::min(
         1.0, shareOf(busy, column.length()) / static_cast<double>(std::max<std::size_t>(trace.gpus.size(), 1))));
   }
@@ -38,7 +46,8 @@ OverviewStrip::OverviewStrip(Session& session) : session_(session) {
   setToolTip("How busy the GPU is over the whole run. Click or drag to move the view.");
   connect(&session, &Session::viewportChanged, this, qOverload<>(&QWidget::update));
   connect(&session, &Session::traceChanged, this, [this] {
-    job_.start([trace = session_.sharedTrace()](const std::stop_token& stop) { return busyShares(*trace, stop); },
+    job_.start([facts = session_.analysis(), isGrowing = session_.isGrowing()](
+                   const std::stop_token& stop) { return busyShares(Analysis(*facts, {}, stop), isGrowing); },
                [this](std::vector<double> shares) {
                  shares_ = std::move(shares);
                  update();

@@ -85,17 +85,9 @@ void paintLabel(QPainter& painter, const Scene& scene, const PlacedRow& placed) 
 
 /// A step chart of each pixel's highest reading.
 void paintReadings(QPainter& painter, const TimeAxis& axis, const Row& row, const QRect& room) {
-  constexpr std::ptrdiff_t kMostPerPixel = 64;
   std::vector<std::int64_t> heights(room.width());
-  auto next = std::ranges::upper_bound(row.readings, axis.view.begin, {}, &Sample::time);
-  for (int x = 0; x < room.width(); ++x) {
-    const auto end =
-        std::ranges::upper_bound(next, row.readings.end(), axis.time(room.left() + x + 1), {}, &Sample::time);
-    heights[x] = next == row.readings.begin() ? kNoReading : next[-1].value;
-    for (const std::ptrdiff_t stride = 1 + (end - next) / kMostPerPixel; next != end;
-         next += std::min(stride, end - next))
-      heights[x] = std::max(heights[x], next->value);
-  }
+  for (int x = 0; x < room.width(); ++x)
+    heights[x] = row.readings.highestIn({axis.time(room.left() + x), axis.time(room.left() + x + 1)});
   const std::int64_t highest = heights.empty() ? 0 : std::ranges::max(heights);
   if (highest < 0) return;
   for (int x = 0, from = 0; x < room.width(); from = ++x) {
@@ -105,7 +97,7 @@ void paintReadings(QPainter& painter, const TimeAxis& axis, const Row& row, cons
       painter.fillRect(room.left() + from, room.bottom() + 1 - height, x + 1 - from, height, faded(theme().accent, 70));
   }
   painter.setPen(theme().text);
-  painter.drawText(room.adjusted(4, 0, 0, 0), Qt::AlignTop, "up to " + row.readingText(highest));
+  painter.drawText(room.adjusted(4, 0, 0, 0), Qt::AlignTop, "up to " + row.readings.text(highest));
 }
 
 void paintContent(QPainter& painter, const Scene& scene, const PlacedRow& placed, StripePainter& stripes,
@@ -114,8 +106,9 @@ void paintContent(QPainter& painter, const Scene& scene, const PlacedRow& placed
   const QRect room(scene.labelWidth, scene.topOf(placed) + 2, scene.plot().width(), placed.height - 4);
   if (const TimeRange alive = row.alive.clippedTo(scene.axis().view); !alive.empty()) {
     const double left = scene.axis().x(alive.begin);
+    const bool isDim = scene.session.matches() || !scene.session.scope().includes(row.thread);
     painter.fillRect(QRectF(left, scene.topOf(placed, 0), scene.axis().x(alive.end) - left, placed.stripeHeight - 1),
-                     QColor(kRunningColour));
+                     isDim ? theme().band : QColor(kRunningColour));
   }
   for (std::size_t i = 0; i < row.stripes.size(); ++i) {
     const int top = scene.topOf(placed, i);

@@ -9,12 +9,6 @@
 namespace kernlane {
 namespace {
 
-SharedList<Sample> runningTotals(const SharedList<Sample>& changes) {
-  std::vector<Sample> totals(changes.begin(), changes.end());
-  for (std::size_t i = 1; i < totals.size(); ++i) totals[i].value += totals[i - 1].value;
-  return SharedList(std::move(totals));
-}
-
 constexpr std::size_t kMostKernelRows = 100;
 constexpr std::size_t kManyRows = 12;  // a longer list starts closed
 /// More threads do not fit on a small screen, so those with most of the critical path go first.
@@ -23,8 +17,6 @@ constexpr std::size_t kFewThreads = 4;
 Row fold(const char* key, const QString& label = {}) {
   return {.key = key, .label = label, .startsClosed = true, .isFold = true};
 }
-
-bool holdsBytes(TrackKind kind) { return kind == TrackKind::Allocations || kind == TrackKind::TensorBytes; }
 
 class RowMaker {
  public:
@@ -133,7 +125,7 @@ class RowMaker {
     Row row{.label = shown(trace_.trackLabel(track)),
             .thread = key.thread,
             .path = pathOver({track}),
-            .readings = trace_.tracks[track].samples};
+            .readings = Readings(key.kind, trace_.tracks[track].samples)};
     row.key = QString("%1 %2 %3 %4").arg(indexOf(key.kind)).arg(indexOf(key.process)).arg(key.context).arg(row.label);
     std::uint32_t number = 0;
     for (const Lane& lane : trace_.tracks[track].lanes) {
@@ -142,8 +134,6 @@ class RowMaker {
       if (!isFlat || row.stripes.empty()) row.stripes.emplace_back();
       row.stripes.back().parts.push_back({&lane, {track, number++}});
     }
-    row.readingsAreBytes = holdsBytes(key.kind);
-    if (key.kind == TrackKind::Allocations) row.readings = runningTotals(row.readings);
     return row;
   }
 
@@ -194,15 +184,11 @@ class RowMaker {
   /// It uses CUDA or NVTX, or some thread that does waits for it.
   bool matters(ThreadId id) const {
     if (trace_.trackOf(TrackKind::Calls, id) || trace_.trackOf(TrackKind::Ranges, id)) return true;
-    return overlays_ != nullptr ? overlays_->threadTimes.contains(id) : trace_.gpus.empty();
+    return overlays_ != nullptr ? overlays_->standing.contains(id) : trace_.gpus.empty();
   }
 
   Duration timeOnPath(ThreadId id) const {
-    Duration time = 0;
-    const Stripe path = pathOver(threadTracks_.at(id)).value_or(Stripe());
-    for (const Stripe::Part& part : path.parts)
-      time += part.lane->busyTime(overlays_->loop.empty() ? trace_.span : overlays_->loop);
-    return time;
+    return overlays_ != nullptr && overlays_->standing.contains(id) ? overlays_->standing.at(id) : 0;
   }
 
   Row processRow(ProcessId process, std::vector<ThreadId> threads) {
@@ -364,11 +350,6 @@ RowTree::RowTree(TracePtr shownTrace, std::shared_ptr<const Overlays> shownOverl
     : trace(std::move(shownTrace)),
       overlays(std::move(shownOverlays)),
       roots(RowMaker(*this, whyNoOverlays, isQuick).make()) {}
-
-QString Row::readingText(std::int64_t value) const {
-  if (readingsAreBytes) return shown(formatBytes(std::max<std::int64_t>(value, 0)));
-  return value == kNoReading ? "Not sampled" : shown(formatCount(value));
-}
 
 bool Stripe::shows(const Trace& trace, EventRef event) const {
   return content == Content::Events && (!filter || (*filter)[trace.event(event).descriptor] != 0) &&

@@ -2,25 +2,11 @@
 
 #include <QString>
 
-#include "model/analysis/answers/idle_gaps.h"
-#include "model/analysis/answers/thread_time.h"
-#include "model/analysis/totals/range_work.h"
 #include "model/trace/event_search.h"
+#include "views/timeline/overlays.h"
+#include "views/timeline/readings.h"
 
 namespace kernlane {
-
-/// What the timeline draws of an analysis.
-struct Overlays {
-  explicit Overlays(const Analysis& analysis);
-
-  TimeRange loop;  ///< The steps without their warm-up. Empty without steps.
-  IdVector<GpuId, std::vector<Lane>> load;
-  std::vector<IdleGaps::Total> gapTotals;
-  IdVector<GpuId, Lane> gaps;
-  IdVector<GpuId, std::vector<Lane>> projectedRanges;
-  std::map<TrackId, Lane> criticalPath;
-  std::map<ThreadId, ThreadTimes::OfThread> threadTimes;
-};
 
 /// One line of boxes: one lane, or several drawn over each other.
 struct Stripe {
@@ -55,13 +41,11 @@ struct Row {
   std::vector<Stripe> stripes;
   std::optional<Stripe> path;
   TimeRange alive;  ///< For a thread's state: it runs there, wherever the stripe shows nothing else.
-  SharedList<Sample> readings;
-  bool readingsAreBytes = false;
+  Readings readings;
   /// A row within it has the key that it would have outside, so saved views hold whether or not it is folded.
   bool isFold = false;
 
   bool isGroup() const { return !children.empty(); }
-  QString readingText(std::int64_t value) const;
 };
 
 /// The rows of a trace, with all that their stripes point into.

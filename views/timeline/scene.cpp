@@ -65,7 +65,7 @@ std::optional<GpuId> gpuOfGaps(const RowTree& tree, const Stripe& stripe) {
 
 std::optional<EventRef> eventOf(const Stripe& stripe, const Hit& hit) {
   if (stripe.content != Stripe::Content::Events) return std::nullopt;
-  return EventRef{hit.part->origin.track, hit.part->origin.lane, static_cast<std::uint32_t>(hit.index)};
+  return hit.part->placeOf(hit.index);
 }
 
 }  // namespace kernlane

@@ -47,7 +47,8 @@ class Filler {
   void add(const Chunk& chunk, std::size_t base, IndexRange shown) {
     const auto isWanted = [this](const Chunk::Total& total) { return (*stripe_.filter)[total.descriptor] != 0; };
     if (stripe_.filter && !mayHoldAny(chunk, *stripe_.filter)) return;
-    if (colouring_.dims(stripe_)) return addEvents(chunk, base, shown);
+    isBright_ = colouring_.isBright(stripe_, part_.origin.track, chunk);
+    if (!isBright_) return addEvents(chunk, base, shown);
     const bool isAllWanted =
         !stripe_.filter || (!chunk.tallies().empty() && std::ranges::all_of(chunk.tallies(), isWanted));
     if (isAllWanted && isNarrow(chunk.whole())) return add(chunk.whole(), base);
@@ -80,7 +81,7 @@ class Filler {
   }
 
   void add(const Lump& lump, std::size_t base) {
-    spread(lump.span, shareOf(lump.busy, lump.span.length()), base + lump.longestAt, lump.longest, true);
+    spread(lump.span, shareOf(lump.busy, lump.span.length()), base + lump.longestAt, lump.longest, isBright_ == true);
   }
 
   void addWanted(const Chunk& chunk, std::size_t base) {
@@ -98,7 +99,7 @@ class Filler {
       const Event event = chunk[i];
       if (stripe_.filter && (*stripe_.filter)[event.descriptor] == 0) continue;
       spread(event.span(), 1, base + i, event,
-             !colouring_.dims(stripe_) || colouring_.isBright(stripe_, part_.placeOf(base + i), event));
+             isBright_ ? *isBright_ : colouring_.isBright(stripe_, part_.placeOf(base + i), event));
     }
   }
 
@@ -107,6 +108,7 @@ class Filler {
   const Stripe::Part& part_;
   Tile::Key key_;
   const Colouring& colouring_;
+  std::optional<bool> isBright_;  ///< Of the chunk in hand, if its events are alike in that.
 };
 
 }  // namespace

@@ -103,7 +103,8 @@ void TileCache::startWorker() {
         for (const auto& [key, tile] : made) tiles_[key] = {tile, generation_, frame_};
         workerIsBusy_ = false;
         onReady_();
-      });
+      },
+      onFailure_);
 }
 
 }  // namespace kernlane

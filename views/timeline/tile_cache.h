@@ -11,7 +11,8 @@ namespace kernlane {
 class TileCache {
  public:
   /// `onReady` is called when the worker has made more.
-  explicit TileCache(std::function<void()> onReady) : onReady_(std::move(onReady)) {}
+  TileCache(std::function<void()> onReady, Job::OnFailure onFailure)
+      : onReady_(std::move(onReady)), onFailure_(std::move(onFailure)) {}
 
   const std::shared_ptr<const Colouring>& colouring() const { return colouring_; }
   /// Older tiles stay on show until they are replaced.
@@ -40,6 +41,7 @@ class TileCache {
   void startWorker();
 
   std::function<void()> onReady_;
+  Job::OnFailure onFailure_;
   std::shared_ptr<const Colouring> colouring_;
   std::map<Tile::Key, Entry> tiles_;
   std::vector<Request> missing_;

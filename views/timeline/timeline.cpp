@@ -18,7 +18,8 @@ void setOpen(const std::vector<Row>& rows, bool open, QSet<QString>& toggled) {
 
 }  // namespace
 
-Timeline::Timeline(Session& session) : session_(session), tiles_([this] { viewport()->update(); }) {
+Timeline::Timeline(Session& session)
+    : session_(session), tiles_([this] { viewport()->update(); }, session.reportFailure()) {
   setAccessibleName("Timeline");
   setFrameShape(NoFrame);
   setMinimumSize(400, 120);
@@ -52,7 +53,8 @@ void Timeline::analyse() {
         overlays_ = std::move(overlays);
         rebuildRows();
         session_.restOn(overlays_->loop);
-      });
+      },
+      session_.reportFailure());
 }
 
 void Timeline::rebuildRows() {
@@ -66,7 +68,7 @@ void Timeline::rebuildRows() {
   if (session_.isGrowing()) return;
   rowsJob_.start([trace, overlays = overlays_,
                   why](const std::stop_token&) { return std::make_shared<const RowTree>(trace, overlays, why); },
-                 [this](std::shared_ptr<const RowTree> tree) { setRows(std::move(tree)); });
+                 [this](std::shared_ptr<const RowTree> tree) { setRows(std::move(tree)); }, session_.reportFailure());
 }
 
 void Timeline::setRows(std::shared_ptr<const RowTree> tree) {

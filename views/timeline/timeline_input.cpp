@@ -53,10 +53,8 @@ QString Timeline::describe(QPointF point) const {
   if (placed == nullptr) return {};
   const Row& row = *placed->row;
   if (point.x() < labelWidth_) return describeRow(row, overlays_.get());
-  if (const auto after = std::ranges::upper_bound(row.readings, now.axis().time(point.x()), {}, &Sample::time);
-      after != row.readings.begin()) {
-    return row.readingText(after[-1].value);
-  }
+  if (!row.readings.empty())
+    return row.readings.text(row.readings.highestIn({now.axis().time(point.x()), now.axis().time(point.x() + 1)}));
   if (!row.stripes.empty() && row.stripes.front().content == Stripe::Content::Load)
     return describeLoad(row.stripes.front(), now.axis().view.clippedTo(session_.trace().span));
   const std::optional<Hit> hit = now.hitAt(point);

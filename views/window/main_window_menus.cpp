@@ -146,10 +146,13 @@ void MainWindow::addViewMenu() {
   addTabAction(menu, "Fit &All", {"Shift+F"}, [](TraceTab& tab) { tab.session().show(tab.session().trace().span); });
   menu->addSeparator();
   auto* tools = new QActionGroup(this);
-  for (int i = 0; const char* title : {"Drag to Pan", "Drag to Select a Range", "Drag to Zoom", "Drag to Measure"}) {
-    const auto tool = static_cast<Timeline::Tool>(i++);
-    chosenFrom(tools, addTabAction(menu, title, {QString::number(i)},
-                                   [this, tool](TraceTab& tab) { tab.timeline().setTool(tool_ = tool); }))
+  using enum Timeline::Tool;
+  for (const auto& [tool, title, key] : {std::tuple(Pan, "Drag to Pan", "1"),
+                                         {SelectRange, "Drag to Select a Range", "2"},
+                                         {Zoom, "Drag to Zoom", "3"},
+                                         {Measure, "Drag to Measure", "4"}}) {
+    chosenFrom(tools,
+               addTabAction(menu, title, {key}, [this, tool](TraceTab& tab) { tab.timeline().setTool(tool_ = tool); }))
         ->setChecked(tool == tool_);
   }
   menu->addSeparator();
@@ -162,14 +165,13 @@ void MainWindow::addViewMenu() {
                                        {ColourBy::Stream, "Colour by Stream", "Ctrl+2"},
                                        {ColourBy::Thread, "Colour by Thread", "Ctrl+3"},
                                        {ColourBy::Process, "Colour by Process", "Ctrl+4"}}) {
-    chosenFrom(colours, addTabAction(menu, title, {key}, [by](TraceTab& tab) {
-                 tab.session().changeState([by](ViewState& state) { state.colourBy = by; });
-               }));
+    QAction* colour = addTabAction(menu, title, {key}, [by](TraceTab& tab) {
+      tab.session().changeState([by](ViewState& state) { state.colourBy = by; });
+    });
+    chosenFrom(colours, colour);
+    updaters_.emplace_back([colour, by](TraceTab& tab) { colour->setChecked(tab.session().state().colourBy == by); });
   }
-  updaters_.emplace_back([=](TraceTab& tab) {
-    path->setChecked(tab.timeline().showsCriticalPath());
-    colours->actions().at(static_cast<int>(tab.session().state().colourBy))->setChecked(true);
-  });
+  updaters_.emplace_back([=](TraceTab& tab) { path->setChecked(tab.timeline().showsCriticalPath()); });
   menu->addSeparator();
   auto* themes = new QActionGroup(this);
   for (const auto& [choice, title, keys] : {std::tuple("", "System Theme", "Ctrl+Shift+Y"),

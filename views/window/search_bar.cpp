@@ -46,7 +46,7 @@ void SearchBar::countMatches() {
     return count_->clear();
   }
   counting_.start([trace = session_->sharedTrace(), wanted = session_->matches()](
-                      const std::stop_token&) { return kernlane::countMatches(*trace, *wanted); },
+                      const std::stop_token& stop) { return kernlane::countMatches(*trace, *wanted, stop); },
                   [this](std::int64_t count) { count_->setText(shown(countOf(count, "match"))); });
 }
 

@@ -36,15 +36,17 @@ TraceTab::TraceTab()
   addPanels();
   connect(&loader_, &TraceLoader::progressed, banner_, &Banner::setProgress);
   connect(&loader_, &TraceLoader::finished, this, &TraceTab::onLoaded);
-  connect(&loader_, &TraceLoader::foundNothing, this, [this](const QString& why) { banner_->warn({why}); });
   connect(&loader_, &TraceLoader::failed, this, &TraceTab::fail);
-  connect(earlier_, &EarlierRun::failed, this, [this](const QString& message) { banner_->warn({message}); });
+  const auto warn = [this](const QString& message) { banner_->warn({message}); };
+  connect(earlier_, &EarlierRun::failed, this, warn);
+  for (const Session* run : {&session_, &earlier_->session()}) connect(run, &Session::failed, this, warn);
+  connect(&loader_, &TraceLoader::foundNothing, this, warn);
   connect(&watcher_, &QFileSystemWatcher::fileChanged, this, [this](const QString& file) {
     watcher_.removePath(file);
     const bool exists = QFile::exists(file);
     const QString news = QString("%1 has been %2. This is the trace as it was opened.")
                              .arg(QFileInfo(file).fileName(), exists ? "changed" : "deleted");
-    exists ? banner_->tell(news, "Open Again", [this] { open(QStringList(files_)); }) : banner_->warn({news});
+    exists ? banner_->tell(news, "Open Again", [this] { reopenAs(QStringList(files_)); }) : banner_->warn({news});
   });
   connect(&launcher_, &Launcher::runningChanged, this, &TraceTab::statusChanged);
   connect(&launcher_, &Launcher::finished, this, [this](const QString& lastMessage) {
@@ -83,6 +85,12 @@ void TraceTab::open(const QStringList& files) {
   });
   loader_.load(files);
   emit statusChanged();
+}
+
+void TraceTab::reopenAs(const QStringList& files) {
+  files_ = files;
+  saveView();
+  open(files);
 }
 
 void TraceTab::follow() {
@@ -162,7 +170,7 @@ void TraceTab::onLoaded() {
   warnings.removeDuplicates();
   banner_->warn(warnings);
   if (const QString remote = recordersLastWords_.section("The whole trace is at ", 1); !remote.isEmpty()) {
-    banner_->tell(std::exchange(recordersLastWords_, {}), "Fetch the Rest", [this, remote] { open({remote}); });
+    banner_->tell(std::exchange(recordersLastWords_, {}), "Fetch the Rest", [this, remote] { reopenAs({remote}); });
   } else if (const RunInfo& run = trace.sources.front().run;
              !run.complete && run.ending.empty() && files_.size() == 1 && trace.sources.front().format == "klane") {
     banner_->tell(banner_->text(), "Follow", [this] { follow(); });

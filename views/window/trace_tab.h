@@ -83,6 +83,8 @@ class TraceTab : public QMainWindow {
   QDockWidget* addPanel(const QString& title, QWidget* panel, Qt::DockWidgetArea area, QDockWidget* behind);
   void showInside();
   void saveView();
+  /// With the view as it is now.
+  void reopenAs(const QStringList& files);
   void tellOfRecording();
   void onLoaded();
   void fail(const QString& message);

@@ -192,7 +192,7 @@ Findings::Findings(const Analysis& analysis) {
       appraise(suspect, *finding.saving, loop, window);
     }
     const bool gainsNothing =
-        !finding.saving ||
+        finding.saving &&
         shareOf(finding.saving->likely,
                 std::max(loop.length, analysis.fact<Graph>().workSpan.clippedTo(analysis.window()).length())) <
             kLeastGain;

@@ -48,13 +48,17 @@ StepCauses::StepCauses(const Analysis& analysis) {
   }
 }
 
+std::string describeWait(const Trace& trace, DescriptorId wait) {
+  const std::string& object = trace.catalog.strings[trace.catalog.descriptors[wait].detail];
+  return fmt::format("in {}{}{}", trace.name(wait).brief, object.empty() ? "" : " on ", object);
+}
+
 std::string describeObstacle(const Trace& trace, std::optional<DescriptorId> obstacle) {
   const Descriptor& what = obstacle ? trace.catalog.descriptors[*obstacle] : Descriptor();
   const std::string& object = trace.catalog.strings[what.detail];
   if (what.kind == EventKind::Runnable) return object.empty() ? "without a free core" : "stopped by " + object;
   if (what.kind == EventKind::Spin) return "spinning";
-  if (what.kind != EventKind::SystemCall) return "blocked";
-  return fmt::format("blocked in {}{}{}", trace.name(*obstacle).brief, object.empty() ? "" : " on ", object);
+  return what.kind == EventKind::SystemCall ? "blocked " + describeWait(trace, *obstacle) : "blocked";
 }
 
 Place placeOf(const Trace& trace, const StepCause& cause) {

@@ -20,6 +20,8 @@ struct StepCauses : std::map<std::uint32_t, StepCause> {
 /// "loader was blocked in read", "the kernel sort ran longer".
 std::string describe(const Trace& trace, const StepCause& cause);
 
+/// "in fsync on state.bin".
+std::string describeWait(const Trace& trace, DescriptorId wait);
 /// "blocked in fsync on state.bin", "without a free core".
 std::string describeObstacle(const Trace& trace, std::optional<DescriptorId> obstacle);
 

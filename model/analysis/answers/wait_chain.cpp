@@ -44,8 +44,7 @@ std::string lockBetween(const Analysis& analysis, ThreadId waiter, ThreadId wake
 
 }  // namespace
 
-std::string describeChainTo(const Analysis& analysis, ThreadId culprit, const std::string& label,
-                            const Stretches& during) {
+WaitChain chainTo(const Analysis& analysis, ThreadId culprit, const std::string& label, const Stretches& during) {
   const auto& lives = analysis.fact<ThreadLives>();
   const ThreadId front = frontThread(analysis);
   // The chain whose weakest link has most waiting.
@@ -71,13 +70,15 @@ std::string describeChainTo(const Analysis& analysis, ThreadId culprit, const st
   while (label == pools.labelOf(culprit) && waiters[culprit] != front &&
          &pools.of(waiters[culprit]) == &pools.of(culprit))
     culprit = waiters[culprit];
-  std::string chain;
+  WaitChain chain;
   for (ThreadId thread = culprit; thread != front; thread = waiters[thread]) {
-    chain = fmt::format(" waits for {}{}{}{}", lockBetween(analysis, waiters[thread], thread),
-                        thread == culprit ? label : labelOf(analysis.trace(), thread),
-                        thread == culprit ? "" : ", which", chain);
+    const std::string lock = lockBetween(analysis, waiters[thread], thread);
+    chain.passesALock |= !lock.empty();
+    chain.text = fmt::format(" waits for {}{}{}{}", lock, thread == culprit ? label : labelOf(analysis.trace(), thread),
+                             thread == culprit ? "" : ", which", chain.text);
   }
-  return labelOf(analysis.trace(), front) + chain;
+  chain.text.insert(0, labelOf(analysis.trace(), front));
+  return chain;
 }
 
 }  // namespace kernlane

@@ -42,10 +42,13 @@ StartUp::StartUp(const Analysis& analysis) : processes(analysis.trace().catalog.
       const bool isSlow = call.duration >= kContextAtLeast;
       const Role role = trace.roles[call.descriptor];
       if (all.ref().lane != 0 || (!isSlow && role != Role::StartUp)) continue;
+      // Once there are kernels, start-up goes on only while making contexts is most of what the program does.
+      const bool isOver = call.start > processes[process].firstIssue && call.start - call.duration > done;
+      if (call.start > processes[process].firstIssue && (isWait(role) || (isOver && role != Role::StartUp))) continue;
       calls.insert(all.ref());
       if (call.start < done) continue;  // it waits for the thread that makes the context
       if (isSlow && trace.name(call.descriptor).full != "cuInit") due.pop_back();
-      done = call.end();
+      if (!isOver) done = call.end();
     }
   }
 }

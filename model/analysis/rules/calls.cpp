@@ -24,6 +24,12 @@ Change without(ThreadId thread, Gone gone) {
           .threads = {thread}};
 }
 
+const char* howOften(const Evidence& evidence, std::int64_t times) {
+  const Duration step = evidence.analysis.fact<Steps>().usual;
+  // The first and the last may not count.
+  return step == 0 || times + 2 >= evidence.length / step ? "every round" : "in some rounds";
+}
+
 class DeviceSyncInLoop : public Watcher {
  public:
   explicit DeviceSyncInLoop(const Evidence& evidence) : evidence_(evidence), loops_(evidence.lives.size()) {}
@@ -51,7 +57,8 @@ class DeviceSyncInLoop : public Watcher {
                {.rule = "device-sync-in-loop",
                 .thread = thread,
                 .subject = waits.exampleName(trace).full,
-                .title = fmt::format("{} waits for the whole GPU every round", subjectOf(trace, thread)),
+                .title = fmt::format("{} waits for the whole GPU {}", subjectOf(trace, thread),
+                                     howOften(evidence_, waits.tally.count)),
                 .detail = fmt::format("It waits {} times, for {} in all, and cannot queue the next work meanwhile.",
                                       formatCount(waits.tally.count), formatDuration(waits.tally.total)),
                 .advice = "Wait only where the CPU needs a result, and then on that stream or an event.",
@@ -103,7 +110,8 @@ class AllocationInLoop : public Watcher {
                {.rule = "allocation-in-loop",
                 .thread = thread,
                 .subject = loop.calls.exampleName(trace).full,
-                .title = fmt::format("{} allocates and frees every round", subjectOf(trace, thread)),
+                .title = fmt::format("{} allocates and frees {}", subjectOf(trace, thread),
+                                     howOften(evidence_, loop.rounds)),
                 .detail = fmt::format("{} to allocate or free take {}, and a free can wait for the whole GPU.",
                                       countOf(loop.calls.tally.count, "call"), formatDuration(loop.calls.tally.total)),
                 .advice = "Allocate once and reuse the memory, or use cudaMallocAsync and its pool.",

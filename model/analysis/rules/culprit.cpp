@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "model/analysis/answers/pool_work.h"
-#include "model/analysis/answers/wait_chain.h"
 #include "model/analysis/threads/pools.h"
 #include "model/records/frameworks.h"
 
@@ -18,10 +17,10 @@ constexpr double kShareInTheWay = 0.5;
 Culprit::Culprit(const Evidence& evidence, const OwnTime& time)
     : evidence_(evidence),
       trace_(evidence.trace),
-      thread_(time.largest(&Entry::thread).first),
-      pool_(evidence.analysis.fact<Pools>().of(thread_)),
       range_(time.mostly(&Entry::name, NameId::None)),
       time_(time.where([&](const Entry& entry) { return range_ == NameId::None || entry.name == range_; })),
+      thread_(time_.largest(&Entry::thread).first),
+      pool_(evidence.analysis.fact<Pools>().of(thread_)),
       where_(range_ == NameId::None ? "" : fmt::format(" in '{}'", trace_.names[range_].full)) {}
 
 bool Culprit::spansRanks() const { return evidence_.analysis.fact<Pools>().spansRanks(thread_); }
@@ -48,18 +47,22 @@ Finding Culprit::begin(const char* rule) const {
                                                      trace_.gpus.empty() ? "the run" : "the GPU", where_))});
 }
 
-std::string Culprit::spending(const Finding& finding, std::string_view how, std::string_view rest) const {
+WaitChain Culprit::chain() const {
   const bool isRank = spansRanks() && trace_.isMain(thread_);
-  const std::string chain = isRank ? "" : describeChainTo(evidence_.analysis, thread_, label(), stretches());
+  return isRank ? WaitChain() : chainTo(evidence_.analysis, thread_, label(), stretches());
+}
+
+std::string Culprit::spending(const Finding& finding, std::string_view how, std::string_view rest) const {
+  const std::string waiters = chain().text;
   return capitalised(fmt::format("{} spends {} of the critical path {}{}{}.{}",
-                                 chain.empty() ? label() : chain + ", which", formatDuration(finding.cost), how, where_,
-                                 rest, spansRanks() ? " The saving is for the same fix in every rank." : ""));
+                                 waiters.empty() ? label() : waiters + ", which", formatDuration(finding.cost), how,
+                                 where_, rest, spansRanks() ? " The saving is for the same fix in every rank." : ""));
 }
 
 bool Culprit::noteTakingTurns(Finding& finding) const {
   if (pool_.size() < 2 || spansRanks()) return false;
   const Turns turns = turnsOf(evidence_.analysis, pool_);
-  if (shareOf(turns.inTheWay, finding.cost) < kShareInTheWay) return false;
+  if (shareOf(turns.inTheWay, time_.cases().tally.total) < kShareInTheWay) return false;
   const Descriptor& wait = trace_.catalog.descriptors[turns.usualWait];
   const std::string& object = trace_.catalog.strings[wait.detail];
   const bool isForInterpreter = object == kInterpreterLock;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/analysis/answers/wait_chain.h"
 #include "model/analysis/rules/own_time.h"
 
 namespace kernlane::rules {
@@ -16,6 +17,7 @@ class Culprit {
   bool spansRanks() const;
   std::string label() const;
   Finding begin(const char* rule) const;
+  WaitChain chain() const;
   /// "A waits for B, which spends 2 s of the critical path `how``rest`."
   std::string spending(const Finding& finding, std::string_view how, std::string_view rest) const;
   /// More workers are no use to a pool whose members wait for one another. Returns whether they do.
@@ -40,10 +42,10 @@ class Culprit {
 
   const Evidence& evidence_;
   const Trace& trace_;
-  ThreadId thread_;  ///< Of the pool, the one with most of the time.
-  std::vector<ThreadId> pool_;
   NameId range_;
   OwnTime time_;
+  ThreadId thread_;  ///< Of the pool, the one with most of that time.
+  std::vector<ThreadId> pool_;
   std::string where_;
 
  private:

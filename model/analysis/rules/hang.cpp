@@ -1,7 +1,7 @@
 #include <fmt/ranges.h>
 
+#include "model/analysis/rules/patience.h"
 #include "model/analysis/rules/rule.h"
-#include "model/analysis/totals/summary.h"
 #include "model/records/units.h"
 #include "model/trace/correlation.h"
 #include "model/trace/wakers.h"
@@ -9,7 +9,7 @@
 namespace kernlane::rules {
 namespace {
 
-/// Work must also have been at it for so many times as long as it had ever taken.
+/// A kernel's or a call's time varies, but hardly to so many times the longest before.
 constexpr Duration kHangFactor = 10;
 /// Threads that together ran for less of the last second were only looking whether anything had changed.
 constexpr double kLeastShareToBeAtWork = 0.05;
@@ -17,18 +17,13 @@ constexpr double kLeastShareToBeAtWork = 0.05;
 /// Of the events on tracks of one kind that never ended, the one that had been at it longest, if that was too long.
 std::optional<EventRef> stuckOn(const Analysis& analysis, TrackKind kind) {
   const Trace& trace = analysis.trace();
-  std::map<NameId, Duration> longestFinished;
-  std::vector<TrackTally> unfinished;
-  for (const TrackTally& part : tallyInScope(analysis, kind)) {
-    if (trace.catalog.descriptors[part.descriptor].has(kUnfinished)) {
-      unfinished.push_back(part);
-    } else {
-      Duration& longest = longestFinished[trace.nameIds[part.descriptor]];
-      longest = std::max(longest, part.tally.longest);
-    }
-  }
+  std::vector<TrackTally> unfinished = tallyInScope(analysis, kind);
+  std::erase_if(unfinished,
+                [&](const TrackTally& part) { return !trace.catalog.descriptors[part.descriptor].has(kUnfinished); });
+  if (unfinished.empty()) return std::nullopt;
+  const Patience patience(analysis, {kind});
   std::erase_if(unfinished, [&](const TrackTally& part) {
-    return part.tally.longest < std::max(kShortestHang, kHangFactor * longestFinished[trace.nameIds[part.descriptor]]);
+    return !patience.isExceeded(part.descriptor, part.tally.longest, kHangFactor);
   });
   if (unfinished.empty()) return std::nullopt;
   return findLongest(trace, std::ranges::max(unfinished, {}, [](const TrackTally& part) { return part.tally.longest; }),
@@ -104,8 +99,7 @@ Suspect describe(const Trace& trace, const Wakers& wakers, const Chain& chain) {
     const std::string& object = trace.catalog.strings[trace.descriptor(event).detail];
     Finding place;
     locate(placeOf(trace, trace.descriptor(event).stack), place);
-    const std::string what = other == ThreadId::None ? fmt::format("in {}{}{}", trace.name(event.descriptor).brief,
-                                                                   object.empty() ? "" : " on ", object)
+    const std::string what = other == ThreadId::None ? describeWait(trace, event.descriptor)
                              : object.empty()        ? "for " + labelOf(trace, other)
                                                      : fmt::format("for {}, held by {}", object, labelOf(trace, other));
     if (chain.cycleFrom && sentences.size() >= *chain.cycleFrom) inCycle.push_back(labelOf(trace, thread));

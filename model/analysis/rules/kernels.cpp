@@ -41,6 +41,17 @@ struct Diagnosis {
   std::string advice;
 };
 
+std::string remedyFor(Limiter limiter) {
+  switch (limiter) {
+    case Limiter::Warps: return "Choose a block size that divides the SM's warp slots";
+    case Limiter::Blocks: return "Use larger blocks";
+    case Limiter::Registers: return "Use fewer registers, for instance through __launch_bounds__";
+    case Limiter::SharedMemory: return "Use less shared memory in each block";
+    case Limiter::Clusters: return "Use smaller clusters";
+  }
+  return {};
+}
+
 std::vector<Diagnosis> diagnose(const Device& device, const Descriptor& kernel) {
   const std::optional<Occupancy> occupancy = occupancyOf(device, kernel);
   if (!occupancy || occupancy->blocksPerSm == 0) return {};
@@ -59,13 +70,9 @@ std::vector<Diagnosis> diagnose(const Device& device, const Descriptor& kernel) 
                      fmt::format("It has {} for {} SMs.", countOf(blocks, "block"), sms),
                      "Split the work into more blocks, or run several such kernels at once in different streams."});
   } else if (occupancy->theoretical < kEnoughOccupancy && blocks > std::int64_t{occupancy->blocksPerSm} * sms) {
-    const char* remedies[] = {"Choose a block size that divides the SM's warp slots", "Use larger blocks",
-                              "Use fewer registers, for instance through __launch_bounds__",
-                              "Use less shared memory in each block", "Use smaller clusters"};
-    found.push_back(
-        {"low-occupancy", occupancy->theoretical / kEnoughOccupancy,
-         explainOccupancy(*limitsFor(device), BlockDemand::of(kernel.launch)).front(),
-         std::string(remedies[indexOf(occupancy->limiter)]) + ". This helps only if the kernel waits on latency."});
+    found.push_back({"low-occupancy", occupancy->theoretical / kEnoughOccupancy,
+                     explainOccupancy(*limitsFor(device), BlockDemand::of(kernel.launch)).front(),
+                     remedyFor(occupancy->limiter) + ". This helps only if the kernel waits on latency."});
   }
   return found;
 }

@@ -52,6 +52,7 @@ struct Launching {
   Cases all;
   Cases launches;
   Duration between = 0;
+  std::int64_t graphs = 0;
 };
 
 Launching launchingOf(const Evidence& evidence, ThreadId owner) {
@@ -62,6 +63,9 @@ Launching launchingOf(const Evidence& evidence, ThreadId owner) {
       continue;
     sum.all.add(*entry);
     if (entry->role == Role::Launch) sum.launches.add(*entry);
+    if (entry->role == Role::Launch && entry->example &&
+        launchesAGraph(evidence.trace.name(evidence.trace.event(*entry->example).descriptor).full))
+      sum.graphs += entry->count;
     if (entry->isOwnTime()) sum.between += entry->time;
   }
   return sum;
@@ -147,11 +151,13 @@ std::vector<Suspect> launchBound(const Evidence& evidence) {
   for (const ThreadId owner : owners) {
     if (!isLaunchBound(evidence, owner) || !teams.insert(evidence.teamOf(owner)).second) continue;
     const Launching sum = launchingOf(evidence, owner);
+    const bool areGraphs = 2 * sum.graphs > sum.launches.tally.count;
     Finding finding = sum.launches.support(
         {.rule = "launch-bound",
          .thread = owner,
          .subject = sum.launches.exampleName(trace).full,
-         .title = fmt::format("The GPU waits for {} to launch small kernels one by one", labelOf(trace, owner)),
+         .title = fmt::format("The GPU waits for {} to launch small {} one by one", labelOf(trace, owner),
+                              areGraphs ? "graphs" : "kernels"),
          .detail = fmt::format("{} take {} of the critical path, {} each, of which {} is the time between calls.",
                                countOf(sum.launches.tally.count, "launch"), formatDuration(sum.all.tally.total),
                                formatDuration(sum.all.tally.total / sum.launches.tally.count),
@@ -159,6 +165,10 @@ std::vector<Suspect> launchBound(const Evidence& evidence) {
          .advice = "Capture the step in a CUDA graph (in PyTorch, torch.compile with mode=\"reduce-overhead\"), "
                    "fuse kernels, or give each more work with a larger batch.",
          .move = "capture the step in a CUDA graph, or fuse its kernels"});
+    if (areGraphs) {
+      finding.advice = "Put ten or more of them into one graph, or give each more work with a larger batch.";
+      finding.move = "put more work into each graph";
+    }
     finding.cost = sum.all.tally.total;
     suspects.push_back({std::move(finding), asGraph(evidence, evidence.teamOf(owner)), true});
   }

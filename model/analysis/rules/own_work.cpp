@@ -66,8 +66,7 @@ class Worker : Culprit {
       Suspect suspect{workingOn(task), without(isWork, task.share), true};
       if (imbalance && found.empty()) {
         noteImbalance(*imbalance, task, suspect);
-      } else if (!noteTakingTurns(suspect.finding) && !noteWorkers(suspect) &&
-                 suspect.finding.detail.find(", held by ") != std::string::npos) {
+      } else if (!noteTakingTurns(suspect.finding) && !noteWorkers(suspect) && chain().passesALock) {
         suspect.finding.advice = "Do this work without holding the lock, or do less of it.";
       }
       if (!suspect.otherFix) priceHottestAlone(task, suspect);

@@ -131,8 +131,6 @@ constexpr RunRule* kRunRules[] = {startUpCost, compilation, slowSteps, hang, fai
 
 /// For `hang`: ranks that are in a collective or a receive which others never came to.
 RunRule stuckRanks;
-/// What was unfinished after this long was not merely interrupted.
-constexpr Duration kShortestHang = kSecond;
 
 /// Whether launching takes enough of the path for `launch-bound`, which then answers for the thread's brief pauses.
 bool isLaunchBound(const Evidence& evidence, ThreadId owner);

@@ -90,7 +90,7 @@ std::optional<Suspect> compilationIn(const Analysis& analysis, std::initializer_
                      .thread = thread,
                      .subject = cases.example ? cases.exampleName(trace).full : "",
                      .title = fmt::format("{} loads or compiles code {}", subjectOf(trace, thread),
-                                          isOneOff ? "before the steady state" : "while it runs"),
+                                          isOneOff ? "outside the steady state" : "while it runs"),
                      .detail = fmt::format("That takes {} of the critical path.", formatDuration(cases.tally.total)),
                      .advice = isOneOff ? "Build for this GPU, so that nothing is compiled at run time, and keep the "
                                           "compiler's cache. In a longer run this matters less."

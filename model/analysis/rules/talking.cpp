@@ -9,6 +9,7 @@
 #include "model/analysis/ranks/excess.h"
 #include "model/analysis/ranks/exchanges.h"
 #include "model/analysis/rules/own_time.h"
+#include "model/analysis/rules/patience.h"
 #include "model/records/frameworks.h"
 
 namespace kernlane::rules {
@@ -16,6 +17,8 @@ namespace {
 
 /// A trace cannot show how much of a transfer could be hidden, so the saving is for this share.
 constexpr double kShareHidden = 0.5;
+/// Few times, since the first collectives, which wait for ranks to start, are long already.
+constexpr Duration kHangFactor = 2;
 
 class StuckRanks {
  public:
@@ -40,6 +43,8 @@ class StuckRanks {
   }
 
   std::vector<Suspect> find() const {
+    if (stuckIn_.empty()) return {};
+    const Patience patience(analysis_, {TrackKind::Ranges, TrackKind::Stream});
     std::optional<Finding> best;
     std::tuple<bool, std::size_t, Duration> most;
     for (const Match& match : exchanges_.matches) {
@@ -48,7 +53,10 @@ class StuckRanks {
       const std::vector<ProcessId> absent = absentFrom(match);
       // A rank that is not waiting itself is where the others' waits end.
       const bool isRoot = std::ranges::any_of(absent, [&](ProcessId id) { return !stuckIn_.contains(id); });
-      const std::tuple weight(isRoot, waiters.size(), trace_.event(stuckIn_.at(waiters.front()->process)).duration);
+      const Event wait = trace_.event(stuckIn_.at(waiters.front()->process));
+      // One that is still at work may only be late, as it has been before.
+      if (isRoot && !patience.isExceeded(wait.descriptor, wait.duration, kHangFactor)) continue;
+      const std::tuple weight(isRoot, waiters.size(), wait.duration);
       if (absent.empty() || (best && weight <= most)) continue;
       most = weight;
       best = describe(waiters, absent);

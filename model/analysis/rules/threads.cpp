@@ -1,6 +1,5 @@
 // Sorts threads' time outside CUDA by whose and what kind it is; and the rule blocked-thread.
 
-#include <absl/strings/strip.h>
 #include <fmt/ranges.h>
 
 #include "model/analysis/rules/culprit.h"
@@ -74,18 +73,19 @@ class Waiter : Culprit {
     const auto descriptorOf = [&](const Entry& entry) -> const Descriptor& {
       return trace_.catalog.descriptors[*entry.obstacle];
     };
-    const ThreadId rival = time_.mostly(
-        [&](const Entry& entry) {
-          const ThreadId other = wakers.threadWith(descriptorOf(entry).otherTid, entry.thread);
-          return other != ThreadId::None ? pools.of(other).front() : other;
-        },
-        ThreadId::None);
+    const auto rivalOf = [&](const Entry& entry) {
+      const ThreadId other = wakers.threadWith(descriptorOf(entry).otherTid, entry.thread);
+      return other != ThreadId::None ? pools.of(other).front() : other;
+    };
+    const ThreadId rival = time_.mostly(rivalOf, ThreadId::None);
+    const bool areOwn = time_.mostly([&](const Entry& entry) { return rivalOf(entry) != ThreadId::None; }, false);
     const StringId quota =
         time_.mostly([&](const Entry& entry) { return descriptorOf(entry).detail; }, StringId::Empty);
 
     Finding finding = begin("blocked-thread");
     const std::string cause = rival != ThreadId::None ? (pools.spansRanks(rival) ? "other ranks" : pools.labelOf(rival))
                               : quota != StringId::Empty ? trace_.catalog.strings[quota]
+                              : areOwn                   ? "the job's other threads"
                                                          : "other programs";
     finding.title = fmt::format("{} is kept from running by {}", capitalised(label()), cause);
     finding.subject = cause;
@@ -116,8 +116,10 @@ class Waiter : Culprit {
     for (const Entry* entry : time_.entries) {
       const Place place =
           entry->obstacle ? placeOf(trace_, trace_.catalog.descriptors[*entry->obstacle].stack) : Place();
-      std::string how = describeObstacle(trace_, entry->obstacle);
-      how = how == "blocked" ? "in no call that is recorded" : std::string(absl::StripPrefix(how, "blocked "));
+      const EventKind kind = entry->obstacle ? trace_.catalog.descriptors[*entry->obstacle].kind : EventKind::Asleep;
+      const std::string how = kind == EventKind::SystemCall ? describeWait(trace_, *entry->obstacle)
+                              : kind == EventKind::Spin     ? "spinning"
+                                                            : "in no call that is recorded";
       times[" " + how + (place.function.empty() ? "" : "," + place.phrase())] += entry->time;
     }
     std::vector<std::pair<std::string, Duration>> ranked(times.begin(), times.end());

@@ -84,25 +84,7 @@ Change removalOf(const Analysis& analysis, const Hotspot& hotspot) {
           .during = {analysis.window()}};
 }
 
-/// With no CUDA there is no graph, and the busiest thread is taken to set the pace.
-Duration gainWithoutCuda(const Analysis& analysis, const Hotspot& hotspot) {
-  const Trace& trace = analysis.trace();
-  const IdVector<ThreadId, Lane> stays = staysIn(analysis, hotspot.name);
-  Duration before = 0;
-  Duration after = 0;
-  for (const TrackId track : trace.tracksOf(TrackKind::Hotspots)) {
-    const Duration busy = trace.tracks[track].lanes.front().busyTime(analysis.window());
-    before = std::max(before, busy);
-    after = std::max(after, busy - stays[trace.key(track).thread].busyTime(analysis.window()));
-  }
-  return before - after;
-}
-
 void addGains(const Analysis& analysis, std::span<Hotspot> largest) {
-  if (analysis.trace().tracksOf(TrackKind::Calls).empty() && analysis.trace().gpus.empty()) {
-    for (Hotspot& hotspot : largest) hotspot.gain = gainWithoutCuda(analysis, hotspot);
-    return;
-  }
   std::vector<Change> changes;
   for (const Hotspot& hotspot : largest) changes.push_back(removalOf(analysis, hotspot));
   const std::vector<Saving> savings = price(analysis, changes);

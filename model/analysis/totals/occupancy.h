@@ -52,7 +52,6 @@ struct BlockDemand {
   }
 };
 
-/// In the order in which a tie is settled.
 enum class Limiter { Warps, Blocks, Registers, SharedMemory, Clusters };
 const char* limiterName(Limiter limiter);
 

@@ -1,55 +1,73 @@
 #include "model/analysis/totals/ranks.h"
 
+#include <set>
+
 #include "model/analysis/totals/summary.h"
 #include "model/records/frameworks.h"
+#include "model/trace/lane_merge.h"
 
 namespace kernlane {
 namespace {
 
-Duration coveredBy(std::vector<TimeRange>& spans) {
-  std::ranges::sort(spans, {}, &TimeRange::begin);
-  Coverage covered;
-  for (const TimeRange span : spans) covered.add(span);
-  return covered.total();
-}
+/// A rank stands out if it differs from the others by this share of its run.
+constexpr double kLeastLateness = 0.05;
 
-struct Work {
-  std::vector<TimeRange> compute;
-  std::vector<TimeRange> communication;
-  TimeRange span = TimeRange::none();
+struct Tracks {
+  std::vector<TrackId> all;
   bool isOnGpu = false;
 };
+
+RankTime timeOf(const Analysis& analysis, ProcessId id, const Tracks& tracks, Correlation& correlation) {
+  const Trace& trace = analysis.trace();
+  Coverage compute;
+  Coverage communication;
+  Coverage either;
+  TimeRange whole = TimeRange::none();
+  bool marksWork = tracks.isOnGpu;
+  for (LaneMerge all(trace, tracks.all, analysis.scope().range); !all.done(); all.advance()) {
+    const std::string& name = trace.name(all.event().descriptor).full;
+    if (trace.key(all.ref().track).kind == TrackKind::Ranges) {
+      // With a GPU, NCCL's ranges only mark its launches; MPI's calls do the talking themselves.
+      if (tracks.isOnGpu && !hasTrait(name, Trait::TalksItself)) continue;
+    } else if (!analysis.scope().threads.empty()) {
+      const std::optional<EventRef> call = correlation.issuerOf(all.ref());
+      if (!call || !analysis.scope().includes(trace.key(call->track).thread)) continue;
+    }
+    const TimeRange span = all.event().span().clippedTo(analysis.window());
+    const bool talks = hasTrait(name, Trait::Communication);
+    marksWork |= !talks;
+    (talks ? communication : compute).add(span);
+    either.add(span);
+    whole.cover(span);
+  }
+  // A rank that marks nothing is at work whenever it is not talking.
+  const Duration busy = marksWork ? either.total() : whole.length();
+  const Duration talking = communication.total();
+  // A range around an MPI call is not work done beside it.
+  const Duration overlap = tracks.isOnGpu ? compute.total() + talking - busy : 0;
+  const Process& process = trace.catalog.processes[id];
+  return {process.rank, process.pid, process.host, busy - talking, talking - overlap, overlap, whole.length() - busy};
+}
 
 }  // namespace
 
 std::vector<RankTime> rankTimes(const Analysis& analysis) {
   const Trace& trace = analysis.trace();
-  std::map<ProcessId, Work> processes;
+  std::map<ProcessId, Tracks> processes;
   for (const TrackKind kind : {TrackKind::Stream, TrackKind::Ranges}) {
-    forEachInScope(analysis, kind, [&](EventRef ref, const Event& event) {
-      Work& work = processes[trace.key(ref.track).process];
-      const std::string& name = trace.name(event.descriptor).full;
-      work.isOnGpu |= kind == TrackKind::Stream;
-      // With a GPU, NCCL's ranges only mark its launches; MPI's calls do the talking themselves.
-      if (kind == TrackKind::Ranges && work.isOnGpu && !hasTrait(name, Trait::TalksItself)) return;
-      const TimeRange span = event.span().clippedTo(analysis.window());
-      (hasTrait(name, Trait::Communication) ? work.communication : work.compute).push_back(span);
-      work.span.cover(span);
-    });
+    std::set<TrackId> shown;
+    for (const TrackTally& part : tallyInScope(analysis, kind)) shown.insert(part.track);
+    for (const TrackId track : shown) {
+      Tracks& tracks = processes[trace.key(track).process];
+      tracks.all.push_back(track);
+      tracks.isOnGpu |= kind == TrackKind::Stream;
+    }
   }
+  Correlation correlation(trace);
   std::vector<RankTime> ranks;
-  for (auto& [id, work] : processes) {
-    // A rank that marks nothing is at work whenever it is not talking.
-    if (!work.isOnGpu && work.compute.empty()) work.compute = {work.span};
-    const Duration compute = coveredBy(work.compute);
-    const Duration communication = coveredBy(work.communication);
-    work.compute.insert(work.compute.end(), work.communication.begin(), work.communication.end());
-    const Duration busy = coveredBy(work.compute);
-    // A range around an MPI call is not work done beside it.
-    const Duration overlap = work.isOnGpu ? compute + communication - busy : 0;
-    const Process& process = trace.catalog.processes[id];
-    ranks.push_back({process.rank, process.pid, process.host, busy - communication, communication - overlap, overlap,
-                     work.span.length() - busy});
+  for (const auto& [id, tracks] : processes) {
+    analysis.stopIfAsked();
+    ranks.push_back(timeOf(analysis, id, tracks, correlation));
   }
   return ranks;
 }
@@ -68,8 +86,8 @@ void findStraggler(std::vector<RankTime>& ranks) {
   for (const RankTime& rank : ranks) {
     if (&rank != &latest) others.push_back(lateness(rank));
   }
-  latest.isStraggler =
-      lateness(latest) - medianOf(others) > (latest.compute + latest.communication + latest.overlap + latest.idle) / 20;
+  latest.isStraggler = lateness(latest) - medianOf(others) >
+                       scaled(latest.compute + latest.communication + latest.overlap + latest.idle, kLeastLateness);
 }
 
 }  // namespace kernlane

@@ -1,5 +1,7 @@
 #include "model/analysis/totals/summary.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 
 #include "model/analysis/totals/duration_counts.h"
@@ -10,16 +12,17 @@ namespace {
 
 constexpr std::uint32_t kNone = UINT32_MAX;
 
-/// Totals by descriptor for one track at a time, at no cost for the descriptors that the track does not use.
+/// Totals by track and descriptor. Quickest when one track's come together.
 class TallySheet {
  public:
-  explicit TallySheet(const Trace& trace) : positions_(trace.catalog.descriptors.size(), kNone) {}
+  explicit TallySheet(const Trace& trace) : latest_(trace.catalog.descriptors.size(), kNone) {}
 
   void add(TrackId track, DescriptorId descriptor, const Tally& tally) {
-    std::uint32_t& position = positions_[descriptor];
+    std::uint32_t& position = latest_[descriptor];
     if (position == kNone || rows[position].track != track) {
-      position = static_cast<std::uint32_t>(rows.size());
-      rows.push_back({track, descriptor});
+      const auto [entry, isNew] = positions_.try_emplace({track, descriptor}, rows.size());
+      if (isNew) rows.push_back({track, descriptor});
+      position = entry->second;
     }
     rows[position].tally.add(tally);
   }
@@ -30,7 +33,8 @@ class TallySheet {
   std::vector<TrackTally> rows;
 
  private:
-  IdVector<DescriptorId, std::uint32_t> positions_;
+  IdVector<DescriptorId, std::uint32_t> latest_;
+  absl::flat_hash_map<std::pair<TrackId, DescriptorId>, std::uint32_t> positions_;
 };
 
 void addMedians(const Analysis& analysis, const IdVector<DescriptorId, std::uint32_t>& rowOf,
@@ -49,12 +53,13 @@ void addMedians(const Analysis& analysis, const IdVector<DescriptorId, std::uint
 std::vector<TrackTally> tallyInScope(const Analysis& analysis, TrackKind kind) {
   const Trace& trace = analysis.trace();
   TallySheet sheet(trace);
-  if (!analysis.scope().threads.empty()) {
+  if (kind == TrackKind::Stream && !analysis.scope().threads.empty()) {
     forEachInScope(analysis, kind, [&](EventRef ref, const Event& event) { sheet.add(ref.track, event); });
     return sheet.rows;
   }
   for (const TrackId track : trace.tracksOf(kind)) {
     analysis.stopIfAsked();
+    if (!analysis.scope().includes(trace.key(track).thread)) continue;
     for (const Lane& lane : trace.tracks[track].lanes) {
       lane.forEachChunk(lane.within(analysis.scope().range), [&](const Chunk& chunk, std::size_t, IndexRange part) {
         if (part.size() == chunk.size() && !chunk.tallies().empty()) {
@@ -69,10 +74,20 @@ std::vector<TrackTally> tallyInScope(const Analysis& analysis, TrackKind kind) {
 }
 
 std::optional<EventRef> findLongest(const Trace& trace, const TrackTally& tallied, TimeRange range) {
+  const auto holdsIt = [&](const Chunk::Total& total) {
+    return total.descriptor == tallied.descriptor && total.tally.longest >= tallied.tally.longest;
+  };
   std::optional<EventRef> found;
-  trace.forEach(tallied.track, range, [&](EventRef ref, const Event& event) {
-    if (!found && event.descriptor == tallied.descriptor && event.duration == tallied.tally.longest) found = ref;
-  });
+  for (std::uint32_t number = 0; const Lane& lane : trace.tracks[tallied.track].lanes) {
+    lane.forEachChunk(lane.within(range), [&](const Chunk& chunk, std::size_t base, IndexRange part) {
+      if (found || (!chunk.tallies().empty() && std::ranges::none_of(chunk.tallies(), holdsIt))) return;
+      for (std::size_t i = part.first; i < part.last && !found; ++i) {
+        if (chunk.descriptor(i) == tallied.descriptor && chunk[i].duration == tallied.tally.longest)
+          found = {tallied.track, number, static_cast<std::uint32_t>(base + i)};
+      }
+    });
+    ++number;
+  }
   return found;
 }
 

@@ -60,12 +60,15 @@ void printUnifiedMemory(const Analysis& analysis, const Style& style, std::ostre
       cpuFaults += part.tally.count;
       continue;
     }
-    constexpr std::array kDirections{"", "Host To Device", "Device To Host", "Device To Device", "", ""};
-    const bool isMigration = descriptor.kind == EventKind::Migration;
-    const std::string name = isMigration             ? kDirections[indexOf(descriptor.copy)]
-                             : descriptor.faults > 0 ? "Gpu page fault groups"
-                                                     : trace.name(part.descriptor).full;
-    Traffic& traffic = devices[device][{isMigration ? static_cast<int>(descriptor.copy) : 10, name}];
+    // In nvprof's order. What it has no row for comes last.
+    constexpr std::pair<CopyKind, const char*> kDirections[] = {{CopyKind::HostToDevice, "Host To Device"},
+                                                                {CopyKind::DeviceToHost, "Device To Host"},
+                                                                {CopyKind::DeviceToDevice, "Device To Device"}};
+    const auto* direction = std::ranges::find(kDirections, descriptor.copy, [](const auto& row) { return row.first; });
+    const std::string name = direction != std::end(kDirections) ? direction->second
+                             : descriptor.faults > 0            ? "Gpu page fault groups"
+                                                                : trace.name(part.descriptor).full;
+    Traffic& traffic = devices[device][{static_cast<int>(direction - std::begin(kDirections)), name}];
     const auto bytes = static_cast<std::int64_t>(descriptor.bytes);
     traffic.time.add(part.tally);
     traffic.size.add({part.tally.count, bytes * part.tally.count, bytes, bytes});

@@ -1,5 +1,6 @@
 // Chrome trace JSON, from any tool and from our own export.
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 
 #include "model/import/chrome/event_reader.h"
 #include "model/import/importer.h"
@@ -12,6 +13,14 @@ bool recognise(const std::filesystem::path& path, std::string_view /*head*/) {
   std::string text = TextFile(path).read(4096);
   std::erase_if(text, absl::ascii_isspace);
   return text.starts_with("{\"") || text.starts_with("[{");
+}
+
+bool holdsEvents(const std::filesystem::path& path) {
+  TextFile file(path);
+  for (std::string text; !(text = file.read(1 << 16)).empty();) {
+    if (absl::StrContains(text, R"("traceEvents")") || absl::StrContains(text, R"("ph")")) return true;
+  }
+  return false;
 }
 
 void read(const Import& import) {
@@ -42,6 +51,6 @@ void read(const Import& import) {
 
 }  // namespace
 
-extern const Importer kChromeJsonImporter{"chrome-json", recognise, read};
+extern const Importer kChromeJsonImporter{"chrome-json", recognise, read, holdsEvents};
 
 }  // namespace kernlane

@@ -34,6 +34,9 @@ std::array<std::uint32_t, 3> sidesOf(std::string_view list) {
   return sides;
 }
 
+/// An event of phase B is ended by the next of phase E with the same of these.
+std::string rowKeyOf(const JsonRecord& record) { return fmt::format("{} {}", record.text("pid"), record.text("tid")); }
+
 /// The common ones, which need no translating. ONNX Runtime has a "kernel" of its own.
 bool isKinetos(const JsonRecord& record, std::string_view category) {
   constexpr std::string_view kCategories[] = {"cpu_op",       "operator",    "python_function", "user_annotation",
@@ -114,7 +117,8 @@ void EventReader::readSpan(const JsonRecord& record, const std::string& category
   // The length of GPU work may yet turn out to be wrong.
   if (isValidTime(event.start) && isValidTime(event.duration))
     latest_ = std::clamp(isGpuWork ? event.start : event.end(), latest_, kTimeLimit);
-  if (isGpuWork) {
+  const bool isEnd = record.text("ph") == "E";
+  if (isGpuWork && !isEnd) {
     readGpuWork(record, category, event);
   } else if (category == "cuda_sync") {
     readWait(record);
@@ -125,7 +129,7 @@ void EventReader::readSpan(const JsonRecord& record, const std::string& category
   } else if (record.text("pid") == "-1") {
     unread_.add("events of no process");
   } else if (category != "trace") {
-    readCpuWork(record, category, event);
+    isEnd ? close(open_[rowKeyOf(record)], event.start) : readCpuWork(record, category, event);
   }
 }
 
@@ -231,14 +235,12 @@ void EventReader::readCpuWork(const JsonRecord& record, const std::string& categ
     descriptor.otherTid = argument(record, "joined tid");
     row = {};
   }
-  const auto open = [&]() -> auto& { return open_[std::to_string(indexOf(id))]; };
-  if (record.text("ph") == "E") return close(open(), event.start);
   if (row == kOperatorsRow) descriptor.detail = catalog_.intern(inputsOf(record));
   const bool isRange = descriptor.kind == EventKind::Range || descriptor.kind == EventKind::Mark;
   if (!isRange) descriptor.name = catalog_.intern(name);
   event.descriptor = isRange ? catalog_.describeRange(descriptor, name) : catalog_.describe(descriptor);
   event = builder_.named(event, name);
-  if (record.text("ph") == "B") return open().push_back({catalog_.threadTrack(track, id, row), event});
+  if (record.text("ph") == "B") return open_[rowKeyOf(record)].push_back({catalog_.threadTrack(track, id, row), event});
   add(catalog_.threadTrack(track, id, row), event);
   if (const std::optional<Exchange> exchange =
           track == TrackKind::Ranges ? exchangeOf(record, event.start) : std::nullopt)
@@ -284,7 +286,7 @@ void EventReader::readGpuWork(const JsonRecord& record, const std::string& categ
   }
   const std::int64_t stream = record.number("stream", true).value_or(record.number("tid").value_or(0));
   const TrackId track = catalog_.streamTrack(catalog_.device(owner, ordinal), argument(record, "context"), stream);
-  add(track, event);
+  record.text("ph") == "B" ? open_[rowKeyOf(record)].push_back({track, event}) : add(track, event);
   if (const std::optional<Exchange> exchange = exchangeOf(record, event.start)) builder_.add(track, *exchange);
 }
 

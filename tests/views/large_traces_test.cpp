@@ -89,8 +89,9 @@ TEST_F(Window, ABookmarkOutlivesOpeningAgain) {
 }
 
 TEST_F(Window, SelectingARangeLeavesTheRowsInTheirPlaces) {
-  open(SOURCE_FOLDER "/tests/data/recorded/queue.klane");
+  open(SOURCE_FOLDER "/tests/data/waits/queue.klane");
   const QStringList before = rowLabels();
+  ASSERT_GT(before.size(), 3);
   session().setRange({session().trace().span.begin, session().trace().span.begin + kMillisecond});
   settle();
   EXPECT_EQ(rowLabels(), before);

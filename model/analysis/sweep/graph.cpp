@@ -1,26 +1,11 @@
 #include "model/analysis/sweep/graph.h"
 
-#include "model/analysis/ranks/rank_waits.h"
 #include "model/analysis/sweep/thread_sweep.h"
 
 namespace kernlane {
 namespace {
 
 constexpr std::size_t kTurnsBetweenChecks = 1 << 16;
-
-Signals listSignals(const SweepState& state) {
-  Signals signals;
-  for (const ThreadLife& life : state.lives) {
-    if (life.startedBy) ++signals[*life.startedBy].waiters;
-    for (const ThreadWait& wait : life.waits) {
-      for (const Cue& cue : wait.cues()) {
-        if (++signals[cue].waiters > 1 || cue.meeting == 0) continue;
-        for (const Cue& arrival : arrivalsAt(state.trace, state.exchanges, cue)) ++signals[arrival].waiters;
-      }
-    }
-  }
-  return signals;
-}
 
 IdVector<ProcessId, Time> lastWorkEnds(const Trace& trace) {
   IdVector<ProcessId, Time> ends(trace.catalog.processes.size(), kNoTime);
@@ -41,7 +26,7 @@ Graph::Graph(const Analysis& analysis)
   std::vector<std::unique_ptr<ThreadSweep>> threads(state.lives.size());
   GpuSweep gpu(state, [&](ThreadId thread, Time time) { return threads[indexOf(thread)]->locate(time); });
   ThreadSweep::Shared shared{
-      state, gpu, analysis.fact<StartUp>(), SyncRecords(state.trace), listSignals(state), lastWorkEnds(state.trace)};
+      state, gpu, analysis.fact<StartUp>(), SyncRecords(state.trace), Signals(state), lastWorkEnds(state.trace)};
   Agenda agenda;
   for (const ThreadId id : state.lives.ids()) {
     if (!state.lives[id].isFollowed()) continue;

@@ -20,12 +20,9 @@ ThreadSweep::ThreadSweep(Shared& shared, ThreadId thread)
       calls_(life_.calls),
       effects_(state_, shared.gpu, shared.records, thread),
       due_(life_.span.begin),
-      reached_(life_.span.begin) {
-  auto own = shared.signals.lower_bound({thread, kNoTime});
-  for (; own != shared.signals.end() && own->first.thread == thread; ++own) {
-    if (own->first.meeting == 0) signals_.push_back(own->first.time);
-  }
-  std::ranges::reverse(signals_);
+      reached_(life_.span.begin),
+      signals_(shared.signals.of(thread)) {
+  skipMeetings();
 }
 
 Node ThreadSweep::nodeOf(NodeKind kind, TimeRange span) const {
@@ -54,7 +51,7 @@ void ThreadSweep::plan() {
   due_ = life_.span.end;
   if (life_.calls != nullptr && nextCall_ < life_.calls->size()) due_ = calls_[nextCall_].start;
   if (nextWait_ < life_.waits.size()) due_ = std::min(due_, life_.waits[nextWait_].span.begin);
-  if (!signals_.empty()) due_ = std::min(due_, signals_.back());
+  if (!signals_.empty()) due_ = std::min(due_, signals_.front().time);
 }
 
 std::uint64_t ThreadSweep::put(Node& node) {
@@ -64,23 +61,21 @@ std::uint64_t ThreadSweep::put(Node& node) {
 
 void ThreadSweep::begin() {
   Node node = nodeOf(NodeKind::Begin, {reached_, reached_});
-  const auto start = life_.startedBy ? shared_.signals.find(*life_.startedBy) : shared_.signals.end();
+  const Held start = life_.startedBy ? shared_.signals.take(*life_.startedBy) : Held();
   Link link{.kind = EdgeKind::ThreadStart, .binds = true};
-  if (start != shared_.signals.end() && start->second.mark) {
-    const Mark& given = *start->second.mark;
-    link.slot = given.slot;
-    link.thread = given.thread;
+  if (start) {
+    link.slot = start->slot;
+    link.thread = start->thread;
     link.basis = state_.trace.catalog.threads[thread_].start != kNoTime ? Basis::Recorded : Basis::Inferred;
     node.links = {&link, 1};
-    node.ready = std::min(given.span.begin, node.start);
+    node.ready = std::min(start->span.begin, node.start);
   }
   put(node);
-  if (start != shared_.signals.end() && --start->second.waiters == 0) shared_.signals.erase(start);
   stage_ = Stage::Pausing;
 }
 
 void ThreadSweep::goOn() {
-  if (!signals_.empty() && signals_.back() <= due_) return giveSignalsUpTo(due_, std::max(due_, reached_));
+  if (!signals_.empty() && signals_.front().time <= due_) return giveSignalsUpTo(due_, std::max(due_, reached_));
   const bool hasCall = life_.calls != nullptr && nextCall_ < life_.calls->size();
   if (nextWait_ < life_.waits.size() && life_.waits[nextWait_].span.begin <= due_) {
     const TimeRange span = life_.waits[nextWait_].span;
@@ -114,10 +109,16 @@ Held ThreadSweep::signalAt(Time time) {
   return mark;
 }
 
+void ThreadSweep::skipMeetings() {
+  while (!signals_.empty() && signals_.front().meeting != 0) signals_ = signals_.subspan(1);
+}
+
 void ThreadSweep::giveSignalsUpTo(Time time, Time latest) {
-  for (; !signals_.empty() && signals_.back() <= time; signals_.pop_back()) {
-    if (const auto signal = shared_.signals.find({thread_, signals_.back()}); signal != shared_.signals.end())
-      signal->second.mark = signalAt(std::clamp(signals_.back(), reached_, latest));
+  while (!signals_.empty() && signals_.front().time <= time) {
+    const Signals::Signal& signal = signals_.front();
+    if (signal.waiters > 0) shared_.signals.give(signal, signalAt(std::clamp(signal.time, reached_, latest)));
+    signals_ = signals_.subspan(1);
+    skipMeetings();
   }
 }
 
@@ -193,35 +194,27 @@ void ThreadSweep::consider(const Need& need, EdgeKind kind) {
   if (!isStaged) covers_ = std::max(covers_, other.covers);
 }
 
-Held ThreadSweep::takeSignal(Cue cue) {
-  const auto signal = shared_.signals.find(cue);
-  Held mark = signal->second.mark;
-  if (--signal->second.waiters == 0) shared_.signals.erase(signal);
-  return mark;
-}
-
 /// The first rank to leave a collective does this for all.
 void ThreadSweep::holdMeeting(Cue cue) {
   std::vector<Held> arrivals;
   for (const Cue& arrival : arrivalsAt(state_.trace, state_.exchanges, cue)) {
-    if (Held mark = takeSignal(arrival)) arrivals.push_back(std::move(mark));
+    if (Held mark = shared_.signals.take(arrival)) arrivals.push_back(std::move(mark));
   }
-  Held& mark = shared_.signals.at(cue).mark;
-  mark = state_.marks.make({cue.time, cue.time}, static_cast<std::uint32_t>(cue.thread), 0, cue.thread);
+  const Held mark = state_.marks.make({cue.time, cue.time}, static_cast<std::uint32_t>(cue.thread), 0, cue.thread);
   mark->isOnTape = true;
+  shared_.signals.give(cue, mark);
   // Its own arrival is always among them.
   state_.addMeeting(arrivals, cue.time, state_.exchanges.matches[cue.meeting - 1].basis, mark->slot);
 }
 
 bool ThreadSweep::takeCues() {
   const ThreadWait& wait = life_.waits[nextWait_];
-  const auto isGiven = [&](const Cue& cue) { return static_cast<bool>(shared_.signals.at(cue).mark); };
-  const auto isReady = [&](const Cue& cue) { return isGiven(cue) || cue.meeting != 0; };
+  const auto isReady = [&](const Cue& cue) { return shared_.signals.isGiven(cue) || cue.meeting != 0; };
   const Cues cues = wait.cues();
   if (!std::ranges::all_of(cues, isReady) && retries_++ < kMostRetries) return false;
   for (const Cue& cue : cues) {
-    if (cue.meeting != 0 && !isGiven(cue)) holdMeeting(cue);
-    if (Held mark = takeSignal(cue)) awaited_.needs.push_back({std::move(mark), wait.kind, wait.basis});
+    if (cue.meeting != 0 && !shared_.signals.isGiven(cue)) holdMeeting(cue);
+    if (Held mark = shared_.signals.take(cue)) awaited_.needs.push_back({std::move(mark), wait.kind, wait.basis});
   }
   ++nextWait_;
   return true;

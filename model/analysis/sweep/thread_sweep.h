@@ -1,21 +1,13 @@
 #pragma once
 
-#include <absl/container/btree_map.h>
-
 #include <set>
 
 #include "model/analysis/inference/polling.h"
 #include "model/analysis/inference/start_up.h"
 #include "model/analysis/sweep/call_effects.h"
+#include "model/analysis/sweep/signals.h"
 
 namespace kernlane {
-
-/// The instants that threads wait for, each kept from when it is given until its last waiter has taken it.
-struct Signal {
-  Held mark;
-  int waiters = 0;
-};
-using Signals = absl::btree_map<Cue, Signal>;
 
 /// One thread's part in the sweep. It puts the thread's calls and waits on the tape, one turn at a time.
 class ThreadSweep {
@@ -46,6 +38,7 @@ class ThreadSweep {
   void goOn();
   void end();
   Held signalAt(Time time);
+  void skipMeetings();
   void giveSignalsUpTo(Time time, Time latest);
   void enterCall();
   void awaitWatchedMemory(Time until);
@@ -53,7 +46,6 @@ class ThreadSweep {
   void leave();
   bool takeCues();
   void holdMeeting(Cue cue);
-  Held takeSignal(Cue cue);
   void findAwaitedWork();
   void consider(const Need& need, EdgeKind kind);
   std::uint64_t put(Node& node);
@@ -77,7 +69,7 @@ class ThreadSweep {
   std::size_t nextCall_ = 0;
   std::size_t nextWait_ = 0;
   std::size_t plainQueriesUntil_ = 0;
-  std::vector<Time> signals_;  ///< The last first.
+  std::span<const Signals::Signal> signals_;  ///< Those still to give. The first is never a meeting.
 
   // Of the wait that is under way.
   Node waiting_;

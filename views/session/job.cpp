@@ -1,6 +1,9 @@
 #include "views/session/job.h"
 
+#include <malloc.h>
+
 #include <QCoreApplication>
+#include <QDeadlineTimer>
 #include <QEvent>
 #include <atomic>
 #include <deque>
@@ -16,6 +19,10 @@ namespace {
 // Threads and locks here are the standard library's, since ThreadSanitizer cannot see into Qt's.
 
 std::atomic<int> running = 0;
+
+/// What a job frees stays in its own thread's heap, where no other thread can use it. After a job this long, that is
+/// worth the pause of giving it back.
+constexpr std::chrono::seconds kLongJob(1);
 
 /// Carries results to the GUI thread, in order.
 class Mailbox : public QObject {
@@ -70,7 +77,9 @@ void Job::run(std::function<void(const std::stop_token&)> work, OnFailure failed
   ++running;
   // Jobs wait for each other's results and for growing files, so each has a thread of its own.
   std::thread([work = std::move(work), failed = std::move(failed), stop = stop_.get_token()]() mutable {
+    const QDeadlineTimer becomesLong(kLongJob);
     attempt(std::exchange(work, {}), std::exchange(failed, {}), stop);
+    if (becomesLong.hasExpired()) mailbox().post([] { malloc_trim(0); });  // after its result has replaced the old
     --running;
     running.notify_all();
   }).detach();

@@ -1,7 +1,5 @@
 #include "views/session/trace_loader.h"
 
-#include <malloc.h>
-
 #include <QFileInfo>
 #include <QThread>
 
@@ -38,7 +36,6 @@ void TraceLoader::start(const std::function<TracePtr(const std::stop_token&)>& r
       [this](TracePtr trace) {
         busy_ = false;
         if (trace) session_.setTrace(std::move(trace), false);
-        malloc_trim(0);  // what the previews took lies in the heap of a thread that has ended
         emit finished();
       },
       [this](const QString& message) {

@@ -68,8 +68,9 @@ TEST_F(Window, TheConsoleCompletesRunsZoomsRecallsAndCancels) {
 }
 
 TEST(Readings, APeakAmongManyIsNeverMissed) {
-  std::vector<Sample> samples;
-  for (Time time = 0; time < 10'000; ++time) samples.push_back({time, time == 4321 ? 9 : 1});
+  std::vector<Sample> samples(10'000);
+  for (Time time = 0; Sample& sample : samples) sample = {time++, 1};
+  samples[4321].value = 9;
   const Readings readings(TrackKind::Counter, SharedList(std::move(samples)));
   EXPECT_EQ(readings.highestIn({7, 9999}), 9);
   EXPECT_EQ(readings.highestIn({7, 4321}), 1);

@@ -71,7 +71,7 @@ if(KERNLANE_COLLECTOR)
   add_library(driver_api OBJECT gpu/programs/driver_api.cpp)
   target_link_libraries(driver_api PRIVATE cupti_headers)
 
-  kernlane_tests(collector GTest::gtest_main)
+  kernlane_tests(collector kernlane_recorder GTest::gtest_main)
   add_test(NAME gpu COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gpu/run ${PROJECT_BINARY_DIR}/bin)
   set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
 

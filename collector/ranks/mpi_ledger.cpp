@@ -39,19 +39,50 @@ Exchange MpiLedger::describe(const wire::MpiPart& part) const {
   return exchange;
 }
 
+MpiLedger::Channel MpiLedger::channelOf(const Exchange& exchange) {
+  return {exchange.communicator, exchange.kind == ExchangeKind::Receive,
+          exchange.isMessage() ? exchange.peer : Exchange::kUnknown, exchange.tag};
+}
+
 void MpiLedger::number(Exchange& exchange) {
-  const bool isMessage = exchange.isMessage();
-  const std::tuple channel(exchange.communicator, exchange.kind == ExchangeKind::Receive,
-                           isMessage ? exchange.peer : Exchange::kUnknown, exchange.tag);
-  if (isMessage && counts_.size() >= kMostChannels && !counts_.contains(channel)) return;
+  const Channel channel = channelOf(exchange);
+  if (exchange.isMessage() && counts_.size() >= kMostChannels && !counts_.contains(channel)) return;
   exchange.number = exchange.stage == ExchangeStage::Peeks ? counts_[channel] + 1 : ++counts_[channel];
+}
+
+/// Messages go to receives in the order in which those were posted, whichever the program waits for first.
+void MpiLedger::numberPostedBefore(const Exchange& receive) {
+  const auto found = posted_.find(channelOf(receive));
+  if (found == posted_.end()) return;
+  std::deque<Posted>& posted = found->second;
+  const std::uint32_t own = receive.stage == ExchangeStage::Ends ? receive.request : requests_ + 1;
+  // By their difference, since the count of requests wraps.
+  for (; !posted.empty() && static_cast<std::int32_t>(posted.front().request - own) < 0; posted.pop_front()) {
+    const auto pending = pending_.find(posted.front().handle);
+    if (pending == pending_.end()) continue;
+    const auto earlier = std::ranges::find(pending->second, posted.front().request, &Exchange::request);
+    if (earlier != pending->second.end()) number(*earlier);
+  }
+  if (posted.empty()) posted_.erase(found);
+}
+
+void MpiLedger::unpost(const Exchange& receive) {
+  const auto found = posted_.find(channelOf(receive));
+  if (found == posted_.end()) return;
+  std::deque<Posted>& posted = found->second;
+  if (const auto own = std::ranges::find(posted, receive.request, &Posted::request); own != posted.end())
+    posted.erase(own);
+  if (posted.empty()) posted_.erase(found);
 }
 
 Exchange MpiLedger::begin(Exchange exchange, std::uint64_t request) {
   exchange.stage = ExchangeStage::Begins;
   exchange.request = ++requests_;
-  // A receive's sender and tag are certain only once it has ended.
-  if (exchange.kind != ExchangeKind::Receive) number(exchange);
+  // A receive may yet be cancelled, and one from anyone learns its sender only as it ends.
+  if (exchange.kind != ExchangeKind::Receive)
+    number(exchange);
+  else if (exchange.peer != Exchange::kUnknown && exchange.tag != Exchange::kUnknown)
+    posted_[channelOf(exchange)].push_back({request, exchange.request});
   std::vector<Exchange>& pending = pending_[request];
   if (pending.size() == kMostUnderOneHandle) pending.clear();
   return pending.emplace_back(exchange);
@@ -66,10 +97,19 @@ std::optional<Exchange> MpiLedger::end(const wire::MpiPart& part) {
   exchange.stage = ExchangeStage::Ends;
   if (exchange.kind != ExchangeKind::Receive) return exchange;
   const bool hasArrived = part.act == Act::Ends;
+  if (exchange.number == 0)
+    unpost(exchange);
+  else if (!hasArrived)
+    --counts_[channelOf(exchange)];  // it took no message after all
   exchange.bytes = hasArrived ? part.bytes : 0;
   exchange.peer = hasArrived ? std::max(part.peer, Exchange::kUnknown) : Exchange::kUnknown;
   exchange.tag = hasArrived ? std::max(part.tag, Exchange::kUnknown) : Exchange::kUnknown;
-  if (hasArrived) number(exchange);
+  if (!hasArrived) {
+    exchange.number = 0;
+  } else if (exchange.number == 0) {
+    numberPostedBefore(exchange);
+    number(exchange);
+  }
   return exchange;
 }
 
@@ -79,6 +119,7 @@ std::optional<Exchange> MpiLedger::account(const wire::MpiPart& part) {
     case Act::Peeks: {
       Exchange exchange = describe(part);
       if (part.act == Act::Peeks) exchange.stage = ExchangeStage::Peeks;
+      numberPostedBefore(exchange);
       number(exchange);
       return exchange;
     }

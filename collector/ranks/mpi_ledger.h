@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <deque>
 #include <optional>
 #include <vector>
 
@@ -19,17 +20,29 @@ class MpiLedger {
   std::optional<Exchange> account(const wire::MpiPart& part);
 
  private:
+  /// A communicator, whether it is received on, a peer and a tag.
+  using Channel = std::tuple<std::uint64_t, bool, std::int32_t, std::int32_t>;
+  struct Posted {
+    std::uint64_t handle;
+    std::uint32_t request;
+  };
+
+  static Channel channelOf(const Exchange& exchange);
   Exchange describe(const wire::MpiPart& part) const;
   Exchange begin(Exchange exchange, std::uint64_t request);
   std::optional<Exchange> end(const wire::MpiPart& part);
   void number(Exchange& exchange);
+  void numberPostedBefore(const Exchange& receive);
+  void unpost(const Exchange& receive);
 
   absl::flat_hash_map<std::uint64_t, Exchange> communicators_;  ///< By handle, and the world's under 0 as well.
   absl::flat_hash_map<std::uint64_t, std::uint64_t> madeWithMembers_;
   absl::flat_hash_map<std::uint64_t, Exchange> prepared_;
   /// Requests that are complete from the start may all share one handle.
   absl::flat_hash_map<std::uint64_t, std::vector<Exchange>> pending_;
-  absl::flat_hash_map<std::tuple<std::uint64_t, bool, std::int32_t, std::int32_t>, std::uint32_t> counts_;
+  /// The pending receives that name their sender and tag and have no number yet, oldest first.
+  absl::flat_hash_map<Channel, std::deque<Posted>> posted_;
+  absl::flat_hash_map<Channel, std::uint32_t> counts_;
   std::uint32_t requests_ = 0;
 };
 

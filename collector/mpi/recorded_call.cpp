@@ -25,7 +25,7 @@ class Polling {
     inTests_ += test.ended() - test.began() + (isTight ? gap : 0);
     if (!isTight && (lastMiss_ != 0 || hasMissed)) {
       // Across a longer gap, the thread may only have slept or lost its core.
-      const std::int64_t used = cpuTime();
+      const std::int64_t used = wire::threadCpuTime();
       if (lastMiss_ == 0 || used - cpuTime_ > inTests_ + std::max(kMostWorkInGap, inTests_ / 2)) since_ = test.began();
       cpuTime_ = used;
       inTests_ = 0;
@@ -39,12 +39,6 @@ class Polling {
   static constexpr std::int64_t kLongestTightGap = 5'000;
   /// Going to sleep and waking take less. After many tests, an interrupt may take more.
   static constexpr std::int64_t kMostWorkInGap = 40'000;
-
-  static std::int64_t cpuTime() {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-  }
 
   std::int64_t since_ = 0;
   std::int64_t lastMiss_ = 0;

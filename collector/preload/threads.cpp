@@ -38,7 +38,7 @@ void reportEnd(void* /*unused*/) {
   endThisThreadsWaits();
   char name[17] = {};
   prctl(PR_GET_NAME, name);
-  wire::send(wire::ThreadEnd{threadCpuTime()}, name);
+  wire::send(wire::ThreadEnd{wire::threadCpuTime()}, name);
 }
 
 void* runThread(void* memory) {

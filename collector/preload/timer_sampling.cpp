@@ -79,7 +79,7 @@ void takeSample(int signal, siginfo_t* info, void* context) {
     sample.tid = self.tid;
     sample.time = wire::now();
     // The kernel fires these timers only on its ticks, so a sample counts for the CPU time since the last.
-    const std::int64_t spent = threadCpuTime();
+    const std::int64_t spent = wire::threadCpuTime();
     sample.weight = spent - self.cpuTime;
     self.cpuTime = spent;
     samples->states[slot] = wire::BufferState::Full;
@@ -114,12 +114,6 @@ INTERPOSE_IF(isOurs(a), sigaction, keepAction)
 INTERPOSE_IF(isOurs(a), signal, keepHandler)
 INTERPOSE_IF(isOurs(a), __sysv_signal, keepHandler)
 
-std::int64_t threadCpuTime() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
-
 void startSamplingThisThread() {
   if (samples == nullptr) return;
   if (pthread_attr_t attributes; self.stackHigh == 0 && pthread_getattr_np(pthread_self(), &attributes) == 0) {
@@ -131,7 +125,7 @@ void startSamplingThisThread() {
     self.stackHigh = self.stackLow + size;
   }
   self.tid = wire::currentTid();
-  self.cpuTime = threadCpuTime();
+  self.cpuTime = wire::threadCpuTime();
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID;
   event.sigev_signo = kSignal;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-
 /// CPU sampling for where perf_event_open is barred. Each thread has a timer on its own CPU time, so a thread that
 /// sleeps or polls is never interrupted. The handler only copies; the recorder unwinds.
 namespace kernlane::preload {
@@ -9,7 +7,5 @@ namespace kernlane::preload {
 /// Both do nothing unless the recorder has asked for this kind of sampling.
 void startSamplingThisThread();
 void stopSamplingThisThread();
-
-std::int64_t threadCpuTime();
 
 }  // namespace kernlane::preload

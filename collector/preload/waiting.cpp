@@ -29,9 +29,8 @@ wire::OpenWait* takePlace() {
 
 void Waiting::begin(const Registers& registers, Object object, const void* holderAt, const wire::MpiPart* part) {
   constexpr std::size_t kStackPointer = 6;
-  constexpr std::uint64_t kMixer = 0x100000001b3U;
   // Wrappers make one caller of many places that lock, so the lock tells those apart.
-  site_ = ((registers[kStackPointer] * kMixer) ^ reinterpret_cast<std::uintptr_t>(call_.caller)) * kMixer +
+  site_ = wire::mix(wire::mix(0, registers[kStackPointer]), reinterpret_cast<std::uintptr_t>(call_.caller)) +
           (object.kind == ObjectKind::Lock ? object.id : 0);
   began_ = wire::now();
   // CUPTI's threads wake one another, which would lead the critical path away from the program.

@@ -40,12 +40,15 @@ inline std::string setting(const char* variable) {
   return value != nullptr ? value : "";
 }
 
-/// CUPTI's default clock. A clock of our own would give wrong kernel times on CUPTI 12.6 to 13.0.
-inline std::int64_t now() {
+inline std::int64_t timeOn(clockid_t clock) {
   timespec time{};
-  clock_gettime(CLOCK_REALTIME, &time);
+  clock_gettime(clock, &time);
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
+
+/// CUPTI's default clock. A clock of our own would give wrong kernel times on CUPTI 12.6 to 13.0.
+inline std::int64_t now() { return timeOn(CLOCK_REALTIME); }
+inline std::int64_t threadCpuTime() { return timeOn(CLOCK_THREAD_CPUTIME_ID); }
 
 /// Adds a value to a hash that stands for a stack.
 constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {

@@ -31,6 +31,21 @@ std::optional<EventRef> findAgain(const Trace& trace, TrackId track, const Event
   return found;
 }
 
+std::optional<EventRef> longestTalk(const Trace& trace, ProcessId rank, TimeRange span) {
+  const IdVector<DescriptorId, Talk> talks = talkOfEach(trace);
+  std::optional<EventRef> longest;
+  Duration most = -1;
+  for (const TrackId track : trace.tracks.ids()) {
+    if (trace.key(track).process != rank) continue;
+    trace.forEach(track, span, [&](EventRef ref, const Event& event) {
+      const Talk talk = talks[event.descriptor];
+      if ((talk == Talk::InCall || talk == Talk::InKernel) && event.span().clippedTo(span).length() > most)
+        std::tie(longest, most) = std::pair(ref, event.span().clippedTo(span).length());
+    });
+  }
+  return longest;
+}
+
 QRegularExpression patternFor(const QString& text) {
   const bool isExpression = text.size() > 2 && text.startsWith('/') && text.endsWith('/');
   return QRegularExpression(isExpression ? text.mid(1, text.size() - 2)
@@ -150,6 +165,7 @@ void Session::findLinked() {
 void Session::findArrows() {
   arrows_.clear();
   arrowsJob_.cancel();
+  rankJob_.cancel();  // the selection or the trace has changed since
   if (!selection_ || growing_ || !hasTrait(trace_->wholeName(trace_->event(*selection_)), Trait::Communication)) return;
   arrowsJob_.start([analysis = std::make_shared<Analysis>(*analysis_, Scope()), event = *selection_](
                        const std::stop_token&) { return analysis->fact<Exchanges>().waitsAround(event); },
@@ -161,19 +177,12 @@ void Session::findArrows() {
 }
 
 void Session::revealRank(ProcessId rank, TimeRange span) {
-  const IdVector<DescriptorId, Talk> talks = talkOfEach(*trace_);
-  std::optional<EventRef> longest;
-  Duration most = -1;
-  for (const TrackId track : trace_->tracks.ids()) {
-    if (trace_->key(track).process != rank) continue;
-    trace_->forEach(track, span, [&](EventRef ref, const Event& event) {
-      const Talk talk = talks[event.descriptor];
-      if ((talk == Talk::InCall || talk == Talk::InKernel) && event.span().clippedTo(span).length() > most)
-        std::tie(longest, most) = std::pair(ref, event.span().clippedTo(span).length());
-    });
-  }
-  select(longest);
-  emit revealed();
+  rankJob_.start([trace = trace_, rank, span](const std::stop_token&) { return longestTalk(*trace, rank, span); },
+                 [this](std::optional<EventRef> longest) {
+                   select(longest);
+                   emit revealed();
+                 },
+                 reportFailure());
 }
 
 void Session::reveal(EventRef event) {

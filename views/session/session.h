@@ -130,6 +130,7 @@ class Session : public QObject {
   std::vector<EventRef> linked_;
   std::vector<std::pair<EventRef, EventRef>> arrows_;
   Job arrowsJob_;
+  Job rankJob_;
   std::shared_ptr<const Analysis> analysis_;
   std::stop_source stopAnalysis_;
   std::shared_ptr<const IssuingThreads> issuers_;

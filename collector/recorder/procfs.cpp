@@ -37,9 +37,7 @@ std::optional<Status> parseStatus(const std::string& line) {
   for (int i = 4; i <= 22; ++i) rest >> field[i];
 
   const Duration tick = kSecond / sysconf(_SC_CLK_TCK);
-  timespec uptime{};
-  clock_gettime(CLOCK_BOOTTIME, &uptime);
-  const Time boot = wire::now() - (uptime.tv_sec * kSecond + uptime.tv_nsec);
+  const Time boot = wire::now() - wire::timeOn(CLOCK_BOOTTIME);
   return Status{line.substr(open + 1, close - open - 1), static_cast<int>(field[4]),
                 (state != 'Z' && state != 'X') || field[20] > 1, boot + field[22] * tick,
                 (field[14] + field[15]) * tick};

@@ -135,10 +135,12 @@ TEST_F(Waits, ACriticalSectionIsALock) {
 }
 
 TEST_F(Waits, SpinningOnAFlagLeadsToTheThreadAtWork) {
-  record("wait_program spinning");
-  NEEDS_PERF_EVENTS();
-  const auto first = where(report("findings", trace), "rule", "cpu-bound").at(0);
-  EXPECT_EQ(first.at("thread") + " " + first.at("function"), "producer produce");
+  for (const char* program : {"wait_program spinning", "wait_program spinning-after-team"}) {
+    record(program);
+    NEEDS_PERF_EVENTS();
+    const auto first = where(report("findings", trace), "rule", "cpu-bound").at(0);
+    EXPECT_EQ(first.at("thread") + " " + first.at("function"), "producer produce") << program;
+  }
 }
 
 TEST_F(Waits, AWatcherThatIsSlowToQuitIsNoFaultOfTheLoop) {

@@ -233,6 +233,12 @@ void spinning() {
   });
 }
 
+void spinningAfterTeam() {
+#pragma omp parallel num_threads(1)
+  consume(10);
+  spinning();
+}
+
 void crowded() {
   cpu_set_t one;
   CPU_ZERO(&one);
@@ -366,6 +372,7 @@ int main(int argc, char** argv) {
       {"team_of_main", [] { team(0); }},
       {"critical", criticalSection},
       {"spinning", spinning},
+      {"spinning-after-team", spinningAfterTeam},
       {"crowded", crowded},
       {"saving", saving},
       {"sleep", [] { repeat([] { usleep(10'000), consume(); }); }},

@@ -15,31 +15,41 @@ constexpr Duration kPartsOfWhichOne = 4;
 }  // namespace
 
 Teams::Teams(const Trace& trace) : trace_(trace), isMember_(trace.catalog.threads.size()) {
-  IdVector<DescriptorId, char> isRuntime;
   for (const Descriptor& frame : trace.catalog.descriptors) {
     const std::string_view place = trace.catalog.strings[frame.detail];
-    isRuntime.push_back(frame.kind == EventKind::Function &&
-                        (hasTrait(place.substr(place.rfind('/') + 1), Trait::TeamLibrary) ||
-                         hasTrait(trace.catalog.strings[frame.name], Trait::TeamLibrary)));
+    isRuntime_.push_back(frame.kind == EventKind::Function &&
+                         (hasTrait(place.substr(place.rfind('/') + 1), Trait::TeamLibrary) ||
+                          hasTrait(trace.catalog.strings[frame.name], Trait::TeamLibrary)));
   }
   for (const TrackId track : trace.tracksOf(TrackKind::Hotspots))
     sampled_[trace.key(track).process].push_back(trace.key(track).thread);
-  if (std::ranges::count(isRuntime, 1) == 0) return;
-  for (const TrackId track : trace.tracksOf(TrackKind::Stacks)) {
-    char& isMember = isMember_[trace.key(track).thread];
-    trace.forEach(track, TimeRange::all(),
-                  [&](EventRef, const Event& frame) { isMember = std::max(isMember, isRuntime[frame.descriptor]); });
-  }
+  if (std::ranges::count(isRuntime_, 1) == 0) return;
+  for (const ThreadId thread : trace.catalog.threads.ids())
+    isMember_[thread] = isInRuntime(thread, TimeRange::all()) ? 1 : 0;
+}
+
+bool Teams::isInRuntime(ThreadId thread, TimeRange span) const {
+  bool found = false;
+  if (const std::optional<TrackId> stacks = trace_.trackOf(TrackKind::Stacks, thread))
+    trace_.forEach(*stacks, span, [&](EventRef, const Event& frame) { found |= isRuntime_[frame.descriptor] != 0; });
+  return found;
+}
+
+/// A member that spins outside the runtime is watching a flag, which any thread may set.
+bool Teams::waitsForItsTeam(ThreadId waiter, TimeRange span) const {
+  const Lane* spins = trace_.laneOf(TrackKind::Spinning, waiter);
+  return isMember(waiter) && (spins == nullptr || spins->within(span).empty() || isInRuntime(waiter, span));
 }
 
 ThreadId Teams::lastAtWork(ThreadId waiter, TimeRange wait) const {
   const auto others = sampled_.find(trace_.catalog.threads[waiter].process);
   if (others == sampled_.end()) return ThreadId::None;
   const TimeRange last = wait.clippedTo({wait.end - kLastPart, wait.end});
+  const bool isForTeam = waitsForItsTeam(waiter, last);
   ThreadId found = ThreadId::None;
   std::pair most(last.length() / kPartsOfWhichOne, Duration{0});
   for (const ThreadId other : others->second) {
-    if (other == waiter || (isMember_[waiter] != 0 && isMember_[other] == 0)) continue;
+    if (other == waiter || (isForTeam && !isMember(other))) continue;
     const Lane& work = *trace_.laneOf(TrackKind::Hotspots, other);
     if (const std::pair busy(work.busyTime(last), work.busyTime(wait)); busy > most)
       std::tie(most, found) = std::pair(busy, other);

@@ -14,9 +14,12 @@ class Teams {
   std::vector<ThreadWait> waitsOf(ThreadId thread, const ThreadLife& life) const;
 
  private:
+  bool isInRuntime(ThreadId thread, TimeRange span) const;
+  bool waitsForItsTeam(ThreadId waiter, TimeRange span) const;
   ThreadId lastAtWork(ThreadId waiter, TimeRange wait) const;
 
   const Trace& trace_;
+  IdVector<DescriptorId, char> isRuntime_;
   IdVector<ThreadId, char> isMember_;
   std::map<ProcessId, std::vector<ThreadId>> sampled_;
 };

@@ -71,7 +71,8 @@ void CUPTIAPI provideBuffer(std::uint8_t** buffer, std::size_t* size, std::size_
   *size = wire::kBufferSize;
   *maxRecords = 0;
   // Buffers that no recorder will ever free would only use up the program's memory.
-  *buffer = wire::recorderIsAlive() || activity->buffersEverUsed < 256 ? takeFreeBuffer() : nullptr;
+  constexpr int kMostWithoutARecorder = 256;
+  *buffer = wire::recorderIsAlive() || activity->buffersEverUsed < kMostWithoutARecorder ? takeFreeBuffer() : nullptr;
   // Refusing crashes CUPTI before 12.9, so it gets a buffer whose records are then counted as dropped.
   if (*buffer == nullptr) *buffer = static_cast<std::uint8_t*>(std::calloc(1, wire::kBufferSize));
 }

@@ -48,18 +48,21 @@ std::vector<std::string> loaded(const std::string& prefix) {
 
 /// Such as "580.95.05"; empty if unknown. The driver cannot be asked yet, but its file is named after its release.
 std::string driverRelease() {
+  constexpr int kAboveAnySonameVersion = 100;
   for (const std::string& link : loaded("libcuda.so")) {
     char path[PATH_MAX];
     const std::size_t at =
         realpath(link.c_str(), path) != nullptr ? std::string_view(path).rfind(".so.") : std::string_view::npos;
-    if (at != std::string_view::npos && std::strtol(path + at + 4, nullptr, 10) > 100) return path + at + 4;
+    if (at != std::string_view::npos && std::strtol(path + at + 4, nullptr, 10) > kAboveAnySonameVersion)
+      return path + at + 4;
   }
   return {};
 }
 
 bool driverSuitsCupti13() {
+  constexpr int kFirstForCuda13 = 580;
   const std::string release = driverRelease();
-  return release.empty() || std::strtol(release.c_str(), nullptr, 10) >= 580;
+  return release.empty() || std::strtol(release.c_str(), nullptr, 10) >= kFirstForCuda13;
 }
 
 std::vector<std::string> candidates() {

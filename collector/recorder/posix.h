@@ -56,9 +56,10 @@ inline void copyFromRing(std::span<const std::byte> ring, std::uint64_t position
 inline bool isGone(int pid) { return kill(pid, 0) != 0 && errno == ESRCH; }
 
 /// When work that began at `began` and has just ended is due again: after `interval`, or later if it would then take
-/// over a twentieth of a core.
+/// over its part of a core.
 inline std::int64_t nextTurn(std::int64_t began, std::int64_t interval) {
-  return began + std::max(interval, 20 * (wire::now() - began));
+  constexpr int kPartsOfACore = 20;
+  return began + std::max(interval, kPartsOfACore * (wire::now() - began));
 }
 
 struct Unmap {

@@ -32,15 +32,17 @@ std::optional<Status> parseStatus(const std::string& line) {
   if (open == std::string::npos || close == std::string::npos) return std::nullopt;
   std::istringstream rest(line.substr(close + 1));
   char state = 0;
-  std::int64_t field[23] = {};  // numbered as in proc(5)
+  // Numbered as in proc(5).
+  enum Field : std::uint8_t { kParent = 4, kUserTime = 14, kSystemTime = 15, kThreads = 20, kStartTime = 22 };
+  std::int64_t field[kStartTime + 1] = {};
   rest >> state;
-  for (int i = 4; i <= 22; ++i) rest >> field[i];
+  for (int i = kParent; i <= kStartTime; ++i) rest >> field[i];
 
   const Duration tick = kSecond / sysconf(_SC_CLK_TCK);
   const Time boot = wire::now() - wire::timeOn(CLOCK_BOOTTIME);
-  return Status{line.substr(open + 1, close - open - 1), static_cast<int>(field[4]),
-                (state != 'Z' && state != 'X') || field[20] > 1, boot + field[22] * tick,
-                (field[14] + field[15]) * tick};
+  return Status{line.substr(open + 1, close - open - 1), static_cast<int>(field[kParent]),
+                (state != 'Z' && state != 'X') || field[kThreads] > 1, boot + field[kStartTime] * tick,
+                (field[kUserTime] + field[kSystemTime]) * tick};
 }
 
 std::vector<int> numberedEntries(const std::string& folder) {

@@ -7,6 +7,11 @@
 namespace kernlane::recorder {
 namespace {
 
+/// Often enough to see the name of a thread that lives for one step.
+constexpr Duration kThreadSearchEvery = 25 * kMillisecond;
+/// The kernel's tick on most systems: a running thread's CPU time moves no oftener.
+constexpr Duration kCpuTimeEvery = 4 * kMillisecond;
+
 ProcessId addProcess(CatalogBuilder& catalog, const Arrival& first, Time earliestStart) {
   const std::optional<procfs::Status> status = procfs::processStatus(first.pid);
   return catalog.processes.add({.pid = first.hello.pid,
@@ -74,7 +79,7 @@ void TracedProcess::findThreads() {
     threads_[tid].id = recording_.catalog.thread(id_, tid);
     messages_.suggestName(threads_[tid].id, status->name);
   }
-  nextThreadSearch_ = nextTurn(began, 25 * kMillisecond);
+  nextThreadSearch_ = nextTurn(began, kThreadSearchEvery);
 }
 
 void TracedProcess::sampleCpuTime(Time now) {
@@ -94,7 +99,7 @@ void TracedProcess::sampleCpuTime(Time now) {
     if (changed) recording_.writer.add(track, thread.last);
     ++entry;
   }
-  nextSample_ = nextTurn(now, 4 * kMillisecond);
+  nextSample_ = nextTurn(now, kCpuTimeEvery);
 }
 
 void TracedProcess::requestFlush() {

@@ -13,6 +13,11 @@
 namespace kernlane::remote {
 namespace {
 
+/// A file that grows wakes no poll.
+constexpr int kMillisecondsBetweenLooks = 50;
+/// What has outlived the job may write to its pipes for ever.
+constexpr int kMostTurnsAfterTheEnd = 100;
+
 class Server {
  public:
   Server(std::filesystem::path folder, const std::vector<std::string>& command)
@@ -23,8 +28,8 @@ class Server {
 
   int run() {
     for (siginfo_t ended{}; waitid(P_PID, child_.pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid == 0;)
-      relay(50);
-    for (int turns = 0; turns < 100 && relay(0);) ++turns;
+      relay(kMillisecondsBetweenLooks);
+    for (int turns = 0; turns < kMostTurnsAfterTheEnd && relay(0);) ++turns;
     const int status = child_.wait();
     tell(Packet::Status, std::to_string(status));
     while (connected_) hearClient();

@@ -80,7 +80,8 @@ std::size_t measureMembers(void (*construct)(void*, Scope), void (*destroy)(void
 /// A tensor begins with one dimension, of size 0 and stride 1.
 std::size_t measureShape(const std::int64_t* undefinedTensor) {
   constexpr std::array<std::int64_t, 2 + Shape::kMostInline> kFresh{1, 0, 0, 0, 0, 0, 1};
-  const std::span words(undefinedTensor, 20);
+  constexpr std::size_t kWordsInAnyTensor = 20;
+  const std::span words(undefinedTensor, kWordsInAnyTensor);
   const auto found = std::ranges::search(words, kFresh);
   return found.empty() ? 0 : (found.begin() - words.begin()) * sizeof words[0];
 }

@@ -12,6 +12,8 @@ namespace {
 constexpr Duration kBatchEvery = 50 * kMillisecond;
 /// By then every core's records of an instant have come in, and so have the messages that explain them.
 constexpr Duration kSettlesIn = 20 * kMillisecond;
+/// A program may start threads without end. After this long, all that one has left has been written.
+constexpr Duration kForgottenAfter = kSecond;
 constexpr Duration kHeaviestSample = 10 * kSecond;
 /// Samples come a little unevenly. One that is late by less than this part of its weight leaves no gap.
 constexpr Duration kJitterParts = 8;
@@ -123,6 +125,19 @@ void CpuSampler::write(const std::vector<Unwound>& stacks) {
   for (const Unwound& sample : stacks) {
     if (sample.taken.kind == RawStack::Kind::Sample) writeSample(sample);
   }
+  if (settledUntil_ - lastClearing_ < kForgottenAfter) return;
+  closeWritersIdleSince(lastClearing_);
+  schedule_.forgetEndedBefore(std::exchange(lastClearing_, settledUntil_));
+}
+
+void CpuSampler::closeWritersIdleSince(Time time) {
+  for (auto* writers : {&sampleWriters_, &callWriters_}) {
+    for (auto entry = writers->begin(); entry != writers->end();) {
+      const bool isIdle = entry->second.reached() < time;
+      if (isIdle) entry->second.flush();
+      entry = isIdle ? writers->erase(entry) : std::next(entry);
+    }
+  }
 }
 
 void CpuSampler::noteSourceFiles(const SampledStack& stack) {
@@ -182,9 +197,7 @@ void CpuSampler::finish() {
   takeTimerSamples();
   if (worker_.valid()) write(worker_.get());
   write(unwind(takeBatch(kTimeLimit).stacks));
-  for (auto* writers : {&sampleWriters_, &callWriters_}) {
-    for (auto& entry : *writers) entry.second.flush();
-  }
+  closeWritersIdleSince(kTimeLimit);
   // A burst, as when many threads start at once, loses a handful, which changes no answer.
   constexpr std::int64_t kLeastLossThatMatters = 100;
   if (lost > 0) recording_.run.properties["Samples and switches lost"] = std::to_string(lost);

@@ -60,6 +60,7 @@ class CpuSampler {
   void writeSystemCalls();
   StackWriter& writerIn(std::map<ThreadId, StackWriter>& writers, ThreadId thread);
   void writeSample(const Unwound& sample);
+  void closeWritersIdleSince(Time time);
   TimeRange wanted(TimeRange span) const;
 
   Recording& recording_;
@@ -70,6 +71,7 @@ class CpuSampler {
   std::map<int, Mapping<wire::Samples>> timerSamples_;
   Time batchEnds_ = 0;
   Time settledUntil_ = 0;
+  Time lastClearing_ = 0;
   std::map<Site, std::pair<StackId, SampledStack>> sites_;
   std::set<std::string, std::less<>> sourcesSeen_;
   std::vector<SystemCall> systemCalls_;

@@ -1,5 +1,7 @@
 #include "collector/sampling/schedule.h"
 
+#include "collector/recorder/posix.h"
+
 namespace kernlane::recorder {
 namespace {
 
@@ -63,6 +65,12 @@ bool Schedule::mayHaveSlept(std::uint32_t tid, TimeRange span) const {
   const std::deque<Time>& times = found->second.fellAsleep;
   const auto next = std::ranges::lower_bound(times, span.begin);
   return (next != times.end() && *next < span.end) || (next == times.begin() && times.size() == kMostRemembered);
+}
+
+void Schedule::forgetEndedBefore(Time time) {
+  std::erase_if(threads_, [time](const auto& entry) {
+    return entry.second.last.time < time && isGone(static_cast<int>(entry.first));
+  });
 }
 
 std::optional<std::vector<TimeRange>> Schedule::takeRunning(std::uint32_t tid, TimeRange span) {

@@ -24,6 +24,8 @@ class Schedule {
   std::optional<std::vector<TimeRange>> takeRunning(std::uint32_t tid, TimeRange span);
   /// False only if the thread is known to have stayed awake throughout.
   bool mayHaveSlept(std::uint32_t tid, TimeRange span) const;
+  /// Lets go of the threads that were last switched before `time`, and are no more.
+  void forgetEndedBefore(Time time);
 
  private:
   struct State {

@@ -74,9 +74,9 @@ void Awaited::create() {
 
 void Awaited::add(long address) {
   remove();  // a wait that was left by longjmp
-  self.awaited = &entryFor(address);
-  self.awaited->address.store(address, std::memory_order_relaxed);
-  ++self.awaited->waiters;
+  Entry& entry = *(self.awaited = &entryFor(address));
+  const bool isFirst = entry.waiters++ == 0;
+  if (entry.address != address) entry.address = isFirst ? address : kSeveral;
 }
 
 void Awaited::remove() {

@@ -49,7 +49,7 @@ class Waiting {
 };
 
 /// Which addresses threads are waiting at, so that whoever releases one pays for a message only if it is awaited.
-/// Forked processes share the table, as they may share locks. Two addresses can collide, which loses a waker.
+/// Forked processes share the table, as they may share locks.
 class Awaited {
  public:
   /// Waits are recorded from then on.
@@ -60,8 +60,9 @@ class Awaited {
 
   static bool holds(long address) {
     const Entry& entry = entryFor(address);
-    return entry.waiters.load(std::memory_order_relaxed) != 0 &&
-           entry.address.load(std::memory_order_relaxed) == address;
+    if (entry.waiters.load(std::memory_order_relaxed) == 0) return false;
+    const long awaited = entry.address.load(std::memory_order_relaxed);
+    return awaited == address || awaited == kSeveral;
   }
 
   struct Entry {
@@ -71,6 +72,8 @@ class Awaited {
 
  private:
   static constexpr int kBits = 14;
+  /// Once two addresses collide, all that share their entry count as awaited, until nobody waits there.
+  static constexpr long kSeveral = -1;
   static Entry& entryFor(long address) {
     return table_[static_cast<std::uint64_t>(address) * 0x9e3779b97f4a7c15U >> (64 - kBits)];
   }

@@ -32,6 +32,9 @@ if(KERNLANE_SANITIZE)
   # The libraries were built by GCC, which mangles templates as Clang 17 did.
   add_compile_options(${sanitize} -fno-sanitize-recover=all -fclang-abi-compat=17 -D_GLIBCXX_ASSERTIONS)
   add_link_options(${sanitize})
+  if(KERNLANE_SANITIZE MATCHES fuzzer)
+    add_compile_options(-fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/unguided.txt)
+  endif()
   # Abseil's libraries have no sanitizer, so its headers must lay out hash tables as they do.
   add_compile_definitions(NDEBUG_SANITIZER)
 endif()

@@ -70,9 +70,7 @@ StackId intern(const SampledStack& stack, CatalogBuilder& catalog) {
   StackId id = StackId::None;
   const auto add = [&](const SampledFrame& frame) {
     const auto [file, line] = splitPlace(frame.place);
-    const std::string name =
-        frame.part == Part::Python ? frame.function : shortenFunctionName(demangle(frame.function));
-    id = catalog.stack({id, catalog.intern(name), catalog.intern(file), line, frame.author});
+    id = catalog.stack({id, catalog.intern(frame.briefName()), catalog.intern(file), line, frame.author});
   };
   bool isInLibrary = false;
   const SampledFrame* reached = nullptr;

@@ -25,6 +25,10 @@ const SampledFrame& placeOf(const SampledStack& stack) {
 
 }  // namespace
 
+std::string SampledFrame::briefName() const {
+  return part == Part::Python ? function : shortenFunctionName(demangle(function));
+}
+
 std::string nameOfUnknownIn(std::string_view path) { return "[" + std::string(path.substr(path.rfind('/') + 1)) + "]"; }
 
 SampledFrame::Part partOf(std::string_view path) {
@@ -40,14 +44,22 @@ StackWriter::StackWriter(CatalogBuilder& catalog, ThreadId thread, Sink sink)
     : catalog_(catalog),
       sink_(std::move(sink)),
       stacks_(catalog_.threadTrack(TrackKind::Stacks, thread)),
-      thread_(thread),
-      spin_(catalog_.describe({.kind = EventKind::Spin, .name = catalog_.intern("spin")})) {}
+      thread_(thread) {}
 
 Event StackWriter::open(const SampledFrame& frame, Time start) {
   return {start, 0,
           catalog_.describe({.kind = EventKind::Function,
                              .name = catalog_.intern(frame.function),
                              .detail = catalog_.intern(frame.place)})};
+}
+
+Event StackWriter::openSpin(const SampledFrame& frame, Time start) {
+  const auto [file, line] = splitPlace(frame.place);
+  const StackId place = frame.author == Author::System
+                            ? StackId::None
+                            : catalog_.stack({StackId::None, catalog_.intern(frame.briefName()), catalog_.intern(file),
+                                              line, frame.author});
+  return {start, 0, catalog_.describe({.kind = EventKind::Spin, .name = catalog_.intern("spin"), .stack = place})};
 }
 
 void StackWriter::add(TimeRange span, const SampledStack& stack, bool standsStill) {
@@ -62,7 +74,8 @@ void StackWriter::add(TimeRange span, const SampledStack& stack, bool standsStil
   closeFrom(same);
   for (std::size_t depth = same; depth < stack.size(); ++depth) open_.push_back(open(stack[depth], start));
 
-  const Event hotspot = standsStill || isSpinning(stack) ? Event{start, 0, spin_} : open(placeOf(stack), start);
+  const Event hotspot =
+      standsStill || isSpinning(stack) ? openSpin(placeOf(stack), start) : open(placeOf(stack), start);
   if (hotspot_ && hotspot_->descriptor != hotspot.descriptor) closeHotspot();
   if (!hotspot_) hotspot_ = hotspot;
   end_ = span.end;
@@ -77,7 +90,8 @@ void StackWriter::closeFrom(std::size_t depth) {
 
 void StackWriter::closeHotspot() {
   if (!hotspot_) return;
-  const TrackKind kind = hotspot_->descriptor == spin_ ? TrackKind::Spinning : TrackKind::Hotspots;
+  const TrackKind kind =
+      catalog_.descriptors[hotspot_->descriptor].kind == EventKind::Spin ? TrackKind::Spinning : TrackKind::Hotspots;
   sink_(catalog_.threadTrack(kind, thread_), {hotspot_->start, end_ - hotspot_->start, hotspot_->descriptor});
   hotspot_.reset();
 }

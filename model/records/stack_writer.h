@@ -12,6 +12,8 @@ struct SampledFrame {
   std::string place;     ///< "file:line", or else the library's path.
   Author author = Author::System;
   enum class Part : std::uint8_t { Other, Driver, Team, Interpreter, Python } part{};
+
+  std::string briefName() const;
 };
 using SampledStack = std::vector<SampledFrame>;  ///< Outermost first, and never empty.
 
@@ -39,12 +41,12 @@ class StackWriter {
   void closeFrom(std::size_t depth);
   void closeHotspot();
   Event open(const SampledFrame& frame, Time start);
+  Event openSpin(const SampledFrame& frame, Time start);
 
   CatalogBuilder& catalog_;
   Sink sink_;
   TrackId stacks_;
   ThreadId thread_;
-  DescriptorId spin_;
   std::vector<Event> open_;
   std::optional<Event> hotspot_;
   Time end_ = 0;

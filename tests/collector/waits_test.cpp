@@ -94,6 +94,14 @@ TEST_F(Waits, AChainIsFollowedThroughThreadsAndProcesses) {
               HasSubstr("main, which waits for relay, which waits for producer, which spends"));
 }
 
+TEST_F(Waits, NoWakerIsLostAmongHundredsOfSleepers) {
+  record("wait_program many_idle");
+  const Outcome counts = scratch.shell(
+      "kernlane query \"SELECT count(*), count(from_ns) FROM events LEFT JOIN edges ON to_thread = thread AND to_ns = "
+      "start_ns + duration_ns WHERE name = 'pthread_cond_wait'\" t.klane --format csv | tail -n 1");
+  EXPECT_EQ(counts.out, "600,600\n") << counts.errors;
+}
+
 TEST_F(Waits, APoolIsOneCulprit) {
   record("wait_program pool");
   const Rows found = where(report("findings", trace), "rule", "cpu-bound");
@@ -140,7 +148,21 @@ TEST_F(Waits, SpinningOnAFlagLeadsToTheThreadAtWork) {
     NEEDS_PERF_EVENTS();
     const auto first = where(report("findings", trace), "rule", "cpu-bound").at(0);
     EXPECT_EQ(first.at("thread") + " " + first.at("function"), "producer produce") << program;
+    EXPECT_EQ(where(report("waits", trace), "call", "spin").at(0).at("line"), lineOf("__builtin_ia32_pause"))
+        << program;
   }
+}
+
+TEST_F(Waits, SleepingOnAFlagLeadsToTheThreadAtWorkAndSaysThatItIsAGuess) {
+  record("wait_program napping");
+  NEEDS_PERF_EVENTS();
+  const auto first = where(report("findings", trace), "rule", "cpu-bound").at(0);
+  EXPECT_EQ(first.at("thread") + " " + first.at("function") + " " + first.at("unsure"), "producer produce true");
+}
+
+TEST_F(Waits, SleepingForEachItemIsNotBlamedOnABystander) {
+  record("wait_program sleeping-for-each-item");
+  EXPECT_EQ(firstFinding().at("rule") + " " + firstFinding().at("thread"), "blocked-thread main");
 }
 
 TEST_F(Waits, AWatcherThatIsSlowToQuitIsNoFaultOfTheLoop) {

@@ -75,7 +75,8 @@ class Styles(unittest.TestCase):
     @needs("jax")
     def test_programs_in_python(self):
         self.check({"pool": "in featurise (styles.py", "downloads": "the pool of 2 threads", "jitted": "in jitted (styles.py",
-                    "serving": "python3 waits for thread", "recurrent": "launches take"}, sys.executable, PROGRAMS / "styles.py")
+                    "environments": "in simulate (styles.py", "serving": "python3 waits for thread",
+                    "recurrent": "launches take"}, sys.executable, PROGRAMS / "styles.py")
 
 
 class Hangs(unittest.TestCase):

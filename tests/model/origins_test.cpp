@@ -68,6 +68,17 @@ TEST(Origins, AnIdleHelperCapsNoSaving) {
   EXPECT_GT(std::stoll(graph.at("saving_ns")), std::stoll(graph.at("cost_ns")) / 3);
 }
 
+/// The last steps and the exit of a JAX policy whose third environment is slow. Results come back through host
+/// functions and a pool of threads. With that environment mended, a step took 4.27 ms.
+TEST(Origins, HostFunctionsAndIdlePoolsCapNoSaving) {
+  const TracePtr trace = recorded("environments");
+  const auto first = report("findings", trace).at(0);
+  EXPECT_EQ(placeIn(first), "physics:4");
+  const Rows steps = report("steps", trace);
+  const double left = static_cast<double>(sum(steps, "duration_ns")) - std::stod(first.at("saving_ns"));
+  EXPECT_NEAR(left / static_cast<double>(steps.size()), 4.27e6, 0.427e6);
+}
+
 TEST(Origins, BothTreesRunFromMainDown) {
   const Analysis analysis(recorded("item"));
   const std::vector<std::string> busy = widestPath(analysis.get<Origins>().tree);

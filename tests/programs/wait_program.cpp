@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <barrier>
@@ -21,6 +22,8 @@
 #include <future>
 #include <map>
 #include <mutex>
+#include <random>
+#include <ranges>
 #include <shared_mutex>
 #include <string>
 #include <thread>
@@ -178,6 +181,35 @@ void pool() {
   repeat([&] { queue.take(), queue.take(); });
 }
 
+/// So many locks and conditions, strewn over the heap, that some of their addresses hash alike.
+void manyIdle() {
+  struct Sleeper {
+    std::mutex lock;
+    std::condition_variable woken;
+    std::atomic<bool> isAsleep = false;
+  };
+  std::vector<Sleeper> room(100'000);
+  std::vector<std::size_t> places(600);
+  std::ranges::sample(std::views::iota(std::size_t{0}, room.size()), places.begin(), std::ssize(places),
+                      std::minstd_rand(getpid()));
+  std::vector<std::jthread> threads;
+  threads.reserve(places.size());
+  for (const std::size_t place : places) {
+    threads.emplace_back([&sleeper = room[place]] {
+      std::unique_lock held(sleeper.lock);
+      sleeper.isAsleep = true;
+      sleeper.woken.wait(held, [&] { return !sleeper.isAsleep; });
+    });
+    while (!room[place].isAsleep) usleep(100);
+  }
+  usleep(10'000);
+  for (const std::size_t place : places) {
+    const std::scoped_lock held(room[place].lock);
+    room[place].isAsleep = false;
+    room[place].woken.notify_one();
+  }
+}
+
 void poolInTurn() {
   std::array<Queue, 2> tasks;
   Queue results;
@@ -231,6 +263,33 @@ void spinning() {
     for (++taken; made < taken;) __builtin_ia32_pause();
     consume();
   });
+}
+
+void napping() {
+  std::atomic<int> made = 0;
+  const std::jthread producer = named("producer", [&] {
+    keepToCore(1);
+    repeat([&] { produce(15 + made % 5 * 2), ++made; });
+  });
+  keepToCore(0);
+  repeat([&, taken = 0]() mutable {
+    for (++taken; made < taken;) usleep(1000);
+    consume();
+  });
+}
+
+void sleepingForEachItem() {
+  std::atomic<bool> done = false;
+  const std::jthread bystander = named("bystander", [&] {
+    keepToCore(1);
+    while (!done) produce(0.2);
+  });
+  keepToCore(0);
+  repeat([] {
+    for (int item = 0; item < 4; ++item) usleep(20'000);
+    consume(5);
+  });
+  done = true;
 }
 
 void spinningAfterTeam() {
@@ -366,6 +425,7 @@ int main(int argc, char** argv) {
          for (int i = 0; i < 3; ++i) inChild("producer", [] { produce(80); }), wait(nullptr), consume();
        }},
       {"chain", chain},
+      {"many_idle", manyIdle},
       {"pool", pool},
       {"pool_in_turn", poolInTurn},
       {"team", [] { team(2); }},
@@ -373,6 +433,8 @@ int main(int argc, char** argv) {
       {"critical", criticalSection},
       {"spinning", spinning},
       {"spinning-after-team", spinningAfterTeam},
+      {"napping", napping},
+      {"sleeping-for-each-item", sleepingForEachItem},
       {"crowded", crowded},
       {"saving", saving},
       {"sleep", [] { repeat([] { usleep(10'000), consume(); }); }},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <numeric>
 
 #include "model/analysis/rules/rule.h"
 #include "model/records/units.h"
@@ -209,7 +210,7 @@ Findings::Findings(const Analysis& analysis) {
   }
   std::ranges::stable_sort(ranked, std::greater(), [&](const Finding& finding) {
     const Duration saving = !finding.saving              ? 0
-                            : finding.saving->isUnsure() ? finding.saving->low
+                            : finding.saving->isUnsure() ? std::midpoint(finding.saving->low, finding.saving->likely)
                                                          : finding.saving->likely;
     // Without a GPU, the ranks' own work is what the job is for, and to remove that would always save most.
     const bool isLate = finding.rule == "late-rank";

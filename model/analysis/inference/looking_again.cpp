@@ -1,5 +1,7 @@
 #include "model/analysis/inference/looking_again.h"
 
+#include <numeric>
+
 #include "model/analysis/threads/whereabouts.h"
 #include "model/records/frameworks.h"
 #include "model/records/units.h"
@@ -15,11 +17,28 @@ constexpr Duration kTimeToLook = 300 * kMicrosecond;
 constexpr std::uint32_t kMostCallsBetween = 4;
 /// With fewer, another's end falls into the last one by chance too often.
 constexpr int kLeastPolls = 4;
+/// Fewer spells of polling show no habit.
+constexpr int kLeastSpells = 5;
+/// A loop that sleeps for each item of a batch does so equally often nearly every time.
+constexpr double kMostShareOfOneCount = 0.8;
+/// Of a spell, for the thread that it was for; and of all the sleeping at that place, for such spells.
+constexpr double kLeastShareAtWork = 0.7;
 
 struct Tries {
   Time begin = 0;
   int count = 1;
 };
+
+struct Spell {
+  Tries tries;
+  TimeRange last;
+
+  TimeRange span() const { return {tries.begin, last.end}; }
+};
+
+bool isSleep(const Trace& trace, const Wakers& wakers, EventRef call) {
+  return trace.descriptor(trace.event(call)).detail == StringId::Empty && wakers.of(call).thread == ThreadId::None;
+}
 
 Tries triesUpTo(const Trace& trace, const Wakers& wakers, EventRef last, TimeRange pause) {
   const Event ending = trace.event(last);
@@ -46,6 +65,54 @@ Tries triesUpTo(const Trace& trace, const Wakers& wakers, EventRef last, TimeRan
   return tries;
 }
 
+/// By the call and its stack.
+std::map<DescriptorId, std::vector<Spell>> spellsOfSleep(const Trace& trace, const Wakers& wakers, TrackId track,
+                                                         const ThreadLife& life) {
+  std::map<DescriptorId, std::vector<Spell>> spells;
+  Time reached = kTimeLimit;
+  for (EventRef ref{track, 0, static_cast<std::uint32_t>(trace.tracks[track].lanes.front().size())}; ref.index-- > 0;) {
+    const Event call = trace.event(ref);
+    if (call.start >= reached || !isSleep(trace, wakers, ref) || !life.isOutsideCalls(call.span())) continue;
+    const Tries tries = triesUpTo(trace, wakers, ref, life.pauseAround(call.end() - 1));
+    spells[call.descriptor].push_back({tries, call.span()});
+    reached = tries.begin;
+  }
+  return spells;
+}
+
+bool variesLikePolling(const std::vector<Spell>& spells) {
+  std::map<int, std::int64_t> byCount;
+  for (const Spell& spell : spells) ++byCount[spell.tries.count];
+  const auto commonest = std::ranges::max(std::views::values(byCount));
+  return shareOf(commonest, std::ssize(spells)) <= kMostShareOfOneCount &&
+         std::ranges::count_if(spells, [](const Spell& spell) { return spell.tries.count >= kLeastPolls; }) >=
+             kLeastSpells;
+}
+
+Duration timeWithoutCore(const Trace& trace, ThreadId thread, TimeRange span) {
+  Duration time = 0;
+  if (const Lane* absences = trace.laneOf(TrackKind::Scheduling, thread)) {
+    absences->forEach(absences->within(span), [&](std::size_t, const Event& absence) {
+      if (trace.descriptor(absence).kind == EventKind::Runnable) time += absence.span().clippedTo(span).length();
+    });
+  }
+  return time;
+}
+
+/// Waiting for a core is part of the work, and spinning within a call to CUDA is not.
+ThreadId atWorkDuring(const Trace& trace, const std::vector<TrackId>& hotspots, TimeRange span) {
+  ThreadId found = ThreadId::None;
+  Duration most = scaled(span.length(), kLeastShareAtWork);
+  for (const TrackId track : hotspots) {
+    const ThreadId thread = trace.key(track).thread;
+    const Lane* calls = trace.laneOf(TrackKind::Calls, thread);
+    const Duration work = trace.tracks[track].lanes.front().busyTime(span) + timeWithoutCore(trace, thread, span) -
+                          (calls != nullptr ? calls->busyTime(span) : 0);
+    if (work > most) std::tie(most, found) = std::pair(work, thread);
+  }
+  return found;
+}
+
 }  // namespace
 
 Time beginningOfRetries(const Trace& trace, const Wakers& wakers, EventRef call, TimeRange pause) {
@@ -59,33 +126,52 @@ std::vector<ThreadWait> pollsForAnEnd(const Trace& trace, const Wakers& wakers, 
   const std::optional<TrackId> track = trace.trackOf(TrackKind::SystemCalls, waiter);
   if (!track) return {};
   const Lane& calls = trace.tracks[*track].lanes.front();
-  const auto isTry = [&](std::size_t index) {
-    const Descriptor& call = trace.descriptor(calls[index]);
-    return call.detail == StringId::Empty &&
-           wakers.of({*track, 0, static_cast<std::uint32_t>(index)}).thread == ThreadId::None;
-  };
   std::vector<ThreadWait> waits;
   const std::vector<Cue>& ends = endings.all[trace.catalog.threads[waiter].process];
   for (const Cue& end : std::span(std::ranges::lower_bound(ends, calls.span().begin, {}, &Cue::time),
                                   std::ranges::upper_bound(ends, calls.span().end + kTimeToLook, {}, &Cue::time))) {
     if (end.thread == waiter) continue;
     const IndexRange near = calls.within({end.time - kTimeToLook, end.time});
-    if (near.empty() || !isTry(near.first) || !life.isOutsideCalls(calls[near.first].span())) continue;
+    const EventRef ref{*track, 0, static_cast<std::uint32_t>(near.first)};
+    if (near.empty() || !isSleep(trace, wakers, ref) || !life.isOutsideCalls(calls[near.first].span())) continue;
     const Event last = calls[near.first];
     const IndexRange later = calls.within({last.end(), last.end() + last.duration});
     bool goesOn = false;
     calls.forEach(later, [&](std::size_t, const Event& next) { goesOn |= next.descriptor == last.descriptor; });
     if (goesOn || end.time <= trace.span.begin) continue;
-    const Tries tries =
-        triesUpTo(trace, wakers, {*track, 0, static_cast<std::uint32_t>(near.first)}, life.pauseAround(last.end() - 1));
+    const Tries tries = triesUpTo(trace, wakers, ref, life.pauseAround(last.end() - 1));
     if (tries.count < kLeastPolls) continue;
     if (waits.empty() || waits.back().span.end != last.end()) {
       waits.emplace_back().span = {tries.begin, last.end()};
       waits.back().basis = Basis::Inferred;
     }
     waits.back().until.push_back({end.thread, std::min(end.time, last.end() - 1)});
-    // A child has to be reaped, but a thread may end without anybody looking.
-    if (!trace.isMain(end.thread)) waits.back().basis = Basis::Guessed;
+  }
+  return waits;
+}
+
+std::vector<ThreadWait> pollsForAFlag(const Trace& trace, const Wakers& wakers, ThreadId waiter,
+                                      const ThreadLife& life) {
+  const std::optional<TrackId> track = trace.trackOf(TrackKind::SystemCalls, waiter);
+  if (!track) return {};
+  std::vector<ThreadWait> waits;
+  for (const auto& [place, spells] : spellsOfSleep(trace, wakers, *track, life)) {
+    if (!variesLikePolling(spells)) continue;
+    std::vector<TrackId> others = trace.tracksOf(TrackKind::Hotspots);
+    std::erase_if(others, [&](TrackId other) {
+      return trace.key(other).thread == waiter || trace.key(other).process != trace.key(*track).process;
+    });
+    const std::size_t before = waits.size();
+    Duration asleep = 0;
+    Duration explained = 0;
+    for (const Spell& spell : spells) {
+      asleep += spell.span().length();
+      const ThreadId setter = atWorkDuring(trace, others, spell.span());
+      if (setter == ThreadId::None) continue;
+      explained += spell.span().length();
+      waits.push_back({spell.span(), {{setter, std::midpoint(spell.last.begin, spell.last.end)}}, Basis::Guessed});
+    }
+    if (shareOf(explained, asleep) < kLeastShareAtWork) waits.resize(before);
   }
   return waits;
 }

@@ -13,4 +13,9 @@ Time beginningOfRetries(const Trace& trace, const Wakers& wakers, EventRef call,
 std::vector<ThreadWait> pollsForAnEnd(const Trace& trace, const Wakers& wakers, const Endings& endings, ThreadId waiter,
                                       const ThreadLife& life);
 
+/// A thread that sleeps again and again at one place, now more often and now less, and always while another of its
+/// process is at work, may be watching a flag that this one sets.
+std::vector<ThreadWait> pollsForAFlag(const Trace& trace, const Wakers& wakers, ThreadId waiter,
+                                      const ThreadLife& life);
+
 }  // namespace kernlane

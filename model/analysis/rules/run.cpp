@@ -68,6 +68,15 @@ Suspect describeSlowSteps(const Analysis& analysis, const SlowGroup& group, bool
   return {finding};
 }
 
+/// The driver's loading has no stack of its own, but samples say where the program was meanwhile.
+Place sampledPlaceOf(const Trace& trace, ThreadId thread, const Cases& cases) {
+  FunctionTally tally(trace, thread);
+  for (const Instance& instance : cases.instances) tally.add(instance.span);
+  const std::optional<DescriptorId> function = tally.hottest();
+  const Place place = function ? placeOfSample(trace, *function) : Place();
+  return place.line != 0 ? place : Place();
+}
+
 std::optional<Suspect> compilationIn(const Analysis& analysis, std::initializer_list<Phase> phases, bool isOneOff) {
   const Evidence evidence(analysis, phases);
   Cases cases;
@@ -81,6 +90,7 @@ std::optional<Suspect> compilationIn(const Analysis& analysis, std::initializer_
     return std::nullopt;
   const Trace& trace = evidence.trace;
   const ThreadId thread = std::ranges::max_element(byThread, {}, [](const auto& entry) { return entry.second; })->first;
+  const Place place = sampledPlaceOf(trace, thread, cases);
   const auto cutter = std::make_shared<PieceCutter>(analysis);
   const auto timeIn = [](const Piece& piece) {
     return (piece.inDriverWork || piece.isCompiling) && piece.activity != Activity::Overhead ? piece.span.length() : 0;
@@ -91,11 +101,15 @@ std::optional<Suspect> compilationIn(const Analysis& analysis, std::initializer_
                      .subject = cases.example ? cases.exampleName(trace).full : "",
                      .title = fmt::format("{} loads or compiles code {}", subjectOf(trace, thread),
                                           isOneOff ? "outside the steady state" : "while it runs"),
-                     .detail = fmt::format("That takes {} of the critical path.", formatDuration(cases.tally.total)),
+                     .detail = fmt::format("That takes {} of the critical path{}.", formatDuration(cases.tally.total),
+                                           place.line != 0 ? ", most of all" + place.phrase() : ""),
                      .advice = isOneOff ? "Build for this GPU, so that nothing is compiled at run time, and keep the "
                                           "compiler's cache. In a longer run this matters less."
                                         : adviceFor(Use::Driver),
                      .move = "load and compile code ahead of time",
+                     .function = std::string(place.function),
+                     .file = std::string(place.file),
+                     .line = place.line,
                      .isOneOff = isOneOff}),
       Change{.effect =
                  [cutter, timeIn](const Node& node, Outlook) {

@@ -46,10 +46,10 @@ class Waiter : Culprit {
       locate(placeOf(trace_, trace_.catalog.descriptors[*obstacle].stack), finding);
       how = describeObstacle(trace_, obstacle);
       finding.title += ", " + how;
-      finding.advice = "Do this less often, on another thread, or ahead of time, so that the rest goes on meanwhile.";
-      if (object == StringId::Empty && time_.cases().tally.count > 1)
-        finding.advice += " If it is only polling, the time goes to what it polls for.";
-      finding.move = fmt::format("stop {} being {}{}", label(), how, finding.line != 0 ? "," + placeOf(finding) : "");
+      const bool spins = trace_.catalog.descriptors[*obstacle].kind == EventKind::Spin;
+      finding.advice = spins ? adviceOnSpinning() : adviceOnBlocking(object);
+      finding.move = fmt::format("stop {} {}{}{}", label(), spins ? "" : "being ", how,
+                                 finding.line != 0 ? "," + placeOf(finding) : "");
       if (finding.subject.empty())
         finding.subject = object != StringId::Empty ? trace_.catalog.strings[object] : trace_.name(*obstacle).full;
     } else if (range_ == NameId::None) {
@@ -110,6 +110,19 @@ class Waiter : Culprit {
   }
 
  private:
+  std::string adviceOnSpinning() const {
+    return evidence_.lives[thread_].isInTeam
+               ? "No other thread is seen at work for it. An OpenMP team does this when its regions are too brief for "
+                 "so many threads, or when it has more threads than free cores: lower OMP_NUM_THREADS."
+               : "No other thread is seen at work for it. Find what it spins for, and have that ready sooner.";
+  }
+
+  std::string adviceOnBlocking(StringId object) const {
+    const bool mayPoll = object == StringId::Empty && time_.cases().tally.count > 1;
+    return fmt::format("Do this less often, on another thread, or ahead of time, so that the rest goes on meanwhile.{}",
+                       mayPoll ? " If it is only polling, the time goes to what it polls for." : "");
+  }
+
   /// Blocked time by call and place, or nothing if one has nearly all of it.
   std::string describeParts() const {
     std::map<std::string, Duration> times;

@@ -157,6 +157,8 @@ void ThreadSweep::enterCall() {
       return enter(node);
     }
   }
+  if (node.role == Role::HostFunction && state_.trace.catalog.processes[process_].waitsRecorded)
+    shared_.hostFunctionLaunches[process_] = signalAt(std::max(call.start, reached_));
   entry_ = effects_.apply(node, call, awaited_);
   if (node.role == Role::Query && followsASleep(state_.trace, thread_, *life_.calls, nextCall_))
     effects_.poll(awaited_);
@@ -220,6 +222,14 @@ bool ThreadSweep::takeCues() {
   return true;
 }
 
+/// On an idle stream a host function runs at once, so the driver's thread was waiting for it to be launched.
+void ThreadSweep::findLaunchOfHostFunction(Time after) {
+  const Held& launch = shared_.hostFunctionLaunches[process_];
+  if (!launch || launch->span.begin <= after) return;
+  awaited_.needs.push_back({launch, EdgeKind::WakeUp, Basis::Inferred});
+  consider(awaited_.needs.back(), EdgeKind::WakeUp);
+}
+
 void ThreadSweep::findAwaitedWork() {
   using Search = Awaited::Search;
   Time explained = waiting_.start;
@@ -233,6 +243,8 @@ void ThreadSweep::findAwaitedWork() {
   Held found;
   if (awaited_.search == Search::Room || awaited_.search == Search::LastWork) {
     found = gpu.lastToEnd(process_, {explained, end}, any);
+    if (waiting_.kind == NodeKind::ThreadWait)
+      findLaunchOfHostFunction(found ? found->span.end + kPromptReturn : explained);
   } else if (end - explained > kPromptReturn) {
     // A record that explains none of a long wait is an old one, whose successor is missing.
     const bool isOpen = awaited_.search == Search::AnyWork || explained == waiting_.start;
@@ -267,7 +279,8 @@ void ThreadSweep::leave() {
   if (latest != links_.end() && (latest->slack > waiting_.start ||
                                  (latest->kind == EdgeKind::HostFunction && waiting_.duration() > kPromptReturn))) {
     latest->binds = true;
-    if (latest->basis == Basis::Guessed) latest->basis = Basis::Inferred;
+    // A call that ends with the work bears the guess out. A guessed wait for a thread was made to fit.
+    if (latest->basis == Basis::Guessed && waiting_.kind != NodeKind::ThreadWait) latest->basis = Basis::Inferred;
     lastReady = latest->slack;
     waiting_.ready = std::max(lastReady, waiting_.start);
   }
@@ -278,8 +291,10 @@ void ThreadSweep::leave() {
   if (!awaited_.ownCopy) waiting_.queuedUntil = waiting_.ready;
   waiting_.links = links_;
   const std::uint64_t position = put(waiting_);
-  // A helper's last wait for work ends only when it is told to quit.
-  const bool isIdleHelper = waiting_.kind == NodeKind::ThreadWait && life_.owner != thread_;
+  // The last wait for work of a helper, or of a pool's member, ends only when it is told to quit.
+  const bool isIdleHelper =
+      waiting_.kind == NodeKind::ThreadWait &&
+      (life_.owner != thread_ || (!state_.trace.isMain(thread_) && shared_.finished.contains(process_)));
   if (const Time lastWork = shared_.lastWorkEnds[process_]; !isIdleHelper && lastWork != kNoTime &&
                                                             covers_ >= lastWork && !hasFinished_ &&
                                                             state_.graph.issuers[thread_].operations > 0) {

@@ -20,6 +20,8 @@ class ThreadSweep {
     Signals signals;
     IdVector<ProcessId, Time> lastWorkEnds;
     std::set<ProcessId> finished;  ///< Some thread of these has waited for the last work.
+    /// Where each process last launched a host function.
+    std::map<ProcessId, Held> hostFunctionLaunches;
   };
   ThreadSweep(Shared& shared, ThreadId thread);
 
@@ -47,6 +49,7 @@ class ThreadSweep {
   bool takeCues();
   void holdMeeting(Cue cue);
   void findAwaitedWork();
+  void findLaunchOfHostFunction(Time after);
   void consider(const Need& need, EdgeKind kind);
   std::uint64_t put(Node& node);
   void plan();

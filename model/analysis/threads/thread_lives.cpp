@@ -50,6 +50,7 @@ class LifeFinder {
       for (const auto infer : {waitsEndedByExits, pollsForAnEnd}) {
         for (ThreadWait& wait : infer(trace_, wakers_, endings_, id, lives_[id])) addWait(id, std::move(wait));
       }
+      for (ThreadWait& wait : pollsForAFlag(trace_, wakers_, id, lives_[id])) addWait(id, std::move(wait));
       for (ThreadWait& wait : teams_.waitsOf(id, lives_[id])) addWait(id, std::move(wait));
     }
     for (auto& [waker, times] : wakeUpsGiven_) {
@@ -234,7 +235,8 @@ class LifeFinder {
 
   void findStarter(ThreadId id, ThreadId main) {
     ThreadId parent = wakers_.threadWith(thread(id).parentTid, id);
-    if (!isFollowed(parent)) parent = main;
+    const bool isRecorded = isFollowed(parent);
+    if (!isRecorded) parent = main;
     // A loaded program knows only its parent's process. The thread there that waits for it most likely started it.
     if (const auto waiter = lastWaiters_.find(id);
         trace_.isMain(id) && trace_.isMain(parent) && parent != id && waiter != lastWaiters_.end() &&
@@ -244,7 +246,8 @@ class LifeFinder {
     const TimeRange parentSpan = lives_[parent].span;
     const bool isChild = thread(parent).process != thread(id).process;
     if (isChild) startAfterWaitsOf(parent, id);
-    if (parent != id && (isChild || lives_[id].span.begin > parentSpan.begin))
+    // Threads that were started before the trace's first event all begin with it.
+    if (parent != id && (isChild || isRecorded || lives_[id].span.begin > parentSpan.begin))
       lives_[id].startedBy = Cue{parent, std::clamp(lives_[id].span.begin - 1, parentSpan.begin, parentSpan.end)};
   }
 

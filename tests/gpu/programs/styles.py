@@ -60,6 +60,33 @@ def jitted():
     timed(lambda _: float(layer(matrix, 0.0 if FIXED else float(random.standard_normal(1_000_000)[0]))), range(100), lambda: None)
 
 
+def simulate(pipe, rounds):
+    import numpy
+    while (state := pipe.recv()) is not None:
+        for _ in range(rounds):
+            state = numpy.tanh(state * 1.01 + 0.1)
+        pipe.send(state)
+
+
+def environments():
+    """A policy acts in four simulations, of which one is slow."""
+    pipes = [multiprocessing.Pipe() for _ in range(4)]
+    for number, (_, far) in enumerate(pipes):
+        multiprocessing.Process(target=simulate, args=(far, 4000 if number == 2 and not FIXED else 400)).start()
+    import jax
+    import numpy
+    policy, states = jax.jit(lambda seen: jax.nn.relu(seen) / 2), numpy.zeros((4, 256), numpy.float32)
+
+    def step(_):
+        for (near, _), action in zip(pipes, numpy.asarray(policy(states))):
+            near.send(action)
+        states[:] = [near.recv() for near, _ in pipes]
+
+    timed(step, range(100), lambda: None)
+    for near, _ in pipes:
+        near.send(None)
+
+
 def serving():
     """An event loop hands each request to a thread that parses it."""
     import asyncio
@@ -94,4 +121,5 @@ def recurrent():
 
 
 if __name__ == "__main__":
-    {"pool": pool, "downloads": downloads, "jitted": jitted, "serving": serving, "recurrent": recurrent}[sys.argv[1]]()
+    {"pool": pool, "downloads": downloads, "jitted": jitted, "environments": environments, "serving": serving,
+     "recurrent": recurrent}[sys.argv[1]]()

@@ -125,6 +125,20 @@ TEST_F(Glance, WorkerProcessesAtFaultAreInSight) {
   for (const char* row : {"Why idle", "pt_data_worker"}) EXPECT_TRUE(isInSight(row)) << row;
 }
 
+TEST_F(Glance, ManyProcessesLeaveTheGpuOpen) {
+  Scenario scenario;
+  Scenario::Thread& main = scenario.thread("main");
+  for (int step = 0; step < 30; ++step) main.launch("work", ms);
+  CatalogBuilder& catalog = scenario.builder.catalog();
+  const DescriptorId range = catalog.describe({.kind = EventKind::Range, .name = catalog.intern("prepare")});
+  for (std::uint32_t pid = 100; pid < 120; ++pid) {
+    const ThreadId worker = catalog.thread(catalog.processes.add({.pid = pid}), pid);
+    scenario.builder.add(catalog.threadTrack(TrackKind::Ranges, worker), {Scenario::kStart + ms, ms, range});
+  }
+  open(save(scenario.trace(), "workers.klane"));
+  for (const char* row : {"Why idle", "main"}) EXPECT_TRUE(isInSight(row)) << row;
+}
+
 TEST(Labels, BreakOnlyWithinLongNames) {
   EXPECT_EQ(breakable("in load_batch (train.py:17)"), "in load_batch (train.py:17)");
   for (const QString& name :

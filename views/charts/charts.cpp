@@ -65,7 +65,9 @@ void plotThreadTimes(Chart& chart, const NamedTimes& threads) {
   double longest = 1;
   for (const QVector<double>& parts : samples) longest = std::max(longest, std::reduce(parts.begin(), parts.end()));
   chart.setAxisScale(QwtPlot::xBottom, 0, longest);
-  chart.setAxisScaleDiv(QwtPlot::yLeft, QwtScaleDiv(static_cast<double>(threads.size()) - 0.5, -0.5, {}, {}, ticks));
+  constexpr double kRoomForLabel = 0.8;  // in bars, which may be lower than their labels
+  chart.setAxisScaleDiv(QwtPlot::yLeft, QwtScaleDiv(static_cast<double>(threads.size()) - 1 + kRoomForLabel,
+                                                    -kRoomForLabel, {}, {}, ticks));
   chart.replot();
 }
 

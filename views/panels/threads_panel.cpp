@@ -9,6 +9,7 @@
 #include "views/charts/charts.h"
 #include "views/text.h"
 #include "views/theme.h"
+#include "views/timeline/overlays.h"
 
 namespace kernlane {
 namespace {
@@ -26,9 +27,11 @@ Result describeThreads(const Analysis& analysis) {
   const auto& times = analysis.get<ThreadTimes>().threads;
   std::vector<ThreadId> charted = result.threads;
   if (charted.size() > kMostBars) {
+    const auto& onPath = analysis.fact<Standing>().onPath;
     std::ranges::stable_sort(charted, std::greater(), [&](ThreadId id) {
       const Lane* calls = analysis.fact<ThreadLives>()[id].calls;
-      return calls != nullptr ? calls->within(analysis.scope().range).size() : 0;
+      return std::pair(onPath.contains(id) ? onPath.at(id) : 0,
+                       calls != nullptr ? calls->within(analysis.scope().range).size() : 0);
     });
     charted.resize(kMostBars);
   }
@@ -46,7 +49,7 @@ QString legendFor(const NamedTimes& bars, std::size_t threads) {
       entries << QString("<nobr><font color=%1>■</font>&nbsp;%2</nobr>")
                      .arg(QColor(colourFor(activity)).name(), QString(nameOf(activity).title).replace(' ', "&nbsp;"));
   }
-  if (threads > bars.size()) entries << QString("(the %1 busiest threads)").arg(bars.size());
+  if (threads > bars.size()) entries << QString("<nobr>(the&nbsp;top&nbsp;%1)</nobr>").arg(bars.size());
   return entries.join(" &nbsp;");
 }
 

@@ -3,6 +3,7 @@
 #include "model/analysis/answers/critical_path.h"
 #include "model/analysis/answers/steps.h"
 #include "model/analysis/sweep/graph.h"
+#include "model/analysis/threads/thread_lives.h"
 #include "model/analysis/totals/gpu_load.h"
 #include "model/analysis/totals/range_work.h"
 
@@ -38,19 +39,17 @@ TimeRange loopOf(const std::vector<Step>& steps) {
   return first != steps.end() ? TimeRange{first->span.begin, steps.back().span.end} : TimeRange();
 }
 
-struct Standing {
-  explicit Standing(const Analysis& analysis) {
-    const Analysis whole(analysis, {});
-    const TimeRange loop = loopOf(analysis.fact<Steps>().all);
-    for (const auto& listed : (analysis.scope() == Scope() ? analysis : whole).get<ThreadTimes>().threads) {
-      onPath[listed.first] = StretchCursor(analysis.fact<CriticalPath>().rows[indexOf(listed.first)])
-                                 .timeIn(loop.empty() ? analysis.trace().span : loop);
-    }
-  }
-  std::map<ThreadId, Duration> onPath;
-};
-
 }  // namespace
+
+Standing::Standing(const Analysis& analysis) {
+  const Analysis whole(analysis, {});
+  const TimeRange loop = loopOf(analysis.fact<Steps>().all);
+  for (const auto& listed : (analysis.scope() == Scope() ? analysis : whole).get<ThreadTimes>().threads) {
+    if (!loop.empty() && analysis.fact<ThreadLives>()[listed.first].span.end < loop.begin) continue;
+    onPath[listed.first] = StretchCursor(analysis.fact<CriticalPath>().rows[indexOf(listed.first)])
+                               .timeIn(loop.empty() ? analysis.trace().span : loop);
+  }
+}
 
 Overlays::Overlays(const Analysis& analysis)
     : loop(loopOf(analysis.fact<Steps>().all)),

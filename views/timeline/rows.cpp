@@ -68,7 +68,9 @@ class RowMaker {
       if (Row row = processRow(process, threads[process]); row.isGroup())
         (row.startsClosed ? others.children : roots).push_back(std::move(row));
     }
-    for (Row& root : roots) root.startsClosed = roots.size() > kManyRows;
+    // Of a job's many ranks none comes first, but of one program's workers the one at fault does.
+    const std::size_t keptOpen = hasOneOwner ? trace_.gpus.size() + 1 : 0;
+    for (std::size_t i = 0; i < roots.size(); ++i) roots[i].startsClosed = roots.size() > kManyRows && i >= keptOpen;
     others.label = shown(countOf(std::ssize(others.children), "other process"));
     if (others.isGroup()) roots.push_back(std::move(others));
     assignKeys(roots, {});

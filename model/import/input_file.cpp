@@ -1,5 +1,6 @@
 #include "model/import/input_file.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
@@ -7,6 +8,13 @@
 #include "model/records/units.h"
 
 namespace kernlane {
+namespace {
+
+/// From zlib's default up to where reading gains no more.
+constexpr std::int64_t kSmallestBuffer = 8 << 10;
+constexpr std::int64_t kLargestBuffer = 256 << 10;
+
+}  // namespace
 
 InputFile::InputFile(const std::filesystem::path& path) : file_(nullptr, gzclose) {
   std::error_code error;
@@ -17,8 +25,8 @@ InputFile::InputFile(const std::filesystem::path& path) : file_(nullptr, gzclose
     throw Error("it is a pipe or a device: save the trace to a file first");
   file_.reset(gzopen(path.string().c_str(), "rb"));
   if (!file_) throw Error("{}", std::strerror(errno));
-  gzbuffer(file_.get(), 256 << 10);
   size_ = static_cast<std::int64_t>(std::filesystem::file_size(path));
+  gzbuffer(file_.get(), static_cast<unsigned>(std::clamp(size_, kSmallestBuffer, kLargestBuffer)));
 }
 
 std::size_t InputFile::read(std::span<char> buffer) {

@@ -12,6 +12,9 @@ namespace kernlane {
 /// A file read from its start, unzipped on the way if it is gzip.
 class InputFile {
  public:
+  /// Enough to read at once for the calls to cost nothing.
+  static constexpr std::size_t kBlock = 64 << 10;
+
   explicit InputFile(const std::filesystem::path& path);
 
   /// Fills `buffer` unless the file ends first, and returns how much it read. Throws an Error for damaged gzip data.

@@ -30,7 +30,7 @@ void unzipPiece(const char* base64, const std::function<void(std::string_view)>&
   stream.next_in = reinterpret_cast<Bytef*>(zipped.data());
   stream.avail_in = zipped.size();
   while (status == Z_OK) {
-    char block[64 << 10];
+    char block[InputFile::kBlock];
     stream.next_out = reinterpret_cast<Bytef*>(block);
     stream.avail_out = sizeof block;
     status = inflate(&stream, Z_NO_FLUSH);
@@ -57,7 +57,7 @@ std::string databaseOf(pugi::xml_node timeline, const Progress& progress) {
 
 std::string textOf(const std::filesystem::path& path) {
   InputFile file(path);
-  std::vector<char> block(1 << 20);
+  std::vector<char> block(InputFile::kBlock);
   for (std::size_t size = 0, count = 1; count > 0; checkSize(size += count)) count = file.read(block);
   return TextFile(path).read(SIZE_MAX);
 }

@@ -12,7 +12,7 @@
 namespace kernlane {
 namespace {
 
-constexpr std::size_t kBlock = 64 << 10;
+constexpr std::size_t kBlock = InputFile::kBlock;
 
 struct Bytes {
   using Ch = char;

@@ -17,7 +17,7 @@ bool recognise(const std::filesystem::path& path, std::string_view /*head*/) {
 
 bool holdsEvents(const std::filesystem::path& path) {
   TextFile file(path);
-  for (std::string text; !(text = file.read(1 << 16)).empty();) {
+  for (std::string text; !(text = file.read(InputFile::kBlock)).empty();) {
     if (absl::StrContains(text, R"("traceEvents")") || absl::StrContains(text, R"("ph")")) return true;
   }
   return false;

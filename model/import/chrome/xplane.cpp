@@ -97,7 +97,7 @@ bool recognise(const std::filesystem::path& /*path*/, std::string_view head) {
 void read(const Import& import) {
   InputFile file(import.path);
   std::string bytes;
-  for (std::string block; !(block = file.read(1 << 20)).empty(); bytes += block) {
+  for (std::string block; !(block = file.read(InputFile::kBlock)).empty(); bytes += block) {
     if (bytes.size() + block.size() > kLargestFile) throw Error("it is over 2 GiB, which is the limit of its format");
   }
   xplane::Profile profile;

@@ -36,6 +36,15 @@ TEST(Steps, AreRoundsAndNotLayersWithRangesOrWithout) {
   }
 }
 
+TEST(Steps, AFirstOneThatLacksItsPreparationIsLeftOutOfTheUsualLength) {
+  const TracePtr trace = loop(6, [](Thread& main) {
+    main.compute(9 * ms);
+    main.launch("work", ms);
+    main.waitForStream();
+  });
+  EXPECT_THAT(report("verdict", trace).at(0).at("text"), HasSubstr("steps of about 10.0 ms"));
+}
+
 TEST(Steps, TheirPartsRangesMakeThemUpTogether) {
   const Rows rows =
       report("steps", loop(10, [](Thread& main) {

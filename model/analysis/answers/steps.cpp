@@ -179,6 +179,13 @@ void judgePace(std::span<Step> steps) {
   for (Step& step : rest) step.pace = isSlow(step) ? Step::Pace::Slow : Step::Pace::Steady;
 }
 
+/// A first step that is far shorter than the rest lacks what came before its first launch.
+Duration usualLength(std::span<const Step> steps) {
+  std::vector<Duration> lengths = lengthsOf(steps);
+  if (scaled(steps.front().span.length(), kSlowFactor) < medianOf(lengths)) lengths = lengthsOf(steps.subspan(1));
+  return std::reduce(lengths.begin(), lengths.end()) / std::ssize(lengths);
+}
+
 /// A step begins by waiting for its input. So does the first, in a capture that opens on a program that is running.
 void includeFirstWait(const Analysis& analysis, ThreadId thread, std::span<Step> steps) {
   const Trace& trace = analysis.trace();
@@ -208,7 +215,7 @@ Steps::Steps(const Analysis& analysis) : thread(leadThread(analysis)) {
   judgePace(all);
   if (!finder.areRanges) includeFirstWait(analysis, thread, all);
   std::vector<Duration> steady = lengthsOf(all);
-  usual = std::reduce(steady.begin(), steady.end()) / std::ssize(steady);
+  usual = usualLength(all);
   callsInEach = finder.issuingCalls / std::ssize(all);
   const Time warmUpEnds = std::ranges::find(all, Step::Pace::Steady, &Step::pace)->span.begin;
   const double steadyShare = shareOf(std::reduce(steady.begin(), steady.end()), all.back().span.end - warmUpEnds);

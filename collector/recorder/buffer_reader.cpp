@@ -18,10 +18,7 @@ constexpr Duration kHeldBack = 400 * kMillisecond;
 }  // namespace
 
 BufferReader::BufferReader(Mapping<wire::Activity> activity, Recording& recording, RecordDecoder decoder)
-    : activity_(std::move(activity)),
-      recording_(recording),
-      decoder_(std::move(decoder)),
-      cursors_(wire::kBufferCount) {}
+    : activity_(std::move(activity)), recording_(recording), decoder_(std::move(decoder)) {}
 
 std::uint32_t BufferReader::buffersInUse() const {
   return std::min<std::uint32_t>(activity_->buffersEverUsed, wire::kBufferCount);

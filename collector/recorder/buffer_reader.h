@@ -44,7 +44,7 @@ class BufferReader {
   Mapping<wire::Activity> activity_;
   Recording& recording_;
   RecordDecoder decoder_;
-  std::vector<Cursor> cursors_;
+  std::unordered_map<std::uint32_t, Cursor> cursors_;  ///< By buffer.
   Time nextEarlyRead_ = 0;
   std::uint32_t versionChecked_ = 0;
 };

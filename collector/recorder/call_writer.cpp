@@ -25,9 +25,8 @@ void CallWriter::add(const wire::Call& call, Time end, bool isStuck) {
   const bool hasReturned = !isStuck && call.isCutShort == 0;
   const Recent* before = recent(call.correlation);
   if (!isValidTime(call.began) || (before != nullptr && before->began == call.began)) return;
-  recent_.resize(kRecentCalls);
-  recent_[call.correlation % kRecentCalls] = {call.correlation, hasReturned, call.began,
-                                              hasReturned ? end : call.began};
+  recent_[call.correlation % kRecentCalls / kPage][call.correlation % kPage] = {
+      call.correlation, hasReturned, call.began, hasReturned ? end : call.began};
   CatalogBuilder& catalog = recording_.catalog;
   const Known& known = known_[keyOf(call.domain, call.id)];
   const int flags = (call.domain == CUPTI_CB_DOMAIN_DRIVER_API ? kDriverApi : 0) | (isStuck ? kUnfinished : 0);
@@ -52,7 +51,8 @@ void CallWriter::takeOpen(const wire::Ring& ring, Time end) {
 }
 
 const CallWriter::Recent* CallWriter::recent(std::uint32_t correlation) const {
-  const Recent* found = recent_.empty() ? nullptr : &recent_[correlation % kRecentCalls];
+  const auto page = recent_.find(correlation % kRecentCalls / kPage);
+  const Recent* found = page != recent_.end() ? &page->second[correlation % kPage] : nullptr;
   return found != nullptr && found->correlation == correlation && found->end != 0 ? found : nullptr;
 }
 

@@ -31,6 +31,8 @@ class CallWriter {
   bool launchedMuchAfter(std::uint32_t correlation) const;
 
  private:
+  static constexpr std::size_t kPage = 256;
+
   struct Known {
     StringId name = StringId::Empty;
     Role role = Role::OtherCall;
@@ -41,7 +43,8 @@ class CallWriter {
   ProcessId process_;
   int pid_;
   std::unordered_map<std::uint32_t, Known> known_;  ///< By callback domain and id.
-  std::vector<Recent> recent_;                      ///< By correlation id, modulo their number.
+  /// By correlation id, modulo their number. In pages, so that a process with few calls takes little room.
+  std::unordered_map<std::size_t, std::array<Recent, kPage>> recent_;
   std::deque<std::uint32_t> lastLaunches_;
   int capturesOpen_ = 0;
   Time lastDeviceWait_ = kNoTime;

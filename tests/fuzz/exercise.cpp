@@ -21,7 +21,7 @@ void exercise(std::string_view bytes) try {
   std::ofstream(path, std::ios::binary) << bytes;
   const TracePtr trace = loadTrace({path});
   // The rest takes far longer than reading does, and would leave the parsers few runs.
-  constexpr std::size_t kReadForEachAnalysed = 16;
+  constexpr std::size_t kReadForEachAnalysed = 32;
   if (std::hash<std::string_view>()(bytes) % kReadForEachAnalysed != 0) return;
   std::ostringstream out;
   const TimeRange busiest = busiestStretch(*trace);

@@ -1,11 +1,10 @@
-// What the first picture shows, and how few clicks each answer takes on a small screen.
+// What the first picture shows on a small screen.
 #include <QApplication>
 #include <QDockWidget>
 #include <set>
 
 #include "model/analysis/answers/steps.h"
 #include "model/trace/trace_builder.h"
-#include "tests/bench/synthetic_job.h"
 #include "tests/support/scenario.h"
 #include "tests/views/window_fixture.h"
 #include "views/dialogs/new_session_dialog.h"
@@ -25,36 +24,6 @@ class Glance : public Window {
   fs::path save(const TracePtr& trace, const char* name) {
     exportTrace(Analysis(trace), exporterFor("klane", ""), scratch / name, false);
     return scratch / name;
-  }
-
-  /// Of the labels and cells that can be seen without scrolling.
-  std::string textInSight() {
-    settle();
-    QString text;
-    for (const QLabel* label : window->findChildren<QLabel*>())
-      text += label->visibleRegion().isEmpty() ? "" : label->text() + '\n';
-    for (const QTableView* view : window->findChildren<QTableView*>()) {
-      const QRect seen = view->viewport()->visibleRegion().boundingRect();
-      for (int row = view->rowAt(0);
-           row >= 0 && row < view->model()->rowCount() && view->rowViewportPosition(row) < seen.height(); ++row) {
-        for (int column = 0; column < view->model()->columnCount(); ++column) {
-          const QModelIndex cell = view->model()->index(row, column);
-          text += view->visualRect(cell).intersects(seen) ? cell.data().toString() + '|' : "";
-        }
-      }
-    }
-    return text.toStdString();
-  }
-
-  void clickTab(const QString& title) {
-    for (QTabBar* tabs : tab().findChildren<QTabBar*>()) {
-      for (int i = 0; tabs->isVisible() && i < tabs->count(); ++i) {
-        if (tabs->tabText(i) != title) continue;
-        QTest::mouseClick(tabs, Qt::LeftButton, {}, tabs->tabRect(i).center());
-        return settle();
-      }
-    }
-    FAIL() << "no tab " << title.toStdString();
   }
 
   bool isInSight(const QString& label) {
@@ -187,47 +156,6 @@ TEST_F(Glance, APanelShowsWhenTheTraceHasSomethingForIt) {
   EXPECT_THAT(textInSight(), HasSubstr("|range|"));
   press("Ctrl+Alt+A");
   EXPECT_TRUE(isOffered("Ranks"));
-}
-
-TEST_F(Glance, WhoHoldsAThreadUpTakesNoClick) {
-  open(SOURCE_FOLDER "/tests/data/waits/queue.klane");
-  EXPECT_THAT(textInSight(), AllOf(HasSubstr("feeder waits for decoder"), HasSubstr("handovers.cu:43")));
-}
-
-TEST_F(Glance, TheStragglerTakesNoClick) {
-  SyntheticJob{.slowRank = 2}.write(scratch / "job");
-  open(scratch / "job");
-  EXPECT_THAT(textInSight(), HasSubstr("Rank 2 is late to every AllReduce"));
-}
-
-TEST_F(Glance, WhyAStepIsSlowTakesNoClickAndSeeingItOne) {
-  open(SOURCE_FOLDER "/tests/data/version-1/resnet.klane");
-  EXPECT_THAT(textInSight(), HasSubstr("Step 25 takes"));
-  QList<QPushButton*> shows = tab().showPanel("Findings")->findChildren<QPushButton*>();
-  shows.removeIf([](const QPushButton* each) { return each->text() != "Show" || each->visibleRegion().isEmpty(); });
-  QTest::mouseClick(shows.at(1), Qt::LeftButton);
-  EXPECT_TRUE(session().viewport().shows(session().analysis()->fact<Steps>().all.at(25).span));
-}
-
-/// Some steps of resnet_stalls.py around its step 25, and of generate.py.
-TEST_F(Glance, ASlowStepsLineTakesNoClickAndItsSourceOne) {
-  for (const QSize size : {QSize(1366, 768), QSize(1920, 1080)}) {
-    window->resize(size);
-    open(SOURCE_FOLDER "/tests/data/origins/stall.klane");
-    EXPECT_THAT(textInSight(), HasSubstr("blocked in clock_nanosleep, in Images.__getitem__ (resnet_stalls.py:24)"));
-  }
-  QTest::mouseClick(button("Open resnet_stalls.py:24", &tab()), Qt::LeftButton);
-  EXPECT_THAT(textOf("Origins"), AllOf(HasSubstr("resnet_stalls.py"), HasSubstr("is not on this machine")));
-}
-
-TEST_F(Glance, TheLineOfTheCostliestKernelTakesOneClick) {
-  for (const QSize size : {QSize(1366, 768), QSize(1920, 1080)}) {
-    window->resize(size);
-    open(SOURCE_FOLDER "/tests/data/origins/generate.klane");
-    clickTab("Which line?");
-    const std::string costliest = report("summary", session().sharedTrace()).at(0).at("name");
-    EXPECT_THAT(textInSight(), testing::ContainsRegex("generate.py:17\\|[^|]*\\|[^|]*\\|[^|]*\\|" + costliest));
-  }
 }
 
 TEST_F(Glance, TwoRunsLineUpByStepAndTheFixIsJudged) {

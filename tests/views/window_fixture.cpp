@@ -104,6 +104,35 @@ TableView& Window::tableOf(const char* panel) {
   return *tab().showPanel(panel)->findChild<TableView*>();
 }
 
+std::string Window::textInSight() {
+  settle();
+  QString text;
+  for (const QLabel* label : window->findChildren<QLabel*>())
+    text += label->visibleRegion().isEmpty() ? "" : label->text() + '\n';
+  for (const QTableView* view : window->findChildren<QTableView*>()) {
+    const QRect seen = view->viewport()->visibleRegion().boundingRect();
+    for (int row = view->rowAt(0);
+         row >= 0 && row < view->model()->rowCount() && view->rowViewportPosition(row) < seen.height(); ++row) {
+      for (int column = 0; column < view->model()->columnCount(); ++column) {
+        const QModelIndex cell = view->model()->index(row, column);
+        text += view->visualRect(cell).intersects(seen) ? cell.data().toString() + '|' : "";
+      }
+    }
+  }
+  return text.toStdString();
+}
+
+void Window::clickTab(const QString& title) {
+  for (QTabBar* tabs : tab().findChildren<QTabBar*>()) {
+    for (int i = 0; tabs->isVisible() && i < tabs->count(); ++i) {
+      if (tabs->tabText(i) != title) continue;
+      QTest::mouseClick(tabs, Qt::LeftButton, {}, tabs->tabRect(i).center());
+      return settle();
+    }
+  }
+  FAIL() << "no tab " << title.toStdString();
+}
+
 QPushButton* Window::button(const QString& text, QWidget* within) {
   for (QPushButton* each : (within != nullptr ? within : window.get())->findChildren<QPushButton*>()) {
     if (each->isVisible() && each->text() == text) return each;

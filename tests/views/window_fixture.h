@@ -30,10 +30,13 @@ class Window : public testing::Test {
   /// The middle of an event with this name, zoomed into view.
   QPoint pointAt(const char* name);
   void drag(QPoint from, QPoint to, Qt::KeyboardModifiers keys = {});
+  void clickTab(const QString& title);
   std::string selectedName();
 
   /// All that a panel says, once it is up to date.
   std::string textOf(const char* panel);
+  /// Of the labels and cells that can be seen without scrolling.
+  std::string textInSight();
   TableView& tableOf(const char* panel);
   QPushButton* button(const QString& text, QWidget* within = nullptr);
 

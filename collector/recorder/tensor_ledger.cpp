@@ -25,7 +25,8 @@ void TensorLedger::Readings::flush(TensorLedger& ledger, std::string_view row) {
 
 void TensorLedger::add(const wire::TensorChange& change, const Received& received) {
   constexpr std::int64_t kLargest = std::int64_t{1} << 44;  // far past any device, and safe to add up
-  if (change.bytes > kLargest || change.allocated < 0 || change.reserved < 0) return;
+  const auto isSane = [](std::int64_t bytes, std::int64_t least) { return bytes >= least && bytes <= kLargest; };
+  if (!isSane(change.bytes, -kLargest) || !isSane(change.allocated, 0) || !isSane(change.reserved, 0)) return;
   const Maker maker(received.tid, change.site);
   if (change.address == 0) {
     refusal_ = {received.time, change, live_};

@@ -22,7 +22,8 @@ class Flight(unittest.TestCase):
 
     @needs("torchvision")
     def test_a_slow_step_is_saved(self):
-        recording = Recording("trigger", "torchrun", "--nproc-per-node", "1", PROGRAMS / "resnet_stalls.py",
+        # The recorder looks every 2.5 s, and the program ends sooner than that after its stall.
+        recording = Recording("trigger", "sh", "-c", 'torchrun --nproc-per-node 1 "$0"; sleep 4', PROGRAMS / "resnet_stalls.py",
                               options=["--keep-last", "10s", "--save-when-slower", "5"])
         print(recording.process.stderr, end=" ... ")
         causes = [step["cause"] for copy in WORK.glob("trigger.saved/*.klane") for step in report("steps", copy) if step["outlier"]]

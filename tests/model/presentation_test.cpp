@@ -78,6 +78,15 @@ TEST(Comparison, ABaselineThatWasStoppedEarlyHidesNoSpeedUp) {
   EXPECT_EQ(verdictOf("steady step", preparing(20, ms, 2 * ms), faster), "faster");
 }
 
+/// Between these recordings, the profiler's own thread differs by 200 ms, and a join at the exit by 80.
+TEST(Comparison, StartUpAndLibrariesOwnThreadsAreNoEvidence) {
+  const Outcome diff = Scratch().shell("cd " SOURCE_FOLDER
+                                       "/tests/data/kernels; kernlane diff five.klane five-fixed.klane --format csv");
+  EXPECT_THAT(diff.out,
+              AllOf(Not(HasSubstr(R"("[libnvperf_host.so]","faster")")),
+                    HasSubstr(R"("pthread_join","too few to tell",false)"), HasSubstr(R"("main","faster",true)")));
+}
+
 TEST(Comparison, CoversFunctionsWaitsAndOperatorsButTheGateOnlyWhenAsked) {
   const Scratch scratch;
   const Outcome rows = scratch.shell(

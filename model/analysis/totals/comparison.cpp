@@ -5,6 +5,7 @@
 
 #include "model/analysis/answers/steps.h"
 #include "model/analysis/answers/thread_time.h"
+#include "model/analysis/threads/whereabouts.h"
 #include "model/analysis/totals/duration_counts.h"
 #include "model/analysis/totals/summary.h"
 #include "model/ranks/parts.h"
@@ -51,10 +52,13 @@ struct Samples {
     Tally all;
     Tally inLoop;
 
-    void add(Duration duration, bool isInLoop) {
-      durations.add(duration);
-      all.add(duration);
-      if (isInLoop) inLoop.add(duration);
+    Duration withinLoop = 0;  ///< Also of what only reaches into it.
+
+    void add(TimeRange span, TimeRange loop) {
+      durations.add(span.length());
+      all.add(span.length());
+      if (loop.contains(span.begin)) inLoop.add(span.length());
+      withinLoop += span.clippedTo(loop).length();
     }
   };
 
@@ -91,7 +95,7 @@ void gather(const Analysis& analysis, std::size_t side, SamplesByName& all) {
   const TimeRange loop = steps.empty() ? TimeRange() : TimeRange{steps.front().span.begin, steps.back().span.end};
   for (const Step& step : steps) {
     if (step.pace == Step::Pace::Steady)
-      samplesOf(all, kStep, {"(a steady step)", "(a steady step)"}).sides[side].add(step.span.length(), true);
+      samplesOf(all, kStep, {"(a steady step)", "(a steady step)"}).sides[side].add(step.span, loop);
   }
   const IdVector<DescriptorId, Talk> talks = talkOfEach(trace);
   IdVector<DescriptorId, Samples::Side*> lists;
@@ -104,20 +108,24 @@ void gather(const Analysis& analysis, std::size_t side, SamplesByName& all) {
     lists.push_back(isCompared ? &samplesOf(all, *standard, nameOf(trace, id, *standard)).sides[side] : nullptr);
   }
   const auto add = [&](EventRef, const Event& event) {
-    if (lists[event.descriptor] != nullptr) lists[event.descriptor]->add(event.duration, loop.contains(event.start));
+    if (lists[event.descriptor] != nullptr) lists[event.descriptor]->add(event.span(), loop);
     if (trace.descriptor(event).kind != EventKind::Range || !trace.descriptor(event).has(kOwnName)) return;
     const std::string name(trace.wholeName(event));
-    samplesOf(all, *standardFor(EventKind::Range), {name, name})
-        .sides[side]
-        .add(event.duration, loop.contains(event.start));
+    samplesOf(all, *standardFor(EventKind::Range), {name, name}).sides[side].add(event.span(), loop);
   };
-  for (const TrackKind kind : {TrackKind::Stream, TrackKind::Calls, TrackKind::Ranges, TrackKind::Hotspots})
+  for (const TrackKind kind : {TrackKind::Stream, TrackKind::Calls, TrackKind::Ranges})
     forEachInScope(analysis, kind, add);
+  const auto isListed = [&](TrackId track) {
+    return analysis.get<ThreadTimes>().threads.contains(trace.key(track).thread);
+  };
+  // Without a line of the program's, a thread that nobody waits for is the driver's, the profiler's or a library's.
+  forEachInScope(analysis, TrackKind::Hotspots, [&](EventRef ref, const Event& event) {
+    if (isListed(ref.track) || placeOfSample(trace, event.descriptor).line != 0) add(ref, event);
+  });
   // A helper that nobody waits for sleeps for as long as the run lasts, which says nothing.
   for (const TrackKind kind : {TrackKind::SystemCalls, TrackKind::Joins}) {
     for (const TrackId track : trace.tracksOf(kind)) {
-      if (analysis.get<ThreadTimes>().threads.contains(trace.key(track).thread))
-        trace.forEach(track, analysis.scope().range, add);
+      if (isListed(track)) trace.forEach(track, analysis.scope().range, add);
     }
   }
 }
@@ -166,7 +174,15 @@ Judgement judge(const Difference& row, const Difference::Side& expected, Standar
   return Judgement::Same;
 }
 
-Difference compare(Samples& samples, double ratio, Duration runLength) {
+/// Start-up and exit happen once, and their functions and waits differ by far more between runs than a loop's do.
+bool movedOnlyOutsideTheLoop(const Samples& samples, double ratio, Duration runLength) {
+  const auto sideOf = [](Duration time) { return Difference::Side{time > 0 ? 1 : 0, time}; };
+  const Difference row{.before = sideOf(scaled(samples.sides[0].withinLoop, ratio)),
+                       .after = sideOf(samples.sides[1].withinLoop)};
+  return judge(row, row.before, samples.standard, 0, runLength) == Judgement::Same;
+}
+
+Difference compare(Samples& samples, double ratio, Duration runLength, bool haveLoops) {
   auto& [earlier, later] = samples.sides;
   const DurationCounts::Sorted before = earlier.durations.take();
   const DurationCounts::Sorted after = later.durations.take();
@@ -180,6 +196,8 @@ Difference compare(Samples& samples, double ratio, Duration runLength) {
   const Difference::Side expected{before.count + grown(repeated.count), row.before.total + grown(repeated.total),
                                   row.before.median};
   row.verdict = judge(row, expected, samples.standard, rankScore(before, after), runLength);
+  if (haveLoops && samples.standard.isByTotal && row.isReal() && movedOnlyOutsideTheLoop(samples, ratio, runLength))
+    row.verdict = Judgement::TooFew;
   row.change = row.kind == kStep.kind
                    ? shareOf(meanOf(row.after) - meanOf(row.before), meanOf(row.before))
                    : shareOf(row.after.total - expected.total, before.count > 0 ? expected.total : runLength);
@@ -221,10 +239,11 @@ std::vector<Difference> compareRuns(const Analysis& before, const Analysis& afte
   const double ratio = stepsRatio(before, after);
   const Duration usualLoop = before.fact<Steps>().usual * std::ssize(loopOf(before));
   const Duration runLength = before.window().length() + scaled(usualLoop, ratio - 1);
+  const bool haveLoops = !loopOf(before).empty() && !loopOf(after).empty();
   std::vector<Difference> differences;
   for (auto& [key, samples] : all) {
     if (samples.sides[0].all.count + samples.sides[1].all.count > 0)
-      differences.push_back(compare(samples, ratio, runLength));
+      differences.push_back(compare(samples, ratio, runLength, haveLoops));
   }
   std::ranges::stable_sort(differences, std::greater(), [](const Difference& row) {
     return std::tuple(row.isReal(), std::ranges::count(kKindsJudgedByDefault, row.kind),

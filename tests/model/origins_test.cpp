@@ -79,6 +79,14 @@ TEST(Origins, HostFunctionsAndIdlePoolsCapNoSaving) {
   EXPECT_NEAR(left / static_cast<double>(steps.size()), 4.27e6, 0.427e6);
 }
 
+/// Two threads fetch item after item by sleeping, and one of them ends during the other's last sleep.
+TEST(Origins, AWorkerThatHandsItemsOnIsNotPolling) {
+  const auto first = report("findings", recorded("downloads")).at(0);
+  EXPECT_EQ(first.at("rule") + " " + placeIn(first), "blocked-thread fetch:27");
+  EXPECT_THAT(first.at("detail"), HasSubstr("the pool of 2 threads"));
+  EXPECT_GT(std::stoll(first.at("saving_ns")), 120'000'000);  // the GPU idles for 198 ms of these steps
+}
+
 TEST(Origins, BothTreesRunFromMainDown) {
   const Analysis analysis(recorded("item"));
   const std::vector<std::string> busy = widestPath(analysis.get<Origins>().tree);

@@ -65,15 +65,21 @@ Tries triesUpTo(const Trace& trace, const Wakers& wakers, EventRef last, TimeRan
   return tries;
 }
 
+/// Up to `time`, since its last call to CUDA or the last thread that it woke.
+TimeRange quietBefore(Time time, const ThreadLife& life, std::span<const Time> wakeUps) {
+  const auto later = std::ranges::lower_bound(wakeUps, time);
+  return life.pauseAround(time).clippedTo({later != wakeUps.begin() ? later[-1] : -kTimeLimit, kTimeLimit});
+}
+
 /// By the call and its stack.
 std::map<DescriptorId, std::vector<Spell>> spellsOfSleep(const Trace& trace, const Wakers& wakers, TrackId track,
-                                                         const ThreadLife& life) {
+                                                         const ThreadLife& life, std::span<const Time> wakeUps) {
   std::map<DescriptorId, std::vector<Spell>> spells;
   Time reached = kTimeLimit;
   for (EventRef ref{track, 0, static_cast<std::uint32_t>(trace.tracks[track].lanes.front().size())}; ref.index-- > 0;) {
     const Event call = trace.event(ref);
     if (call.start >= reached || !isSleep(trace, wakers, ref) || !life.isOutsideCalls(call.span())) continue;
-    const Tries tries = triesUpTo(trace, wakers, ref, life.pauseAround(call.end() - 1));
+    const Tries tries = triesUpTo(trace, wakers, ref, quietBefore(call.end() - 1, life, wakeUps));
     spells[call.descriptor].push_back({tries, call.span()});
     reached = tries.begin;
   }
@@ -122,7 +128,7 @@ Time beginningOfRetries(const Trace& trace, const Wakers& wakers, EventRef call,
 }
 
 std::vector<ThreadWait> pollsForAnEnd(const Trace& trace, const Wakers& wakers, const Endings& endings, ThreadId waiter,
-                                      const ThreadLife& life) {
+                                      const ThreadLife& life, std::span<const Time> wakeUps) {
   const std::optional<TrackId> track = trace.trackOf(TrackKind::SystemCalls, waiter);
   if (!track) return {};
   const Lane& calls = trace.tracks[*track].lanes.front();
@@ -139,7 +145,7 @@ std::vector<ThreadWait> pollsForAnEnd(const Trace& trace, const Wakers& wakers, 
     bool goesOn = false;
     calls.forEach(later, [&](std::size_t, const Event& next) { goesOn |= next.descriptor == last.descriptor; });
     if (goesOn || end.time <= trace.span.begin) continue;
-    const Tries tries = triesUpTo(trace, wakers, ref, life.pauseAround(last.end() - 1));
+    const Tries tries = triesUpTo(trace, wakers, ref, quietBefore(last.end() - 1, life, wakeUps));
     if (tries.count < kLeastPolls) continue;
     if (waits.empty() || waits.back().span.end != last.end()) {
       waits.emplace_back().span = {tries.begin, last.end()};
@@ -150,12 +156,12 @@ std::vector<ThreadWait> pollsForAnEnd(const Trace& trace, const Wakers& wakers, 
   return waits;
 }
 
-std::vector<ThreadWait> pollsForAFlag(const Trace& trace, const Wakers& wakers, ThreadId waiter,
-                                      const ThreadLife& life) {
+std::vector<ThreadWait> pollsForAFlag(const Trace& trace, const Wakers& wakers, ThreadId waiter, const ThreadLife& life,
+                                      std::span<const Time> wakeUps) {
   const std::optional<TrackId> track = trace.trackOf(TrackKind::SystemCalls, waiter);
   if (!track) return {};
   std::vector<ThreadWait> waits;
-  for (const auto& [place, spells] : spellsOfSleep(trace, wakers, *track, life)) {
+  for (const auto& [place, spells] : spellsOfSleep(trace, wakers, *track, life, wakeUps)) {
     if (!variesLikePolling(spells)) continue;
     std::vector<TrackId> others = trace.tracksOf(TrackKind::Hotspots);
     std::erase_if(others, [&](TrackId other) {

@@ -9,13 +9,13 @@ namespace kernlane {
 Time beginningOfRetries(const Trace& trace, const Wakers& wakers, EventRef call, TimeRange pause);
 
 /// A thread that sleeps again and again at one place, until a child or a thread of its process ends, was polling for
-/// it.
+/// it. `wakeUps` are the times at which it woke others, in order: a thread that does so is at work, and not polling.
 std::vector<ThreadWait> pollsForAnEnd(const Trace& trace, const Wakers& wakers, const Endings& endings, ThreadId waiter,
-                                      const ThreadLife& life);
+                                      const ThreadLife& life, std::span<const Time> wakeUps);
 
 /// A thread that sleeps again and again at one place, now more often and now less, and always while another of its
 /// process is at work, may be watching a flag that this one sets.
-std::vector<ThreadWait> pollsForAFlag(const Trace& trace, const Wakers& wakers, ThreadId waiter,
-                                      const ThreadLife& life);
+std::vector<ThreadWait> pollsForAFlag(const Trace& trace, const Wakers& wakers, ThreadId waiter, const ThreadLife& life,
+                                      std::span<const Time> wakeUps);
 
 }  // namespace kernlane

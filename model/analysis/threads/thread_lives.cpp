@@ -43,15 +43,7 @@ class LifeFinder {
       if (joinsOneThatMatters(track)) follow(trace_.key(track).thread);
     }
     while (!unvisited_.empty()) {
-      const ThreadId id = unvisited_.back();
-      unvisited_.pop_back();
-      addJoins(id);
-      addWakeUps(id);
-      for (const auto infer : {waitsEndedByExits, pollsForAnEnd}) {
-        for (ThreadWait& wait : infer(trace_, wakers_, endings_, id, lives_[id])) addWait(id, std::move(wait));
-      }
-      for (ThreadWait& wait : pollsForAFlag(trace_, wakers_, id, lives_[id])) addWait(id, std::move(wait));
-      for (ThreadWait& wait : teams_.waitsOf(id, lives_[id])) addWait(id, std::move(wait));
+      for (const ThreadId id : visitRecordedWaits()) addInferredWaits(id);
     }
     for (auto& [waker, times] : wakeUpsGiven_) {
       std::ranges::sort(times);
@@ -168,6 +160,30 @@ class LifeFinder {
       lastWaiters_[cue.thread] = waiter;
     }
     lives_[waiter].waits.push_back(std::move(wait));
+  }
+
+  /// Follows what was recorded to its end, and returns the threads that it came to.
+  std::vector<ThreadId> visitRecordedWaits() {
+    std::vector<ThreadId> visited;
+    while (!unvisited_.empty()) {
+      const ThreadId id = visited.emplace_back(unvisited_.back());
+      unvisited_.pop_back();
+      addJoins(id);
+      addWakeUps(id);
+    }
+    return visited;
+  }
+
+  void addInferredWaits(ThreadId id) {
+    std::span<Time> given;
+    if (wakeUpsGiven_.contains(id)) std::ranges::sort(given = wakeUpsGiven_.at(id));
+    const auto add = [&](std::vector<ThreadWait> waits) {
+      for (ThreadWait& wait : waits) addWait(id, std::move(wait));
+    };
+    add(waitsEndedByExits(trace_, wakers_, endings_, id, lives_[id]));
+    add(pollsForAnEnd(trace_, wakers_, endings_, id, lives_[id], given));
+    add(pollsForAFlag(trace_, wakers_, id, lives_[id], given));
+    add(teams_.waitsOf(id, lives_[id]));
   }
 
   void addJoins(ThreadId waiter) {

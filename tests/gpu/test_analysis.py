@@ -75,10 +75,11 @@ class Predictions(unittest.TestCase):
     def test_a_graph_makes_a_token_as_fast_as_predicted(self):
         recording = Recording("generate", sys.executable, PROGRAMS / "generate.py")
         self.assertEqual(recording.report("verdict")[0]["bound"], "launch")
-        steps = [step["duration_ns"] for step in recording.report("steps")]
+        steps = recording.report("steps")
+        usual = statistics.mean(step["duration_ns"] for step in steps if step["pace"] == "steady")
         fixed = statistics.median(printed(run(sys.executable, PROGRAMS / "generate.py", "fixed"), "ms_per_token")[2:])
         print()
-        self.check("generate.py", statistics.median(steps), fixed * 1e6,
+        self.check("generate.py", usual, fixed * 1e6,
                    [saving / len(steps) for saving in self.savings(recording, "launch-bound")])
 
 

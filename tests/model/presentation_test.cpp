@@ -87,6 +87,13 @@ TEST(Comparison, StartUpAndLibrariesOwnThreadsAreNoEvidence) {
                     HasSubstr(R"("pthread_join","too few to tell",false)"), HasSubstr(R"("main","faster",true)")));
 }
 
+/// The same program twice, on a host whose speed wandered: a step took 14.3 ms, and then 16.6.
+TEST(Comparison, DriftIsNoChange) {
+  const Outcome diff =
+      Scratch().shell("cd " SOURCE_FOLDER "/tests/data/drift; kernlane diff once.klane twice.klane --format csv");
+  EXPECT_THAT(diff.out, AllOf(HasSubstr(R"x("(a steady step)","same")x"), Not(HasSubstr(",true,"))));
+}
+
 TEST(Comparison, CoversFunctionsWaitsAndOperatorsButTheGateOnlyWhenAsked) {
   const Scratch scratch;
   const Outcome rows = scratch.shell(

@@ -144,6 +144,41 @@ double rankScore(const DurationCounts::Sorted& before, const DurationCounts::Sor
   return (wins - pairs / 2) / std::sqrt(pairs * static_cast<double>(before.count + after.count + 1) / 12);
 }
 
+/// A machine's speed drifts, so that steps resemble their neighbours, and many say no more than a few.
+struct Drift {
+  explicit Drift(const Analysis& analysis) {
+    std::vector<Duration> lengths;
+    for (const Step& step : loopOf(analysis)) {
+      if (step.pace == Step::Pace::Steady) lengths.push_back(step.span.length());
+    }
+    double variance = 0;
+    double covariance = 0;
+    const auto deviation = [&](std::size_t i) {
+      return static_cast<double>(lengths[i] - analysis.fact<Steps>().usual);
+    };
+    for (std::size_t i = 1; i < lengths.size(); ++i) {
+      variance += deviation(i) * deviation(i);
+      covariance += deviation(i) * deviation(i - 1);
+    }
+    if (variance == 0) return;
+    const double likeness = std::clamp(covariance / variance, 0.0, 1.0);
+    weight = std::sqrt((1 - likeness) / (1 + likeness));
+    std::ranges::sort(lengths);
+    spread = lengths[lengths.size() * 3 / 4] - lengths[lengths.size() / 4];
+  }
+
+  double weight = 1;    ///< Of a score that takes the steps to be independent.
+  Duration spread = 0;  ///< Between the quartiles.
+};
+
+/// A change that is wider than either run's spread is no drift.
+double weightOfSteps(const Analysis& before, const Analysis& after) {
+  const Drift earlier(before);
+  const Drift later(after);
+  const Duration moved = std::abs(after.fact<Steps>().usual - before.fact<Steps>().usual);
+  return moved > std::max(earlier.spread, later.spread) ? 1 : std::min(earlier.weight, later.weight);
+}
+
 Duration meanOf(const Difference::Side& side) { return side.calls > 0 ? side.total / side.calls : 0; }
 
 /// `expected` is the earlier run, had it had as many steps as the later.
@@ -182,7 +217,7 @@ bool movedOnlyOutsideTheLoop(const Samples& samples, double ratio, Duration runL
   return judge(row, row.before, samples.standard, 0, runLength) == Judgement::Same;
 }
 
-Difference compare(Samples& samples, double ratio, Duration runLength, bool haveLoops) {
+Difference compare(Samples& samples, double ratio, Duration runLength, bool haveLoops, double stepWeight) {
   auto& [earlier, later] = samples.sides;
   const DurationCounts::Sorted before = earlier.durations.take();
   const DurationCounts::Sorted after = later.durations.take();
@@ -195,7 +230,8 @@ Difference compare(Samples& samples, double ratio, Duration runLength, bool have
   const Tally repeated = earlier.inLoop.count > 1 ? earlier.inLoop : Tally();
   const Difference::Side expected{before.count + grown(repeated.count), row.before.total + grown(repeated.total),
                                   row.before.median};
-  row.verdict = judge(row, expected, samples.standard, rankScore(before, after), runLength);
+  row.verdict = judge(row, expected, samples.standard,
+                      rankScore(before, after) * (row.kind == kStep.kind ? stepWeight : 1), runLength);
   if (haveLoops && samples.standard.isByTotal && row.isReal() && movedOnlyOutsideTheLoop(samples, ratio, runLength))
     row.verdict = Judgement::TooFew;
   row.change = row.kind == kStep.kind
@@ -240,10 +276,11 @@ std::vector<Difference> compareRuns(const Analysis& before, const Analysis& afte
   const Duration usualLoop = before.fact<Steps>().usual * std::ssize(loopOf(before));
   const Duration runLength = before.window().length() + scaled(usualLoop, ratio - 1);
   const bool haveLoops = !loopOf(before).empty() && !loopOf(after).empty();
+  const double stepWeight = weightOfSteps(before, after);
   std::vector<Difference> differences;
   for (auto& [key, samples] : all) {
     if (samples.sides[0].all.count + samples.sides[1].all.count > 0)
-      differences.push_back(compare(samples, ratio, runLength, haveLoops));
+      differences.push_back(compare(samples, ratio, runLength, haveLoops, stepWeight));
   }
   std::ranges::stable_sort(differences, std::greater(), [](const Difference& row) {
     return std::tuple(row.isReal(), std::ranges::count(kKindsJudgedByDefault, row.kind),

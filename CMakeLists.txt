@@ -28,12 +28,13 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 # Targets that run inside other programs, which have no sanitizer, set UNSANITIZED.
 if(KERNLANE_SANITIZE)
-  set(sanitize "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:UNSANITIZED>>>:-fsanitize=${KERNLANE_SANITIZE}>")
+  set(is_sanitized "$<NOT:$<BOOL:$<TARGET_PROPERTY:UNSANITIZED>>>")
+  set(sanitize "$<${is_sanitized}:-fsanitize=${KERNLANE_SANITIZE}>")
   # The libraries were built by GCC, which mangles templates as Clang 17 did.
   add_compile_options(${sanitize} -fno-sanitize-recover=all -fclang-abi-compat=17 -D_GLIBCXX_ASSERTIONS)
   add_link_options(${sanitize})
   if(KERNLANE_SANITIZE MATCHES fuzzer)
-    add_compile_options(-fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/unguided.txt)
+    add_compile_options("$<${is_sanitized}:-fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/unguided.txt>")
   endif()
   # Abseil's libraries have no sanitizer, so its headers must lay out hash tables as they do.
   add_compile_definitions(NDEBUG_SANITIZER)

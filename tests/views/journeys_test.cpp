@@ -58,6 +58,7 @@ TEST_P(Journey, ASlowStepsLineTakesNoClickAndItsSourceOne) {
   EXPECT_THAT(textInSight(), HasSubstr("blocked in clock_nanosleep, in Images.__getitem__ (resnet_stalls.py:24)"));
   click(button("Open resnet_stalls.py:24"));
   EXPECT_THAT(textInSight(), HasSubstr("is not on this machine"));
+  EXPECT_THAT(textOf("Origins"), HasSubstr("resnet_stalls.py"));
 }
 
 TEST_P(Journey, TheLineOfTheCostliestKernelTakesOneClick) {

@@ -115,9 +115,8 @@ void gather(const Analysis& analysis, std::size_t side, SamplesByName& all) {
   };
   for (const TrackKind kind : {TrackKind::Stream, TrackKind::Calls, TrackKind::Ranges})
     forEachInScope(analysis, kind, add);
-  const auto isListed = [&](TrackId track) {
-    return analysis.get<ThreadTimes>().threads.contains(trace.key(track).thread);
-  };
+  const auto& listed = analysis.get<ThreadTimes>().threads;
+  const auto isListed = [&](TrackId track) { return listed.contains(trace.key(track).thread); };
   // Without a line of the program's, a thread that nobody waits for is the driver's, the profiler's or a library's.
   forEachInScope(analysis, TrackKind::Hotspots, [&](EventRef ref, const Event& event) {
     if (isListed(ref.track) || placeOfSample(trace, event.descriptor).line != 0) add(ref, event);
@@ -153,9 +152,8 @@ struct Drift {
     }
     double variance = 0;
     double covariance = 0;
-    const auto deviation = [&](std::size_t i) {
-      return static_cast<double>(lengths[i] - analysis.fact<Steps>().usual);
-    };
+    const Duration usual = analysis.fact<Steps>().usual;
+    const auto deviation = [&](std::size_t i) { return static_cast<double>(lengths[i] - usual); };
     for (std::size_t i = 1; i < lengths.size(); ++i) {
       variance += deviation(i) * deviation(i);
       covariance += deviation(i) * deviation(i - 1);

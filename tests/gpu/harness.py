@@ -18,6 +18,8 @@ WORK = Path(os.environ.get("KERNLANE_GPU_WORK") or tempfile.mkdtemp(prefix="kern
 WORK.mkdir(parents=True, exist_ok=True)
 if "KERNLANE_GPU_WORK" not in os.environ:
     atexit.register(shutil.rmtree, WORK)
+# Where packages are read-only, each run would otherwise compile all of PyTorch again.
+os.environ.setdefault("PYTHONPYCACHEPREFIX", str(WORK / "bytecode"))
 
 
 def build(source):

@@ -52,11 +52,12 @@ class Findings(unittest.TestCase):
 class Predictions(unittest.TestCase):
     """The fixed program is timed with no profiler."""
 
-    def check(self, name, faulty, fixed, savings):
+    def check(self, name, faulty, fixed, savings, untimed=0):
+        """A range is stated for all that the verdict covers, of which the program may leave a little `untimed`."""
         best, likely, worst = (faulty - saving for saving in savings)
         print(f"| `{name}` | {faulty / 1e6:.4g} | {likely / 1e6:.4g} | {best / 1e6:.4g} to {worst / 1e6:.4g} | {fixed / 1e6:.4g} |")
         with self.subTest(name):
-            self.assertLessEqual(worst, 2.01 * best)
+            self.assertLessEqual(worst + untimed, 2 * (best + untimed))
             self.assertTrue(abs(likely - fixed) <= 0.1 * fixed or best <= fixed <= worst)
 
     def savings(self, recording, rule):
@@ -69,7 +70,9 @@ class Predictions(unittest.TestCase):
                      "tiny-launches", "partial-warps", "small-grid", "default-stream-serialisation", "page-fault-storm"]:
             faulty = Recording(rule, "./faults", rule, options=["--unified-memory"] if rule == "page-fault-storm" else [])
             fixed = statistics.median(printed(run("./faults", rule, "fixed"), "run_ns")[0] for _ in range(3))
-            self.check(rule, printed(faulty.process, "run_ns")[0], fixed, self.savings(faulty, rule))
+            timed, = printed(faulty.process, "run_ns")
+            verdict, = faulty.report("verdict")
+            self.check(rule, timed, fixed, self.savings(faulty, rule), max(0, verdict["to_ns"] - verdict["from_ns"] - timed))
 
     @needs("transformers")
     def test_a_graph_makes_a_token_as_fast_as_predicted(self):

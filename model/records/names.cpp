@@ -29,6 +29,8 @@ std::string_view withoutSignature(std::string_view name) {
     if (depth != 0) continue;
     if (name.substr(i).starts_with("::{lambda") || name.substr(i).starts_with("::$_"))
       return name.substr(begin, i - begin);
+    if (name.substr(begin, i - begin).ends_with("operator") && name.substr(i).starts_with("()"))
+      return name.substr(begin, i + 2 - begin);
     if (name[i] == '(' && i > begin) return name.substr(begin, i - begin);
     if (name[i] == ' ' && name.substr(0, i) == "void") begin = i + 1;
   }
@@ -76,9 +78,15 @@ std::string withoutScopes(std::string_view name, int keptDepth) {
 
 std::string shortenFunctionName(std::string_view name) {
   constexpr std::size_t kComfortableLength = 72;
+  constexpr std::string_view kCall = "operator()";
   std::string plain(name);
   for (const char* noise : {"(anonymous namespace)::", "<unnamed>::", "(int)", "(bool)"}) eraseAll(plain, noise);
-  const std::string function = withoutLambdas(withoutSignature(plain));
+  const std::string_view whole = withoutSignature(plain);
+  // Only its class tells one call operator from another.
+  if (whole == kCall) return std::string(kCall);
+  if (whole.ends_with(fmt::format("::{}", kCall)))
+    return fmt::format("{}::{}", shortenFunctionName(whole.substr(0, whole.rfind("::"))), kCall);
+  const std::string function = withoutLambdas(whole);
   std::string brief;
   for (int depth = 2; depth >= 1; --depth) {
     brief = withoutScopes(function, depth);

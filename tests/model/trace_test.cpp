@@ -168,6 +168,8 @@ TEST(Names, AreShortenedToWhatTellsThemApart) {
                                 "c10::Scalar)::{lambda()#1}::operator()() const::{lambda(float)#1}, std::array<char*, "
                                 "2ul> >(int, std::array<char*, 2ul>)"),
             "vectorized_elementwise_kernel<4, launch_clamp_scalar, array<char*, 2ul>>");
+  EXPECT_EQ(shortenFunctionName("void ns::Blur<int>::operator()(int) const"), "Blur<int>::operator()");
+  EXPECT_EQ(shortenFunctionName("operator()"), "operator()");
   EXPECT_EQ(printable("a\x1b[2J\xff"), "a\\x1b[2J\xef\xbf\xbd");
 }
 

@@ -5,6 +5,7 @@
 #include "model/records/names.h"
 #include "model/records/units.h"
 #include "model/system/source_file.h"
+#include "model/trace/stretches.h"
 
 namespace kernlane::recorder {
 namespace {
@@ -17,6 +18,8 @@ constexpr Duration kForgottenAfter = kSecond;
 constexpr Duration kHeaviestSample = 10 * kSecond;
 /// Samples come a little unevenly. One that is late by less than this part of its weight leaves no gap.
 constexpr Duration kJitterParts = 8;
+/// A brief system call or a page fault now and then takes one sample away, from whatever function makes it.
+constexpr Duration kMostSamplesMissed = 2;
 constexpr std::size_t kMostSites = 100'000;
 /// Each frame of the file repeats their list.
 constexpr std::size_t kMostSourceFiles = 500;
@@ -187,6 +190,16 @@ void CpuSampler::writeSample(const Unwound& sample) {
   if (!spans) {
     const bool follows = taken.time - writer.reached() < taken.weight + taken.weight / kJitterParts;
     spans = {{follows ? writer.reached() : taken.time - taken.weight, taken.time}};
+  }
+  // No sample is taken within the operating system, so its time need not be this sample's.
+  Duration unseen = lengthOf(*spans) - taken.weight;
+  if (const auto standIn =
+          unseen > kMostSamplesMissed * taken.weight ? writer.standInBefore(sample.stack) : std::nullopt) {
+    for (const TimeRange span : *spans) {
+      const Duration part = std::min(unseen, span.length());
+      writer.add(wanted({span.begin, span.begin + part}), *standIn);
+      unseen -= part;
+    }
   }
   for (const TimeRange span : *spans) writer.add(wanted(span), sample.stack, sample.spins);
 }

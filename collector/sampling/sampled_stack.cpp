@@ -68,10 +68,7 @@ void disownKernelWrappers(SampledStack& stack) {
 
 StackId intern(const SampledStack& stack, CatalogBuilder& catalog) {
   StackId id = StackId::None;
-  const auto add = [&](const SampledFrame& frame) {
-    const auto [file, line] = splitPlace(frame.place);
-    id = catalog.stack({id, catalog.intern(frame.briefName()), catalog.intern(file), line, frame.author});
-  };
+  const auto add = [&](const SampledFrame& frame) { id = frame.addTo(id, catalog); };
   bool isInLibrary = false;
   const SampledFrame* reached = nullptr;
   for (const SampledFrame& frame : stack) {

@@ -25,8 +25,10 @@ const SampledFrame& placeOf(const SampledStack& stack) {
 
 }  // namespace
 
-std::string SampledFrame::briefName() const {
-  return part == Part::Python ? function : shortenFunctionName(demangle(function));
+StackId SampledFrame::addTo(StackId caller, CatalogBuilder& catalog) const {
+  const std::string brief = part == Part::Python ? function : shortenFunctionName(demangle(function));
+  const auto [file, line] = splitPlace(place);
+  return catalog.stack({caller, catalog.intern(brief), catalog.intern(file), line, author});
 }
 
 std::string nameOfUnknownIn(std::string_view path) { return "[" + std::string(path.substr(path.rfind('/') + 1)) + "]"; }
@@ -53,13 +55,27 @@ Event StackWriter::open(const SampledFrame& frame, Time start) {
                              .detail = catalog_.intern(frame.place)})};
 }
 
-Event StackWriter::openSpin(const SampledFrame& frame, Time start) {
-  const auto [file, line] = splitPlace(frame.place);
-  const StackId place = frame.author == Author::System
-                            ? StackId::None
-                            : catalog_.stack({StackId::None, catalog_.intern(frame.briefName()), catalog_.intern(file),
-                                              line, frame.author});
-  return {start, 0, catalog_.describe({.kind = EventKind::Spin, .name = catalog_.intern("spin"), .stack = place})};
+DescriptorId StackWriter::spinningIn(const SampledFrame& frame, DescriptorId function) {
+  const auto [known, added] = spins_.try_emplace(function);
+  if (!added) return known->second;
+  const StackId place = frame.author == Author::System ? StackId::None : frame.addTo(StackId::None, catalog_);
+  return known->second = catalog_.describe({.kind = EventKind::Spin, .name = catalog_.intern("spin"), .stack = place});
+}
+
+std::size_t StackWriter::depthInCommon(const std::vector<Event>& frames, const SampledStack& stack) const {
+  const auto nameOf = [this](const Event& frame) -> const std::string& {
+    return catalog_.strings[catalog_.descriptors[frame.descriptor].name];
+  };
+  return std::ranges::mismatch(frames, stack, {}, nameOf, &SampledFrame::function).in2 - stack.begin();
+}
+
+std::optional<SampledStack> StackWriter::standInBefore(const SampledStack& stack) const {
+  const std::vector<Event>& latest = open_.empty() ? lastFlushed_ : open_;
+  const auto common = static_cast<std::ptrdiff_t>(depthInCommon(latest, stack));
+  if (latest.empty() || &placeOf(stack) - stack.data() < common) return std::nullopt;
+  SampledStack callers(stack.begin(), stack.begin() + common);
+  callers.push_back({"[operating system]"});
+  return callers;
 }
 
 void StackWriter::add(TimeRange span, const SampledStack& stack, bool standsStill) {
@@ -67,15 +83,13 @@ void StackWriter::add(TimeRange span, const SampledStack& stack, bool standsStil
   const Time start = std::max(span.begin, end_);
   if (start >= span.end) return;
   if (start != end_ || (!open_.empty() && end_ - open_.front().start > kLongestOpen)) flush();
-  std::size_t same = 0;
-  while (same < std::min(open_.size(), stack.size()) &&
-         catalog_.strings[catalog_.descriptors[open_[same].descriptor].name] == stack[same].function)
-    ++same;
+  const std::size_t same = depthInCommon(open_, stack);
   closeFrom(same);
   for (std::size_t depth = same; depth < stack.size(); ++depth) open_.push_back(open(stack[depth], start));
 
-  const Event hotspot =
-      standsStill || isSpinning(stack) ? openSpin(placeOf(stack), start) : open(placeOf(stack), start);
+  const SampledFrame& place = placeOf(stack);
+  Event hotspot = open(place, start);
+  if (standsStill || isSpinning(stack)) hotspot.descriptor = spinningIn(place, hotspot.descriptor);
   if (hotspot_ && hotspot_->descriptor != hotspot.descriptor) closeHotspot();
   if (!hotspot_) hotspot_ = hotspot;
   end_ = span.end;
@@ -97,6 +111,7 @@ void StackWriter::closeHotspot() {
 }
 
 void StackWriter::flush() {
+  if (!open_.empty()) lastFlushed_ = open_;
   closeFrom(0);
   closeHotspot();
 }

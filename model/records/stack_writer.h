@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 
 #include "model/records/catalog.h"
@@ -13,7 +14,8 @@ struct SampledFrame {
   Author author = Author::System;
   enum class Part : std::uint8_t { Other, Driver, Team, Interpreter, Python } part{};
 
-  std::string briefName() const;
+  /// The stack of `caller` with this frame on top.
+  StackId addTo(StackId caller, CatalogBuilder& catalog) const;
 };
 using SampledStack = std::vector<SampledFrame>;  ///< Outermost first, and never empty.
 
@@ -33,22 +35,28 @@ class StackWriter {
 
   /// In order of time. `standsStill` if it is known to spin, whatever its stack.
   void add(TimeRange span, const SampledStack& stack, bool standsStill = false);
+  /// For time without samples that ends with this stack: the callers that it shares with the one before, unless both
+  /// were in the same function of the program's.
+  std::optional<SampledStack> standInBefore(const SampledStack& stack) const;
   Time reached() const { return end_; }
   /// Writes all that is open.
   void flush();
 
  private:
+  std::size_t depthInCommon(const std::vector<Event>& frames, const SampledStack& stack) const;
   void closeFrom(std::size_t depth);
   void closeHotspot();
   Event open(const SampledFrame& frame, Time start);
-  Event openSpin(const SampledFrame& frame, Time start);
+  DescriptorId spinningIn(const SampledFrame& frame, DescriptorId function);
 
   CatalogBuilder& catalog_;
   Sink sink_;
   TrackId stacks_;
   ThreadId thread_;
   std::vector<Event> open_;
+  std::vector<Event> lastFlushed_;
   std::optional<Event> hotspot_;
+  std::map<DescriptorId, DescriptorId> spins_;  ///< By function, since demangling is slow.
   Time end_ = 0;
 };
 

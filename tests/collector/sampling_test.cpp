@@ -52,6 +52,11 @@ TEST_P(Sampling, CountsTimeInsideTheKernel) {
   EXPECT_NEAR(sum(report("cpu", load(scratch / "t.klane")), "total_ns", "function", "reads("), 5e8, 1e8);
 }
 
+TEST_P(Sampling, BlamesNoFunctionForTheSystemsTimeBeforeIt) {
+  ASSERT_EQ(record("cpu_program maps").status, 0);
+  EXPECT_NEAR(sum(report("cpu", load(scratch / "t.klane")), "total_ns", "function", "computes("), 2e8, 0.8e8);
+}
+
 INSTANTIATE_TEST_SUITE_P(By, Sampling, testing::Values("perf", "timer"));
 
 }  // namespace

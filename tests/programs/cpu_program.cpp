@@ -1,7 +1,8 @@
-// Programs for the CPU sampler. usage: cpu_program split [ROUNDS] | stress | signal | reads
+// Programs for the CPU sampler. usage: cpu_program split [ROUNDS] | stress | signal | reads | maps
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -62,6 +63,20 @@ bool stress() {
     std::ignore = read(zeros, buffer.data(), buffer.size());
 }
 
+/// Nearly all of its time is the operating system's.
+[[gnu::noinline]] void mapsMemory() {
+  constexpr std::size_t kBytes = 128 << 20;
+  munmap(mmap(nullptr, kBytes, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), kBytes);
+}
+
+[[gnu::noinline]] void computes() {
+  for (const std::clock_t end = std::clock() + CLOCKS_PER_SEC / 100; std::clock() < end;) spin(10'000);
+}
+
+[[gnu::noinline]] void tidies() {
+  for (const std::clock_t end = std::clock() + CLOCKS_PER_SEC / 100; std::clock() < end;) spin(20'000);
+}
+
 /// Succeeds if its handler sees its own signal, and no other.
 bool keepsItsSignals() {
   static volatile std::sig_atomic_t seen = 0;
@@ -75,6 +90,10 @@ int main(int argc, char** argv) {
   if (argc > 1 && std::string(argv[1]) == "stress") return stress() ? 0 : 1;
   if (argc > 1 && std::string(argv[1]) == "signal") return keepsItsSignals() ? 0 : 1;
   if (argc > 1 && std::string(argv[1]) == "reads") return reads(0.5), 0;
+  if (argc > 1 && std::string(argv[1]) == "maps") {
+    for (int round = 0; round < 20; ++round) tidies(), mapsMemory(), computes();
+    return 0;
+  }
   for (int round = 0; round < (argc > 2 ? std::stoi(argv[2]) : 8); ++round) {
     sixty();
     thirty();

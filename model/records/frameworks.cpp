@@ -94,6 +94,7 @@ constexpr Row kKnowledge[] = {
     {SystemFunction, AtStart, "std::"},
     {SystemFunction, AtStart, "__"},
     {SystemFunction, AtStart, "_start"},
+    {SystemFunction, AtStart, "execute_native_thread_routine"},
     {SystemLibrary, AtStart, "libc."},
     {SystemLibrary, AtStart, "libc-"},
     {SystemLibrary, AtStart, "libm."},
@@ -157,6 +158,7 @@ constexpr Row kKnowledge[] = {
     {TeamLibrary, AtStart, "libiomp"},
     {TeamLibrary, AtStart, "gomp_"},
     {TeamLibrary, AtStart, "__kmp"},
+    {SystemFunction, AtStart, "gomp_"},
 };
 
 /// Parts of the names of the user's own communication kernels.

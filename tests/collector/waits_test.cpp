@@ -133,6 +133,32 @@ TEST_F(Waits, ATeamWaitsForItsSlowestMember) {
   }
 }
 
+TEST_F(Waits, WorkThatAThreadSharesWithItsChildrenIsOneFindingPricedInAll) {
+  for (const char* program : {"even-team", "fork-and-join", "critical"}) {
+    record(fmt::format("--env OMP_WAIT_POLICY=passive wait_program {}", program));
+    NEEDS_PERF_EVENTS();
+    const Rows working = where(report("findings", trace), "rule", "cpu-bound");
+    ASSERT_EQ(working.size(), 1) << program;
+    EXPECT_EQ(working[0].at("function"), "produce") << program;
+    EXPECT_THAT(working[0].at("detail"), HasSubstr("This work is shared with")) << program;
+    // Each thread works for 200 ms or more.
+    EXPECT_GT(std::stod(working[0].at("saving_ns")), 140 * ms) << program;
+  }
+}
+
+TEST_F(Waits, WorkersThatGetOneTaskAtATimeAreNotOutOfBalance) {
+  record("wait_program one-at-a-time");
+  NEEDS_PERF_EVENTS();
+  EXPECT_THAT(where(report("findings", trace), "rule", "cpu-bound").at(0).at("detail"),
+              AllOf(HasSubstr("one at a time"), Not(HasSubstr("times the work"))));
+}
+
+TEST_F(Waits, ProgramsThatAreEachRunByAShellAreOnePool) {
+  record("wait_program shells");
+  EXPECT_THAT(where(report("findings", trace), "rule", "cpu-bound").at(0).at("title"),
+              testing::ContainsRegex("pool of [0-9]+ cpu_program processes"));
+}
+
 TEST_F(Waits, ACriticalSectionIsALock) {
   for (const char* policy : {"active", "passive"}) {
     ASSERT_EQ(record(fmt::format("--env OMP_WAIT_POLICY={} wait_program critical", policy)).status, 0);

@@ -231,6 +231,34 @@ void team(int slowest) {
   });
 }
 
+void evenTeam() {
+  repeat([] {
+#pragma omp parallel num_threads(2)
+    produce();
+  });
+}
+
+void forkAndJoin() {
+  repeat([] {
+    const std::jthread helper([] { produce(); });
+    produce();
+  });
+}
+
+void oneAtATime() {
+  std::array<Queue, 2> tasks;
+  Queue results;
+  const auto serve = [&](int worker, int count) {
+    for (int i = 0; i < count; ++i) tasks[worker].take(), produce(), results.give();
+  };
+  const std::array workers{named("worker 0", [&] { serve(0, 16); }), named("worker 1", [&] { serve(1, 4); })};
+  for (int i = 0; i < 20; ++i) tasks[i % 5 == 2 ? 1 : 0].give(), results.take();
+}
+
+void shells() {
+  for (int i = 0; i < 5; ++i) std::ignore = std::system("cpu_program split 1; true");
+}
+
 void criticalSection() {
   repeat([] {
 #pragma omp parallel num_threads(2)
@@ -430,6 +458,10 @@ int main(int argc, char** argv) {
       {"pool_in_turn", poolInTurn},
       {"team", [] { team(2); }},
       {"team_of_main", [] { team(0); }},
+      {"even-team", evenTeam},
+      {"fork-and-join", forkAndJoin},
+      {"one-at-a-time", oneAtATime},
+      {"shells", shells},
       {"critical", criticalSection},
       {"spinning", spinning},
       {"spinning-after-team", spinningAfterTeam},

@@ -14,6 +14,8 @@ namespace {
 constexpr double kMostShareOfOne = 0.9;
 /// A worker with so many times the work of the others is out of balance with them.
 constexpr double kImbalance = 2;
+/// With less of their work done while it is awake, the others only stand in for it.
+constexpr double kLeastShareTogether = 0.5;
 
 }  // namespace
 
@@ -69,13 +71,26 @@ double membersAtWork(const Analysis& analysis, const std::vector<ThreadId>& pool
   return shareOf(awake, lengthOf(onPath));
 }
 
+std::int64_t membersAtOnce(const Analysis& analysis, const std::vector<ThreadId>& pool) {
+  std::map<Time, int> changes;
+  for (const ThreadId member : pool) {
+    const ThreadLife& life = analysis.fact<ThreadLives>()[member];
+    const Thread& thread = analysis.trace().catalog.threads[member];
+    ++changes[life.isFollowed() ? life.span.begin : thread.start];
+    --changes[life.isFollowed() ? life.span.end : thread.end != kNoTime ? thread.end : kTimeLimit];
+  }
+  std::int64_t most = 1;
+  for (std::int64_t living = 0; const int change : std::views::values(changes)) most = std::max(most, living += change);
+  return most;
+}
+
 std::optional<Imbalance> imbalanceOf(const Analysis& analysis, ThreadId thread, const Stretches& during) {
   const Trace& trace = analysis.trace();
   const auto& lives = analysis.fact<ThreadLives>();
-  const auto workOf = [&](ThreadId id) {
+  const auto workOf = [&](ThreadId id, const Stretches& stretches) {
     const Lane* samples = trace.laneOf(TrackKind::Hotspots, id);
     Duration work = 0;
-    for (const TimeRange stretch : during) work += samples != nullptr ? samples->busyTime(stretch) : 0;
+    for (const TimeRange stretch : stretches) work += samples != nullptr ? samples->busyTime(stretch) : 0;
     return work;
   };
   const std::vector<ThreadId>& pool = analysis.fact<Pools>().of(thread);
@@ -85,14 +100,15 @@ std::optional<Imbalance> imbalanceOf(const Analysis& analysis, ThreadId thread, 
             trace.catalog.threads[id].process == trace.catalog.threads[thread].process);
   };
   const NameId function = hottestFunction(trace, thread, analysis.window());
-  const Duration own = workOf(thread);
+  const Duration own = workOf(thread, during);
   Tally alike;
   Tally busy;
+  std::vector<ThreadId> working;
   for (const ThreadId id : lives.ids()) {
     if (id == thread || !isColleague(id)) continue;
-    const Duration work = workOf(id);
+    const Duration work = workOf(id, during);
     const bool isBusy = std::ranges::binary_search(pool, id) && shareOf(work, own) >= kLeastShareOfWorker;
-    if (isBusy) busy.add(work);
+    if (isBusy) busy.add(work), working.push_back(id);
     if ((isBusy || lives[id].isInTeam) && work > 0 && hottestFunction(trace, id, analysis.window()) == function)
       alike.add(work);
   }
@@ -100,6 +116,13 @@ std::optional<Imbalance> imbalanceOf(const Analysis& analysis, ThreadId thread, 
   const Tally& others = alike.count > 0 ? alike : busy;
   const double share = shareOf(others.total, others.count * own);
   if (others.count == 0 || share * kImbalance > 1) return std::nullopt;
+  // Workers that are handed one task at a time would gain nothing by sharing them out otherwise.
+  Stretches idle;
+  for (const ThreadWait& wait : lives[thread].waits) extend(idle, wait.span);
+  const Stretches awake = without(during, idle);
+  Duration meanwhile = 0;
+  for (const ThreadId id : working) meanwhile += workOf(id, awake);
+  if (busy.count > 0 && shareOf(meanwhile, busy.total) < kLeastShareTogether) return std::nullopt;
   return Imbalance{share, shareOf(own + others.total, (others.count + 1) * own)};
 }
 

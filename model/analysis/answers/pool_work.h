@@ -19,6 +19,9 @@ Turns turnsOf(const Analysis& analysis, const std::vector<ThreadId>& pool);
 /// The mean number of members that are not waiting, while the critical path is at one of them.
 double membersAtWork(const Analysis& analysis, const std::vector<ThreadId>& pool, const Stretches& during);
 
+/// The most that live at one time, since a program may start new ones for each task.
+std::int64_t membersAtOnce(const Analysis& analysis, const std::vector<ThreadId>& pool);
+
 /// A thread with far more work than the others in its pool or its OpenMP team. Both are shares of its own work.
 struct Imbalance {
   double others = 0;  ///< Their mean.

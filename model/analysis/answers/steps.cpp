@@ -148,16 +148,8 @@ class StepFinder {
   ThreadId thread_;
 };
 
-std::vector<Duration> lengthsOf(std::span<const Step> steps) {
-  std::vector<Duration> lengths;
-  for (const Step& step : steps) {
-    if (step.pace == Step::Pace::Steady) lengths.push_back(step.span.length());
-  }
-  return lengths;
-}
-
 Duration slowFrom(std::span<const Step> steps) {
-  std::vector<Duration> lengths = lengthsOf(steps);
+  std::vector<Duration> lengths = steadyLengths(steps);
   const Duration median = medianOf(lengths);
   for (Duration& length : lengths) length = std::abs(length - median);
   return std::max(
@@ -181,8 +173,8 @@ void judgePace(std::span<Step> steps) {
 
 /// A first step that is far shorter than the rest lacks what came before its first launch.
 Duration usualLength(std::span<const Step> steps) {
-  std::vector<Duration> lengths = lengthsOf(steps);
-  if (scaled(steps.front().span.length(), kSlowFactor) < medianOf(lengths)) lengths = lengthsOf(steps.subspan(1));
+  std::vector<Duration> lengths = steadyLengths(steps);
+  if (scaled(steps.front().span.length(), kSlowFactor) < medianOf(lengths)) lengths = steadyLengths(steps.subspan(1));
   return std::reduce(lengths.begin(), lengths.end()) / std::ssize(lengths);
 }
 
@@ -195,11 +187,19 @@ void includeFirstWait(const Analysis& analysis, ThreadId thread, std::span<Step>
   const TimeRange before{(*calls)[0].end(), steps.front().span.begin};
   const bool isFirstWork = analysis.fact<Graph>().issuers[thread].span.begin >= before.end;
   if (isFirstWork && steps.front().pace == Step::Pace::Steady &&
-      before.length() <= scaled(std::ranges::max(lengthsOf(steps)), kSlowFactor))
+      before.length() <= scaled(std::ranges::max(steadyLengths(steps)), kSlowFactor))
     steps.front().span.begin -= before.length();
 }
 
 }  // namespace
+
+std::vector<Duration> steadyLengths(std::span<const Step> steps) {
+  std::vector<Duration> lengths;
+  for (const Step& step : steps) {
+    if (step.pace == Step::Pace::Steady) lengths.push_back(step.span.length());
+  }
+  return lengths;
+}
 
 Steps::Steps(const Analysis& analysis) : thread(leadThread(analysis)) {
   StepFinder finder(analysis, thread);
@@ -214,7 +214,7 @@ Steps::Steps(const Analysis& analysis) : thread(leadThread(analysis)) {
   if (all.empty()) return;
   judgePace(all);
   if (!finder.areRanges) includeFirstWait(analysis, thread, all);
-  std::vector<Duration> steady = lengthsOf(all);
+  std::vector<Duration> steady = steadyLengths(all);
   usual = usualLength(all);
   callsInEach = finder.issuingCalls / std::ssize(all);
   const Time warmUpEnds = std::ranges::find(all, Step::Pace::Steady, &Step::pace)->span.begin;

@@ -11,6 +11,9 @@ struct Step {
   Pace pace{};
 };
 
+/// Those of the steady steps, in order.
+std::vector<Duration> steadyLengths(std::span<const Step> steps);
+
 /// The loop of the thread that has most of the critical path: from its ranges, or else from the repetition of its work.
 struct Steps {
   explicit Steps(const Analysis& analysis);

@@ -1,5 +1,6 @@
 #include "model/analysis/inference/teams.h"
 
+#include "model/analysis/threads/whereabouts.h"
 #include "model/records/frameworks.h"
 #include "model/trace/stretches.h"
 
@@ -11,6 +12,8 @@ constexpr Duration kLongestBreak = 100 * kMicrosecond;
 /// Two samples' worth, and the least of it that shows a thread at work.
 constexpr Duration kLastPart = 4 * kMillisecond;
 constexpr Duration kPartsOfWhichOne = 4;
+/// The C library's two, and our own stand-in for its call.
+constexpr std::size_t kMostFramesToStart = 3;
 
 }  // namespace
 
@@ -32,6 +35,28 @@ bool Teams::isInRuntime(ThreadId thread, TimeRange span) const {
   bool found = false;
   if (const std::optional<TrackId> stacks = trace_.trackOf(TrackKind::Stacks, thread))
     trace_.forEach(*stacks, span, [&](EventRef, const Event& frame) { found |= isRuntime_[frame.descriptor] != 0; });
+  return found;
+}
+
+/// Any one stack will do, since many are cut short in hand-written code.
+bool Teams::isWorker(ThreadId thread) const {
+  if (!isMember(thread)) return false;
+  const auto& depths = trace_.tracks[*trace_.trackOf(TrackKind::Stacks, thread)].lanes;
+  const auto startsThreads = [&](std::size_t depth, Time time) {
+    const IndexRange at = depths[depth].within({time, time + 1});
+    if (at.empty()) return false;
+    const DescriptorId frame = depths[depth][at.first].descriptor;
+    const std::string_view file = placeOfSample(trace_, frame).file;
+    return isRuntime_[frame] == 0 && authorOf(trace_.name(frame).full, file, file) == Author::System;
+  };
+  bool found = false;
+  for (std::size_t depth = 1; depth < std::min(depths.size(), kMostFramesToStart + 1); ++depth) {
+    depths[depth].forEach(depths[depth].whole(), [&](std::size_t, const Event& frame) {
+      found = found || (isRuntime_[frame.descriptor] != 0 &&
+                        std::ranges::all_of(std::views::iota(std::size_t{0}, depth),
+                                            [&](std::size_t outer) { return startsThreads(outer, frame.start); }));
+    });
+  }
   return found;
 }
 

@@ -11,6 +11,8 @@ class Teams {
   explicit Teams(const Trace& trace);
 
   bool isMember(ThreadId thread) const { return isMember_[thread] != 0; }
+  /// A member that the runtime started, and not one that entered it from the program.
+  bool isWorker(ThreadId thread) const;
   std::vector<ThreadWait> waitsOf(ThreadId thread, const ThreadLife& life) const;
 
  private:

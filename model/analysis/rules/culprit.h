@@ -40,6 +40,9 @@ class Culprit {
         share);
   }
 
+  /// The exit is apart from the other one-offs, and start-up has a rule of its own.
+  Stretches stretches() const;
+
   const Evidence& evidence_;
   const Trace& trace_;
   NameId range_;
@@ -50,11 +53,9 @@ class Culprit {
 
  private:
   bool isAtExit() const { return time_.entries.front()->phase == Phase::Exit; }
-  /// The exit is apart from the other one-offs, and start-up has a rule of its own.
-  Stretches stretches() const;
 };
 
-/// The rule cpu-bound-thread: one suspect for each of the thread's tasks.
-std::vector<Suspect> workAtFault(const Evidence& evidence, const OwnTime& time);
+/// The rule cpu-bound-thread: one suspect for each task, however many threads share it.
+std::vector<Suspect> workAtFault(const Evidence& evidence, std::span<const OwnTime> times);
 
 }  // namespace kernlane::rules

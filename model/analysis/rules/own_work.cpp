@@ -3,7 +3,9 @@
 #include <fmt/ranges.h>
 
 #include "model/analysis/answers/pool_work.h"
+#include "model/analysis/answers/shared_work.h"
 #include "model/analysis/rules/culprit.h"
+#include "model/analysis/threads/pools.h"
 #include "model/analysis/threads/tasks.h"
 
 namespace kernlane::rules {
@@ -41,11 +43,20 @@ std::string describeFunctions(const Task& task) {
   return fmt::format(", which is spread over many functions, with {}{}", formatShare(share), hottest.phrase());
 }
 
+struct SlowTask {
+  Suspect suspect;
+  std::shared_ptr<const SharedWork> shared;
+
+  bool isSameAs(const SlowTask& other) const {
+    return shared->contains(other.suspect.finding.thread) && other.shared->contains(suspect.finding.thread);
+  }
+};
+
 class Worker : Culprit {
  public:
   Worker(const Evidence& evidence, const OwnTime& time) : Culprit(evidence, time) {}
 
-  std::vector<Suspect> suspects() {
+  std::vector<SlowTask> slowTasks() {
     // Ranks spin while they wait, and late-rank is there to compare them.
     const std::optional<Imbalance> imbalance =
         spansRanks() ? std::nullopt : imbalanceOf(evidence_.analysis, thread_, evidence_.stretches);
@@ -59,23 +70,54 @@ class Worker : Culprit {
     std::vector<Task> tasks =
         tally ? tasksOf(trace_, *tally, mayDivide ? thread_ : ThreadId::None) : std::vector<Task>();
     if (tasks.empty()) tasks.push_back({.share = 1});
-    std::vector<Suspect> found;
+    std::vector<SlowTask> found;
     for (const Task& task : tasks) {
       if (!found.empty() && task.share * shareOf(time_.cases().tally.total, evidence_.length) < kLeastShareOfPath)
         break;
-      Suspect suspect{workingOn(task), without(isWork, task.share), true};
+      shared_ = std::make_shared<SharedWork>(
+          imbalance || spansRanks() ? SharedWork() : sharedWorkOf(evidence_.analysis, thread_, task, stretches()));
+      Suspect suspect{workingOn(task), shortening(task, 1), true};
       if (imbalance && found.empty()) {
         noteImbalance(*imbalance, task, suspect);
-      } else if (!noteTakingTurns(suspect.finding) && !noteWorkers(suspect) && chain().passesALock) {
+      } else if (!noteTakingTurns(suspect.finding) && !noteWorkers(task, suspect) && chain().passesALock) {
         suspect.finding.advice = "Do this work without holding the lock, or do less of it.";
       }
       if (!suspect.otherFix) priceHottestAlone(task, suspect);
-      found.push_back(std::move(suspect));
+      noteSharers(suspect.finding);
+      found.push_back({std::move(suspect), shared_});
     }
     return found;
   }
 
  private:
+  /// Takes this share off a task, in every thread that does it.
+  Change shortening(const Task& task, double share) const {
+    Change change = without(isWork, task.share * share);
+    std::ranges::copy(std::views::keys(*shared_), std::back_inserter(change.threads));
+    change.pauseSaved = [inPool = std::move(change.pauseSaved), shared = shared_, share,
+                         cutter = PieceCutter(evidence_.analysis)](const Node& node, TimeRange part,
+                                                                   Outlook outlook) mutable {
+      const auto sharer = shared->find(node.thread);
+      if (sharer == shared->end()) return inPool(node, part, outlook);
+      Duration saved = 0;
+      StretchCursor atTask(sharer->second);
+      cutter.cutPause(node, part, [&](const Piece& piece) {
+        saved += piece.isOwnTime() && isWork(piece) ? atTask.timeIn(piece.span) : 0;
+      });
+      return scaled(saved, share);
+    };
+    return change;
+  }
+
+  void noteSharers(Finding& finding) const {
+    std::set<std::string> labels;
+    for (const ThreadId id : std::views::keys(*shared_)) labels.insert(evidence_.analysis.fact<Pools>().labelOf(id));
+    if (labels.empty()) return;
+    finding.detail += fmt::format(" This work is shared with {}, and the saving is for the same fix in all.",
+                                  labels.size() <= kMostPlacesNamed ? fmt::to_string(fmt::join(labels, " and "))
+                                                                    : countOf(std::ssize(*shared_), "other thread"));
+  }
+
   Finding workingOn(const Task& task) const {
     Finding finding = begin("cpu-bound-thread");
     finding.cost = scaled(finding.cost, task.share);
@@ -123,37 +165,50 @@ class Worker : Culprit {
   }
 
   /// What a pool would gain from more workers, or from using those that it has. Returns whether it is one.
-  bool noteWorkers(Suspect& suspect) const {
+  bool noteWorkers(const Task& task, Suspect& suspect) const {
     if (pool_.size() < 2 || spansRanks()) return false;
     const double atWork = std::max(1.0, membersAtWork(evidence_.analysis, pool_, evidence_.stretches));
-    const double shareAtWork = atWork / static_cast<double>(pool_.size());
-    const bool liveTogether = evidence_.lives[pool_[0]].span.shows(evidence_.lives[pool_[1]].span);
-    if (shareAtWork < kShareAtWorkWhenFull) {
+    const std::int64_t members = membersAtOnce(evidence_.analysis, pool_);
+    const double shareAtWork = atWork / static_cast<double>(members);
+    if (shareAtWork < kShareAtWorkWhenFull || (members == 1 && shared_->empty())) {
       suspect.finding.detail += atWork < kAboutOne
                                     ? " They work one at a time."
                                     : fmt::format(" On average {:.1f} of them are at work meanwhile.", atWork);
       suspect.finding.advice =
           "Hand out more tasks before waiting for one, or split the tasks up. Or make this work faster.";
     }
-    if (!liveTogether) return true;
+    if (members == 1) return true;
     const bool isFull = shareAtWork >= kShareAtWorkWhenFull;
-    suspect.otherFix = without(isWork, isFull ? 0.5 : 1 - shareAtWork);
+    suspect.otherFix = shortening(task, isFull ? 0.5 : 1 - shareAtWork);
     suspect.otherFixIs = isFull ? "Twice as many workers, each with a core,"
-                                : fmt::format("Keeping all {} at work, each with a core,", pool_.size());
+                                : fmt::format("Keeping all {} at work, each with a core,", members);
     return true;
   }
 
   void priceHottestAlone(const Task& task, Suspect& suspect) const {
     if (mainFunctionsOf(task).empty() || task.functions.front().share >= kNearlyAll) return;
-    suspect.otherFix = without(isWork, task.share * task.functions.front().share);
+    suspect.otherFix = shortening(task, task.functions.front().share);
     suspect.otherFixIs = fmt::format("The part in {} alone", task.functions.front().place.function);
   }
+
+  std::shared_ptr<const SharedWork> shared_;  ///< Of the task in hand.
 };
 
 }  // namespace
 
-std::vector<Suspect> workAtFault(const Evidence& evidence, const OwnTime& time) {
-  return Worker(evidence, time).suspects();
+std::vector<Suspect> workAtFault(const Evidence& evidence, std::span<const OwnTime> times) {
+  std::vector<SlowTask> tasks;
+  for (const OwnTime& time : times) std::ranges::move(Worker(evidence, time).slowTasks(), std::back_inserter(tasks));
+  // A team's workers may show only a library's code, where their leader has the program's line.
+  std::ranges::stable_sort(tasks, std::greater(), [](const SlowTask& task) {
+    return std::pair(task.suspect.finding.line != 0, task.suspect.finding.cost);
+  });
+  std::vector<Suspect> suspects;
+  for (auto task = tasks.begin(); task != tasks.end(); ++task) {
+    if (std::none_of(tasks.begin(), task, std::bind_front(&SlowTask::isSameAs, &*task)))
+      suspects.push_back(task->suspect);
+  }
+  return suspects;
 }
 
 }  // namespace kernlane::rules

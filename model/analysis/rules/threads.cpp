@@ -178,16 +178,18 @@ std::vector<Suspect> slowThreads(const Evidence& evidence) {
           .entries.push_back(entry);
   }
   std::vector<Suspect> suspects;
+  std::vector<OwnTime> working;
   for (const auto& [key, time] : times) {
     if (shareOf(time.cases().tally.total, evidence.length) < kLeastShareOfPath) continue;
     const Fault fault = std::get<Fault>(key);
     if (fault == Fault::Works) {
-      std::ranges::move(workAtFault(evidence, time), std::back_inserter(suspects));
+      working.push_back(time);
     } else {
       Waiter waiter(evidence, time);
       suspects.push_back(fault == Fault::IsBlocked ? waiter.blocked() : waiter.lackingACore());
     }
   }
+  std::ranges::move(workAtFault(evidence, working), std::back_inserter(suspects));
   return suspects;
 }
 

@@ -9,6 +9,7 @@
 #include "model/analysis/threads/function_tally.h"
 #include "model/analysis/threads/thread_lives.h"
 #include "model/records/units.h"
+#include "model/trace/wakers.h"
 
 namespace kernlane {
 namespace {
@@ -52,6 +53,13 @@ Pools::Pools(const Analysis& analysis) : trace_(analysis.trace()), pools_(trace_
   std::set<int> numbers;
   for (const ProcessId id : ranks) numbers.insert(trace_.catalog.processes[id].rank);
 
+  const Wakers wakers(trace_);
+  // Programs that are each started by a shell of their own are as alike as those shells.
+  const auto starterOf = [&](ThreadId id) {
+    const std::uint64_t tid = trace_.catalog.threads[id].parentTid;
+    const ThreadId parent = trace_.isMain(id) ? wakers.threadWith(tid, id) : ThreadId::None;
+    return parent != ThreadId::None && parent < id ? trace_.catalog.threads[firsts_[parent]].tid : tid;
+  };
   std::map<std::tuple<std::uint64_t, std::string, NameId, bool>, ThreadId> firsts;
   for (const ThreadId id : pools_.ids()) {
     const Thread& thread = trace_.catalog.threads[id];
@@ -64,7 +72,7 @@ Pools::Pools(const Analysis& analysis) : trace_(analysis.trace()), pools_(trace_
     const NameId occupation =
         stem.empty() && thread.parentTid != 0 && !isInTeam ? occupationOf(trace_, id) : NameId::None;
     // Ranks run one program, so what one of them does is made faster in all.
-    const std::uint64_t parent = isRank || (rank >= 0 && numbers.contains(rank)) ? UINT64_MAX : thread.parentTid;
+    const std::uint64_t parent = isRank || (rank >= 0 && numbers.contains(rank)) ? UINT64_MAX : starterOf(id);
     const bool isKnown = parent != 0 && (!stem.empty() || isInTeam || occupation != NameId::None);
     // Helpers of other kinds may bear the same name as workers, such as that of their interpreter.
     const Lane* work = trace_.laneOf(TrackKind::Hotspots, id);

@@ -1,7 +1,5 @@
 #include "model/analysis/threads/tasks.h"
 
-#include <set>
-
 #include "model/analysis/scatter.h"
 #include "model/records/frameworks.h"
 #include "model/records/stack_writer.h"
@@ -112,6 +110,7 @@ std::set<std::string_view> loopOf(const Trace& trace, ThreadId thread) {
 struct Lines {
   std::map<DescriptorId, Duration> times;
   Duration total = 0;
+  std::set<NameId> sampled;
 
   void add(DescriptorId line, Duration time) {
     times[line] += time;
@@ -122,7 +121,7 @@ struct Lines {
 Task taskOf(const Trace& trace, const Lines& lines, Duration all) {
   std::map<NameId, Lines> byFunction;
   for (const auto& [line, time] : lines.times) byFunction[trace.nameIds[line]].add(line, time);
-  Task task{.share = shareOf(lines.total, all)};
+  Task task{.share = shareOf(lines.total, all), .sampled = lines.sampled};
   for (const auto& [name, own] : byFunction) {
     const auto hottest = std::ranges::max_element(own.times, {}, [](const auto& line) { return line.second; });
     task.functions.push_back({placeOfSample(trace, hottest->first), shareOf(own.total, lines.total)});
@@ -155,7 +154,9 @@ std::vector<Task> tasksOf(const Trace& trace, const FunctionTally& tally, Thread
     // A lambda's name would say less than the helper's.
     const bool isHelper = callee != frames.end() - 1 && stacks.hasSeveralCallers(frames.back()) &&
                           !hasTrait(trace.name(frames.end()[-2]).full, Trait::Lambda);
-    byCallee[loop.empty() ? StringId::Empty : stacks.nameOf(*callee)].add(frames.end()[isHelper ? -2 : -1], weight);
+    Lines& lines = byCallee[loop.empty() ? StringId::Empty : stacks.nameOf(*callee)];
+    lines.add(frames.end()[isHelper ? -2 : -1], weight);
+    lines.sampled.insert(trace.nameIds[frames.back()]);
   }
   std::vector<Task> tasks;
   tasks.reserve(byCallee.size());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "model/analysis/threads/function_tally.h"
 #include "model/analysis/threads/whereabouts.h"
 
@@ -13,6 +15,7 @@ struct Task {
   };
   std::vector<Function> functions;  ///< The hottest first, with their shares of the task.
   double share = 0;                 ///< Of all that was tallied.
+  std::set<NameId> sampled;         ///< The functions that its samples are in, with the helpers.
 };
 
 /// The largest first. The loop is known by the calls to CUDA that `looping` makes, so without those there is one task.

@@ -12,6 +12,10 @@ ThreadContext::ThreadContext(const Trace& trace)
     const TrackKey& key = trace.key(track);
     const bool isObstacle = holdsWaits(key.kind) && key.kind != TrackKind::Joins;
     if (key.kind != TrackKind::Ranges && key.kind != TrackKind::Overhead && !isObstacle) continue;
+    // "omp work" would hide both the program's own range and its function.
+    if (trace.catalog.strings[key.name] == kOpenMpRow && key.thread != ThreadId::None &&
+        trace.trackOf(TrackKind::Hotspots, key.thread))
+      continue;
     for (const Lane& lane : trace.tracks[track].lanes) {
       if (key.thread != ThreadId::None) {
         for (View& view : threads_[key.thread]) view.cursors.push_back({&lane});

@@ -36,6 +36,7 @@ class LifeFinder {
     for (const ThreadId id : lives_.ids()) {
       lives_[id].owner = id;
       lives_[id].isInTeam = teams_.isMember(id);
+      lives_[id].isTeamsWorker = teams_.isWorker(id);
       lives_[id].calls = trace_.laneOf(TrackKind::Calls, id);
       if (lives_[id].calls != nullptr || trace_.trackOf(TrackKind::Ranges, id) || beginsARunWithoutGpu(id)) follow(id);
     }

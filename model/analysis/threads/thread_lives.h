@@ -44,7 +44,8 @@ struct ThreadLife {
   /// It seems to keep in step with another. Only the waits that blocked can be seen, so the run is taken to need it
   /// all.
   bool isInStep = false;
-  bool isInTeam = false;  ///< Of OpenMP.
+  bool isInTeam = false;       ///< Of OpenMP.
+  bool isTeamsWorker = false;  ///< OpenMP started it, to run its parent's regions.
 
   bool isFollowed() const { return span.begin <= span.end; }
   /// What a thread waits for within a call to CUDA is the driver's business.

@@ -146,10 +146,7 @@ double rankScore(const DurationCounts::Sorted& before, const DurationCounts::Sor
 /// A machine's speed drifts, so that steps resemble their neighbours, and many say no more than a few.
 struct Drift {
   explicit Drift(const Analysis& analysis) {
-    std::vector<Duration> lengths;
-    for (const Step& step : loopOf(analysis)) {
-      if (step.pace == Step::Pace::Steady) lengths.push_back(step.span.length());
-    }
+    std::vector<Duration> lengths = steadyLengths(analysis.fact<Steps>().all);
     double variance = 0;
     double covariance = 0;
     const Duration usual = analysis.fact<Steps>().usual;

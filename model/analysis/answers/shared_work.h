@@ -1,0 +1,18 @@
+#pragma once
+
+#include <map>
+
+#include "model/analysis/threads/tasks.h"
+#include "model/trace/stretches.h"
+
+namespace kernlane {
+
+/// When each thread outside a pool is at the pool's task too, so that a fix to the task is a fix to that thread.
+using SharedWork = std::map<ThreadId, Stretches>;
+
+/// An OpenMP team works together with the thread that leads it, whatever their functions are called. Any other thread
+/// shares a task with its parent or its children if it runs the same functions about as much. `busiest` stands for its
+/// pool.
+SharedWork sharedWorkOf(const Analysis& analysis, ThreadId busiest, const Task& task, const Stretches& during);
+
+}  // namespace kernlane

@@ -150,6 +150,8 @@ TEST(OpenMp, RegionsSharesAndBarriersAreRows) {
   EXPECT_EQ(tallies["omp barrier"].count, 30);
   // A worker's share ends with its region, and not as the next begins.
   EXPECT_LE(tallies["omp work"].total, 3 * tallies["omp parallel"].total);
+  if (trace->tracksOf(TrackKind::Hotspots).empty()) return;
+  EXPECT_THAT(where(report("findings", trace), "title", "'omp"), testing::IsEmpty());
 }
 
 }  // namespace

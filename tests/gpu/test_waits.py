@@ -5,19 +5,24 @@ import unittest
 from harness import PROGRAMS, Recording, line_of, needs, printed, run
 
 
+def length_of(recording):
+    """From its first call to its last. The program's own clock starts a round sooner than the trace does."""
+    calls = recording.report("api-trace")
+    return max(call["start_ns"] + call["duration_ns"] for call in calls) - min(call["start_ns"] for call in calls)
+
+
 class Case(unittest.TestCase):
     def first_finding(self, name, *command):
         recording = Recording(name, *command, options=["--capture-profiler-api"])
-        faulty, = printed(recording.process, "run_ns")
-        return recording.report("findings")[0], faulty
+        return recording.report("findings")[0], length_of(recording)
 
     def check_prediction(self, name, finding, faulty, *command):
         """The fixed program is recorded too, as a user who compares the two would."""
-        fixed = printed(Recording(f"{name}-fixed", *command, "fixed", options=["--capture-profiler-api"]).process, "run_ns")[0]
+        fixed = length_of(Recording(f"{name}-fixed", *command, "fixed", options=["--capture-profiler-api"]))
         alone = printed(run(*command, "fixed"), "run_ns")[0]
-        predicted = faulty - finding["saving_ns"]
-        print(f"\n| `{name}` | {faulty / 1e6:.0f} | {predicted / 1e6:.0f} | {fixed / 1e6:.0f} | {alone / 1e6:.0f} |")
-        self.assertAlmostEqual(predicted, fixed, delta=0.1 * fixed)
+        best, likely, worst = (faulty - finding[key] for key in ("saving_high_ns", "saving_ns", "saving_low_ns"))
+        print(f"\n| `{name}` | {faulty / 1e6:.0f} | {likely / 1e6:.0f} ({best / 1e6:.0f} to {worst / 1e6:.0f}) | {fixed / 1e6:.0f} | {alone / 1e6:.0f} |")
+        self.assertAlmostEqual(likely, fixed, delta=0.1 * fixed)
 
 
 class HandOvers(Case):
@@ -42,9 +47,7 @@ class HandOvers(Case):
 class Training(Case):
     def check(self, name, function):
         command = sys.executable, PROGRAMS / "training_faults.py", name
-        recording = Recording(name, *command, options=["--capture-profiler-api"])
-        faulty, = printed(recording.process, "run_ns")
-        finding = recording.report("findings")[0]
+        finding, faulty = self.first_finding(name, *command)
         self.assertEqual((finding["function"], finding["file"]), (function, str(command[1])))
         self.assertIn(finding["line"] - line_of("training_faults.py", f"def {function}"), range(1, 5))
         self.check_prediction(name, finding, faulty, *command)

@@ -87,6 +87,21 @@ TEST(Origins, AWorkerThatHandsItemsOnIsNotPolling) {
   EXPECT_GT(std::stoll(first.at("saving_ns")), 120'000'000);  // the GPU idles for 198 ms of these steps
 }
 
+/// Two of its fsyncs take far longer than the rest. Without any, the run took 182 ms.
+TEST(Origins, AFixEndsTheSlowStepsThatHaveItsCause) {
+  const TracePtr trace = recorded("checkpoint");
+  EXPECT_EQ(where(report("steps", trace), "outlier", "true").size(), 2);
+  EXPECT_NEAR(trace->span.length() - std::stoll(report("findings", trace).at(0).at("saving_ns")), 182e6, 18e6);
+}
+
+/// Each member's turn is shorter than the time between samples. In balance, the run took 182 ms.
+TEST(Origins, ATeamInBalanceIsNotHeldUpByItsSamples) {
+  const TracePtr trace = recorded("imbalance");
+  const auto first = report("findings", trace).at(0);
+  EXPECT_NEAR(trace->span.length() - std::stoll(first.at("saving_ns")), 182e6, 18e6);
+  EXPECT_NEAR(trace->span.length() - std::stoll(first.at("saving_high_ns")), 182e6, 4e6);
+}
+
 TEST(Origins, BothTreesRunFromMainDown) {
   const Analysis analysis(recorded("item"));
   const std::vector<std::string> busy = widestPath(analysis.get<Origins>().tree);

@@ -116,8 +116,9 @@ void appraise(Suspect& suspect, Estimate saving, const Loop& loop, Duration wind
   const double share = shareOf(saving.likely, whole);
   const auto stepWith = [&](Duration saved) { return scaled(loop.usualStep, 1 - shareOf(saved, whole)); };
   const std::string step = fromTo(stepWith(saving.high), stepWith(saving.low));
+  const Duration inSlowSteps = share >= kLeastGain ? suspect.inSlowSteps : 0;
   for (Duration* time : {&saving.likely, &saving.low, &saving.high})
-    *time = suspect.holdsForEachStep ? scaled(*time, loop.allOverSteady) : *time;
+    *time = suspect.holdsForEachStep ? scaled(*time, loop.allOverSteady) + inSlowSteps : *time;
   const std::string amount = fromTo(saving.low, saving.high);
   if (!suspect.holdsForEachStep) saving.next.clear();
   if (share < kLeastGain) {

@@ -133,4 +133,12 @@ SharedWork sharedWorkOf(const Analysis& analysis, ThreadId busiest, const Task& 
   return shared;
 }
 
+SharedWork colleaguesAt(const Analysis& analysis, ThreadId thread, const Task& task, const Stretches& during) {
+  SharedWork all = sharedWorkOf(analysis, thread, task, during);
+  for (const ThreadId id : analysis.fact<Pools>().of(thread)) {
+    if (id != thread) all[id] = Samples(analysis.trace(), id, during).timeIn(task.sampled);
+  }
+  return all;
+}
+
 }  // namespace kernlane

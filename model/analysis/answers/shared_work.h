@@ -15,4 +15,7 @@ using SharedWork = std::map<ThreadId, Stretches>;
 /// pool.
 SharedWork sharedWorkOf(const Analysis& analysis, ThreadId busiest, const Task& task, const Stretches& during);
 
+/// The same, with the rest of the thread's own pool.
+SharedWork colleaguesAt(const Analysis& analysis, ThreadId thread, const Task& task, const Stretches& during);
+
 }  // namespace kernlane

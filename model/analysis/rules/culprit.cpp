@@ -59,6 +59,21 @@ std::string Culprit::spending(const Finding& finding, std::string_view how, std:
                                  where_, rest, spansRanks() ? " The saving is for the same fix in every rank." : ""));
 }
 
+Duration Culprit::excessOfSlowSteps(const Finding& finding) const {
+  const Analysis& analysis = evidence_.analysis;
+  const auto& steps = analysis.fact<Steps>();
+  const Use use = time_.largest(&Entry::use).first;
+  Duration excess = 0;
+  for (const auto& [number, cause] : analysis.fact<StepCauses>()) {
+    const auto [span, pace] = steps.all[number];
+    if (pace != Step::Pace::Slow || cause.main.use != use || !std::ranges::binary_search(pool_, cause.main.thread))
+      continue;
+    if (finding.line != 0 && placeOf(trace_, cause) == Place{finding.function, finding.file, finding.line})
+      excess += std::max<Duration>(0, std::min(cause.excess, span.clippedTo(analysis.window()).length() - steps.usual));
+  }
+  return excess;
+}
+
 bool Culprit::noteTakingTurns(Finding& finding) const {
   if (pool_.size() < 2 || spansRanks()) return false;
   const Turns turns = turnsOf(evidence_.analysis, pool_);

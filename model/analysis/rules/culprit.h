@@ -23,6 +23,9 @@ class Culprit {
   /// More workers are no use to a pool whose members wait for one another. Returns whether they do.
   bool noteTakingTurns(Finding& finding) const;
 
+  /// Of the slow steps that this kind of its time is the cause of, at the finding's line.
+  Duration excessOfSlowSteps(const Finding& finding) const;
+
   template <class Wanted>
   Change without(Wanted wanted, double share = 1) const {
     const Analysis& analysis = evidence_.analysis;

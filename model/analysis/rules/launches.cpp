@@ -18,8 +18,8 @@ constexpr std::int64_t kLeastLaunches = 30;
 constexpr std::int64_t kLeastTinyLaunches = 500;
 
 /// Some of a step always stays outside its graph: feeding it, and looking at its result. That is mostly the framework's
-/// own work, of which a compiled language model keeps a fifth to a quarter. At worst twice as much is left.
-constexpr double kPausesLeftAtBest = 0.17;
+/// own work, of which a compiled language model keeps about a sixth. At worst twice as much is left as at best.
+constexpr double kPausesLeftAtBest = 0.12;
 constexpr double kCallsLeftAtBest = 0.05;
 /// A graph's nodes follow one another sooner than launches do, and being traced lengthens a tiny kernel.
 constexpr Duration kSavedPerNodeAtBest = kQueueLatency + 300;

@@ -77,6 +77,7 @@ class Worker : Culprit {
       shared_ = std::make_shared<SharedWork>(
           imbalance || spansRanks() ? SharedWork() : sharedWorkOf(evidence_.analysis, thread_, task, stretches()));
       Suspect suspect{workingOn(task), shortening(task, 1), true};
+      suspect.inSlowSteps = imbalance ? 0 : excessOfSlowSteps(suspect.finding);
       if (imbalance && found.empty()) {
         noteImbalance(*imbalance, task, suspect);
       } else if (!noteTakingTurns(suspect.finding) && !noteWorkers(task, suspect) && chain().passesALock) {
@@ -92,19 +93,24 @@ class Worker : Culprit {
  private:
   /// Takes this share off a task, in every thread that does it.
   Change shortening(const Task& task, double share) const {
-    Change change = without(isWork, task.share * share);
-    std::ranges::copy(std::views::keys(*shared_), std::back_inserter(change.threads));
-    change.pauseSaved = [inPool = std::move(change.pauseSaved), shared = shared_, share,
+    return alsoIn(shared_, without(isWork, task.share * share), share, share);
+  }
+
+  /// Extends a change of this thread or pool to others, of whose time at the task it takes such a share.
+  Change alsoIn(const std::shared_ptr<const SharedWork>& others, Change change, double atWorst, double atBest) const {
+    std::ranges::copy(std::views::keys(*others), std::back_inserter(change.threads));
+    change.dependsOnOutlook = atWorst != atBest;
+    change.pauseSaved = [inPool = std::move(change.pauseSaved), others, atWorst, atBest,
                          cutter = PieceCutter(evidence_.analysis)](const Node& node, TimeRange part,
                                                                    Outlook outlook) mutable {
-      const auto sharer = shared->find(node.thread);
-      if (sharer == shared->end()) return inPool(node, part, outlook);
+      const auto other = others->find(node.thread);
+      if (other == others->end()) return inPool(node, part, outlook);
       Duration saved = 0;
-      StretchCursor atTask(sharer->second);
+      StretchCursor atTask(other->second);
       cutter.cutPause(node, part, [&](const Piece& piece) {
         saved += piece.isOwnTime() && isWork(piece) ? atTask.timeIn(piece.span) : 0;
       });
-      return scaled(saved, share);
+      return scaled(saved, outlook == Outlook::Best ? atBest : atWorst);
     };
     return change;
   }
@@ -160,6 +166,12 @@ class Worker : Culprit {
     finding.advice = "Share the work out evenly, or hand it out in small pieces as workers come free.";
     finding.move = fmt::format("give {} no more work than the rest of its {}{}", label(), group, placeOf(finding));
     suspect.fix = without(isWork, task.share * (1 - imbalance.others));
+    // A team's turns are known only to the nearest sample, so that one of many always seems to be late. At best none
+    // is.
+    if (evidence_.lives[thread_].isInTeam) {
+      const auto team = std::make_shared<SharedWork>(colleaguesAt(evidence_.analysis, thread_, task, stretches()));
+      suspect.fix = alsoIn(team, std::move(*suspect.fix), 0, 1);
+    }
     suspect.otherFix = without(isWork, task.share * (1 - imbalance.even));
     suspect.otherFixIs = "Sharing the same work out evenly";
   }

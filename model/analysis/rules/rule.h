@@ -20,6 +20,8 @@ struct Suspect {
   /// Another fix that is priced beside it, and the subject of "would save".
   std::optional<Change> otherFix;
   std::string otherFixIs;
+  /// What slow steps take beyond a usual one for the same reason, which a fix for the steady ones ends too.
+  Duration inSlowSteps = 0;
 };
 
 /// A rule that reads nodes.

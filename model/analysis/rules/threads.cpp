@@ -64,7 +64,8 @@ class Waiter : Culprit {
     });
     if (!trace_.catalog.processes[trace_.catalog.threads[thread_].process].waitsRecorded)
       addPossibleWakers(fix.threads);
-    return {finding, std::move(fix), true};
+    return {
+        .finding = finding, .fix = std::move(fix), .claimsToHoldBack = true, .inSlowSteps = excessOfSlowSteps(finding)};
   }
 
   Suspect lackingACore() {

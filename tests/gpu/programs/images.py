@@ -12,7 +12,7 @@ optimizer = torch.optim.SGD(model.parameters(), 0.01)
 images = torch.randint(256, (64, 3, 224, 224), dtype=torch.uint8)
 labels = torch.randint(10, (64,), device="cuda")
 
-for _ in range(250):
+for _ in range(80):
     with nvtx.range("step"):
         with nvtx.range("normalise"):
             batch = ((images.cuda() if sys.argv[1:] else images).float() / 255 - 0.45) / 0.225

@@ -155,8 +155,9 @@ TEST_F(Waits, WorkersThatGetOneTaskAtATimeAreNotOutOfBalance) {
 
 TEST_F(Waits, ProgramsThatAreEachRunByAShellAreOnePool) {
   record("wait_program shells");
+  NEEDS_PERF_EVENTS();
   EXPECT_THAT(where(report("findings", trace), "rule", "cpu-bound").at(0).at("title"),
-              testing::ContainsRegex("pool of [0-9]+ cpu_program processes"));
+              HasSubstr("pool of 5 cpu_program processes"));
 }
 
 TEST_F(Waits, ACriticalSectionIsALock) {

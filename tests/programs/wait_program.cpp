@@ -256,7 +256,10 @@ void oneAtATime() {
 }
 
 void shells() {
-  for (int i = 0; i < 5; ++i) std::ignore = std::system("cpu_program split 1; true");
+  for (int i = 0; i < 5; ++i) {
+    inChild("sh", [] { execlp("sh", "sh", "-c", "cpu_program split 1; true", nullptr); });
+    wait(nullptr);
+  }
 }
 
 void criticalSection() {

@@ -109,6 +109,10 @@ Duration timeOfEach(const Analysis& analysis, const SharedWork& pool) {
 
 }  // namespace
 
+Stretches timeAt(const Trace& trace, ThreadId thread, const Task& task, const Stretches& during) {
+  return Samples(trace, thread, during).timeIn(task.sampled);
+}
+
 SharedWork sharedWorkOf(const Analysis& analysis, ThreadId busiest, const Task& task, const Stretches& during) {
   const auto samplesOf = [&](ThreadId id) { return Samples(analysis.trace(), id, during); };
   const std::set<NameId> named = withoutHelpers(analysis.trace(), task);
@@ -119,7 +123,7 @@ SharedWork sharedWorkOf(const Analysis& analysis, ThreadId busiest, const Task& 
     for (const ThreadId id : std::views::keys(relatives.members)) work += samplesOf(id).total();
     if (shareOf(work, samplesOf(busiest).total()) < kLeastShareOfWorker) continue;
     if (own.empty()) {
-      for (const ThreadId id : analysis.fact<Pools>().of(busiest)) own[id] = samplesOf(id).timeIn(task.sampled);
+      for (const ThreadId id : analysis.fact<Pools>().of(busiest)) own[id] = timeAt(analysis.trace(), id, task, during);
     }
     SharedWork theirs;
     for (const auto& [id, member] : relatives.members) {
@@ -136,7 +140,7 @@ SharedWork sharedWorkOf(const Analysis& analysis, ThreadId busiest, const Task& 
 SharedWork colleaguesAt(const Analysis& analysis, ThreadId thread, const Task& task, const Stretches& during) {
   SharedWork all = sharedWorkOf(analysis, thread, task, during);
   for (const ThreadId id : analysis.fact<Pools>().of(thread)) {
-    if (id != thread) all[id] = Samples(analysis.trace(), id, during).timeIn(task.sampled);
+    if (id != thread) all[id] = timeAt(analysis.trace(), id, task, during);
   }
   return all;
 }

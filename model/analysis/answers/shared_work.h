@@ -7,6 +7,9 @@
 
 namespace kernlane {
 
+/// When a thread's samples are in a task's functions.
+Stretches timeAt(const Trace& trace, ThreadId thread, const Task& task, const Stretches& during);
+
 /// When each thread outside a pool is at the pool's task too, so that a fix to the task is a fix to that thread.
 using SharedWork = std::map<ThreadId, Stretches>;
 

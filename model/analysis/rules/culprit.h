@@ -43,6 +43,7 @@ class Culprit {
         share);
   }
 
+  bool isAtExit() const { return time_.entries.front()->phase == Phase::Exit; }
   /// The exit is apart from the other one-offs, and start-up has a rule of its own.
   Stretches stretches() const;
 
@@ -53,9 +54,6 @@ class Culprit {
   ThreadId thread_;  ///< Of the pool, the one with most of that time.
   std::vector<ThreadId> pool_;
   std::string where_;
-
- private:
-  bool isAtExit() const { return time_.entries.front()->phase == Phase::Exit; }
 };
 
 /// The rule cpu-bound-thread: one suspect for each task, however many threads share it.

@@ -46,9 +46,21 @@ std::string describeFunctions(const Task& task) {
 struct SlowTask {
   Suspect suspect;
   std::shared_ptr<const SharedWork> shared;
+  Duration length = 0;  ///< On the finding's thread, if it is shared.
 
-  bool isSameAs(const SlowTask& other) const {
-    return shared->contains(other.suspect.finding.thread) && other.shared->contains(suspect.finding.thread);
+  /// A team's workers may show only a library's code, where their leader has the program's line.
+  bool hasLine() const { return suspect.finding.line != 0; }
+
+  /// Whether the findings of the threads that share it say nearly all that its own would.
+  bool isCoveredBy(const std::vector<SlowTask>& others) const {
+    Duration covered = 0;
+    for (const SlowTask& other : others) {
+      const auto part = other.shared->find(suspect.finding.thread);
+      if (part != other.shared->end() && shared->contains(other.suspect.finding.thread) &&
+          (other.hasLine() || !hasLine()))
+        covered += lengthOf(part->second);
+    }
+    return shareOf(covered, length) >= kNearlyAll;
   }
 };
 
@@ -85,7 +97,8 @@ class Worker : Culprit {
       }
       if (!suspect.otherFix) priceHottestAlone(task, suspect);
       noteSharers(suspect.finding);
-      found.push_back({std::move(suspect), shared_});
+      found.push_back(
+          {std::move(suspect), shared_, shared_->empty() ? 0 : lengthOf(timeAt(trace_, thread_, task, stretches()))});
     }
     return found;
   }
@@ -145,6 +158,8 @@ class Worker : Culprit {
                             ? " NVTX ranges around its parts, or --cpu-sampling, would show which one it is."
                             : " The cpu report lists its functions.";
     }
+    if (isAtExit() && finding.line == 0)
+      finding.advice = "This comes once, after the last GPU work. In a longer run it matters less.";
     if (finding.subject.empty()) finding.subject = finding.function;
     const bool isKnown = time_.mostly(&Entry::use, Use::OwnWork) == Use::OwnWork;
     finding.detail =
@@ -166,8 +181,7 @@ class Worker : Culprit {
     finding.advice = "Share the work out evenly, or hand it out in small pieces as workers come free.";
     finding.move = fmt::format("give {} no more work than the rest of its {}{}", label(), group, placeOf(finding));
     suspect.fix = without(isWork, task.share * (1 - imbalance.others));
-    // A team's turns are known only to the nearest sample, so that one of many always seems to be late. At best none
-    // is.
+    // A team's turns are known only to the nearest sample, so one of many always seems late. At best none is.
     if (evidence_.lives[thread_].isInTeam) {
       const auto team = std::make_shared<SharedWork>(colleaguesAt(evidence_.analysis, thread_, task, stretches()));
       suspect.fix = alsoIn(team, std::move(*suspect.fix), 0, 1);
@@ -211,15 +225,12 @@ class Worker : Culprit {
 std::vector<Suspect> workAtFault(const Evidence& evidence, std::span<const OwnTime> times) {
   std::vector<SlowTask> tasks;
   for (const OwnTime& time : times) std::ranges::move(Worker(evidence, time).slowTasks(), std::back_inserter(tasks));
-  // A team's workers may show only a library's code, where their leader has the program's line.
-  std::ranges::stable_sort(tasks, std::greater(), [](const SlowTask& task) {
-    return std::pair(task.suspect.finding.line != 0, task.suspect.finding.cost);
-  });
+  std::ranges::stable_sort(tasks, {},
+                           [](const SlowTask& task) { return std::pair(task.hasLine(), task.suspect.finding.cost); });
+  for (auto task = tasks.begin(); task != tasks.end();) task = task->isCoveredBy(tasks) ? tasks.erase(task) : task + 1;
   std::vector<Suspect> suspects;
-  for (auto task = tasks.begin(); task != tasks.end(); ++task) {
-    if (std::none_of(tasks.begin(), task, std::bind_front(&SlowTask::isSameAs, &*task)))
-      suspects.push_back(task->suspect);
-  }
+  suspects.reserve(tasks.size());
+  for (SlowTask& task : tasks) suspects.push_back(std::move(task.suspect));
   return suspects;
 }
 

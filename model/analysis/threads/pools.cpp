@@ -41,6 +41,16 @@ bool isRankItself(const Trace& trace, ThreadId thread) {
   return trace.isMain(thread) && std::ranges::none_of(trace.catalog.threads, isParentInRank);
 }
 
+/// A tid, and how many generations lie between. Each of a pool's programs may have been run by a shell of its own.
+using Ancestor = std::pair<std::uint64_t, int>;
+
+Ancestor ancestorOf(const Trace& trace, const Wakers& wakers, ThreadId thread) {
+  const auto& threads = trace.catalog.threads;
+  const ThreadId parent = trace.isMain(thread) ? wakers.threadWith(threads[thread].parentTid, thread) : ThreadId::None;
+  const bool hasGrandparent = parent != ThreadId::None && trace.isMain(parent) && threads[parent].parentTid != 0;
+  return hasGrandparent ? Ancestor{threads[parent].parentTid, 1} : Ancestor{threads[thread].parentTid, 0};
+}
+
 }  // namespace
 
 Pools::Pools(const Analysis& analysis) : trace_(analysis.trace()), pools_(trace_.catalog.threads.size()) {
@@ -54,13 +64,7 @@ Pools::Pools(const Analysis& analysis) : trace_(analysis.trace()), pools_(trace_
   for (const ProcessId id : ranks) numbers.insert(trace_.catalog.processes[id].rank);
 
   const Wakers wakers(trace_);
-  // Programs that are each started by a shell of their own are as alike as those shells.
-  const auto starterOf = [&](ThreadId id) {
-    const std::uint64_t tid = trace_.catalog.threads[id].parentTid;
-    const ThreadId parent = trace_.isMain(id) ? wakers.threadWith(tid, id) : ThreadId::None;
-    return parent != ThreadId::None && parent < id ? trace_.catalog.threads[firsts_[parent]].tid : tid;
-  };
-  std::map<std::tuple<std::uint64_t, std::string, NameId, bool>, ThreadId> firsts;
+  std::map<std::tuple<Ancestor, std::string, NameId, bool>, ThreadId> firsts;
   for (const ThreadId id : pools_.ids()) {
     const Thread& thread = trace_.catalog.threads[id];
     const int rank = trace_.catalog.processes[thread.process].rank;
@@ -72,8 +76,9 @@ Pools::Pools(const Analysis& analysis) : trace_(analysis.trace()), pools_(trace_
     const NameId occupation =
         stem.empty() && thread.parentTid != 0 && !isInTeam ? occupationOf(trace_, id) : NameId::None;
     // Ranks run one program, so what one of them does is made faster in all.
-    const std::uint64_t parent = isRank || (rank >= 0 && numbers.contains(rank)) ? UINT64_MAX : starterOf(id);
-    const bool isKnown = parent != 0 && (!stem.empty() || isInTeam || occupation != NameId::None);
+    const Ancestor parent =
+        isRank || (rank >= 0 && numbers.contains(rank)) ? Ancestor{UINT64_MAX, 0} : ancestorOf(trace_, wakers, id);
+    const bool isKnown = parent.first != 0 && (!stem.empty() || isInTeam || occupation != NameId::None);
     // Helpers of other kinds may bear the same name as workers, such as that of their interpreter.
     const Lane* work = trace_.laneOf(TrackKind::Hotspots, id);
     const bool isIdleProcess =

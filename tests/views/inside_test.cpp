@@ -60,6 +60,14 @@ TEST_F(Inside, ItFollowsTheKernelThatIsSelected) {
   EXPECT_THAT(textOf("Inside"), HasSubstr("has to run"));
 }
 
+TEST_F(Inside, AKernelIsToldFromItsStubOnTheHost) {
+  open(SOURCE_FOLDER "/tests/data/kernels/analysed.klane");
+  QTest::mouseClick(canvas(), Qt::LeftButton, {}, pointAt("uncoalesced"));
+  ASSERT_NE(session().selectedKernel(), nullptr);
+  EXPECT_THAT(textOf("Inside"), HasSubstr("It is bound by memory"));
+  EXPECT_THAT(textOf("Findings"), HasSubstr("accesses memory uncoalesced"));
+}
+
 TEST_F(Inside, AnAnalysisJoinsTheOpenTraceAndStays) {
   if (KERNLANE_COLLECTOR == 0) GTEST_SKIP() << "this build has no collector";
   analyse({.program = BUILD_FOLDER "/tests/cuda_program",

@@ -136,6 +136,28 @@ TEST_F(TimelineTest, SearchCountsStepsAndDimsTheRest) {
   EXPECT_EQ(session().selection(), first);
 }
 
+TEST_F(TimelineTest, FoldedRowsOpenToShowWhatIsFound) {
+  for (const char* file : {"kernels/five", "origins/loader", "origins/operators", "origins/checkpoint"}) {
+    open(fs::path(SOURCE_FOLDER "/tests/data") / (file + std::string(".klane")));
+    const Trace& trace = session().trace();
+    const std::vector<ThreadId> active = trace.activeThreads();
+    for (const TrackId track : trace.tracks.ids()) {
+      // Of tensors only the sum is drawn, and a thread that was never seen to do anything has no row.
+      const TrackKey& key = trace.key(track);
+      if (key.kind == TrackKind::LiveTensors ||
+          (key.kind == TrackKind::Scheduling && std::ranges::count(active, key.thread) == 0))
+        continue;
+      for (std::uint32_t lane = 0; lane < trace.tracks[track].lanes.size(); ++lane) {
+        session().reveal({track, lane, 0});
+        const Scene scene = tab().timeline().scene();
+        EXPECT_TRUE(std::ranges::any_of(scene.appearancesOf({track, lane, 0}),
+                                        [&](const Scene::Appearance& place) { return scene.isOnScreen(*place.row); }))
+            << file << ": " << trace.trackLabel(track) << ", lane " << lane;
+      }
+    }
+  }
+}
+
 TEST_F(TimelineTest, ARangeLimitsEveryPanel) {
   drag({700, 200}, {900, 200}, Qt::ShiftModifier);
   EXPECT_EQ(session().scope().range, (TimeRange{axis().time(700), axis().time(900)}));

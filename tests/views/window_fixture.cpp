@@ -60,16 +60,25 @@ QPoint Window::labelOf(const QString& text) {
 
 QPoint Window::pointAt(const char* name) {
   session().setSearch(name);
+  // A sample may have caught the host's stub of a kernel, which has the kernel's name.
+  const auto isSampled = [this] {
+    return isOneOf(session().trace().key(session().selection().value().track).kind,
+                   {TrackKind::Stacks, TrackKind::Hotspots});
+  };
   session().stepThroughMatches(true);
+  for (const EventRef first = session().selection().value(); isSampled();) {
+    session().stepThroughMatches(true);
+    if (session().selection() == first) break;
+  }
   session().setSearch("");
   const EventRef event = session().selection().value();
   session().showInContext(session().trace().event(event).span());
   session().select(std::nullopt);
   const Scene scene = tab().timeline().scene();
-  const std::vector<Scene::Appearance> places = scene.appearancesOf(event);
-  return std::ranges::find_if(places, [&](const Scene::Appearance& place) { return scene.isOnScreen(*place.row); })
-      ->box.center()
-      .toPoint();
+  for (const Scene::Appearance& place : scene.appearancesOf(event)) {
+    if (scene.isOnScreen(*place.row)) return place.box.center().toPoint();
+  }
+  throw std::runtime_error(std::string("no row in sight shows ") + name);
 }
 
 void Window::drag(QPoint from, QPoint to, Qt::KeyboardModifiers keys) {

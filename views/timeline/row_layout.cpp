@@ -58,6 +58,20 @@ std::vector<const Row*> inUsersOrder(const std::vector<Row>& rows, const ViewSta
   return ordered;
 }
 
+bool unfoldTo(const Trace& trace, EventRef event, const std::vector<Row>& rows, ViewState& state) {
+  return std::ranges::any_of(rows, [&](const Row& row) {
+    if (state.hiddenRows.contains(row.key)) return false;
+    const bool isWithin = unfoldTo(trace, event, row.children, state);
+    // A group shows its own stripes only while it is closed, and one that starts open is not closed for that.
+    const bool isItsOwn = (!row.isGroup() || row.startsClosed) &&
+                          std::ranges::any_of(row.stripes, [&](const Stripe& own) { return own.shows(trace, event); });
+    if (!isWithin && !isItsOwn) return false;
+    state.toggledRows.remove(row.key);
+    if (row.isGroup() && row.startsClosed == isWithin) state.toggledRows.insert(row.key);
+    return true;
+  });
+}
+
 RowLayout::RowLayout(const RowTree& tree, const ViewState& state, const QString& filter, int lineHeight) {
   Placer placer(*this, state, lineHeight);
   for (const QString& key : state.pinnedRows) placer.placePinned(tree.roots, key);

@@ -32,4 +32,7 @@ struct RowLayout {
 /// `rows` in the order that the user has given them.
 std::vector<const Row*> inUsersOrder(const std::vector<Row>& rows, const ViewState& state);
 
+/// Opens the groups around the row that `event` belongs in, unless the user has hidden it. Says if there is one.
+bool unfoldTo(const Trace& trace, EventRef event, const std::vector<Row>& rows, ViewState& state);
+
 }  // namespace kernlane

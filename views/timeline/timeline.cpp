@@ -247,8 +247,11 @@ void Timeline::scrollTo(const PlacedRow& row) {
 
 void Timeline::scrollToSelection() {
   if (!session_.selection()) return;
+  const EventRef event = *session_.selection();
+  if (scene().appearancesOf(event).empty())
+    session_.changeState([&](ViewState& state) { unfoldTo(*tree_->trace, event, tree_->roots, state); });
   const Scene now = scene();
-  const std::vector<Scene::Appearance> places = now.appearancesOf(*session_.selection());
+  const std::vector<Scene::Appearance> places = now.appearancesOf(event);
   if (places.empty()) return;
   scrollTo(*std::ranges::max_element(places, {}, [&](const Scene::Appearance& place) {
               return std::pair(place.row->row->key == highlights_.currentRow, now.isOnScreen(*place.row));

@@ -1,6 +1,6 @@
 """What recording costs the program, beside Nsight Systems. Tools take turns, so that the machine's drift falls on all alike.
 
-usage: KERNLANE_BIN=bin python3 overhead.py [ROUNDS [storm|waits|train|train-idle|operators|idle|sampling...]]
+usage: KERNLANE_BIN=bin python3 overhead.py [ROUNDS [train|one-thread|four-threads...]]
 """
 import json
 import os
@@ -17,24 +17,25 @@ from harness import BIN, PROGRAMS, WORK, run
 ROUNDS = int(sys.argv[1]) if len(sys.argv) > 1 else 5
 KERNLANE = [BIN / "kernlane", "record", "-f", "-o", "overhead-%p.klane"]
 PLAIN = [*KERNLANE, "--no-waits", "--no-switches", "--no-cpu-sampling"]
-TOOLS = {"alone": [], "kernlane": KERNLANE, "plain": PLAIN}
-IN_PYTHON = {"torch.profiler": ["profiler"], "torch.profiler with stacks and shapes": ["profiler", "shapes"]}
-OPERATORS = {option: [*KERNLANE, option] for option in ("--operators", "--operators=shapes")} | dict.fromkeys(IN_PYTHON, [])
+TOOLS = {"alone": [], "kernlane": KERNLANE, "plain": PLAIN, "paused": [*KERNLANE, "--paused"],
+         "after a window": [*KERNLANE, "--capture-profiler-api"]}
 NSYS = shutil.which("nsys") or next(Path("/opt/nvidia").glob("nsight-compute/*/host/target-linux-x64/nsys"), None)
-if NSYS:
-    TOOLS["nsys"] = [NSYS, "profile", "-t", "cuda,nvtx", "-s", "none", "-f", "true", "-o", "overhead-%p"]
-PARTS = {"no stacks": [*PLAIN, "--no-call-stacks"], "CUPTI alone": [*PLAIN, "--no-call-stacks", "--no-tensor-memory"]}
-IDLE = {"alone": [], "paused": [*KERNLANE, "--paused"], "after a window": [*KERNLANE, "--capture-profiler-api"]}
-# Each tool, and the one that it is measured against
-PAIRS = {"kernlane": ["plain", "nsys"], "paused": ["alone"], "after a window": ["alone"], "in a window": ["kernlane"]}
+PEERS = {"nsys": [NSYS, "profile", "-t", "cuda,nvtx", "-s", "none", "-f", "true", "-o", "overhead-%p"]} if NSYS else {}
+IN_PYTHON = {"torch.profiler": ["profiler"], "torch.profiler with stacks and shapes": ["profiler", "shapes"]}
+PARTS = {"no stacks": [*PLAIN, "--no-call-stacks"], "CUPTI alone": [*PLAIN, "--no-call-stacks", "--no-tensor-memory"],
+         "in a window": [*KERNLANE, "--duration", "3600s"]}
+OPERATORS = {option: [*KERNLANE, option] for option in ("--operators", "--operators=shapes")} | dict.fromkeys(IN_PYTHON, [])
+# Each tool, and those that it is measured against
+PAIRS = {"kernlane": ["plain", "nsys"], "paused": ["alone"], "after a window": ["alone"], "in a window": ["kernlane"],
+         "--gpu-sampling": ["kernlane"]}
 
 
 def show(title, times):
     print(title, *(f"| {tool} {statistics.median(each):g} ({min(each):g} to {max(each):g})" for tool, each in times.items()), flush=True)
     for tool, other in ((tool, other) for tool in PAIRS for other in PAIRS[tool] if {tool, other} <= times.keys()):
         ratios = [100 * (ours / theirs - 1) for ours, theirs in zip(times[tool], times[other])]
-        margin = 1.96 * statistics.stdev(ratios) / len(ratios) ** 0.5
-        print(f"  {tool} against {other}: {statistics.mean(ratios):+.1f} % ± {margin:.1f} (95 %), in paired turns", flush=True)
+        margin = 2 * statistics.stdev(ratios) / len(ratios) ** 0.5
+        print(f"  {tool} against {other}: {statistics.mean(ratios):+.1f} % ± {margin:.1f} (two standard errors), in paired turns", flush=True)
 
 
 def launches(program, tools):
@@ -45,10 +46,10 @@ def launches(program, tools):
     show(f"{' '.join(program)}, ns a launch", times)
 
 
-def train(tools, processes=3):
+def train(tools):
     """Separate runs of PyTorch differ by more than a profiler adds, so several of each stay alive, and step on the same cores."""
     waiting = []
-    for number, tool in enumerate(processes * list(tools)):
+    for number, tool in enumerate(3 * list(tools)):
         address = WORK / f"turn-{os.getpid()}-{number}"
         listener = socket.create_server(str(address), family=socket.AF_UNIX)
         listener.settimeout(120)
@@ -74,13 +75,9 @@ def train(tools, processes=3):
 
 
 CASES = {
-    "storm": lambda: [launches(["./storm", "100000", threads], TOOLS) for threads in "14"],
-    "waits": lambda: [launches(["./storm", "100000", threads], {"kernlane": KERNLANE, "plain": PLAIN}) for threads in "14"],
-    "train": lambda: train(TOOLS | PARTS | {"in a window": [*KERNLANE, "--duration", "3600s"]}),
-    "train-idle": lambda: train(IDLE, processes=5),
-    "operators": lambda: train({"alone": []} | OPERATORS),
-    "sampling": lambda: launches(["./storm", "100000", "1"], {"kernlane": KERNLANE, "--gpu-sampling": [*KERNLANE, "--gpu-sampling"]}),
-    "idle": lambda: [launches(["./storm", "100000", threads], IDLE) for threads in "14"],
+    "train": lambda: train(TOOLS | PEERS | PARTS | OPERATORS),
+    "one-thread": lambda: launches(["./storm", "100000", "1"], TOOLS | PEERS | {"--gpu-sampling": [*KERNLANE, "--gpu-sampling"]}),
+    "four-threads": lambda: launches(["./storm", "100000", "4"], TOOLS),
 }
 for name in sys.argv[2:] or CASES:
     CASES[name]()

@@ -158,6 +158,22 @@ TEST_F(TimelineTest, FoldedRowsOpenToShowWhatIsFound) {
   }
 }
 
+TEST_F(TimelineTest, TheThinStripesOfADeepRowKeepTheirUnderscores) {
+  std::string ranges;
+  for (int depth = 0; depth < 12; ++depth) {
+    ranges += fmt::format(R"({}{{"ph":"X","name":"________","pid":1,"tid":1,"ts":{},"dur":{}}})",
+                          depth == 0 ? '[' : ',', 10 + depth, 1000 - 2 * depth);
+  }
+  open(scratch.write("deep.json", ranges + ']'));
+  const EventRef outermost{session().trace().tracksOf(TrackKind::Ranges).front(), 0, 0};
+  const QRect box = tab().timeline().scene().appearancesOf(outermost).back().box.toRect();
+  ASSERT_LT(box.height(), canvas()->fontMetrics().height());
+  const QImage picture = canvas()->grab(box).toImage();
+  int darkest = 255;
+  for (int y = 0; y < picture.height(); ++y) darkest = std::min(darkest, qGray(picture.pixel(20, y)));
+  EXPECT_LT(darkest, qGray(picture.pixel(picture.width() / 2, picture.height() / 2)) / 2);
+}
+
 TEST_F(TimelineTest, ARangeLimitsEveryPanel) {
   drag({700, 200}, {900, 200}, Qt::ShiftModifier);
   EXPECT_EQ(session().scope().range, (TimeRange{axis().time(700), axis().time(900)}));

@@ -109,7 +109,9 @@ void StripePainter::paintLabel(QPainter& painter, const Stripe& stripe, const Ti
     const QString text = tiles_.colouring()->labelOf(stripe, box.event);
     on.setPen(box.bright ? QColor(kInk) : faded(theme().quiet, 150));
     const QString fitted = on.fontMetrics().elidedText(text, Qt::ElideRight, width);
-    if (fitted == text || fitted.size() > kFewestLetters) on.drawText(where, Qt::AlignVCenter, fitted);
+    // A thin stripe cuts the room above the letters, and not the underscores below them.
+    const auto place = where.height() < on.fontMetrics().height() ? Qt::AlignBottom : Qt::AlignVCenter;
+    if (fitted == text || fitted.size() > kFewestLetters) on.drawText(where, place, fitted);
   };
   const bool hasOwnName =
       stripe.content != Stripe::Content::Gaps && tiles_.colouring()->rows().trace->descriptor(box.event).has(kOwnName);

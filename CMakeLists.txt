@@ -4,6 +4,7 @@ project(Kernlane VERSION 0.1.0 LANGUAGES C CXX)
 option(KERNLANE_COLLECTOR "Build the recorder, which needs Linux and the CUPTI headers" ON)
 option(KERNLANE_GUI "Build the window, which needs Qt 6 and Qwt" ON)
 option(KERNLANE_TESTS "Build the tests and benchmarks" ON)
+option(KERNLANE_UNITY "Compile each folder as one unit, which is quicker from nothing and slower after a small edit" ON)
 
 set(KERNLANE_SANITIZE "" CACHE STRING "The list for Clang's -fsanitize")
 
@@ -40,11 +41,15 @@ if(KERNLANE_SANITIZE)
   add_compile_definitions(NDEBUG_SANITIZER)
 endif()
 
-# Gives `name` every source file in the listed folders.
+# Gives `name` every source file in the listed folders. A folder is compiled as one unit, so that the templates that its
+# files share are compiled once. File-private names must therefore differ within a folder.
 function(kernlane_sources name)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${KERNLANE_UNITY} UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
   foreach(folder ${ARGN})
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
     target_sources(${name} PRIVATE ${sources})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()
 

@@ -10,6 +10,7 @@ target_include_directories(cupti_headers SYSTEM INTERFACE ${CUPTI_INCLUDE} ${CUD
 foreach(name inject preload)
   add_library(kernlane_${name} MODULE)
   kernlane_sources(kernlane_${name} ${name} wire)
+  set_target_properties(kernlane_${name} PROPERTIES UNITY_BUILD OFF)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/${name}/exports.map)
   set_target_properties(kernlane_${name} PROPERTIES OUTPUT_NAME kernlane-${name} LINK_DEPENDS ${exports} UNSANITIZED ON)
   target_link_libraries(kernlane_${name} PRIVATE cupti_headers Threads::Threads ${CMAKE_DL_LIBS})
@@ -45,3 +46,4 @@ find_library(ELF_LIBRARY elf REQUIRED)
 target_link_libraries(kernlane_recorder PUBLIC kernlane_format cupti_headers Threads::Threads ${DW_LIBRARY} ${ELF_LIBRARY}
                       ${CMAKE_DL_LIBS})
 kernlane_precompile(kernlane_recorder [["model/records/catalog.h"]])
+set_target_properties(kernlane_recorder kernlane_inject kernlane_preload PROPERTIES UNITY_BUILD OFF)

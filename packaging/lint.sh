@@ -4,31 +4,6 @@
 
 cpp_files() { find app collector model views tests -name '*.cpp' -o -name '*.h' -o -name '*.cu' | sort; }
 
-# A file's project headers, followed to the end.
-included_by() {
-  local -A seen=()
-  local queue=("$1") file
-  while ((${#queue[@]})); do
-    file=${queue[0]}
-    queue=("${queue[@]:1}")
-    [[ -f $file && -z ${seen[$file]:-} ]] || continue
-    seen[$file]=1
-    echo "$file"
-    mapfile -t -O "${#queue[@]}" queue < <(sed -n 's/^#include "\(.*\)"/\1/p' "$file")
-  done
-}
-
-# Skips a file when it has passed before with the same text, headers, checks and toolchain.
-tidy_once() {
-  local passed
-  passed=$cache/lint/$({
-    echo "$toolchain $clang"
-    included_by "$1" | xargs cat .clang-tidy tests/.clang-tidy model/format/trace.proto model/import/chrome/xplane.proto
-  } | sha256sum | cut -c1-32)
-  [[ -e $passed ]] && return
-  "$clang/bin/clang-tidy" --quiet -p build/lint "$1" 2> >(grep -v ' generated\.$' >&2) && touch "$passed"
-}
-
 format() { cpp_files | xargs "$clang/bin/clang-format" "$@"; }
 
 # Asked for one of these, Ninja would first build every library that its target links to.
@@ -47,10 +22,6 @@ lint() {
   "$python_tools/mypy" --strict --cache-dir=/dev/null --no-error-summary packaging
   build lint generated_sources
   precompile_headers
-  mkdir -p "$cache/lint"
-  export -f included_by tidy_once
-  export cache toolchain clang
-  # shellcheck disable=SC2016  # the inner shell expands $1
-  cpp_files | grep '\.cpp$' | xargs -P "$(nproc)" -n 1 bash -c 'tidy_once "$1"' tidy
+  "$python_tools/python" packaging/tidy.py "$clang/bin/clang-tidy" build/lint "$cache/lint"
   echo "lint: clean"
 }

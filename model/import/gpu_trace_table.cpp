@@ -213,7 +213,7 @@ class TableReader {
 };
 
 template <Form kForm>
-bool recognise(const std::filesystem::path& path, std::string_view /*head*/) {
+bool recogniseGpuTrace(const std::filesystem::path& path, std::string_view /*head*/) {
   constexpr std::size_t kMostOutputBefore = 16 << 20;
   TextFile file(path);
   bool isNvprofs = false;
@@ -226,7 +226,7 @@ bool recognise(const std::filesystem::path& path, std::string_view /*head*/) {
   return isNvprofs && kForm == Form::NvprofCsv;
 }
 
-void read(const Import& import) {
+void readGpuTrace(const Import& import) {
   TextFile file(import.path);
   Unread unread;
   std::optional<TableReader> table;  // one for each process
@@ -258,8 +258,8 @@ void read(const Import& import) {
 
 }  // namespace
 
-extern const Importer kNvprofCsvImporter{"nvprof-csv", recognise<Form::NvprofCsv>, read};
-extern const Importer kNvprofTextImporter{"nvprof-text", recognise<Form::NvprofText>, read};
-extern const Importer kNsysCsvImporter{"nsys-csv", recognise<Form::NsysCsv>, read};
+extern const Importer kNvprofCsvImporter{"nvprof-csv", recogniseGpuTrace<Form::NvprofCsv>, readGpuTrace};
+extern const Importer kNvprofTextImporter{"nvprof-text", recogniseGpuTrace<Form::NvprofText>, readGpuTrace};
+extern const Importer kNsysCsvImporter{"nsys-csv", recogniseGpuTrace<Form::NsysCsv>, readGpuTrace};
 
 }  // namespace kernlane

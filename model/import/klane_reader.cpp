@@ -355,14 +355,14 @@ void KlaneReader::finish() {
   }
 }
 
-bool recognise(const std::filesystem::path& path, std::string_view head) {
+bool recogniseKlane(const std::filesystem::path& path, std::string_view head) {
   // A file cut within its signature, or damaged there, is still ours. A zipped one cannot be read in place.
   const bool isOurs = format::kSignature.starts_with(head.substr(0, format::kSignature.size())) ||
                       head.find("KLFR") == format::kFileHeaderSize;
   return isOurs && std::ifstream(path, std::ios::binary).get() != 0x1f;
 }
 
-void read(const Import& import) {
+void readKlane(const Import& import) {
   // Events take over four times their room in a file, so most of these will lie on disk, and the first might as well.
   const bool isFarTooLarge = std::filesystem::file_size(import.path) > paging::budget() / 2;
   const paging::Reservation room = paging::setAside(isFarTooLarge ? paging::budget() : 0);
@@ -373,6 +373,6 @@ void read(const Import& import) {
 
 }  // namespace
 
-extern const Importer kKlaneImporter{"klane", recognise, read};
+extern const Importer kKlaneImporter{"klane", recogniseKlane, readKlane};
 
 }  // namespace kernlane

@@ -102,14 +102,14 @@ class LogReader {
   Time freeFrom_ = 0;
 };
 
-bool recognise(const std::filesystem::path& path, std::string_view /*head*/) {
+bool recogniseLegacyLog(const std::filesystem::path& path, std::string_view /*head*/) {
   const std::string text = TextFile(path).read(64 << 10);
   return absl::StrContains(text, "CUDA_PROFILE_LOG_VERSION") || absl::StrContains(text, "method,gputime");
 }
 
 }  // namespace
 
-extern const Importer kLegacyLogImporter{"cuda-profile-log", recognise,
+extern const Importer kLegacyLogImporter{"cuda-profile-log", recogniseLegacyLog,
                                          [](const Import& import) { LogReader(import).read(); }};
 
 }  // namespace kernlane

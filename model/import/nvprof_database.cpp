@@ -225,11 +225,11 @@ class NvprofReader {
   CuptiTables tables_;
 };
 
-bool recognise(const std::filesystem::path& path, std::string_view head) {
+bool recogniseNvprof(const std::filesystem::path& path, std::string_view head) {
   return SqliteFile::isDatabaseWith(path, head, "StringTable");
 }
 
-void read(const Import& import) {
+void readNvprof(const Import& import) {
   SqliteFile file(import.path, import.progress);
   readNvprofDatabase(file, import.builder);
 }
@@ -238,6 +238,6 @@ void read(const Import& import) {
 
 void readNvprofDatabase(SqliteFile& file, TraceBuilder& builder) { NvprofReader(file, builder).read(); }
 
-extern const Importer kNvprofImporter{"nvprof", recognise, read};
+extern const Importer kNvprofImporter{"nvprof", recogniseNvprof, readNvprof};
 
 }  // namespace kernlane

@@ -70,12 +70,12 @@ void readLaunchSettings(pugi::xml_node executable, RunInfo& run) {
   for (std::string word; arguments >> std::quoted(word);) run.command.push_back(word);
 }
 
-bool recognise(const std::filesystem::path& path, std::string_view /*head*/) {
+bool recogniseSession(const std::filesystem::path& path, std::string_view /*head*/) {
   const std::string text = TextFile(path).read(1024);
   return text.find("<session ") != std::string::npos && text[text.find_first_not_of(" \t\r\n")] == '<';
 }
 
-void read(const Import& import) {
+void readSession(const Import& import) {
   std::string text = textOf(import.path);
   pugi::xml_document document;
   if (const auto parsed =
@@ -105,6 +105,6 @@ void read(const Import& import) {
 
 }  // namespace
 
-extern const Importer kNvvpSessionImporter{"nvvp-session", recognise, read};
+extern const Importer kNvvpSessionImporter{"nvvp-session", recogniseSession, readSession};
 
 }  // namespace kernlane

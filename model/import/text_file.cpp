@@ -14,6 +14,17 @@ namespace {
 
 constexpr std::size_t kBlock = InputFile::kBlock;
 
+struct Appender {
+  using Ch = char;
+
+  std::string& text;
+
+  void Put(char c) { text += c; }
+};
+
+}  // namespace
+
+struct TextFile::Decoder {
 struct Bytes {
   using Ch = char;
 
@@ -31,23 +42,12 @@ struct Bytes {
   }
 };
 
-struct Appender {
-  using Ch = char;
-
-  std::string& text;
-
-  void Put(char c) { text += c; }
-};
-
-}  // namespace
-// NOLINTEND(readability-identifier-naming)
-
-struct TextFile::Decoder {
   explicit Decoder(const std::filesystem::path& path) : bytes{InputFile(path)}, units(bytes) {}
 
   Bytes bytes;
   rapidjson::AutoUTFInputStream<unsigned, Bytes> units;
 };
+// NOLINTEND(readability-identifier-naming)
 
 TextFile::TextFile(const std::filesystem::path& path) : decoder_(std::make_unique<Decoder>(path)) {}
 TextFile::~TextFile() = default;
@@ -58,7 +58,7 @@ bool TextFile::refill() {
   at_ = 0;
   Appender out{block_};
   // The decoder has read one byte ahead. All the others of UTF-8 go past it.
-  if (Bytes& bytes = decoder_->bytes; units.GetType() == rapidjson::kUTF8 && units.Peek() != 0) {
+  if (Decoder::Bytes& bytes = decoder_->bytes; units.GetType() == rapidjson::kUTF8 && units.Peek() != 0) {
     block_.assign(1, static_cast<char>(units.Peek())).append(bytes.block, bytes.at);
     if (block_.find('\0') != std::string::npos) std::ranges::replace(block_, '\0', ' ');
     bytes.at = bytes.block.size();

@@ -11,7 +11,7 @@ namespace {
 
 using enum ExchangeKind;
 
-struct Row {
+struct KindFacts {
   ExchangeKind kind;
   const char* name;
   Flow flow;
@@ -19,7 +19,7 @@ struct Row {
 };
 
 /// A name that holds another comes before it.
-constexpr Row kKinds[] = {
+constexpr KindFacts kKinds[] = {
     {AllReduce, "AllReduce", Flow::AmongAll, "allreduce crossdevicereduce"},
     {AllGather, "AllGather", Flow::AmongAll, "allgather"},
     {ReduceScatter, "ReduceScatter", Flow::AmongAll, "reducescatter"},
@@ -36,7 +36,7 @@ constexpr Row kKinds[] = {
     {Other, "", Flow::Unknown, ""},
 };
 
-const Row& rowOf(ExchangeKind kind) { return *std::ranges::find(kKinds, kind, &Row::kind); }
+const KindFacts& rowOf(ExchangeKind kind) { return *std::ranges::find(kKinds, kind, &KindFacts::kind); }
 
 }  // namespace
 
@@ -49,7 +49,7 @@ ExchangeKind exchangeKindIn(std::string_view name) {
   std::erase(plain, '_');
   // MPI's collectives among neighbours are named as the others are, but involve only some of the ranks.
   if (plain.find("neighbor") != std::string::npos) return Other;
-  for (const Row& row : kKinds) {
+  for (const KindFacts& row : kKinds) {
     for (const std::string_view spelling : absl::StrSplit(row.spellings, ' ', absl::SkipEmpty())) {
       if (plain.find(spelling) != std::string::npos) return row.kind;
     }

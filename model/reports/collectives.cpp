@@ -7,7 +7,7 @@
 namespace kernlane {
 namespace {
 
-struct Row {
+struct CollectiveRow {
   std::string name;
   std::int64_t calls = 0;
   std::int64_t operations = 0;
@@ -24,12 +24,12 @@ struct Row {
   Duration longestTime = -1;
 };
 
-std::vector<Row> tallyCollectives(const Analysis& analysis) {
+std::vector<CollectiveRow> tallyCollectives(const Analysis& analysis) {
   const Trace& trace = analysis.trace();
   const auto& exchanges = analysis.fact<Exchanges>();
   std::vector<Part> parts = exchanges.parts;
   measureHiding(trace, exchanges.talks, parts);
-  std::map<std::string_view, Row> rows;
+  std::map<std::string_view, CollectiveRow> rows;
   for (const Match& match : exchanges.matches) {
     const std::span<const Part> members = exchanges.partsOf(match);
     const auto [first, last] = std::ranges::minmax_element(members, {}, &Part::start);
@@ -39,7 +39,7 @@ std::vector<Row> tallyCollectives(const Analysis& analysis) {
       if (part.stage == ExchangeStage::Peeks || !analysis.scope().range.shows({part.start, part.ending.end}) ||
           (thread != ThreadId::None && !analysis.scope().includes(thread)))
         continue;
-      Row& row = rows[nameOf(trace, part)];
+      CollectiveRow& row = rows[nameOf(trace, part)];
       // A call that ends several shares its time among them.
       const std::int64_t sharers = part.ends ? std::ssize(exchanges.endedBy(*part.ends)) : 1;
       const Duration time = part.ending.length() / sharers;
@@ -65,9 +65,9 @@ std::vector<Row> tallyCollectives(const Analysis& analysis) {
       if (match.count > 1) row.lateness[last->process] += last->start - first->start;
     }
   }
-  std::vector<Row> list;
+  std::vector<CollectiveRow> list;
   for (auto& [name, row] : rows) list.emplace_back(std::move(row)).name = name;
-  std::ranges::stable_sort(list, std::greater(), &Row::total);
+  std::ranges::stable_sort(list, std::greater(), &CollectiveRow::total);
   return list;
 }
 
@@ -75,28 +75,28 @@ std::vector<Row> tallyCollectives(const Analysis& analysis) {
 
 Table collectivesReport(const Analysis& analysis) {
   return TableOf(analysis.sharedTrace(), tallyCollectives(analysis))
-      .column("name", "Name", Unit::Text, &Row::name)
-      .column("calls", "Calls", Unit::Count, &Row::calls)
-      .column("operations", "", Unit::Count, &Row::operations)
-      .column("bytes", "Bytes", Unit::Bytes, &Row::bytes)
-      .column("total_ns", "Time", Unit::Duration, &Row::total)
-      .column("wait_ns", "Waiting for ranks", Unit::Duration, &Row::waiting)
-      .column("transfer_ns", "Transfer", Unit::Duration, [](const Row& row) { return row.total - row.waiting; })
-      .column("exposed_ns", "Exposed", Unit::Duration, [](const Row& row) { return row.total - row.hidden; })
-      .column("hidden_ns", "", Unit::Duration, &Row::hidden)
-      .column("skew_ns", "Skew", Unit::Duration, &Row::skew)
+      .column("name", "Name", Unit::Text, &CollectiveRow::name)
+      .column("calls", "Calls", Unit::Count, &CollectiveRow::calls)
+      .column("operations", "", Unit::Count, &CollectiveRow::operations)
+      .column("bytes", "Bytes", Unit::Bytes, &CollectiveRow::bytes)
+      .column("total_ns", "Time", Unit::Duration, &CollectiveRow::total)
+      .column("wait_ns", "Waiting for ranks", Unit::Duration, &CollectiveRow::waiting)
+      .column("transfer_ns", "Transfer", Unit::Duration, [](const CollectiveRow& row) { return row.total - row.waiting; })
+      .column("exposed_ns", "Exposed", Unit::Duration, [](const CollectiveRow& row) { return row.total - row.hidden; })
+      .column("hidden_ns", "", Unit::Duration, &CollectiveRow::hidden)
+      .column("skew_ns", "Skew", Unit::Duration, &CollectiveRow::skew)
       .column("bus_gb_per_s", "Bus GB/s", Unit::Ratio,
-              [](const Row& row) {
+              [](const CollectiveRow& row) {
                 return row.busTime > 0 ? std::optional(row.busBytes / static_cast<double>(row.busTime)) : std::nullopt;
               })
       .column("last_rank", "Last rank", Unit::Id,
-              [&trace = analysis.trace()](const Row& row) {
+              [&trace = analysis.trace()](const CollectiveRow& row) {
                 const auto last =
                     std::ranges::max_element(row.lateness, {}, [](const auto& entry) { return entry.second; });
                 return rankCell(trace, last != row.lateness.end() ? std::optional(last->first) : std::nullopt);
               })
-      .column("unmatched", "Unmatched", Unit::Count, &Row::unmatched)
-      .evidence(&Row::longest);
+      .column("unmatched", "Unmatched", Unit::Count, &CollectiveRow::unmatched)
+      .evidence(&CollectiveRow::longest);
 }
 
 }  // namespace kernlane

@@ -16,23 +16,22 @@ struct CodeRow {
   InstructionTally tally;
   const Instruction* instruction = nullptr;
 };
-using Row = const CodeRow&;
 
 TableOf<CodeRow> codeTable(const Analysis& analysis, std::vector<CodeRow> rows) {
   const auto stall = [](std::string_view StallKind::* field) {
-    return [field](Row row) {
+    return [field](const CodeRow& row) {
       return leadingStall(row.tally) ? kStalls[indexOf(*leadingStall(row.tally))].*field : std::string_view();
     };
   };
   TableOf table(analysis.sharedTrace(), std::move(rows));
-  table.column("name", "Kernel", Unit::Text, [](Row row) { return &row.kernel->name; });
-  addPlaceColumns(table, "Where", [](Row row) { return Place{{}, row.kernel->pathOf(row.line), row.line.line}; })
+  table.column("name", "Kernel", Unit::Text, [](const CodeRow& row) { return &row.kernel->name; });
+  addPlaceColumns(table, "Where", [](const CodeRow& row) { return Place{{}, row.kernel->pathOf(row.line), row.line.line}; })
       .column("share", "Share", Unit::Share,
-              [](Row row) { return row.tally.samples() / std::max(row.kernel->total.samples(), 1.0); })
-      .column("samples", "", Unit::Count, [](Row row) { return std::llround(row.tally.samples()); })
+              [](const CodeRow& row) { return row.tally.samples() / std::max(row.kernel->total.samples(), 1.0); })
+      .column("samples", "", Unit::Count, [](const CodeRow& row) { return std::llround(row.tally.samples()); })
       .column("stall", "", Unit::Text, stall(&StallKind::name))
       .column("stall_meaning", "Mostly", Unit::Text, stall(&StallKind::meaning))
-      .column("waste", "Waste", Unit::Text, [](Row row) { return wasteIn(row.tally); });
+      .column("waste", "Waste", Unit::Text, [](const CodeRow& row) { return wasteIn(row.tally); });
   for (const auto& [key, count] : {std::pair("warps", Count::Warps),
                                    {"lanes", Count::Lanes},
                                    {"sectors", Count::Sectors},
@@ -40,7 +39,7 @@ TableOf<CodeRow> codeTable(const Analysis& analysis, std::vector<CodeRow> rows) 
                                    {"shared_passes", Count::SharedPasses},
                                    {"ideal_shared_passes", Count::IdealSharedPasses},
                                    {"local_sectors", Count::LocalSectors}}) {
-    table.column(key, "", Unit::Count, [count](Row row) {
+    table.column(key, "", Unit::Count, [count](const CodeRow& row) {
       return row.kernel->wasCounted() ? std::optional(row.tally.counts[indexOf(count)]) : std::nullopt;
     });
   }
@@ -82,7 +81,7 @@ Table sourceReport(const Analysis& analysis) {
     const auto kernel = std::make_shared<const SampledKernel>(std::move(each));
     for (const auto& [line, tally] : hotLines(*kernel)) rows.push_back({kernel, line, tally});
   }
-  return codeTable(analysis, std::move(rows)).column("text", "Source", Unit::Text, [](Row row) {
+  return codeTable(analysis, std::move(rows)).column("text", "Source", Unit::Text, [](const CodeRow& row) {
     return row.line.line == 0 ? "(no line: compile with -lineinfo)"
                               : absl::StripAsciiWhitespace(row.kernel->textOf(row.line));
   });
@@ -96,8 +95,8 @@ Table instructionsReport(const Analysis& analysis) {
       rows.push_back({kernel, kernel->ownLines[i++], instruction.tally, &instruction});
   }
   return codeTable(analysis, std::move(rows))
-      .column("offset", "Offset", Unit::Text, [](Row row) { return fmt::format("{:04x}", row.instruction->offset); })
-      .column("text", "SASS", Unit::Text, [](Row row) { return row.instruction->text; });
+      .column("offset", "Offset", Unit::Text, [](const CodeRow& row) { return fmt::format("{:04x}", row.instruction->offset); })
+      .column("text", "SASS", Unit::Text, [](const CodeRow& row) { return row.instruction->text; });
 }
 
 }  // namespace kernlane

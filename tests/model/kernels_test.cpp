@@ -12,7 +12,7 @@ namespace {
 
 using testing::UnorderedElementsAre;
 
-TracePtr recorded(const std::string& name) { return load(SOURCE_FOLDER "/tests/data/kernels/" + name + ".klane"); }
+TracePtr recordedKernels(const std::string& name) { return load(SOURCE_FOLDER "/tests/data/kernels/" + name + ".klane"); }
 
 /// Each as its rule, its kernel, and the comment on its line.
 std::vector<std::string> faultsIn(const TracePtr& trace) {
@@ -35,33 +35,33 @@ std::vector<std::string> faultsIn(const TracePtr& trace) {
 }
 
 TEST(InsideKernels, EachOfFiveHasItsRuleAndItsLine) {
-  EXPECT_THAT(faultsIn(recorded("five")),
+  EXPECT_THAT(faultsIn(recordedKernels("five")),
               UnorderedElementsAre("uncoalesced-access in uncoalesced: SLOW", "bank-conflicts in bank_conflicts: SLOW",
                                    "divergence in divergent: SLOW", "atomic-contention in contended_atomic: SLOW",
                                    "double-precision in accidental_double: SLOW"));
-  EXPECT_THAT(faultsIn(recorded("five-fixed")), UnorderedElementsAre("atomic-contention in contended_atomic: SLOW"));
+  EXPECT_THAT(faultsIn(recordedKernels("five-fixed")), UnorderedElementsAre("atomic-contention in contended_atomic: SLOW"));
 }
 
 TEST(InsideKernels, OtherShapesAreFoundAndSoundKernelsAreNot) {
   for (const auto& [program, count] : {std::pair("kernel_shapes", 8), {"kernel_uses", 6}}) {
-    const std::vector<std::string> faults = faultsIn(recorded(program));
+    const std::vector<std::string> faults = faultsIn(recordedKernels(program));
     EXPECT_EQ(faults.size(), count);
     for (const std::string& fault : faults)
       EXPECT_EQ(fault.substr(0, fault.find(':')), fault.substr(fault.find(':') + 2));
-    EXPECT_THAT(faultsIn(recorded(std::string(program) + "-fixed")), testing::IsEmpty());
+    EXPECT_THAT(faultsIn(recordedKernels(std::string(program) + "-fixed")), testing::IsEmpty());
   }
 }
 
 TEST(InsideKernels, TheProfilersOwnThreadsGetNoBlame) {
-  const Analysis analysis(recorded("five"));
+  const Analysis analysis(recordedKernels("five"));
   EXPECT_EQ(analysis.get<Findings>().ranked.size(), 5);
 }
 
 TEST(InsideKernels, TheRealGainLiesInThePredictedRange) {
-  const auto rows = report("findings", recorded("five"));
+  const auto rows = report("findings", recordedKernels("five"));
   for (const char* kernel : {"uncoalesced", "bank_conflicts", "divergent", "accidental_double"}) {
-    const std::int64_t gain = sum(report("summary", recorded("five")), "total_ns", "name", kernel) -
-                              sum(report("summary", recorded("five-fixed")), "total_ns", "name", kernel);
+    const std::int64_t gain = sum(report("summary", recordedKernels("five")), "total_ns", "name", kernel) -
+                              sum(report("summary", recordedKernels("five-fixed")), "total_ns", "name", kernel);
     EXPECT_LE(sum(rows, "saving_low_ns", "subject", kernel), gain) << kernel;
     EXPECT_GE(sum(rows, "saving_high_ns", "subject", kernel), gain) << kernel;
   }
@@ -69,14 +69,14 @@ TEST(InsideKernels, TheRealGainLiesInThePredictedRange) {
 
 TEST(InsideKernels, ALaterRunIsJoinedAndExported) {
   const Scratch scratch;
-  const TracePtr joined = withKernelsOf(*recorded("five"), *recorded("analysed"));
+  const TracePtr joined = withKernelsOf(*recordedKernels("five"), *recordedKernels("analysed"));
   exportTrace(Analysis(joined), exporterFor("klane", {}), scratch / "joined.klane", false);
   const std::vector<KernelGuide> guides = kernelGuides(*load(scratch / "joined.klane"));
   ASSERT_EQ(guides.size(), 5);
   const auto measured =
       std::ranges::find_if(guides, [](const KernelGuide& guide) { return guide.counters.has_value(); });
   EXPECT_THAT(measured->verdict(), testing::StartsWith("It is bound by memory"));
-  EXPECT_EQ(*measured->samples->code, *recorded("analysed")->sources[0].run.kernelCodes.at(0));
+  EXPECT_EQ(*measured->samples->code, *recordedKernels("analysed")->sources[0].run.kernelCodes.at(0));
   EXPECT_EQ(measured->flows().at(0).read, 8.0 * 8192 * 8192 * sizeof(float));
 }
 

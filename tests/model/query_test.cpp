@@ -14,11 +14,11 @@
 namespace kernlane::test {
 namespace {
 
-using Cells = std::vector<std::vector<std::string>>;
+using Grid = std::vector<std::vector<std::string>>;
 
-Cells answer(const Analysis& analysis, const std::string& sql) {
+Grid answer(const Analysis& analysis, const std::string& sql) {
   const Table table = query::run(analysis, sql);
-  Cells cells(table.rows);
+  Grid cells(table.rows);
   for (std::size_t row = 0; row < table.rows; ++row) {
     for (const Column& column : table.columns) cells[row].push_back(plainText(column.value(row)));
   }
@@ -26,13 +26,13 @@ Cells answer(const Analysis& analysis, const std::string& sql) {
 }
 
 /// What SQLite itself gives for a file.
-Cells answer(const fs::path& file, const std::string& sql) {
+Grid answer(const fs::path& file, const std::string& sql) {
   sqlite3* database = nullptr;
   sqlite3_open(file.c_str(), &database);
   const SqliteHandle handle(database, sqlite3_close);
-  Cells cells;
+  Grid cells;
   const auto addRow = [](void* all, int count, char** values, char**) {
-    std::vector<std::string>& row = static_cast<Cells*>(all)->emplace_back();
+    std::vector<std::string>& row = static_cast<Grid*>(all)->emplace_back();
     for (const char* value : std::span(values, count)) row.emplace_back(value != nullptr ? value : "");
     return 0;
   };
@@ -85,7 +85,7 @@ TEST(Query, ShortCutsThroughTheIndexGiveWhatSqliteGivesForTheExport) {
            "SELECT count(*), sum(value) FROM arguments JOIN events USING (start_ns, thread)",
            "SELECT name, count(*) FROM edges JOIN threads ON id = from_thread GROUP BY 1",
        }) {
-    const Cells expected = answer(scratch / "t.sqlite", sql);
+    const Grid expected = answer(scratch / "t.sqlite", sql);
     EXPECT_TRUE(answer(analysis, sql) == expected) << sql;
     EXPECT_NE(expected.at(0).back(), "") << sql;
   }
@@ -102,7 +102,7 @@ TEST(Query, CanOnlyReadAndOnlyTheTrace) {
   EXPECT_THAT(refusalOf(analysis, "SELECT load_extension('" + file + "')"), HasSubstr("not authorized"));
   EXPECT_THAT(refusalOf(analysis, "SELECT 1; SELECT 2"), HasSubstr("one at a time"));
   EXPECT_THAT(refusalOf(analysis, "SELECT * FROM kernels"), HasSubstr("SELECT * FROM tables"));
-  EXPECT_EQ(answer(analysis, "SELECT 1; -- done"), Cells{{"1"}});
+  EXPECT_EQ(answer(analysis, "SELECT 1; -- done"), Grid{{"1"}});
   EXPECT_TRUE(fs::is_empty(scratch.path()));
 }
 

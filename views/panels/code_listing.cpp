@@ -12,7 +12,7 @@
 namespace kernlane {
 namespace {
 
-enum Column : std::uint8_t { kLabel, kShare, kText, kWhy, kColumns };
+enum ListingColumn : std::uint8_t { kLabel, kShare, kText, kWhy, kColumns };
 
 /// A line with less of the samples is left blank, so that the hot ones stand out.
 constexpr double kLeastShown = 0.005;

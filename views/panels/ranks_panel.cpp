@@ -8,7 +8,7 @@
 namespace kernlane {
 namespace {
 
-struct Result {
+struct RanksResult {
   RankSteps cells;
   Table collectives;
   Table ranks;
@@ -40,9 +40,9 @@ RanksPanel::RanksPanel(Session& session) : AnalysisPanel(session, Depth::Follows
 void RanksPanel::refresh() {
   compute(
       [](const Analysis& analysis) {
-        return Result{rankSteps(analysis), collectivesReport(analysis), ranksReport(analysis)};
+        return RanksResult{rankSteps(analysis), collectivesReport(analysis), ranksReport(analysis)};
       },
-      [this](Result result) {
+      [this](RanksResult result) {
         if (result.ranks.rows == 0) say("Open a job's folder of traces to compare its ranks.");
         map_->setVisible(!result.cells.ranks.empty());
         findChild<QTabWidget*>()->setTabVisible(0, result.collectives.rows > 0);

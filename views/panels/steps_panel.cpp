@@ -12,14 +12,14 @@ namespace {
 /// Among thousands of steps a bar is thinner than a pixel, so a click takes the longest that is this near.
 constexpr double kReachInPixels = 2;
 
-struct Result {
+struct StepsResult {
   Table table;
   std::vector<Step> steps;
   std::size_t first = 0;
 };
 
-Result describeSteps(const Analysis& analysis) {
-  Result result{stepsReport(analysis)};
+StepsResult describeSteps(const Analysis& analysis) {
+  StepsResult result{stepsReport(analysis)};
   const std::vector<Step>& all = analysis.fact<Steps>().all;
   const auto first =
       std::ranges::find_if(all, [&](const Step& step) { return analysis.scope().range.shows(step.span); });
@@ -44,7 +44,7 @@ StepsPanel::StepsPanel(Session& session) : AnalysisPanel(session, Depth::Follows
 }
 
 void StepsPanel::refresh() {
-  compute(describeSteps, [this](Result result) {
+  compute(describeSteps, [this](StepsResult result) {
     steps_ = std::move(result.steps);
     first_ = result.first;
     view_->setTable(std::move(result.table));

@@ -16,14 +16,14 @@ namespace {
 
 constexpr std::size_t kMostBars = 8;
 
-struct Result {
+struct ThreadsResult {
   Table table;
   std::vector<ThreadId> threads;
   NamedTimes bars;
 };
 
-Result describeThreads(const Analysis& analysis) {
-  Result result{threadsReport(analysis), reportedThreads(analysis)};
+ThreadsResult describeThreads(const Analysis& analysis) {
+  ThreadsResult result{threadsReport(analysis), reportedThreads(analysis)};
   const auto& times = analysis.get<ThreadTimes>().threads;
   std::vector<ThreadId> charted = result.threads;
   if (charted.size() > kMostBars) {
@@ -79,7 +79,7 @@ ThreadsPanel::ThreadsPanel(Session& session) : AnalysisPanel(session, Depth::Fol
 }
 
 void ThreadsPanel::refresh() {
-  compute(describeThreads, [this](Result result) {
+  compute(describeThreads, [this](ThreadsResult result) {
     threads_ = std::move(result.threads);
     view_->setTable(std::move(result.table));
     if (threads_.empty()) return say("No CPU thread is recorded here.");

@@ -10,7 +10,7 @@ namespace kernlane {
 namespace {
 
 /// Threads that wait for one another are followed this far.
-constexpr int kLongestChain = 8;
+constexpr int kMaxWaitDepth = 8;
 
 class PathFollower {
  public:
@@ -27,7 +27,7 @@ class PathFollower {
   Duration timeAt(ThreadId thread, TimeRange span, int depth) const {
     Duration time = StretchCursor(path_.rows[indexOf(thread)]).timeIn(span);
     for (const ThreadWait& wait : lives_[thread].waitsAfter(span.begin)) {
-      if (wait.span.begin >= span.end || depth == kLongestChain) break;
+      if (wait.span.begin >= span.end || depth == kMaxWaitDepth) break;
       if (wait.until.empty()) continue;
       const Cue cue = std::ranges::max(wait.until, {}, &Cue::time);
       if (const TimeRange part = span.clippedTo({wait.span.begin, cue.time}); !part.empty())

@@ -16,7 +16,7 @@ constexpr Duration kTimeToLook = 300 * kMicrosecond;
 /// So many other calls may lie between two tries, such as for Python's interpreter lock.
 constexpr std::uint32_t kMostCallsBetween = 4;
 /// With fewer, another's end falls into the last one by chance too often.
-constexpr int kLeastPolls = 4;
+constexpr int kMinSleepPolls = 4;
 /// Fewer spells of polling show no habit.
 constexpr int kLeastSpells = 5;
 /// A loop that sleeps for each item of a batch does so equally often nearly every time.
@@ -91,7 +91,7 @@ bool variesLikePolling(const std::vector<Spell>& spells) {
   for (const Spell& spell : spells) ++byCount[spell.tries.count];
   const auto commonest = std::ranges::max(std::views::values(byCount));
   return shareOf(commonest, std::ssize(spells)) <= kMostShareOfOneCount &&
-         std::ranges::count_if(spells, [](const Spell& spell) { return spell.tries.count >= kLeastPolls; }) >=
+         std::ranges::count_if(spells, [](const Spell& spell) { return spell.tries.count >= kMinSleepPolls; }) >=
              kLeastSpells;
 }
 
@@ -146,7 +146,7 @@ std::vector<ThreadWait> pollsForAnEnd(const Trace& trace, const Wakers& wakers, 
     calls.forEach(later, [&](std::size_t, const Event& next) { goesOn |= next.descriptor == last.descriptor; });
     if (goesOn || end.time <= trace.span.begin) continue;
     const Tries tries = triesUpTo(trace, wakers, ref, quietBefore(last.end() - 1, life, wakeUps));
-    if (tries.count < kLeastPolls) continue;
+    if (tries.count < kMinSleepPolls) continue;
     if (waits.empty() || waits.back().span.end != last.end()) {
       waits.emplace_back().span = {tries.begin, last.end()};
       waits.back().basis = Basis::Inferred;

@@ -8,7 +8,7 @@ namespace kernlane {
 namespace {
 
 /// A thread that spins, sleeps and spins again within this time is in one wait.
-constexpr Duration kLongestBreak = 100 * kMicrosecond;
+constexpr Duration kMaxBreakInSpinning = 100 * kMicrosecond;
 /// Two samples' worth, and the least of it that shows a thread at work.
 constexpr Duration kLastPart = 4 * kMillisecond;
 constexpr Duration kPartsOfWhichOne = 4;
@@ -98,12 +98,12 @@ std::vector<ThreadWait> Teams::waitsOf(ThreadId thread, const ThreadLife& life) 
   }
   Stretches whole;
   for (const TimeRange span : unionOf(std::move(idle)))
-    extend(whole, {!whole.empty() && span.begin - whole.back().end <= kLongestBreak ? whole.back().end : span.begin,
+    extend(whole, {!whole.empty() && span.begin - whole.back().end <= kMaxBreakInSpinning ? whole.back().end : span.begin,
                    span.end});
 
   std::vector<ThreadWait> waits;
   const auto add = [&](TimeRange span) {
-    const ThreadId waker = span.length() > kLongestBreak ? lastAtWork(thread, span) : ThreadId::None;
+    const ThreadId waker = span.length() > kMaxBreakInSpinning ? lastAtWork(thread, span) : ThreadId::None;
     if (waker != ThreadId::None) waits.push_back({span, {{waker, span.end - 1}}, Basis::Inferred});
   };
   for (const TimeRange stretch : whole) {

@@ -21,7 +21,7 @@ constexpr double kLeastShareOfLatest = 0.5;
 /// What explains less of the lateness is not its cause.
 constexpr double kLeastShareExplained = 0.3;
 /// Being last to this share of the collectives is being last to all, but for noise.
-constexpr double kNearlyAll = 0.9;
+constexpr double kNearlyAllOfTheWait = 0.9;
 constexpr double kShareStalledIfSerial = 0.95;
 
 Stretches within(const Stretches& all, const Stretches& wanted) {
@@ -104,7 +104,7 @@ class LateRanks {
     const std::string who = capitalised(rankLabel(trace_, late_.front()));
     if (at.name.empty() || at.late == 0) return who + " keeps the others waiting for its messages";
     if (at.all == 1) return fmt::format("{} is late to {}", who, at.name);
-    if (shareOf(at.late, at.all) >= kNearlyAll)
+    if (shareOf(at.late, at.all) >= kNearlyAllOfTheWait)
       return fmt::format("{} is late to {}every {}", who, at.late < at.all ? "nearly " : "", at.name);
     return fmt::format("{} is late to {} {} times in {}", who, at.name, formatCount(at.late), formatCount(at.all));
   }

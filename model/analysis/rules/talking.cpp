@@ -18,7 +18,7 @@ namespace {
 /// A trace cannot show how much of a transfer could be hidden, so the saving is for this share.
 constexpr double kShareHidden = 0.5;
 /// Few times, since the first collectives, which wait for ranks to start, are long already.
-constexpr Duration kHangFactor = 2;
+constexpr Duration kExchangeHangFactor = 2;
 
 class StuckRanks {
  public:
@@ -55,7 +55,7 @@ class StuckRanks {
       const bool isRoot = std::ranges::any_of(absent, [&](ProcessId id) { return !stuckIn_.contains(id); });
       const Event wait = trace_.event(stuckIn_.at(waiters.front()->process));
       // One that is still at work may only be late, as it has been before.
-      if (isRoot && !patience.isExceeded(wait.descriptor, wait.duration, kHangFactor)) continue;
+      if (isRoot && !patience.isExceeded(wait.descriptor, wait.duration, kExchangeHangFactor)) continue;
       const std::tuple weight(isRoot, waiters.size(), wait.duration);
       if (absent.empty() || (best && weight <= most)) continue;
       most = weight;

@@ -9,14 +9,14 @@ namespace kernlane {
 namespace {
 
 /// The kernel brings a running thread's CPU time up to date only this often.
-constexpr Duration kTick = 4 * kMillisecond;
+constexpr Duration kSchedulerTick = 4 * kMillisecond;
 /// A stretch too short to measure takes the average of the cell that it lies in.
-constexpr Duration kCell = 6 * kTick;
-constexpr Duration kSurroundings = 15 * kTick;
+constexpr Duration kCell = 6 * kSchedulerTick;
+constexpr Duration kSurroundings = 15 * kSchedulerTick;
 /// A reading needs a tick at each end, is blind to less than a fraction of one, and may be off by somewhat over one.
-constexpr Duration kShortestMeasured = 2 * kTick;
-constexpr double kLeastTimeOutsideCalls = kTick / 4.0;
-constexpr double kCountingError = 1.5 * kTick;
+constexpr Duration kShortestMeasured = 2 * kSchedulerTick;
+constexpr double kLeastTimeOutsideCalls = kSchedulerTick / 4.0;
+constexpr double kCountingError = 1.5 * kSchedulerTick;
 /// More work than sleep.
 constexpr double kMostlyWork = 0.5;
 
@@ -68,7 +68,7 @@ std::optional<CpuShares::Sampled::Reading> CpuShares::Sampled::read(TimeRange ra
   const double outside = static_cast<double>(sampled.length() - waits.busyTime(sampled)) - inCalls;
   if (outside < kLeastTimeOutsideCalls) return Reading{1};
   // CUDA spins while it waits, unless it was told to block: then the calls cannot have taken the CPU time.
-  if (spent >= inCalls - kTick) spent -= inCalls;
+  if (spent >= inCalls - kSchedulerTick) spent -= inCalls;
   return Reading{std::clamp(spent / outside, 0.0, 1.0), std::min(spent, outside - spent) < kCountingError};
 }
 

@@ -20,7 +20,7 @@ constexpr int kLetterWidth = 7;
 constexpr std::size_t kMostBoxes = 60;
 constexpr int kBarWidth = 3;
 constexpr std::size_t kMostStreams = 3;
-constexpr std::size_t kMostRows = 9;
+constexpr std::size_t kMaxPictureRows = 9;
 /// Deeper ranges are a framework's, and say little at this size.
 constexpr std::size_t kMostDepth = 2;
 
@@ -40,7 +40,7 @@ class Strip {
   /// A lane with nothing in view is left out.
   void addRow(std::string_view label, const Lane& lane) {
     const IndexRange shown = lane.within(view_);
-    if (shown.empty() || rows_ == kMostRows) return;
+    if (shown.empty() || rows_ == kMaxPictureRows) return;
     const int top = static_cast<int>(++rows_) * kRowHeight;
     content_ += textAt(0, top + 12, label, kLabelWidth / kLetterWidth);
     content_ += fmt::format(R"(<rect class="band" x="{}" y="{}" width="{}" height="{}"/>)", kLabelWidth, top,

@@ -9,7 +9,7 @@
 namespace kernlane {
 namespace {
 
-bool recognise(const std::filesystem::path& path, std::string_view /*head*/) {
+bool recogniseChromeJson(const std::filesystem::path& path, std::string_view /*head*/) {
   std::string text = TextFile(path).read(4096);
   std::erase_if(text, absl::ascii_isspace);
   return text.starts_with("{\"") || text.starts_with("[{");
@@ -23,7 +23,7 @@ bool holdsEvents(const std::filesystem::path& path) {
   return false;
 }
 
-void read(const Import& import) {
+void readChromeJson(const Import& import) {
   TextFile file(import.path);
   EventReader reader(import.builder);
   const JsonFaults faults = readJsonRecords(
@@ -51,6 +51,6 @@ void read(const Import& import) {
 
 }  // namespace
 
-extern const Importer kChromeJsonImporter{"chrome-json", recognise, read, holdsEvents};
+extern const Importer kChromeJsonImporter{"chrome-json", recogniseChromeJson, readChromeJson, holdsEvents};
 
 }  // namespace kernlane

@@ -85,7 +85,7 @@ void readDevice(const xplane::Plane& plane, EventReader& reader) {
 }
 
 /// The format has no signature, but it begins with a plane, and that with its id and a name of a known kind.
-bool recognise(const std::filesystem::path& /*path*/, std::string_view head) {
+bool recogniseXplane(const std::filesystem::path& /*path*/, std::string_view head) {
   constexpr std::size_t kLongestBeforeName = 20;
   if (!head.starts_with('\n')) return false;
   return std::ranges::any_of(std::array{"/host:", "/device:", "Task Environment"}, [&](const char* name) {
@@ -94,7 +94,7 @@ bool recognise(const std::filesystem::path& /*path*/, std::string_view head) {
   });
 }
 
-void read(const Import& import) {
+void readXplane(const Import& import) {
   InputFile file(import.path);
   std::string bytes;
   for (std::string block; !(block = file.read(InputFile::kBlock)).empty(); bytes += block) {
@@ -119,6 +119,6 @@ void read(const Import& import) {
 
 }  // namespace
 
-extern const Importer kXplaneImporter{"xplane", recognise, read};
+extern const Importer kXplaneImporter{"xplane", recogniseXplane, readXplane};
 
 }  // namespace kernlane

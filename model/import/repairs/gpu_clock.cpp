@@ -8,7 +8,7 @@ namespace kernlane {
 namespace {
 
 /// Clocks that disagree by less than this still give a picture that can be read.
-constexpr Duration kLeastOffset = 500 * kMillisecond;
+constexpr Duration kMinGpuOffset = 500 * kMillisecond;
 constexpr Duration kQuickestLaunch = 5 * kMicrosecond;
 /// No launch queue holds this much work, so with no wait to judge by, such a delay is the clock's.
 constexpr Duration kLongestBacklog = 60 * kSecond;
@@ -23,7 +23,7 @@ bool isSuspect(const Trace& trace, Correlation& correlation, const std::vector<T
                                static_cast<std::uint32_t>(trace.tracks[track].lanes[0].size() * probe / kProbes)};
       const std::optional<EventRef> call = correlation.issuerOf(operation);
       if (!call || trace.descriptor(trace.event(operation)).has(kUntimed)) continue;
-      if (std::abs(trace.event(operation).start - trace.event(*call).start) < kLeastOffset) return false;
+      if (std::abs(trace.event(operation).start - trace.event(*call).start) < kMinGpuOffset) return false;
       anyLinked = true;
     }
   }
@@ -75,7 +75,7 @@ bool correctGpuClocks(TraceBuilder& builder, const Trace& trace) {
   for (const auto& [id, seen] : suspects) {
     const Device& device = trace.catalog.devices[id];
     const Duration latency = seen.leastLatency;
-    if (std::abs(latency) < kLeastOffset || (latency > 0 && !isAhead(trace, device.process, seen))) continue;
+    if (std::abs(latency) < kMinGpuOffset || (latency > 0 && !isAhead(trace, device.process, seen))) continue;
     builder.shiftDevice(id, kQuickestLaunch - latency);
     builder.warnAbout(
         device.process,

@@ -10,7 +10,7 @@ namespace {
 /// Enough collectives for a steady median, in a stretch short enough that a clock hardly wanders.
 constexpr std::size_t kLeastInPiece = 16;
 constexpr Duration kShortestPiece = kSecond;
-constexpr Duration kLeastOffset = 20 * kMicrosecond;
+constexpr Duration kMinHostOffset = 20 * kMicrosecond;
 
 /// The collectives that no rank can leave before all have entered, by communicator and kind.
 using Collectives = std::map<std::tuple<Talk, std::uint64_t, ExchangeKind>, std::vector<TimeRange>>;
@@ -82,7 +82,7 @@ bool alignHostClocks(TraceBuilder& builder, const Trace& trace) {
     if ((!host.empty() && host == trace.catalog.processes[first].host) || samples.size() < 3) continue;
     const std::vector<Sample> knots = mediansByPiece(samples);
     // Ranks do leave a little apart, so clocks that could be right and are that close are left as they are.
-    const auto isClose = [](Sample knot) { return std::abs(knot.value) <= kLeastOffset; };
+    const auto isClose = [](Sample knot) { return std::abs(knot.value) <= kMinHostOffset; };
     if (!areImpossible && std::ranges::all_of(knots, isClose)) continue;
     std::vector<Duration> errors(samples.size());
     std::ranges::transform(samples, errors.begin(),

@@ -53,6 +53,30 @@ function(kernlane_sources name)
   endforeach()
 endfunction()
 
+# A library of the files in FOLDERS. It does not build if they include any of the collector's headers but their own and
+# those of the layers that it USES, so the collector can have no cycle.
+function(kernlane_layer name kind)
+  cmake_parse_arguments(PARSE_ARGV 2 "" "" "" "FOLDERS;USES")
+  add_library(${name} ${kind})
+  kernlane_sources(${name} ${_FOLDERS})
+  target_link_libraries(${name} PUBLIC ${_USES})
+  list(TRANSFORM _FOLDERS PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+  set(allowed ${_FOLDERS})
+  foreach(layer ${_USES})
+    get_target_property(theirs ${layer} VISIBLE_FOLDERS)
+    list(APPEND allowed ${theirs})
+  endforeach()
+  list(REMOVE_DUPLICATES allowed)
+  set_target_properties(${name} PROPERTIES VISIBLE_FOLDERS "${allowed}")
+
+  get_target_property(files ${name} SOURCES)
+  set(stamp ${CMAKE_CURRENT_BINARY_DIR}/${name}.checked)
+  add_custom_command(OUTPUT ${stamp} DEPENDS ${files} COMMENT "Checking the includes of ${name}" VERBATIM
+                     COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFOLDERS=${_FOLDERS}" "-DALLOWED=${allowed}"
+                             -DSTAMP=${stamp} -P ${PROJECT_SOURCE_DIR}/packaging/check_layer.cmake)
+  target_sources(${name} PRIVATE ${stamp})
+endfunction()
+
 # Parsing these is most of what a file costs to compile and to lint. More arguments are the target's own such headers.
 function(kernlane_precompile name)
   target_precompile_headers(${name} PRIVATE <algorithm> <cmath> <deque> <filesystem> <fstream> <functional> <future>

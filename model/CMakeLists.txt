@@ -1,3 +1,4 @@
+find_package(absl CONFIG REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)
 find_package(zstd CONFIG REQUIRED)
@@ -16,8 +17,8 @@ add_library(kernlane_format STATIC format/trace.proto)
 protobuf_generate(TARGET kernlane_format IMPORT_DIRS ${PROJECT_SOURCE_DIR} PROTOC_OUT_DIR ${PROJECT_BINARY_DIR})
 kernlane_sources(kernlane_format records format system)
 target_include_directories(kernlane_format SYSTEM PUBLIC ${PROJECT_BINARY_DIR} ${RAPIDJSON_INCLUDE} ${UTFCPP_INCLUDE})
-target_link_libraries(kernlane_format PUBLIC fmt::fmt protobuf::libprotobuf-lite absl::strings absl::flat_hash_map
-                      PRIVATE zstd::libzstd_shared ${XXHASH_LIBRARY})
+target_link_libraries(kernlane_format PUBLIC fmt::fmt protobuf::libprotobuf-lite absl::strings absl::flat_hash_map absl::flat_hash_set
+                      PRIVATE absl::demangle_rust zstd::libzstd_shared ${XXHASH_LIBRARY})
 kernlane_precompile(kernlane_format)
 
 add_library(kernlane_model STATIC import/chrome/xplane.proto)

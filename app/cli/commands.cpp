@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 
+#include <absl/strings/numbers.h>
 #include <unistd.h>
 
 #include <CLI/ExtraValidators.hpp>
@@ -40,6 +41,15 @@ class ProgressLine {
 void say(const std::string& message) { std::cerr << "kernlane: " + printable(message) + '\n'; }
 
 std::filesystem::path programFolder() { return std::filesystem::canonical("/proc/self/exe").parent_path(); }
+
+CLI::Validator numberBetween(double least, double most) {
+  return {[=](const std::string& text) {
+            double number = 0;
+            const bool fits = absl::SimpleAtod(text, &number) && number >= least && number <= most;
+            return fits ? "" : fmt::format("'{}' is not a number from {:g} to {:g}", text, least, most);
+          },
+          ""};
+}
 
 CLI::Validator timeWithUnit() {
   return {[](std::string& text) {

@@ -42,6 +42,9 @@ std::filesystem::path programFolder();
 /// Accepts a time with a unit, and stores it as nanoseconds.
 CLI::Validator timeWithUnit();
 
+/// Unlike CLI::Range, it refuses "nan".
+CLI::Validator numberBetween(double least, double most);
+
 /// Loads with a progress line on a terminal.
 TracePtr openTraces(const std::vector<std::string>& files);
 void sayWarnings(const Trace& trace, bool isOneOfSeveral = false);

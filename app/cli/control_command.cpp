@@ -6,7 +6,7 @@
 #include "model/records/error.h"
 
 #if KERNLANE_COLLECTOR
-#include "collector/control/channel.h"
+#include "collector/recorder/session/control_socket.h"
 #endif
 
 namespace kernlane::cli {

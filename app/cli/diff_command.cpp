@@ -51,7 +51,7 @@ void addDiff(CLI::App& app) {
   command.add_option("before", options->before, "The earlier trace")->required();
   command.add_option("after", options->after, "The later trace")->required();
   command.add_option("--fail-above", options->failAbove, "Exit with 1 if anything really grew by more than this")
-      ->check(CLI::NonNegativeNumber)
+      ->check(numberBetween(0, 1e9))
       ->transform([](const std::string& text) { return text.ends_with('%') ? text.substr(0, text.size() - 1) : text; })
       ->type_name("PERCENT");
   std::vector<std::string> kinds = options->judged;

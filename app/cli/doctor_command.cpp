@@ -8,8 +8,8 @@
 #include "model/system/temporary_folder.h"
 
 #if KERNLANE_COLLECTOR
-#include "collector/recorder/driver_probe.h"
-#include "collector/sampling/perf_events.h"
+#include "collector/recorder/sampling/perf_events.h"
+#include "collector/recorder/system/driver_probe.h"
 #endif
 
 namespace kernlane::cli {

@@ -8,6 +8,7 @@
 #include "app/cli/nvprof_options.h"
 #include "app/cli/recording.h"
 #include "model/export/nvprof/nvprof_reports.h"
+#include "model/records/credentials.h"
 #include "model/records/error.h"
 #include "model/records/names.h"
 #include "model/system/name_patterns.h"
@@ -56,7 +57,7 @@ class NvprofRun {
   Exit profile() {
     const TemporaryFolder scratch;
     recorder::RecordOptions record = options_.record;
-    const std::string command = fmt::to_string(fmt::join(record.command, " "));
+    const std::string command = fmt::to_string(fmt::join(hideCredentials(record.command), " "));
     if (record.output.empty()) record.output = scratch.path() / "%p.klane";
     record.say = say;
     record.onStart = [&](int pid) {

@@ -94,7 +94,7 @@ void NvprofOptions::addTo(CLI::App& command) {
       .add_option_function<double>(
           "-t,--timeout", [this](double seconds) { record.timeout = static_cast<Duration>(seconds * 1e9); },
           "End the program after this many seconds")
-      ->check(CLI::Range(0.001, 1e9));
+      ->check(numberBetween(0.001, 1e9));
   command.add_option("--log-file", logFile, "Where the tables go: a file, %1 for stdout or %2 for stderr");
   command.add_flag("--quiet", quiet, "Print nothing but errors");
   command.add_flag("--csv", style.csv, "Print tables as CSV");

@@ -9,8 +9,8 @@
 #include "model/records/units.h"
 
 #if KERNLANE_COLLECTOR
-#include "collector/recorder/trace_file.h"
-#include "collector/remote/link.h"
+#include "collector/recorder/remote/link.h"
+#include "collector/recorder/trace/trace_file.h"
 #endif
 
 namespace kernlane::cli {
@@ -65,7 +65,7 @@ std::vector<CLI::Option*> addFlightOptions(CLI::App& command, recorder::RecordOp
           command
               .add_option_function<double>("--save-when-slower", watchSteps,
                                            "Save a copy when a step takes N times as long as usual")
-              ->check(CLI::Range(1.1, 1e6).description(""))
+              ->check(numberBetween(1.1, 1e6))
               ->type_name("N")
               ->needs(keep)};
 }
@@ -193,6 +193,8 @@ std::shared_ptr<RecordCommand> addOptions(CLI::App& command) {
       ->check([](const std::string& entry) {
         return entry.find('=') != std::string::npos && entry[0] != '=' ? "" : "write it as NAME=VALUE";
       });
+  command.add_flag("--keep-credentials", record.keepsCredentials,
+                   "Store the command line with its tokens and passwords");
   command.add_flag("--line-buffered", record.lineBuffered, "Have the program print line by line, even into a pipe");
   addProgramArguments(command, record.command);
 #if KERNLANE_COLLECTOR

@@ -5,6 +5,10 @@
 #include "app/cli/commands.h"
 #include "model/records/metrics.h"
 
+#if KERNLANE_COLLECTOR
+#include "collector/recorder/session/record.h"
+#endif
+
 namespace kernlane::cli {
 
 void addProgramArguments(CLI::App& command, std::vector<std::string>& words) {

@@ -2,7 +2,7 @@
 
 #include <CLI/App.hpp>
 
-#include "collector/recorder/record.h"
+#include "collector/recorder/job/record_options.h"
 
 namespace kernlane::cli {
 

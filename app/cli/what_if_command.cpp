@@ -39,7 +39,7 @@ void addWhatIf(CLI::App& app) {
   command.add_option("name", options->name, "The kernel, call, range, wait or function")->required();
   command.add_option("files", options->files, "The traces")->required();
   CLI::Option* faster = command.add_option("--faster", options->speedUp, "How many times faster (default 2)")
-                            ->check(CLI::Range(0.01, 1e9));
+                            ->check(numberBetween(0.01, 1e9));
   command.add_flag_callback(
              "--remove", [options] { options->speedUp = kRemoved; }, "Take it out altogether")
       ->excludes(faster);

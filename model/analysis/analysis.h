@@ -25,6 +25,7 @@ class Analysis {
   const Scope& scope() const { return scope_; }
   /// The scope's range within the trace's own.
   TimeRange window() const { return scope_.range.clippedTo(trace_->span); }
+  const std::stop_token& stopToken() const { return stop_; }
   bool isAskedToStop() const { return stop_.stop_requested(); }
   void stopIfAsked() const { kernlane::stopIfAsked(stop_); }
 

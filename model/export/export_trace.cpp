@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "model/records/error.h"
+#include "model/system/file_access.h"
 #include "model/system/file_claim.h"
 #include "model/system/temporary_folder.h"
 
@@ -59,7 +60,15 @@ void exportTrace(const Analysis& analysis, const Exporter& exporter, const std::
   const std::vector<std::filesystem::path> written(std::filesystem::directory_iterator(staging.path()), {});
   for (const std::filesystem::path& file : written)
     checkReplaceable(analysis.trace(), folder / file.filename(), overwrite);
-  for (const std::filesystem::path& file : written) std::filesystem::rename(file, folder / file.filename());
+  for (const std::filesystem::path& file : written) {
+    const std::filesystem::path target = folder / file.filename();
+    if (std::filesystem::exists(target)) {
+      takeAccessOf(target, file);
+    } else {
+      for (const Source& source : analysis.trace().sources) limitAccessTo(source.path, file);
+    }
+    std::filesystem::rename(file, target);
+  }
 } catch (const std::ios::failure&) {
   throw Error("cannot write {}: {}", path.string(), std::strerror(errno));
 } catch (const std::filesystem::filesystem_error& error) {

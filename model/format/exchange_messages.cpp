@@ -22,6 +22,8 @@ void encode(std::span<const Exchange> exchanges, ExchangeBatch& batch) {
     batch.add_peers(exchange.peer);
     batch.add_tags(exchange.tag);
   }
+  if (std::ranges::none_of(exchanges, &Exchange::parentRanks)) return;
+  for (const Exchange& exchange : exchanges) batch.add_parent_ranks(exchange.parentRanks);
 }
 
 std::vector<std::optional<Exchange>> decode(const ExchangeBatch& batch) {
@@ -42,6 +44,7 @@ std::vector<std::optional<Exchange>> decode(const ExchangeBatch& batch) {
                     .request = batch.requests(i),
                     .number = batch.numbers(i),
                     .ranks = batch.ranks(i),
+                    .parentRanks = i < batch.parent_ranks_size() ? batch.parent_ranks(i) : 0,
                     .ownRank = batch.own_ranks(i),
                     .peer = batch.peers(i),
                     .tag = batch.tags(i),

@@ -113,21 +113,21 @@ void decode(const Stream& message, kernlane::Stream& stream) {
 }
 
 void encode(const kernlane::Thread& thread, Thread& message) {
-  message.set_process(indexOf(thread.process));
   message.set_tid(thread.tid);
   message.set_name(thread.name);
   message.set_parent_tid(thread.parentTid);
+  message.set_serial(thread.serial);
   encodeLifetime(thread, message);
 }
 
 void decode(const Thread& message, kernlane::Thread& thread) {
   thread.name = message.name();
   thread.parentTid = message.parent_tid();
+  thread.serial = message.serial();
   decodeLifetime(message, thread);
 }
 
 void encode(const kernlane::Device& device, Device& message) {
-  message.set_process(indexOf(device.process));
   message.set_ordinal(device.ordinal);
   message.set_name(device.name);
   message.set_uuid(device.uuid);

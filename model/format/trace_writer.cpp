@@ -86,7 +86,7 @@ class FrameEncoder {
 
   void addSyncs(ProcessId process, const std::vector<SyncRecord>& records) {
     format::SyncBatch& batch = *frame_.add_syncs();
-    batch.set_process(indexOf(process));
+    batch.set_process(serialOf(process));
     streams_.try_emplace(process);
     std::uint32_t previous = 0;
     for (const SyncRecord& record : records) {
@@ -98,38 +98,62 @@ class FrameEncoder {
     }
   }
 
-  void mentionEverything() {
-    for (const ProcessId process : catalog_.processes.ids()) {
-      std::set<std::uint32_t>& streams = streams_[process];
-      for (const auto& entry : catalog_.processes[process].streams) streams.insert(entry.first);
-    }
-    for (const ThreadId thread : catalog_.threads.ids()) threads_.insert(thread);
-    for (const DeviceId device : catalog_.devices.ids()) devices_.insert(device);
+  void mention(ProcessId process) {
+    std::set<std::uint32_t>& streams = streams_[process];
+    for (const auto& entry : catalog_.processes[process].streams) streams.insert(entry.first);
+  }
+
+  void mention(ThreadId thread) {
+    streams_.try_emplace(catalog_.threads[thread].process);
+    threads_.insert(thread);
+  }
+
+  void mention(DeviceId device) {
+    streams_.try_emplace(catalog_.devices[device].process);
+    devices_.insert(device);
   }
 
   TimeRange span() const { return span_; }
 
+  /// A reader numbers processes and threads as it meets them, so they go in the order in which they came.
   format::Frame finish() {
-    for (const auto& [process, streams] : streams_) describeProcess(process, streams);
-    for (const ThreadId thread : threads_) format::encode(catalog_.threads[thread], *frame_.add_threads());
-    for (const DeviceId device : devices_) format::encode(catalog_.devices[device], *frame_.add_devices());
+    std::vector<ProcessId> processes;
+    std::ranges::copy(streams_ | std::views::keys, std::back_inserter(processes));
+    std::ranges::sort(processes, {}, [this](ProcessId id) { return serialOf(id); });
+    for (const ProcessId process : processes) describeProcess(process, streams_[process]);
+    std::vector<ThreadId> threads(threads_.begin(), threads_.end());
+    std::ranges::stable_sort(threads, {}, [this](ThreadId id) { return catalog_.threads[id].serial; });
+    for (const ThreadId thread : threads) describePart(catalog_.threads[thread], *frame_.add_threads());
+    for (const DeviceId device : devices_) describePart(catalog_.devices[device], *frame_.add_devices());
     return std::move(frame_);
   }
 
  private:
+  std::uint32_t serialOf(ProcessId id) const {
+    const std::uint32_t serial = catalog_.processes[id].serial;
+    return serial != 0 ? serial : static_cast<std::uint32_t>(indexOf(id));
+  }
+
+  template <class Entry, class Message>
+  void describePart(const Entry& entry, Message& message) const {
+    format::encode(entry, message);
+    message.set_process(serialOf(entry.process));
+  }
+
   int batchNumber(TrackId track) {
     const auto [entry, added] = batchNumbers_.try_emplace(track, frame_.batches_size());
     if (!added) return entry->second;
     const TrackKey& key = catalog_.tracks[track];
     format::Batch& batch = *frame_.add_batches();
     batch.set_track(static_cast<format::Batch::Track>(key.kind));
-    batch.set_process(indexOf(key.process));
+    batch.set_process(serialOf(key.process));
     batch.set_context(key.context);
     batch.set_stream(key.stream);
     batch.set_name(stringNumber(key.name));
     streams_[key.process].insert(key.stream);
     if (key.thread != ThreadId::None) {
       batch.set_tid(catalog_.threads[key.thread].tid);
+      batch.set_thread_serial(catalog_.threads[key.thread].serial);
       threads_.insert(key.thread);
     }
     if (key.device != DeviceId::None) {
@@ -142,7 +166,7 @@ class FrameEncoder {
   void describeProcess(ProcessId id, const std::set<std::uint32_t>& streams) {
     const Process& process = catalog_.processes[id];
     format::Process& message = *frame_.add_processes();
-    message.set_serial(indexOf(id));
+    message.set_serial(serialOf(id));
     format::encode(process, message);
     for (const std::uint32_t number : streams) {
       const auto found = process.streams.find(number);
@@ -206,16 +230,24 @@ class FrameEncoder {
   std::set<DeviceId> devices_;
 };
 
-format::Frame frameOf(const Catalog& catalog, const std::vector<TraceWriter::OpenRange>& ranges) {
-  OwnNames names;
-  std::map<TrackId, std::vector<Event>> byTrack;
-  for (auto [track, event, name] : ranges) {
-    if (catalog.descriptors[event.descriptor].has(kOwnName)) event.correlation = names.add(name);
-    byTrack[track].push_back(event);
+/// Moves the records into the frame, and returns the time that they cover.
+TimeRange encodeRecords(const Catalog& catalog, TraceWriter::Records& records, format::Frame& frame) {
+  FrameEncoder encoder(catalog, records.ownNames, std::move(frame));
+  for (const TrackId track : records.tracksWithEvents) {
+    encoder.addEvents(track, records.events[track]);
+    records.events[track] = std::vector<Event>();
   }
-  FrameEncoder encoder(catalog, names);
-  for (auto& [track, events] : byTrack) encoder.addEvents(track, events);
-  return encoder.finish();
+  for (const auto& [track, samples] : records.samples) encoder.addSamples(track, samples);
+  for (const auto& [process, syncs] : records.syncs) encoder.addSyncs(process, syncs);
+  for (const auto& [track, arguments] : records.arguments) encoder.addArguments(track, arguments);
+  for (const auto& [track, exchanges] : records.exchanges) encoder.addExchanges(track, exchanges);
+  if (!records.edges.empty()) encoder.addEdges(records.edges);
+  for (const ProcessId process : records.processes) encoder.mention(process);
+  for (const ThreadId thread : records.threads) encoder.mention(thread);
+  for (const DeviceId device : records.devices) encoder.mention(device);
+  frame = encoder.finish();
+  records = {.events = std::move(records.events)};
+  return encoder.span();
 }
 
 format::Frame frameOf(const Catalog& catalog, const std::map<TrackId, std::int64_t>& values, Time time) {
@@ -225,6 +257,18 @@ format::Frame frameOf(const Catalog& catalog, const std::map<TrackId, std::int64
     if (value != 0) encoder.addSamples(track, {{time, value}});
   }
   return encoder.finish();
+}
+
+/// The memory that is in use on each track once these records have been written.
+std::map<TrackId, std::int64_t> bytesAfter(const Catalog& catalog, const TraceWriter::Records& records,
+                                           std::map<TrackId, std::int64_t> bytes) {
+  for (const auto& [track, samples] : records.samples) {
+    const TrackKind kind = catalog.tracks[track].kind;
+    if (kind == TrackKind::TensorBytes) bytes[track] = samples.back().value;
+    if (kind != TrackKind::Allocations) continue;
+    for (const Sample& change : samples) bytes[track] += change.value;
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -237,96 +281,110 @@ TraceWriter::TraceWriter(const Catalog& catalog, const RunInfo& run, Output outp
 std::uint32_t TraceWriter::keepName(std::string_view name) {
   // With its shape, it takes a reader as much memory as so many events.
   constexpr std::size_t kEventsInAName = 12;
-  pendingCount_ += kEventsInAName + (name.size() >> 10);
-  return ownNames_.add(name);
+  added_->count += kEventsInAName + (name.size() >> 10);
+  return added_->ownNames.add(name);
 }
 
 void TraceWriter::add(TrackId track, Event event, std::string_view name) {
+  Records& records = *added_;
   const Descriptor& descriptor = catalog_.descriptors[event.descriptor];
   if (descriptor.has(kOwnName)) event.correlation = keepName(name);
-  if (indexOf(track) >= events_.size()) events_.resize(catalog_.tracks.size());
-  if (events_[track].empty()) tracksWithEvents_.push_back(track);
-  events_[track].push_back(event);
+  if (indexOf(track) >= records.events.size()) records.events.resize(catalog_.tracks.size());
+  if (records.events[track].empty()) records.tracksWithEvents.push_back(track);
+  records.events[track].push_back(event);
   // Huge names count by their size, which keeps a frame of them within the limit.
-  pendingCount_ += (catalog_.strings[descriptor.name].size() + catalog_.strings[descriptor.detail].size()) >> 10;
-  notePending();
+  records.count += (catalog_.strings[descriptor.name].size() + catalog_.strings[descriptor.detail].size()) >> 10;
+  countRecord();
 }
 
 void TraceWriter::add(TrackId track, const Sample& sample) {
-  samples_[track].push_back(sample);
-  notePending();
+  added_->samples[track].push_back(sample);
+  countRecord();
 }
 
 void TraceWriter::add(const SyncRecord& record) {
-  syncs_[record.process].push_back(record);
-  notePending();
+  added_->syncs[record.process].push_back(record);
+  countRecord();
 }
 
 void TraceWriter::add(TrackId track, const Argument& argument, std::string_view name) {
-  arguments_[track].emplace_back(argument,
-                                 catalog_.descriptors[argument.descriptor].has(kOwnName) ? keepName(name) : 0);
-  if (const auto* text = std::get_if<StringId>(&argument.value)) pendingCount_ += catalog_.strings[*text].size() >> 10;
-  notePending();
+  const std::uint32_t ownName = catalog_.descriptors[argument.descriptor].has(kOwnName) ? keepName(name) : 0;
+  added_->arguments[track].emplace_back(argument, ownName);
+  if (const auto* text = std::get_if<StringId>(&argument.value)) added_->count += catalog_.strings[*text].size() >> 10;
+  countRecord();
 }
 
 void TraceWriter::add(TrackId track, const Exchange& exchange) {
-  exchanges_[track].push_back(exchange);
-  notePending();
+  added_->exchanges[track].push_back(exchange);
+  countRecord();
 }
 
 void TraceWriter::add(const Edge& edge) {
-  edges_.push_back(edge);
-  notePending();
+  added_->edges.push_back(edge);
+  countRecord();
 }
 
-void TraceWriter::notePending() {
-  if (++pendingCount_ >= kRecordsPerFrame) flush();
+bool TraceWriter::isFull() const { return pending_.count >= kRecordsPerFrame; }
+
+void TraceWriter::countRecord() {
+  ++added_->count;
+  if (isFull() && !addUnfinished) flush();
+}
+
+void TraceWriter::mentionEverything() {
+  for (const ProcessId process : catalog_.processes.ids()) mention(process);
+  for (const ThreadId thread : catalog_.threads.ids()) mention(thread);
+  for (const DeviceId device : catalog_.devices.ids()) mention(device);
 }
 
 void TraceWriter::flush() { writeFrame(false); }
 
-void TraceWriter::finish() { writeFrame(true); }
+void TraceWriter::finish() {
+  if (!mentionsForItself) mentionEverything();
+  writeFrame(true);
+}
+
+void TraceWriter::encodeUnfinished(const std::function<void()>& add, format::Frame& frame) {
+  added_ = &unfinished_;
+  add();
+  added_ = &pending_;
+  if (unfinished_.count > 0 || !unfinished_.threads.empty())
+    encodeRecords(catalog_, unfinished_, *frame.mutable_still_open());
+}
 
 void TraceWriter::addLeadIn(format::Frame& frame) {
   if (lastClosedAt_ != kNoTime) frame.set_since(lastClosedAt_);
   if (!bytesInUse_.empty()) *frame.mutable_lead_in() = frameOf(catalog_, bytesInUse_, lastClosedAt_);
-  lastClosedAt_ = clockForDiscarding();
-  for (const auto& [track, samples] : samples_) {
-    const TrackKind kind = catalog_.tracks[track].kind;
-    if (kind == TrackKind::TensorBytes) bytesInUse_[track] = samples.back().value;
-    if (kind != TrackKind::Allocations) continue;
-    for (const Sample& change : samples) bytesInUse_[track] += change.value;
-  }
 }
 
 void TraceWriter::writeFrame(bool last) {
-  const OwnNames ownNames = std::exchange(ownNames_, {});
+  const std::map<TrackId, std::int64_t> bytesThen =
+      clockForDiscarding ? bytesAfter(catalog_, pending_, bytesInUse_) : bytesInUse_;
   format::Frame& frame = *lastFrame_;
-  FrameEncoder encoder(catalog_, ownNames, std::move(frame));
-  for (const TrackId track : tracksWithEvents_) {
-    encoder.addEvents(track, events_[track]);
-    events_[track] = std::vector<Event>();
-  }
-  for (const auto& [track, samples] : samples_) encoder.addSamples(track, samples);
-  for (const auto& [process, records] : syncs_) encoder.addSyncs(process, records);
-  for (const auto& [track, arguments] : arguments_) encoder.addArguments(track, arguments);
-  for (const auto& [track, exchanges] : exchanges_) encoder.addExchanges(track, exchanges);
-  if (!edges_.empty()) encoder.addEdges(edges_);
-  if (last) encoder.mentionEverything();
-  frame = encoder.finish();
+  const TimeRange span = encodeRecords(catalog_, pending_, frame);
   format::encode(run_, *frame.mutable_run());
   frame.mutable_run()->set_complete(last && run_.complete);
-  if (const std::vector<OpenRange> open = listOpenRanges ? listOpenRanges() : std::vector<OpenRange>(); !open.empty())
-    *frame.mutable_still_open() = frameOf(catalog_, open);
-  if (clockForDiscarding) addLeadIn(frame);
-  tracksWithEvents_.clear();
-  samples_.clear();
-  syncs_.clear();
-  arguments_.clear();
-  exchanges_.clear();
-  edges_.clear();
-  pendingCount_ = 0;
-  output_(format::packFrame(frame.SerializeAsString(), encoder.span(), clockForDiscarding ? ++framesNumbered_ : 0));
+  if (addUnfinished) encodeUnfinished(addUnfinished, frame);
+  if (clockForDiscarding) {
+    addLeadIn(frame);
+    lastClosedAt_ = clockForDiscarding();
+    bytesInUse_ = bytesThen;
+  }
+  output_(format::packFrame(frame.SerializeAsString(), span, clockForDiscarding ? ++framesNumbered_ : 0));
+}
+
+std::string TraceWriter::endingFrame(const RunInfo& run, const std::function<void()>& addTheRest) {
+  format::Frame frame;
+  format::encode(run, *frame.mutable_run());
+  encodeUnfinished(addTheRest, frame);
+  return format::packFrame(frame.SerializeAsString(), TimeRange::none(), clockForDiscarding ? framesNumbered_ + 1 : 0);
+}
+
+void TraceWriter::keepEntries(CatalogUse& use) {
+  std::erase_if(bytesInUse_, [this](const auto& entry) {
+    return catalog_.processes[catalog_.tracks[entry.first].process].end != kNoTime;
+  });
+  for (const auto& entry : bytesInUse_) use.keep(entry.first);
 }
 
 }  // namespace kernlane

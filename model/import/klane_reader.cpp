@@ -150,7 +150,8 @@ void KlaneReader::read(const format::Frame& frame) {
     for (const format::Stream& stream : message.streams()) format::decode(stream, entry.streams[stream.number()]);
   }
   for (const format::Thread& message : frame.threads()) {
-    format::decode(message, catalog.threads[catalog.thread(process(message.process()), message.tid())]);
+    format::decode(message,
+                   catalog.threads[catalog.thread(process(message.process()), message.tid(), message.serial())]);
   }
   for (const format::Device& message : frame.devices()) {
     format::decode(message, catalog.devices[catalog.device(process(message.process()), message.ordinal())]);
@@ -213,7 +214,7 @@ std::optional<TrackId> KlaneReader::trackOf(const format::Batch& batch) {
   const ProcessId owner = process(batch.process());
   const TrackKey key{kind.value_or(TrackKind::Calls),
                      owner,
-                     batch.has_tid() ? catalog.thread(owner, batch.tid()) : ThreadId::None,
+                     batch.has_tid() ? catalog.thread(owner, batch.tid(), batch.thread_serial()) : ThreadId::None,
                      batch.has_device() ? catalog.device(owner, batch.device()) : DeviceId::None,
                      batch.context(),
                      batch.stream(),

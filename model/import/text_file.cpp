@@ -25,22 +25,22 @@ struct Appender {
 }  // namespace
 
 struct TextFile::Decoder {
-struct Bytes {
-  using Ch = char;
+  struct Bytes {
+    using Ch = char;
 
-  InputFile file;
-  std::string block = file.read(kBlock);
-  std::size_t at = 0;
+    InputFile file;
+    std::string block = file.read(kBlock);
+    std::size_t at = 0;
 
-  const char* Peek4() const { return block.size() >= 4 ? block.data() : nullptr; }
-  char Take() {
-    if (at == block.size()) {
-      block = file.read(kBlock);
-      at = 0;
+    const char* Peek4() const { return block.size() >= 4 ? block.data() : nullptr; }
+    char Take() {
+      if (at == block.size()) {
+        block = file.read(kBlock);
+        at = 0;
+      }
+      return block.empty() ? '\0' : block[at++];
     }
-    return block.empty() ? '\0' : block[at++];
-  }
-};
+  };
 
   explicit Decoder(const std::filesystem::path& path) : bytes{InputFile(path)}, units(bytes) {}
 

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 using paging::PageFile;
 
 /// Raise it with any change to what an index holds, or to what an importer makes of a file.
-constexpr int kIndexVersion = 2;
+constexpr int kIndexVersion = 3;
 /// Past either, the indexes that were used longest ago are removed.
 constexpr std::uintmax_t kMostBytesKept = std::uintmax_t{20} << 30;
 constexpr std::chrono::days kLongestKept(30);
@@ -157,7 +157,8 @@ class Transfer {
   }
   void one(Ref<Source> source) {
     asMessage<format::Run>(source.run);
-    (*this)(source.run.complete, source.path, source.format, source.events, source.span, source.firstProcess);
+    (*this)(source.run.complete, source.path, source.format, source.events, source.span, source.firstProcess,
+            source.commandToRun);
   }
   void one(Ref<Name> name) { (*this)(name.full, name.brief); }
   void one(Ref<Gpu> gpu) { (*this)(gpu.device, gpu.label, gpu.streams); }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "model/records/frameworks.h"
 #include "model/trace/correlation.h"
@@ -156,6 +157,25 @@ class PartFinder {
   std::map<ThreadId, std::vector<Part>> launches_;
 };
 
+/// Where the trace holds as many ranks as a communicator was split from, its members can be counted.
+void sizeSplitCommunicators(std::span<Part> parts) {
+  using Members = std::set<std::pair<ProcessId, DeviceId>>;
+  Members all;
+  std::map<std::uint64_t, Members> byCommunicator;
+  if (std::ranges::none_of(parts, &Part::parentRanks)) return;
+  for (const Part& part : parts) {
+    if (part.talk == Talk::InCall) continue;
+    all.emplace(part.process, part.device);
+    byCommunicator[part.communicator].emplace(part.process, part.device);
+  }
+  for (Part& part : parts) {
+    if (part.parentRanks == 0 || all.size() < part.parentRanks) continue;
+    part.parentRanks = 0;
+    part.ranks = static_cast<std::uint32_t>(byCommunicator[part.communicator].size());
+    if (part.isInPieces()) part.bytes *= part.ranks;
+  }
+}
+
 }  // namespace
 
 IdVector<DescriptorId, Talk> talkOfEach(const Trace& trace) {
@@ -175,7 +195,9 @@ IdVector<DescriptorId, Talk> talkOfEach(const Trace& trace) {
 }
 
 std::vector<Part> findParts(const Trace& trace, const IdVector<DescriptorId, Talk>& talks) {
-  return PartFinder(trace, talks).find();
+  std::vector<Part> parts = PartFinder(trace, talks).find();
+  sizeSplitCommunicators(parts);
+  return parts;
 }
 
 std::string_view nameOf(const Trace& trace, const Part& part) {

@@ -16,7 +16,8 @@ struct Listed {
 constexpr Listed kCalls[] = {
     {Role::Launch,
      "Launch LaunchKernel LaunchKernelEx LaunchKernelExC LaunchGrid LaunchGridAsync LaunchCooperativeKernel "
-     "LaunchCooperativeKernelMultiDevice GraphLaunch ModuleLaunchKernel ExtLaunchKernel ExtModuleLaunchKernel "
+     "LaunchCooperativeKernelMultiDevice GraphLaunch GraphLaunchWithArguments ModuleLaunchKernel ExtLaunchKernel "
+     "ExtModuleLaunchKernel "
      "ModuleLaunchCooperativeKernel"},
     {Role::Memset,
      "Memset MemsetAsync Memset2D Memset2DAsync Memset3D Memset3DAsync MemsetD8 MemsetD8Async MemsetD16 MemsetD16Async "
@@ -29,7 +30,8 @@ constexpr Listed kCalls[] = {
      "MemcpyAsync Memcpy2DAsync Memcpy2DFromArrayAsync Memcpy2DToArrayAsync Memcpy3DAsync Memcpy3DBatchAsync "
      "Memcpy3DPeerAsync MemcpyBatchAsync MemcpyFromArrayAsync MemcpyToArrayAsync MemcpyFromSymbolAsync "
      "MemcpyToSymbolAsync MemcpyPeerAsync MemcpyAtoHAsync MemcpyDtoDAsync MemcpyDtoHAsync MemcpyHtoAAsync "
-     "MemcpyHtoDAsync"},
+     "MemcpyHtoDAsync MemcpyWithAttributesAsync Memcpy3DWithAttributesAsync"},
+    {Role::Prefetch, "MemPrefetchAsync MemPrefetchBatchAsync MemDiscardAndPrefetchBatchAsync"},
     {Role::Allocate,
      "Malloc Malloc3D Malloc3DArray MallocArray MallocHost MallocManaged MallocMipmappedArray MallocPitch HostAlloc "
      "HostMalloc HostRegister MemAlloc MemAllocHost MemAllocManaged MemAllocPitch MemHostAlloc MemHostRegister "
@@ -38,12 +40,13 @@ constexpr Listed kCalls[] = {
      "Free FreeArray FreeHost FreeMipmappedArray HostFree HostUnregister MemFree MemFreeHost MemHostUnregister "
      "ArrayDestroy"},
     {Role::Unmap, "MemUnmap MemRelease"},
-    {Role::DeviceWait, "DeviceSynchronize ThreadSynchronize CtxSynchronize"},
+    {Role::DeviceWait, "DeviceSynchronize ThreadSynchronize CtxSynchronize ExecutionCtxSynchronize"},
     {Role::StreamWait, "StreamSynchronize"},
     {Role::EventWait, "EventSynchronize"},
     {Role::Query, "StreamQuery EventQuery"},
-    {Role::EventRecord, "EventRecord EventRecordWithFlags"},
-    {Role::StreamWaitEvent, "StreamWaitEvent"},
+    {Role::EventRecord, "EventRecord EventRecordWithFlags CtxRecordEvent GreenCtxRecordEvent ExecutionCtxRecordEvent"},
+    {Role::StreamWaitEvent, "StreamWaitEvent CtxWaitEvent GreenCtxWaitEvent ExecutionCtxWaitEvent"},
+    {Role::StreamWaitOutside, "StreamWaitValue32 StreamWaitValue64 WaitExternalSemaphoresAsync"},
     {Role::HostFunction, "LaunchHostFunc StreamAddCallback"},
     {Role::BeginCapture, "StreamBeginCapture StreamBeginCaptureToGraph"},
     {Role::ModuleLoad,

@@ -23,6 +23,8 @@ enum class Role : std::uint8_t {
   Query,  ///< Asks whether a stream or an event is done.
   EventRecord,
   StreamWaitEvent,
+  StreamWaitOutside,  ///< Has a stream wait for a value in memory or for another API's semaphore.
+  Prefetch,
   HostFunction,
   BeginCapture,
   ModuleLoad,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/records/catalog_use.h"
 #include "model/records/error.h"
 #include "model/records/own_names.h"
 
@@ -25,14 +26,16 @@ void RunInfo::markLoss(TimeRange span, std::string what) {
   for (Loss& loss : losses) {
     if (loss.what == what && span.begin <= loss.span.end && span.end >= loss.span.begin) return loss.span.cover(span);
   }
-  if (losses.size() < kMaxLosses) losses.push_back({span, std::move(what)});
+  // Past the limit, the last mark of its kind grows to cover it.
+  const auto last = std::ranges::find(losses.rbegin(), losses.rend(), what, &Loss::what);
+  if (losses.size() >= kMaxLosses && last != losses.rend()) return last->span.cover(span);
+  if (losses.size() < 2 * kMaxLosses) losses.push_back({span, std::move(what)});
 }
 
 void RunInfo::warn(std::string sentence) {
   constexpr std::size_t kMaxWarnings = 200;
-  if (warnings.size() < kMaxWarnings && std::ranges::find(warnings, sentence) == warnings.end()) {
-    warnings.push_back(std::move(sentence));
-  }
+  if (warnings.size() > kMaxWarnings || std::ranges::find(warnings, sentence) != warnings.end()) return;
+  warnings.push_back(warnings.size() < kMaxWarnings ? std::move(sentence) : "Further warnings are left out.");
 }
 
 const StackFrame& Catalog::placeOf(StackId stack) const {
@@ -52,14 +55,28 @@ std::size_t CatalogBuilder::Hash::operator()(const Descriptor& descriptor) const
   return XXH3_64bits(&descriptor, sizeof descriptor);
 }
 
+template <class Id, class List, class Item>
+Id CatalogBuilder::place(List& list, Item item) {
+  auto& released = std::get<std::vector<Id>>(released_);
+  if (released.empty()) return list.add(std::move(item));
+  const Id id = released.back();
+  released.pop_back();
+  if constexpr (requires { list.toChange(); }) {
+    list.toChange()[indexOf(id)] = std::move(item);
+  } else {
+    list[id] = std::move(item);
+  }
+  return id;
+}
+
 StringId CatalogBuilder::intern(std::string_view text) {
   if (text.empty()) return StringId::Empty;
   text = text.substr(0, kMaxNameBytes);
-  return findOrAdd(stringIds_, text, [&] { return strings.add(std::string(text)); });
+  return findOrAdd(stringIds_, text, [&] { return place<StringId>(strings, std::string(text)); });
 }
 
 DescriptorId CatalogBuilder::describe(const Descriptor& descriptor) {
-  return findOrAdd(descriptorIds_, descriptor, [&] { return descriptors.add(descriptor); });
+  return findOrAdd(descriptorIds_, descriptor, [&] { return place<DescriptorId>(descriptors, descriptor); });
 }
 
 DescriptorId CatalogBuilder::describeRange(Descriptor descriptor, std::string_view name) {
@@ -67,15 +84,15 @@ DescriptorId CatalogBuilder::describeRange(Descriptor descriptor, std::string_vi
   constexpr std::size_t kMostShared = 4096;
   const auto share = [&](std::string_view text, std::size_t most) {
     const bool isNew = !text.empty() && !stringIds_.contains(text);
-    if (isNew && rangeNames_ >= most) return false;
-    rangeNames_ += isNew ? 1 : 0;
+    if (isNew && rangeNames_.size() >= most) return false;
     descriptor.name = intern(text);
+    if (isNew) rangeNames_.push_back(descriptor.name);
     return true;
   };
   if (share(name, kMostShared)) return describe(descriptor);
   const bool hasNumber = std::ranges::any_of(name, [](char letter) { return letter >= '0' && letter <= '9'; });
   const std::string stem = hasNumber ? stemOf(name) : std::string(name);
-  const bool hasStem = (hasNumber || rangeNames_ < 2 * kMostShared) && share(stem, 2 * kMostShared);
+  const bool hasStem = (hasNumber || rangeNames_.size() < 2 * kMostShared) && share(stem, 2 * kMostShared);
   if (!hasStem) descriptor.name = intern("(one of many names)");
   if (!hasStem || stem != name) descriptor.flags |= kOwnName;
   return describe(descriptor);
@@ -99,21 +116,25 @@ DescriptorId CatalogBuilder::flagged(DescriptorId id, EventFlag flag) {
 }
 
 StackId CatalogBuilder::stack(const StackFrame& frame) {
-  return findOrAdd(stackIds_, frame, [&] { return stacks.add(frame); });
+  return findOrAdd(stackIds_, frame, [&] { return place<StackId>(stacks, frame); });
 }
 
-ThreadId CatalogBuilder::thread(ProcessId process, std::uint64_t tid) {
-  return findOrAdd(threadIds_, std::pair(process, tid), [&] { return threads.add({process, tid}); });
+ProcessId CatalogBuilder::addProcess(Process process) { return place<ProcessId>(processes, std::move(process)); }
+
+ThreadId CatalogBuilder::thread(ProcessId process, std::uint64_t tid, std::uint64_t serial) {
+  return findOrAdd(threadIds_, std::tuple(process, tid, serial),
+                   [&] { return place<ThreadId>(threads, Thread{.process = process, .tid = tid, .serial = serial}); });
 }
 
 DeviceId CatalogBuilder::device(ProcessId process, std::uint32_t ordinal) {
-  return findOrAdd(deviceIds_, std::pair(process, ordinal), [&] { return devices.add({process, ordinal}); });
+  return findOrAdd(deviceIds_, std::pair(process, ordinal),
+                   [&] { return place<DeviceId>(devices, Device{process, ordinal}); });
 }
 
 TrackId CatalogBuilder::track(const TrackKey& key) {
   return findOrAdd(trackIds_, key, [&] {
-    if (tracks.size() == kMaxTracks) throw Error("it has more than {} tracks, which is the limit", kMaxTracks);
-    return tracks.add(key);
+    if (trackIds_.size() == kMaxTracks) throw Error("it has more than {} tracks, which is the limit", kMaxTracks);
+    return place<TrackId>(tracks, key);
   });
 }
 
@@ -127,6 +148,37 @@ TrackId CatalogBuilder::deviceTrack(TrackKind kind, DeviceId device, std::string
 
 TrackId CatalogBuilder::streamTrack(DeviceId device, std::uint32_t context, std::uint32_t stream) {
   return track({TrackKind::Stream, devices[device].process, ThreadId::None, device, context, stream});
+}
+
+std::size_t CatalogBuilder::entryCount() const {
+  return stringIds_.size() + descriptorIds_.size() + stackIds_.size() + threadIds_.size() + trackIds_.size();
+}
+
+void CatalogBuilder::releaseAllBut(CatalogUse& use) {
+  for (const StringId name : rangeNames_) use.keep(name);
+  for (const auto& entry : transferNames_) use.keep(entry.second);
+  for (const auto& [key, device] : deviceIds_) {
+    if (use.keeps(key.first)) use.keep(device);
+  }
+  const auto release = [&]<class Map>(Map& ids) {
+    std::erase_if(ids, [&](const auto& entry) {
+      if (use.keeps(entry.second)) return false;
+      std::get<std::vector<typename Map::mapped_type>>(released_).push_back(entry.second);
+      return true;
+    });
+  };
+  release(stringIds_);
+  release(descriptorIds_);
+  release(stackIds_);
+  release(threadIds_);
+  release(deviceIds_);
+  release(trackIds_);
+  for (const StringId id : std::get<std::vector<StringId>>(released_))
+    std::string().swap(strings.toChange()[indexOf(id)]);
+  auto& releasedProcesses = std::get<std::vector<ProcessId>>(released_);
+  releasedProcesses.clear();
+  std::ranges::copy_if(processes.ids(), std::back_inserter(releasedProcesses),
+                       [&](ProcessId id) { return !use.keeps(id); });
 }
 
 }  // namespace kernlane

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -60,6 +61,8 @@ struct Process {
   bool joinsRecorded = false;               ///< If not, analysis has to infer when a thread waits for another.
   bool waitsRecorded = false;               ///< The same for locks, queues and pipes.
   std::map<std::uint32_t, Stream> streams;  ///< By CUDA's stream number.
+  /// A recorder gives a process's id to another once it has ended, so it numbers them for the file, from 1.
+  std::uint32_t serial = 0;
 };
 
 struct Thread {
@@ -69,6 +72,7 @@ struct Thread {
   Time start = kNoTime;
   Time end = kNoTime;
   std::uint64_t parentTid = 0;
+  std::uint64_t serial = 0;  ///< Tells apart the threads of one process that had this tid in turn.
 
   /// The name, or the id as text.
   std::string label() const { return name.empty() ? std::to_string(tid) : name; }
@@ -173,6 +177,8 @@ struct Catalog {
   const StackFrame& placeOf(StackId stack) const;
 };
 
+class CatalogUse;
+
 /// Grows a catalog. Each lookup adds its entry when it is not there yet.
 class CatalogBuilder : public Catalog {
  public:
@@ -188,7 +194,8 @@ class CatalogBuilder : public Catalog {
   /// The same descriptor with one more flag.
   DescriptorId flagged(DescriptorId id, EventFlag flag);
   StackId stack(const StackFrame& frame);
-  ThreadId thread(ProcessId process, std::uint64_t tid);
+  ProcessId addProcess(Process process);
+  ThreadId thread(ProcessId process, std::uint64_t tid, std::uint64_t serial = 0);
   DeviceId device(ProcessId process, std::uint32_t ordinal);
   TrackId track(const TrackKey& key);
 
@@ -196,7 +203,17 @@ class CatalogBuilder : public Catalog {
   TrackId deviceTrack(TrackKind kind, DeviceId device, std::string_view name = {});
   TrackId streamTrack(DeviceId device, std::uint32_t context, std::uint32_t stream);
 
+  /// How many entries of all kinds it has.
+  std::size_t entryCount() const;
+  /// For a recorder, which needs an entry only until it is in the file. Later entries take the ids of those released.
+  /// A process that is kept also keeps its devices.
+  void releaseAllBut(CatalogUse& use);
+
  private:
+  /// Puts the item where one was released, or else at the end.
+  template <class Id, class List, class Item>
+  Id place(List& list, Item item);
+
   struct Hash {
     using is_transparent = void;
     std::size_t operator()(std::string_view text) const;
@@ -205,11 +222,14 @@ class CatalogBuilder : public Catalog {
 
   std::unordered_map<std::string, StringId, Hash, std::equal_to<>> stringIds_;
   std::unordered_map<Descriptor, DescriptorId, Hash> descriptorIds_;
-  std::map<std::pair<ProcessId, std::uint64_t>, ThreadId> threadIds_;
+  std::map<std::tuple<ProcessId, std::uint64_t, std::uint64_t>, ThreadId> threadIds_;
   std::map<std::pair<ProcessId, std::uint32_t>, DeviceId> deviceIds_;
   std::map<TrackKey, TrackId> trackIds_;
   std::map<StackFrame, StackId> stackIds_;
-  std::size_t rangeNames_ = 0;
+  std::vector<StringId> rangeNames_;
+  std::tuple<std::vector<StringId>, std::vector<DescriptorId>, std::vector<StackId>, std::vector<ProcessId>,
+             std::vector<ThreadId>, std::vector<DeviceId>, std::vector<TrackId>>
+      released_;
   std::map<std::pair<EventKind, CopyKind>, StringId> transferNames_;
 };
 

@@ -48,6 +48,9 @@ struct Exchange {
   /// From 1, among its communicator's collectives, or among the messages of one sender, receiver and tag; 0 if unknown.
   std::uint32_t number = 0;
   std::uint32_t ranks = 0;  ///< In its communicator; 0 when unknown.
+  /// NCCL does not tell the size of a communicator that it splits from another, but only that one's. Until the size has
+  /// been worked out, the bytes of a kind that `isInPieces` are those of one piece.
+  std::uint32_t parentRanks = 0;
   /// Both as the communicator counts them. A collective's peer is its root.
   std::int32_t ownRank = kUnknown;
   std::int32_t peer = kUnknown;
@@ -56,6 +59,8 @@ struct Exchange {
   ExchangeStage stage{};
 
   bool isMessage() const { return kind == ExchangeKind::Send || kind == ExchangeKind::Receive; }
+  /// Whether a rank puts in one piece for each rank.
+  bool isInPieces() const { return kind == ExchangeKind::ReduceScatter || kind == ExchangeKind::AllToAll; }
   bool operator==(const Exchange&) const = default;
 };
 

@@ -110,6 +110,15 @@ void StackWriter::closeHotspot() {
   hotspot_.reset();
 }
 
+void StackWriter::keepEntries(CatalogUse& use) {
+  spins_.clear();
+  use.keep(stacks_);
+  for (const auto* frames : {&open_, &lastFlushed_}) {
+    for (const Event& frame : *frames) use.keep(frame.descriptor);
+  }
+  if (hotspot_) use.keep(hotspot_->descriptor);
+}
+
 void StackWriter::flush() {
   if (!open_.empty()) lastFlushed_ = open_;
   closeFrom(0);

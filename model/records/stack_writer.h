@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "model/records/catalog.h"
+#include "model/records/catalog_use.h"
 
 namespace kernlane {
 
@@ -41,6 +41,7 @@ class StackWriter {
   Time reached() const { return end_; }
   /// Writes all that is open.
   void flush();
+  void keepEntries(CatalogUse& use);
 
  private:
   std::size_t depthInCommon(const std::vector<Event>& frames, const SampledStack& stack) const;

@@ -134,8 +134,12 @@ Duration parseDuration(std::string_view text) {
   for (const TimeUnit& unit : kTimeUnits) {
     if (name == unit.name && parseScaled(number, unit.digits, value)) return value;
   }
+  for (const auto& [longName, size] : {std::pair("m", kAMinute), {"min", kAMinute}, {"h", kAnHour}}) {
+    const Duration seconds = size / kSecond;
+    if (name == longName && parseScaled(number, 9, value) && value < kTimeLimit / seconds) return value * seconds;
+  }
   if (name.empty() && parseScaled(number, 9, value) && value == 0) return 0;
-  throw Error("'{}' is not a time: give a number and a unit (s, ms, us or ns), such as 1.5s", text);
+  throw Error("'{}' is not a time: give a number and a unit (h, m, s, ms, us or ns), such as 1.5s", text);
 }
 
 }  // namespace kernlane

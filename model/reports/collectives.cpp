@@ -81,7 +81,8 @@ Table collectivesReport(const Analysis& analysis) {
       .column("bytes", "Bytes", Unit::Bytes, &CollectiveRow::bytes)
       .column("total_ns", "Time", Unit::Duration, &CollectiveRow::total)
       .column("wait_ns", "Waiting for ranks", Unit::Duration, &CollectiveRow::waiting)
-      .column("transfer_ns", "Transfer", Unit::Duration, [](const CollectiveRow& row) { return row.total - row.waiting; })
+      .column("transfer_ns", "Transfer", Unit::Duration,
+              [](const CollectiveRow& row) { return row.total - row.waiting; })
       .column("exposed_ns", "Exposed", Unit::Duration, [](const CollectiveRow& row) { return row.total - row.hidden; })
       .column("hidden_ns", "", Unit::Duration, &CollectiveRow::hidden)
       .column("skew_ns", "Skew", Unit::Duration, &CollectiveRow::skew)

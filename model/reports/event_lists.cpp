@@ -23,7 +23,8 @@ TableOf<Listed> inOrderOfTime(const Analysis& analysis, std::vector<Listed> rows
 }
 
 TableOf<Listed>& addIdentity(const Trace& trace, TableOf<Listed>& table) {
-  return table.column("thread", "Thread", Unit::Text, [&trace](const Listed& row) { return threadCell(trace, row.thread); })
+  return table
+      .column("thread", "Thread", Unit::Text, [&trace](const Listed& row) { return threadCell(trace, row.thread); })
       .column("correlation_id", "Correlation", Unit::Id, [](const Listed& row) { return row.event.correlation; })
       .column("name", "Name", Unit::Text, [&trace](const Listed& row) { return &trace.name(row.event.descriptor); })
       .column("pid", "", Unit::Id,
@@ -67,7 +68,9 @@ Table gpuTraceReport(const Analysis& analysis) {
     }
   });
 
-  const auto about = [&trace](auto get) { return [&trace, get](const Listed& row) { return get(trace.descriptor(row.event)); }; };
+  const auto about = [&trace](auto get) {
+    return [&trace, get](const Listed& row) { return get(trace.descriptor(row.event)); };
+  };
   using Shape = const Descriptor&;
   TableOf<Listed> table = inOrderOfTime(analysis, std::move(rows));
   table.column("kind", "Kind", Unit::Text, about([](Shape shape) { return kindName(shape.kind); }))

@@ -25,7 +25,8 @@ TableOf<CodeRow> codeTable(const Analysis& analysis, std::vector<CodeRow> rows) 
   };
   TableOf table(analysis.sharedTrace(), std::move(rows));
   table.column("name", "Kernel", Unit::Text, [](const CodeRow& row) { return &row.kernel->name; });
-  addPlaceColumns(table, "Where", [](const CodeRow& row) { return Place{{}, row.kernel->pathOf(row.line), row.line.line}; })
+  addPlaceColumns(table, "Where",
+                  [](const CodeRow& row) { return Place{{}, row.kernel->pathOf(row.line), row.line.line}; })
       .column("share", "Share", Unit::Share,
               [](const CodeRow& row) { return row.tally.samples() / std::max(row.kernel->total.samples(), 1.0); })
       .column("samples", "", Unit::Count, [](const CodeRow& row) { return std::llround(row.tally.samples()); })
@@ -95,7 +96,8 @@ Table instructionsReport(const Analysis& analysis) {
       rows.push_back({kernel, kernel->ownLines[i++], instruction.tally, &instruction});
   }
   return codeTable(analysis, std::move(rows))
-      .column("offset", "Offset", Unit::Text, [](const CodeRow& row) { return fmt::format("{:04x}", row.instruction->offset); })
+      .column("offset", "Offset", Unit::Text,
+              [](const CodeRow& row) { return fmt::format("{:04x}", row.instruction->offset); })
       .column("text", "SASS", Unit::Text, [](const CodeRow& row) { return row.instruction->text; });
 }
 

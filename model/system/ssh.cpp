@@ -36,8 +36,13 @@ int run(const std::vector<std::string>& command, const std::function<void()>& wh
 }
 
 bool isRemote(const std::string& name) {
-  std::error_code absent;
-  return name.find(':') > 0 && name.find(':') < name.find('/') && !std::filesystem::exists(name, absent);
+  const std::size_t colon = name.find(':');
+  if (std::error_code absent; colon == 0 || colon >= name.find('/') || std::filesystem::exists(name, absent))
+    return false;
+  // A colon between two pairs of digits is a time of day, as in run-12:30.klane. host12:./30.klane is not.
+  const auto isDigitAt = [&](std::size_t at) { return at < name.size() && absl::ascii_isdigit(name[at]); };
+  const bool isTime = isDigitAt(colon - 1) && isDigitAt(colon + 1) && isDigitAt(colon + 2) && !isDigitAt(colon + 3);
+  return !isTime || name.find('/') != std::string::npos;
 }
 
 std::filesystem::path fetch(const std::string& name, const std::filesystem::path& folder,

@@ -66,6 +66,8 @@ struct Source {
   ProcessId firstProcess{};  ///< Its others follow, up to the next file's first.
   bool isOutline = false;    ///< Only its communication was kept.
   Duration moved = 0;        ///< For an outline: how far its clock was moved to line up with the others.
+  /// The command as the file has it, for running it again and for nothing else. `run` has it without credentials.
+  std::vector<std::string> commandToRun;
 };
 
 /// A snapshot of a timeline. It is shared as a constant, and successive snapshots share all that grows with the

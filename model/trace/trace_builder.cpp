@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/records/credentials.h"
 #include "model/records/names.h"
 #include "model/records/units.h"
 
@@ -214,6 +215,8 @@ TracePtr TraceBuilder::snapshot() {
   trace->catalog = static_cast<const Catalog&>(catalog_);
   for (PagedListBuilder<SyncRecord>& syncs : syncs_) trace->syncs.push_back(syncs.snapshot());
   trace->sources = sources_;
+  for (Source& source : trace->sources)
+    source.commandToRun = std::exchange(source.run.command, hideCredentials(source.run.command));
   trace->names = names_;
   trace->nameIds = nameIds_;
   trace->ownNames = ownNames_;

@@ -22,23 +22,33 @@ bool Wakers::comesFromAnother(const Edge& edge) const {
   return waker != ThreadId::None && waker != trace_.key(edge.to.track).thread && edge.from.time <= edge.to.time;
 }
 
-ThreadId Wakers::threadWith(std::uint64_t tid, ThreadId sibling) const {
+ThreadId Wakers::threadWith(std::uint64_t tid, ThreadId sibling, Time time) const {
   const Catalog& catalog = trace_.catalog;
   const ProcessId own = catalog.threads[sibling].process;
   ThreadId found = ThreadId::None;
+  // The system uses a tid again once its thread has ended. So of those that had begun by then, the latest wins.
+  const auto rankOf = [&](ThreadId id) {
+    const Thread& thread = catalog.threads[id];
+    return std::tuple(thread.process == own, thread.start <= time, thread.start);
+  };
   for (auto [at, end] = threadsByTid_.equal_range(tid); at != end && tid != 0; ++at) {
-    const ProcessId process = catalog.threads[at->second].process;
-    if (process == own) return at->second;
-    if (catalog.processes[process].host == catalog.processes[own].host) found = at->second;
+    const bool isOnSameHost =
+        catalog.processes[catalog.threads[at->second].process].host == catalog.processes[own].host;
+    if (isOnSameHost && (found == ThreadId::None || rankOf(at->second) >= rankOf(found))) found = at->second;
   }
   return found;
+}
+
+ThreadId Wakers::parentOf(ThreadId child) const {
+  const Thread& thread = trace_.catalog.threads[child];
+  return threadWith(thread.parentTid, child, thread.start != kNoTime ? thread.start : kTimeLimit);
 }
 
 Wakers::Waker Wakers::of(EventRef wait) const {
   const ThreadId thread = trace_.key(wait.track).thread;
   const Event event = trace_.event(wait);
   if (const std::uint32_t tid = trace_.descriptor(event).otherTid; tid != 0)
-    return {threadWith(tid, thread), event.end()};
+    return {threadWith(tid, thread, event.end()), event.end()};
   Waker waker;
   trace_.tracks[wait.track].edges.forEachIn(event.end(), event.end(), [&](std::size_t, const Edge& edge) {
     if (waker.thread == ThreadId::None && comesFromAnother(edge))

@@ -20,8 +20,11 @@ class Wakers {
       });
     }
   }
-  /// The thread with this tid, in the same process or else on the same host. None if the trace has none.
-  ThreadId threadWith(std::uint64_t tid, ThreadId sibling) const;
+  /// The thread that had this tid at that time, in the same process or else on the same host. None if the trace has
+  /// none.
+  ThreadId threadWith(std::uint64_t tid, ThreadId sibling, Time time) const;
+  /// The thread that created this one, or started its process. None if the trace has none.
+  ThreadId parentOf(ThreadId child) const;
 
   struct Waker {
     ThreadId thread = ThreadId::None;

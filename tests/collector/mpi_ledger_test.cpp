@@ -1,4 +1,4 @@
-#include "collector/ranks/mpi_ledger.h"
+#include "collector/recorder/ranks/mpi_ledger.h"
 
 #include <gtest/gtest.h>
 

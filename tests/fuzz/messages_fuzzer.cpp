@@ -1,8 +1,8 @@
 // What a program could leave in the collector's ring of messages.
 #include <memory>
 
-#include "collector/recorder/message_decoder.h"
-#include "collector/waits/wait_writer.h"
+#include "collector/recorder/decoding/message_decoder.h"
+#include "collector/recorder/waits/wait_writer.h"
 #include "tests/fuzz/exercise.h"
 
 using namespace kernlane;
@@ -17,7 +17,7 @@ void fuzz(std::string_view input) {
   constexpr int kNoProcess = INT32_MAX;
   recorder::CpuSampler sampler(recording, kNoProcess, nullptr, recorder::CpuSampler::Extent::Nothing);
   recorder::WaitWriter waits(recording, sampler);
-  recorder::MessageDecoder decoder(recording, sampler, waits, recording.catalog.processes.add({.pid = 1}), kNoProcess);
+  recorder::MessageDecoder decoder(recording, sampler, waits, recording.addProcess(kNoProcess, {.pid = 1}), kNoProcess);
   decoder.decode(*ring, true);
   decoder.finish(kSecond);
   sampler.finish();

@@ -1,5 +1,5 @@
 // What a dying program could leave in CUPTI's buffers.
-#include "collector/recorder/buffer_reader.h"
+#include "collector/recorder/decoding/buffer_reader.h"
 #include "tests/fuzz/exercise.h"
 
 using namespace kernlane;
@@ -17,7 +17,7 @@ void fuzz(std::string_view input) {
 
   std::string file;
   recorder::Recording recording([&](std::string_view bytes) { file += bytes; });
-  const ProcessId process = recording.catalog.processes.add({.pid = 1, .start = 0});
+  const ProcessId process = recording.addProcess(1, {.pid = 1, .start = 0});
   constexpr int kNoProcess = -1;
   const recorder::PublishedNames names{{recording, process, kNoProcess}};
   recorder::BufferReader reader(std::move(activity), recording, {recording, process, kNoProcess, names});

@@ -12,7 +12,9 @@ namespace {
 
 using testing::UnorderedElementsAre;
 
-TracePtr recordedKernels(const std::string& name) { return load(SOURCE_FOLDER "/tests/data/kernels/" + name + ".klane"); }
+TracePtr recordedKernels(const std::string& name) {
+  return load(SOURCE_FOLDER "/tests/data/kernels/" + name + ".klane");
+}
 
 /// Each as its rule, its kernel, and the comment on its line.
 std::vector<std::string> faultsIn(const TracePtr& trace) {
@@ -39,7 +41,8 @@ TEST(InsideKernels, EachOfFiveHasItsRuleAndItsLine) {
               UnorderedElementsAre("uncoalesced-access in uncoalesced: SLOW", "bank-conflicts in bank_conflicts: SLOW",
                                    "divergence in divergent: SLOW", "atomic-contention in contended_atomic: SLOW",
                                    "double-precision in accidental_double: SLOW"));
-  EXPECT_THAT(faultsIn(recordedKernels("five-fixed")), UnorderedElementsAre("atomic-contention in contended_atomic: SLOW"));
+  EXPECT_THAT(faultsIn(recordedKernels("five-fixed")),
+              UnorderedElementsAre("atomic-contention in contended_atomic: SLOW"));
 }
 
 TEST(InsideKernels, OtherShapesAreFoundAndSoundKernelsAreNot) {

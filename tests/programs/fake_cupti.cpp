@@ -14,11 +14,9 @@
 #include <string>
 #include <utility>
 
-#include "collector/wire/protocol.h"
 
 namespace {
 
-using kernlane::wire::now;
 
 struct State {
   std::recursive_mutex mutex;
@@ -90,7 +88,7 @@ void fake::launch(const char* kernel, bool hangs) {
   const std::scoped_lock lock(state.mutex);
   call(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, [] {});
   if (!state.kinds.contains(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)) return;
-  const std::uint64_t start = hangs ? 0 : now();
+  const std::uint64_t start = hangs ? 0 : fake::now();
   write(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUpti_ActivityKernel9{.registersPerThread = 16,
                                                                      .start = start,
                                                                      .end = hangs ? 0 : start + 10,
@@ -158,6 +156,18 @@ void fake::takeOver() {
   const std::scoped_lock lock(state.mutex);
   handOver();
   state.kinds.clear();
+}
+
+std::uint64_t fake::now() {
+  static const auto kClock = static_cast<clockid_t>(settingOr("CUPTI_CLOCK", CLOCK_REALTIME));
+  timespec time{};
+  clock_gettime(kClock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+CUptiResult cuptiGetTimestamp(std::uint64_t* time) {
+  *time = fake::now();
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetVersion(std::uint32_t* version) {

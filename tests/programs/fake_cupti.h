@@ -6,6 +6,8 @@
 namespace fake {
 
 /// Records a cudaLaunchKernel and its kernel. One that hangs never gets its times.
+/// As CUPTI does, it reads the wall clock, unless CUPTI_CLOCK has the number of another.
+std::uint64_t now();
 void launch(const char* kernel, bool hangs = false);
 void synchronise(bool hangs = false);
 void dropRecords(std::size_t count);

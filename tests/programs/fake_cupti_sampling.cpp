@@ -6,7 +6,7 @@
 
 #include <cstdlib>
 
-#include "collector/wire/protocol.h"
+#include "tests/programs/fake_cupti.h"
 
 namespace {
 
@@ -28,13 +28,13 @@ CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params*) {
 
 CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params* parameters) {
   period = parameters->samplingInterval;
-  batchStart = kernlane::wire::now();
+  batchStart = fake::now();
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params*) {
   batchStart += batchSize * period;
-  batchSize = (kernlane::wire::now() - batchStart) / period;
+  batchSize = (fake::now() - batchStart) / period;
   return CUPTI_SUCCESS;
 }
 

@@ -6,6 +6,7 @@
 #include <QPushButton>
 #include <algorithm>
 
+#include "model/records/credentials.h"
 #include "model/records/error.h"
 #include "model/records/units.h"
 #include "views/session/shell_words.h"
@@ -165,6 +166,9 @@ void NewSessionDialog::accept() {
   if (chosen.program.isEmpty()) return problem_->setText("Name a program to run.");
   if (!splitWords(chosen.arguments) || !splitWords(chosen.prefix) || !splitWords(more_->text()))
     return problem_->setText("A quote is not closed.");
+  if (const QLatin1StringView hidden(kHiddenValue); chosen.arguments.contains(hidden))
+    return problem_->setText(
+        QString("The trace does not hold credentials. Type the value in place of each %1.").arg(hidden));
   if (chosen.host.isEmpty() && !QDir(chosen.directory).exists())
     return problem_->setText("That directory does not exist.");
   for (const QString& line : chosen.environment.split('\n')) {

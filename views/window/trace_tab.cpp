@@ -240,7 +240,7 @@ LaunchSettings TraceTab::launchSettings() const {
     return LaunchSettings::fromMap(session_.state().launch);
   const RunInfo& run = session_.trace().sources.front().run;
   QStringList command;
-  for (const std::string& word : run.command) command << QString::fromStdString(word);
+  for (const std::string& word : session_.trace().sources.front().commandToRun) command << QString::fromStdString(word);
   return LaunchSettings::forCommand(command, run.directory.empty() ? QFileInfo(files_.front()).absolutePath()
                                                                    : QString::fromStdString(run.directory));
 }

@@ -77,7 +77,7 @@ std::map<ThreadId, Relatives> relativesOf(const Analysis& analysis, ThreadId bus
   const Wakers wakers(analysis.trace());
   std::map<ThreadId, Relatives> found;
   for (const ThreadId child : threads.ids()) {
-    const ThreadId parent = wakers.threadWith(threads[child].parentTid, child);
+    const ThreadId parent = wakers.parentOf(child);
     if (parent == ThreadId::None || threads[parent].process != threads[child].process ||
         isMember(parent) == isMember(child))
       continue;

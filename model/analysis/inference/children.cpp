@@ -49,7 +49,7 @@ Endings::Endings(const Trace& trace, const Wakers& wakers)
   for (const ThreadId id : trace.catalog.threads.ids()) {
     const Thread& thread = trace.catalog.threads[id];
     if (thread.end != kNoTime) all[thread.process].push_back({id, thread.end});
-    const ThreadId starter = trace.isMain(id) ? wakers.threadWith(thread.parentTid, id) : ThreadId::None;
+    const ThreadId starter = trace.isMain(id) ? wakers.parentOf(id) : ThreadId::None;
     if (starter == ThreadId::None || trace.tracksByThread[id].empty()) continue;
     Time end = kTimeLimit;
     for (const Time seen : {thread.end, trace.catalog.processes[thread.process].end})

@@ -98,8 +98,9 @@ std::vector<ThreadWait> Teams::waitsOf(ThreadId thread, const ThreadLife& life) 
   }
   Stretches whole;
   for (const TimeRange span : unionOf(std::move(idle)))
-    extend(whole, {!whole.empty() && span.begin - whole.back().end <= kMaxBreakInSpinning ? whole.back().end : span.begin,
-                   span.end});
+    extend(whole,
+           {!whole.empty() && span.begin - whole.back().end <= kMaxBreakInSpinning ? whole.back().end : span.begin,
+            span.end});
 
   std::vector<ThreadWait> waits;
   const auto add = [&](TimeRange span) {

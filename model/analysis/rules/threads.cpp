@@ -75,7 +75,7 @@ class Waiter : Culprit {
       return trace_.catalog.descriptors[*entry.obstacle];
     };
     const auto rivalOf = [&](const Entry& entry) {
-      const ThreadId other = wakers.threadWith(descriptorOf(entry).otherTid, entry.thread);
+      const ThreadId other = wakers.threadWith(descriptorOf(entry).otherTid, entry.thread, kTimeLimit);
       return other != ThreadId::None ? pools.of(other).front() : other;
     };
     const ThreadId rival = time_.mostly(rivalOf, ThreadId::None);

@@ -11,8 +11,8 @@ namespace {
 constexpr Duration kShortestImplicitWait = 100 * kMicrosecond;
 
 bool joinsAQueue(Role role) {
-  return role == Role::Launch || role == Role::Memset || role == Role::AsyncCopy || role == Role::EventRecord ||
-         role == Role::StreamWaitEvent;
+  using enum Role;
+  return isOneOf(role, {Launch, Memset, AsyncCopy, Prefetch, EventRecord, StreamWaitEvent, StreamWaitOutside});
 }
 
 }  // namespace
@@ -128,6 +128,7 @@ void CallEffects::synchronise(const Node& node, const Event& call, Held& mark, A
       madeAStreamWait_ = true;
       for (const Need& need : lastEvent_) addNeed(streamWaits_, {need.on, EdgeKind::Event, Basis::Guessed});
       break;
+    case StreamWaitOutside: madeAStreamWait_ = true; break;
     case HostFunction:
       if (stream == nullptr) stream = lastStream_;
       if (stream == nullptr) break;

@@ -46,7 +46,7 @@ using Ancestor = std::pair<std::uint64_t, int>;
 
 Ancestor ancestorOf(const Trace& trace, const Wakers& wakers, ThreadId thread) {
   const auto& threads = trace.catalog.threads;
-  const ThreadId parent = trace.isMain(thread) ? wakers.threadWith(threads[thread].parentTid, thread) : ThreadId::None;
+  const ThreadId parent = trace.isMain(thread) ? wakers.parentOf(thread) : ThreadId::None;
   const bool hasGrandparent = parent != ThreadId::None && trace.isMain(parent) && threads[parent].parentTid != 0;
   return hasGrandparent ? Ancestor{threads[parent].parentTid, 1} : Ancestor{threads[thread].parentTid, 0};
 }

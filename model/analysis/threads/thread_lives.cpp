@@ -93,16 +93,16 @@ class LifeFinder {
     const auto& processes = trace_.catalog.processes;
     for (const ThreadId id : lives_.ids()) {
       if (!trace_.isMain(id) || processes[thread(id).process].rank < 0) continue;
-      ThreadId parent = wakers_.threadWith(thread(id).parentTid, id);
+      ThreadId parent = wakers_.parentOf(id);
       while (parent != ThreadId::None && processes[thread(parent).process].rank < 0 &&
              launchers_.insert(programOf(parent)).second)
-        parent = wakers_.threadWith(thread(parent).parentTid, parent);
+        parent = wakers_.parentOf(parent);
     }
   }
 
   bool beginsARunWithoutGpu(ThreadId id) const {
     return trace_.gpus.empty() && !exchanges_.joinsRanks() && trace_.isMain(id) && !trace_.tracksByThread[id].empty() &&
-           wakers_.threadWith(thread(id).parentTid, id) == ThreadId::None;
+           wakers_.parentOf(id) == ThreadId::None;
   }
 
   bool joinsOneThatMatters(TrackId joins) const {
@@ -195,7 +195,7 @@ class LifeFinder {
 
   void addJoin(ThreadId waiter, const Event& join) {
     if (!lives_[waiter].isOutsideCalls(join.span())) return;
-    const ThreadId target = wakers_.threadWith(trace_.descriptor(join).otherTid, waiter);
+    const ThreadId target = wakers_.threadWith(trace_.descriptor(join).otherTid, waiter, join.end());
     ThreadWait wait{join.span()};
     if (target != waiter && target != ThreadId::None && thread(target).start != kNoTime) {
       const bool showsItsWaits = trace_.catalog.processes[thread(target).process].waitsRecorded;
@@ -251,7 +251,7 @@ class LifeFinder {
   }
 
   void findStarter(ThreadId id, ThreadId main) {
-    ThreadId parent = wakers_.threadWith(thread(id).parentTid, id);
+    ThreadId parent = wakers_.parentOf(id);
     const bool isRecorded = isFollowed(parent);
     if (!isRecorded) parent = main;
     // A loaded program knows only its parent's process. The thread there that waits for it most likely started it.

@@ -1,4 +1,4 @@
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -8,6 +8,7 @@
 #include "model/export/export_trace.h"
 #include "model/export/html/markup.h"
 #include "model/export/html/pictures.h"
+#include "model/export/html/private_paths.h"
 #include "model/records/units.h"
 #include "model/reports/reports.h"
 
@@ -52,7 +53,7 @@ std::string aboutTheRun(const Analysis& analysis) {
   for (const Source& source : trace.sources) {
     files.push_back(fmt::format("{}: {} over {}{}{}",
                                 source.run.command.empty() ? std::filesystem::path(source.path).filename().string()
-                                                           : fmt::to_string(fmt::join(source.run.command, " ")),
+                                                           : html::commandWithoutFolders(source.run.command),
                                 countOf(source.events, "event"), formatDuration(source.span.length()),
                                 source.run.ending.empty() ? "" : ", ", source.run.ending));
     warnings.insert(warnings.end(), source.run.warnings.begin(), source.run.warnings.end());
@@ -76,7 +77,7 @@ std::string findingsOf(const Analysis& analysis, std::string_view heading) {
     const Place place{finding.function, finding.file, finding.line};
     out += fmt::format("<article><h3>{}</h3>\n{}{}{}{}{}</article>\n", html::escaped(finding.title),
                        paragraph(finding.worth, finding.isWorthFixing ? "accent" : "quiet"), paragraph(finding.detail),
-                       paragraph(place.line != 0 ? place.source() : ""), paragraph(finding.advice, "quiet"),
+                       paragraph(place.line != 0 ? place.brief() : ""), paragraph(finding.advice, "quiet"),
                        html::evidencePicture(analysis.trace(), finding));
   }
   if (findings.size() <= kMostFindings) return out;
@@ -120,7 +121,8 @@ void save(const std::string& page, const std::filesystem::path& path) {
 
 }  // namespace
 
-void writeHtml(const Analysis& analysis, const std::filesystem::path& path) {
+void writeHtml(const Analysis& whole, const std::filesystem::path& path) {
+  const Analysis analysis = html::withoutDataFolders(whole);
   std::string body = aboutTheRun(analysis);
   if (analysis.trace().eventCount() > 0) {
     body = paragraph(analysis.get<Verdict>().text, "verdict") + body + findingsOf(analysis, "Findings") +
@@ -130,7 +132,9 @@ void writeHtml(const Analysis& analysis, const std::filesystem::path& path) {
   save(html::page(titleOf(analysis.trace()), body), path);
 }
 
-void writeHtmlComparison(const Analysis& before, const Analysis& after, const std::filesystem::path& path) {
+void writeHtmlComparison(const Analysis& earlier, const Analysis& later, const std::filesystem::path& path) {
+  const Analysis before = html::withoutDataFolders(earlier);
+  const Analysis after = html::withoutDataFolders(later);
   const std::vector<Difference> differences = compareRuns(before, after);
   std::string body = "<div class=\"verdict\">";
   for (const std::string& sentence : describeComparison(before, after, differences)) body += paragraph(sentence);

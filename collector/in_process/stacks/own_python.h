@@ -1,0 +1,27 @@
+#pragma once
+
+#include "collector/shared/python/frames.h"
+
+/// The calling thread's Python frames. They stand still while it is in CUDA, so they are read without the interpreter
+/// lock.
+namespace kernlane::inject {
+
+/// Until this has found an interpreter that we know, there are none.
+void findPython();
+
+/// The same whenever the thread is at the same lines; 0 without frames.
+std::uint64_t hashOfPythonFrames();
+/// The same for its innermost frame alone.
+std::uint64_t hashOfInnermostFrame();
+python::Frames pythonFrames();
+
+struct MethodCall {
+  std::uint64_t identity = 0;  ///< Of the object, and of the place that calls it.
+  const char* type = nullptr;
+  bool operator==(const MethodCall&) const = default;
+};
+
+/// Fills `calls` with those of this method that are in progress, innermost first.
+void findCallsOf(std::string_view method, std::vector<MethodCall>& calls);
+
+}  // namespace kernlane::inject

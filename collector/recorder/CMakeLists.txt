@@ -1,0 +1,17 @@
+# The recorder, which owns the file. Its layers come in order from the lowest up, and the last stands for them all.
+find_library(DW_LIBRARY dw REQUIRED)
+find_library(ELF_LIBRARY elf REQUIRED)
+
+set(below kernlane_shared)
+foreach(layer system kernels trace unwinding sampling waits ranks decoding job session remote)
+  set(target kernlane_recorder_${layer})
+  kernlane_layer(${target} STATIC FOLDERS ${layer} USES ${below})
+  target_link_libraries(${target} PUBLIC kernlane_format Threads::Threads ${DW_LIBRARY} ${ELF_LIBRARY} ${CMAKE_DL_LIBS})
+  if(layer STREQUAL system)
+    kernlane_precompile(${target} [["model/records/catalog.h"]])
+  else()
+    target_precompile_headers(${target} REUSE_FROM kernlane_recorder_system)
+  endif()
+  set(below ${target})
+endforeach()
+add_library(kernlane_recorder ALIAS ${below})

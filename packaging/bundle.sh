@@ -3,6 +3,8 @@
 # shellcheck disable=SC2154  # toolchain comes from toolchain.sh
 
 built=build/release
+# The files of other people's software that the bundle being laid out holds, for their licences.
+third_party=()
 
 # Copies a program or library, stripped, and whatever it needs of the toolchain's libraries, into BUNDLE.
 # usage: carry FILE BUNDLE FOLDER [LIBRARY_FOLDER...]
@@ -18,6 +20,7 @@ carry() {
   for needed in $("$toolchain/bin/patchelf" --print-needed "$file"); do
     for source in "$@" "$toolchain/lib"; do
       [[ -e $source/$needed ]] || continue
+      third_party+=("$source/$needed")
       carry "$source/$needed" "$bundle" lib/kernlane/deps "$@"
       break
     done
@@ -26,6 +29,9 @@ carry() {
 
 lay_out_headless() {
   local bundle=$1 library
+  # These are compiled into our own files.
+  third_party=("$toolchain"/include/{CLI/CLI.hpp,rapidjson/reader.h,utf8.h}
+    "$toolchain/targets/x86_64-linux/include/nvtx3/nvToolsExt.h")
   carry "$built/bin/kernlane" "$bundle" bin "$(environment_for packaging/environment-headless.yml)/lib"
   ln -s kernlane "$bundle/bin/nvprof"
   # These go into other people's programs, which must not inherit our library path.
@@ -33,8 +39,11 @@ lay_out_headless() {
     install -D -m 755 -s --strip-program "$toolchain/bin/x86_64-conda-linux-gnu-strip" -t "$bundle/lib/kernlane" "$library"
     "$toolchain/bin/patchelf" --remove-rpath "$bundle/lib/kernlane/$(basename "$library")"
   done
+  # The folders hold the links by which LD_PRELOAD names the preloaded library.
+  cp -RP "$built"/lib/kernlane/*/ "$bundle/lib/kernlane"
   install -m 755 "$built/lib/kernlane/libcupti.so" "$bundle/lib/kernlane"
-  install -D -m 644 -t "$bundle/share/doc/kernlane" README.md packaging/THIRD-PARTY.md
+  third_party+=("$built/lib/kernlane/libcupti.so")
+  install -D -m 644 -t "$bundle/share/doc/kernlane" README.md CHANGELOG.md packaging/THIRD-PARTY.md
   cp -R docs "$bundle/share/doc/kernlane"
   install -D -m 644 -t "$bundle/share/man/man1" packaging/kernlane.1
   install -D -m 644 packaging/completion.bash "$bundle/share/bash-completion/completions/kernlane"
@@ -54,6 +63,14 @@ lay_out_desktop() {
   install -D -m 644 packaging/file-type.xml "$bundle/share/mime/packages/kernlane.xml"
   install -D -m 644 -t "$bundle/share/applications" packaging/kernlane.desktop
   install -D -m 644 -t "$bundle/share/icons/hicolor/scalable/apps" resources/icons/kernlane.svg
+  third_party+=("$toolchain/fonts/DejaVuSans.ttf")
+}
+
+# usage: lay_out headless|desktop BUNDLE
+lay_out() {
+  "lay_out_$1" "$2"
+  printf '%s\n' "${third_party[@]}" | sort -u |
+    "$(environment_for packaging/environment-conda.yml)/bin/python" packaging/licences.py "$2/share/doc/kernlane/licences"
 }
 
 # The desktop bundle under /usr, without the nvprof link: NVIDIA's own package may hold that name.
@@ -74,7 +91,7 @@ make_packages() {
   rm -rf build/dist
   for kind in headless desktop; do
     name=kernlane-$kind-$version-linux-x86_64
-    "lay_out_$kind" "build/dist/$name"
+    lay_out "$kind" "build/dist/$name"
     tar -C build/dist --owner=0 --group=0 -czf "build/dist/$name.tar.gz" "$name"
     [[ $kind == headless ]] || make_deb "build/dist/$name" "$version"
     rm -rf "build/dist/$name"
@@ -87,7 +104,7 @@ make_packages() {
 
 install_desktop() {
   rm -rf build/install
-  lay_out_desktop build/install
+  lay_out desktop build/install
   mkdir -p "$1"
   cp -R --remove-destination build/install/. "$1"
   echo "Installed $1/bin/kernlane and $1/bin/kernlane-gui"

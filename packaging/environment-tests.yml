@@ -1,4 +1,4 @@
-# What the tests run: of remote sessions, many ranks, the old NVTX library, another allocator, the newest Python and PyTorch.
+# What the tests run: of remote sessions, many ranks, the old NVTX library, another allocator, a recent Python and PyTorch.
 name: kernlane-tests
 channels:
   - conda-forge

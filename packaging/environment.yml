@@ -21,6 +21,7 @@ dependencies:
   - cuda-cudart-dev=12.9
   - cuda-crt-dev_linux-64=12.9
   - libprotobuf=7.35
+  - libabseil=20260526
   - zstd=1.5
   - zlib=1.3
   - xxhash=0.8

@@ -25,29 +25,60 @@ package_manager() {
   echo "$cache/micromamba"
 }
 
-# Prints the prefix of the environment that FILE describes. Checkouts with the same file share it.
+# usage: create_environment PREFIX FILE, where FILE lists one package a line
+create_environment() {
+  local manager options=()
+  manager=$(package_manager) || return
+  [[ $(basename "$manager") == micromamba ]] && options=(--root-prefix "${MAMBA_ROOT_PREFIX:-$cache/mamba}")
+  rm -rf "$1"
+  "$manager" create --yes --quiet "${options[@]}" --override-channels --channel conda-forge --prefix "$1" --file "$2" >&2
+}
+
+lock_file_of() { echo "packaging/locks/$(basename "$1" .yml).txt"; }
+
+# The packages that an environment's file asks for, one a line.
+wishes_of() { sed -n '/^dependencies:/,$ s/^  - //p' "$1"; }
+
+# The first line of a lock file ties it to the wishes that it was solved from.
+lock_heading_of() { echo "# Made by ./dev lock from $(basename "$1"), whose packages hash to $(wishes_of "$1" | sha256sum | cut -c1-12)."; }
+
+# Solves FILE afresh, and pins every package of the result to its version and build.
+lock_environment() {
+  local scratch=$cache/solving
+  wishes_of "$1" >"$scratch.txt"
+  create_environment "$scratch" "$scratch.txt" || return
+  {
+    lock_heading_of "$1"
+    basename -s .json "$scratch"/conda-meta/*.json | sed -E 's/-([^-]+)-([^-]+)$/=\1=\2/' | LC_ALL=C sort
+  } >"$(lock_file_of "$1")"
+  rm -rf "$scratch" "$scratch.txt"
+}
+
+# Prints the prefix of the environment that FILE describes. Checkouts with the same lock file share it.
 environment_for() {
-  local file=$1 prefix manager
-  prefix=$cache/env-$(sha256sum <"$file" | cut -c1-12)
+  local lock prefix
+  lock=$(lock_file_of "$1")
+  if [[ $(head -1 "$lock") != "$(lock_heading_of "$1")" ]]; then
+    echo "$1 has changed since it was locked. Run ./dev lock $1" >&2
+    return 1
+  fi
+  prefix=$cache/env-$(sha256sum <"$lock" | cut -c1-12)
   if [[ ! -e $prefix/.ready ]]; then
-    manager=$(package_manager) || return
-    echo "Installing $file into $prefix (once)" >&2
-    rm -rf "$prefix"
-    case $(basename "$manager") in
-      micromamba) "$manager" create --yes --quiet --root-prefix "${MAMBA_ROOT_PREFIX:-$cache/mamba}" --prefix "$prefix" --file "$file" ;;
-      *) CONDA_ALWAYS_YES=true "$manager" env create --quiet --prefix "$prefix" --file "$file" ;;
-    esac >&2 || return
+    echo "Installing $1 into $prefix (once)" >&2
+    create_environment "$prefix" "$lock" || return
     touch "$prefix/.ready"
   fi
   echo "$prefix"
 }
 
 mkdir -p "$cache"
-toolchain=$(environment_for packaging/environment.yml) || exit
 
-compilers=("$toolchain/bin/x86_64-conda-linux-gnu-"{gcc,g++})
-# ccache shares what it keeps between checkouts by writing paths relative to this.
-shared_base=$PWD
+use_gcc() {
+  toolchain=$(environment_for packaging/environment.yml) || return
+  compilers=("$toolchain/bin/x86_64-conda-linux-gnu-"{gcc,g++})
+  # ccache shares what it keeps between checkouts by writing paths relative to this.
+  shared_base=$PWD
+}
 
 use_clang() {
   clang=$(environment_for packaging/environment-clang.yml) || return

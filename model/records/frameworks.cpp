@@ -113,6 +113,7 @@ constexpr Row kKnowledge[] = {
     {WaitsForAnything, Anywhere, "poll"},
     {WaitsForAnything, Anywhere, "select"},
     {WaitsForAnything, Anywhere, "pause"},
+    {WaitsForAnything, AtStart, "sig"},  // sigsuspend, sigwait and their kin
     {MayTimeOut, Anywhere, "timed"},
     {MayTimeOut, Anywhere, "clock"},
     {MayTimeOut, Anywhere, "poll"},

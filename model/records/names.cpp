@@ -31,7 +31,8 @@ std::string_view withoutSignature(std::string_view name) {
       return name.substr(begin, i - begin);
     if (name.substr(begin, i - begin).ends_with("operator") && name.substr(i).starts_with("()"))
       return name.substr(begin, i + 2 - begin);
-    if (name[i] == '(' && i > begin) return name.substr(begin, i - begin);
+    // A bracket after a dot holds the receiver of a method in Go, as in main.(*Solver).Step.
+    if (name[i] == '(' && i > begin && name[i - 1] != '.') return name.substr(begin, i - begin);
     if (name[i] == ' ' && name.substr(0, i) == "void") begin = i + 1;
   }
   return name.substr(begin);

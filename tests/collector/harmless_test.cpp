@@ -56,7 +56,7 @@ TEST_F(Harmless, StopLeavesOrphansAloneButATimeoutEndsThem) {
   EXPECT_THAT(outcome.errors, HasSubstr("1 process (sleep) outlived the recording"));
   EXPECT_EQ(scratch.shell("kill $(cat orphan)").status, 0);
   record("--timeout 500ms --kill-after 100s sh -c 'sleep 600 & echo $! >orphan; wait'");
-  EXPECT_NE(scratch.shell("kill -0 $(cat orphan)").status, 0);
+  EXPECT_THAT(scratch.shell("cat /proc/$(cat orphan)/stat").out, Not(HasSubstr("(sleep) S")));
 }
 
 TEST_F(Harmless, NothingWritesOverAFileThatIsBeingRecorded) {

@@ -1,5 +1,6 @@
 #include <cstdlib>
 
+#include "collector/recorder/ranks/nccl_ledger.h"
 #include "model/reports/event_facts.h"
 #include "model/reports/reports.h"
 #include "tests/support/files.h"
@@ -85,6 +86,17 @@ TEST_P(Mpi, AwkwardCallsHaveTheirBytesAndTheirPartners) {
   EXPECT_THAT(report("collectives", run("--no-mpi ./program awkward", true)), testing::IsEmpty());
 }
 
+TEST_P(Mpi, TheAdditionsOfMpi4AreRecorded) {
+  compile();
+  const Rows inSession = report("collectives", run("./program session"));
+  EXPECT_EQ(sum(inSession, "bytes", "name", "MPI_Allreduce"), 4 * 40);
+  EXPECT_EQ(sum(inSession, "unmatched", "name"), 0);
+  const Rows newer = report("collectives", run("./program newer"));
+  EXPECT_EQ(sum(newer, "bytes", "name", "MPI_Start"), 4 * 2 * 24);
+  EXPECT_EQ(sum(newer, "bytes", "name", "MPI_Isendrecv"), 4 * 2 * 9);
+  EXPECT_EQ(sum(newer, "unmatched", "name"), 0);
+}
+
 TEST_P(Mpi, AHungJobNamesTheCollectiveAndTheRankThatNeverCame) {
   compile();
   shell(R"(mkfifo said; kernlane record -o t.klane $launch ./program hang none 5 sleep >said & job=$!
@@ -126,6 +138,14 @@ TEST(Nccl, ItsRangesGiveBytesAndPeers) {
   const auto send = std::ranges::find(rows, "Send", [](const auto& row) { return row.at("name"); });
   ASSERT_NE(send, rows.end());
   EXPECT_THAT(factsAbout(*trace, *table.evidence(send - rows.begin())), Contains(Pair("Send", "20 B to rank 3")));
+}
+
+TEST(Nccl, ASplitDoesNotInheritItsParentsSizeAndRank) {
+  recorder::NcclLedger ledger;
+  ledger.account("ncclCommSplit", {.communicator = 7, .ownRank = 5, .ranks = 8});
+  const Exchange exchange = ledger.account("ncclReduceScatter", {.communicator = 7, .bytes = 100}).value();
+  EXPECT_EQ(std::tuple(exchange.bytes, exchange.ranks, exchange.parentRanks, exchange.ownRank),
+            std::tuple(100U, 0U, 8U, Exchange::kUnknown));
 }
 
 TEST(OpenMp, RegionsSharesAndBarriersAreRows) {

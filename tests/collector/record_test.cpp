@@ -251,6 +251,13 @@ TEST_F(Recording, KeepsTheVersionsOfWhatTookPart) {
       testing::AllOf(HasSubstr("API version 28"), HasSubstr("NVTX: version 3"), HasSubstr("Recorded by: Kernlane")));
 }
 
+TEST_F(Recording, OddArgumentsAreReadAsAUserMeansThem) {
+  EXPECT_EQ(record("--timeout 1h --keep-last 5m cuda_program 3").status, 0);
+  EXPECT_THAT(scratch.shell("kernlane what-if tick t.klane --faster nan").errors, HasSubstr("not a number"));
+  EXPECT_THAT(scratch.shell("kernlane report run-12:30.klane").errors,
+              testing::AllOf(HasSubstr("No such file"), Not(HasSubstr("ssh"))));
+}
+
 TEST_F(Recording, UnbalancedRangesAreFlagged) {
   EXPECT_THAT(record("nvtx_program unbalanced").errors,
               testing::AllOf(HasSubstr("'left open'"), HasSubstr("1 NVTX pop matched no")));

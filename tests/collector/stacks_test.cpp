@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "model/analysis/totals/origins.h"
+#include "model/trace/wakers.h"
 #include "tests/support/files.h"
 
 namespace kernlane::test {
@@ -89,10 +90,46 @@ TEST_P(PythonStacks, EachLaunchHasItsLine) {
   EXPECT_THAT(where(report("origins", run(launch, "--no-python")), "file", ".py"), testing::IsEmpty());
 }
 
+TEST_P(PythonStacks, TheInterpreterLockIsNeverHeldByAnotherProcess) {
+  const TracePtr trace = run("crowd");
+  const Wakers wakers(*trace);
+  const auto& threads = trace->catalog.threads;
+  int handOvers = 0;
+  for (const ThreadId waiter : threads.ids()) {
+    wakers.forEachTo(waiter, [&](const Edge& edge) {
+      EXPECT_EQ(threads[trace->key(edge.from.track).thread].process, threads[waiter].process);
+      ++handOvers;
+    });
+  }
+  EXPECT_GT(handOvers, 0);
+}
+
+TEST_F(Stacks, FramesAreReadFromAnInterpreterThatIsLoadedLater) {
+  scratch.write("host.c", R"(#include <dlfcn.h>
+      int main(int count, char** words) {
+        int (*run)(int, char**) = dlsym(dlopen(words[1], RTLD_NOW | RTLD_GLOBAL), "Py_BytesMain");
+        return run(count - 2, words + 2);
+      })");
+  scratch.shell("${CC:-cc} host.c -o host -ldl");
+  for (const char* python : {"python3.9", "python3.14"}) {
+    const TracePtr trace =
+        record(fmt::format("./host $(dirname $(command -v {0}))/../lib/lib{0}.so $(command -v {0}) '{1}' sleep", python,
+                           kPython.string()));
+    EXPECT_THAT(where(report("waits", trace), "function", "doze"), Not(testing::IsEmpty())) << python;
+  }
+}
+
+TEST_F(Stacks, FramesAreReadFromASubInterpreter) {
+  scratch.write("sub.py",
+                "from concurrent import interpreters\n"
+                "interpreters.create().exec('import time\\ndef inner(): time.sleep(0.3)\\ninner()')\n");
+  EXPECT_THAT(where(report("waits", record("python3.14 sub.py")), "function", "inner"), Not(testing::IsEmpty()));
+}
+
 /// The oldest and the newest, which ./dev test installs, and any others that KERNLANE_PYTHONS names.
 std::vector<std::string> pythons() {
   const char* others = std::getenv("KERNLANE_PYTHONS");
-  return absl::StrSplit(fmt::format("python3.9 python3.14 {}", others != nullptr ? others : ""), ' ',
+  return absl::StrSplit(fmt::format("python3.9 python3.14 python3.15 {}", others != nullptr ? others : ""), ' ',
                         absl::SkipEmpty());
 }
 INSTANTIATE_TEST_SUITE_P(In, PythonStacks, testing::ValuesIn(pythons()));

@@ -126,6 +126,23 @@ TEST(Matching, AKernelThatNeverEndsNamesTheRanksThatNeverCame) {
   EXPECT_EQ(first.at("title"), "Ranks 1 and 3 never reached AllGather");
 }
 
+TEST(Matching, ACommunicatorThatWasSplitHasTheSizeOfItsMembers) {
+  TraceBuilder builder;
+  builder.beginSource("job", "klane");
+  CatalogBuilder& catalog = builder.catalog();
+  for (int rank = 0; rank < 4; ++rank) {
+    const TrackId stream = catalog.streamTrack(catalog.device(catalog.processes.add({.rank = rank}), 0), 1, 7);
+    const StringId name = catalog.intern("ncclDevKernel_ReduceScatter_RING");
+    builder.add(stream, {0, 900 * us, catalog.describe({.kind = EventKind::Kernel, .name = name})});
+    builder.add(
+        stream,
+        Exchange{.communicator = 50U + rank / 2, .bytes = 100, .parentRanks = 4, .kind = ExchangeKind::ReduceScatter});
+  }
+  const Rows rows = report("collectives", builder.snapshot());
+  EXPECT_EQ(sum(rows, "bytes", "name"), 4 * 2 * 100);
+  EXPECT_EQ(std::pair(sum(rows, "operations", "name"), sum(rows, "unmatched", "name")), std::pair(2L, 0L));
+}
+
 TEST(Matching, NsightSystemsRequestsAndCommunicatorsAreFollowed) {
   const Scratch scratch;
   const TracePtr trace = load(scratch.writeDatabase("t.sqlite", R"(

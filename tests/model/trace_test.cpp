@@ -1,5 +1,7 @@
 #include <random>
 
+#include "model/records/call_roles.h"
+#include "model/records/demangle.h"
 #include "model/records/error.h"
 #include "model/records/names.h"
 #include "model/records/units.h"
@@ -151,12 +153,32 @@ TEST(Snapshots, ShareTheirNamesAndKeepThemAsTheCatalogGrows) {
   EXPECT_EQ(second->catalog.strings.back(), "a kernel with number 5");
 }
 
+TEST(Symbols, OfRustAreDemangledInBothItsSchemes) {
+  EXPECT_EQ(demangle("_RNvNtCs1234_7mycrate6solver4step"), "mycrate::solver::step");
+  EXPECT_EQ(demangle("_ZN7mycrate6solver4step17h0123456789abcdefE"), "mycrate::solver::step");
+  EXPECT_EQ(demangle("_Rubbish"), "_Rubbish");
+}
+
+TEST(Roles, NewerCallsHaveThem) {
+  using enum Role;
+  const std::pair<const char*, Role> calls[] = {
+      {"cuMemcpy3DWithAttributesAsync", AsyncCopy}, {"cudaExecutionCtxSynchronize", DeviceWait},
+      {"cuGraphLaunchWithArguments", Launch},       {"cuGreenCtxRecordEvent", EventRecord},
+      {"cuCtxWaitEvent", StreamWaitEvent},          {"cuStreamWaitValue32", StreamWaitOutside},
+      {"cudaMemPrefetchAsync", Prefetch},           {"cuLaunchHostFunc", HostFunction}};
+  for (const auto& [call, role] : calls) EXPECT_EQ(roleOf(call), role) << call;
+}
+
 TEST(Units, AreReadAndWrittenExactly) {
   std::int64_t time = 0;
   ASSERT_TRUE(parseScaled("1712195495520833.313", 3, time));
   EXPECT_EQ(time, 1712195495520833313);
   EXPECT_EQ(parseDuration("1.5s"), 1500 * ms);
+  EXPECT_EQ(parseDuration("1.5h"), 5400 * kSecond);
+  EXPECT_EQ(parseDuration("5m"), parseDuration("5min"));
+  EXPECT_EQ(parseDuration("5m"), 300 * kSecond);
   EXPECT_THROW(parseDuration("15"), Error);
+  EXPECT_THROW(parseDuration("9000000000h"), Error);
   EXPECT_EQ(formatDuration(999'600'000), "1.00 s");
   EXPECT_EQ(formatTime(3600 * kSecond + 7, 1), "1:00:00.000000007");
 }

@@ -97,7 +97,41 @@ static void timeCalls(int bursts) {
   printf("%.0f ns a call\n", spent / bursts / kCount * 1e9);
 }
 
+/// MPI 4 lets a program do without MPI_Init and MPI_COMM_WORLD.
+static int useASession(void) {
+  MPI_Session session;
+  MPI_Group group;
+  MPI_Comm all;
+  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+  MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+  MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &all);
+  MPI_Group_free(&group);
+  MPI_Allreduce(out, in, 5, MPI_DOUBLE, MPI_SUM, all);
+  MPI_Comm_free(&all);
+  return MPI_Session_finalize(&session);
+}
+
+/// MPI 4's other additions. It fails if a count is cut to 32 bits.
+static void useNewerCalls(void) {
+  MPI_Request request;
+  MPI_Allreduce_init(out, in, 3, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+  for (int round = 0; round < 2; ++round) {
+    MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+  MPI_Request_free(&request);
+  MPI_Isendrecv(out, 9, MPI_CHAR, (rank + 1) % size, 0, in, 9, MPI_CHAR, (rank + size - 1) % size, 0, MPI_COMM_WORLD,
+                &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+#ifdef MPICH
+  // A negative count is refused, but its lower half alone would be a valid one.
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  if (MPI_Send_c(out, 1 - (1LL << 32), MPI_CHAR, MPI_PROC_NULL, 0, MPI_COMM_WORLD) == MPI_SUCCESS) abort();
+#endif
+}
+
 int main(int argc, char** argv) {
+  if (!strcmp(argv[1], "session")) return useASession();
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
@@ -105,6 +139,8 @@ int main(int argc, char** argv) {
   sleeps = argc > 4;
   if (!strcmp(argv[1], "awkward")) {
     awkward();
+  } else if (!strcmp(argv[1], "newer")) {
+    useNewerCalls();
   } else if (!strcmp(argv[1], "calls")) {
     timeCalls(steps);
   } else {

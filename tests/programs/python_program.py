@@ -1,9 +1,10 @@
-"""usage: python_program.py split|fork|spawn|sleep, or launch CUPTI_DOUBLE"""
+"""usage: python_program.py split|fork|spawn|sleep|crowd, or launch CUPTI_DOUBLE"""
 import ctypes
 import multiprocessing
 import os
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 
 def burn(seconds):
@@ -36,6 +37,14 @@ def doze():
     time.sleep(0.3)
 
 
+def crowd():
+    """Several processes, each with two threads that take turns at its own interpreter lock."""
+    for _ in range(2):
+        os.fork()
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(burn, [0.3, 0.3]))
+
+
 def launch():
     double = ctypes.CDLL(sys.argv[2], ctypes.RTLD_GLOBAL)
     ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).InitializeInjection()
@@ -50,4 +59,4 @@ if __name__ == "__main__":
         worker.start()
         worker.join()
     else:
-        {"split": split, "sleep": doze, "launch": launch}[sys.argv[1]]()
+        {"split": split, "sleep": doze, "crowd": crowd, "launch": launch}[sys.argv[1]]()

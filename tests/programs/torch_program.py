@@ -6,7 +6,6 @@ import sys
 import torch
 from torch import nn
 
-REPORT_USAGE = "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 double = ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
 if "CUDA_INJECTION64_PATH" in os.environ:
     ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).InitializeInjection()
@@ -41,10 +40,14 @@ def compile():
     print(doubled(torch.ones(3, 5, requires_grad=True)).item())
 
 
-def tensors():
+def allocator():
     """Tells PyTorch's two functions what its allocator for CUDA would: an address, a size, the totals and the device."""
-    change = getattr(ctypes.CDLL(None), REPORT_USAGE)
-    refuse = ctypes.CDLL(None)._ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE
+    ctypes.CDLL("libc10.so", ctypes.RTLD_GLOBAL)
+    return ctypes.CDLL(os.path.join(os.path.dirname(sys.argv[1]), "libtensor_allocator.so"))
+
+
+def tensors():
+    change, refuse = allocator().change, allocator().refuse
     cuda = 1
     change(1, 1000, 1000, 9000, cuda)
     for _ in range(3):
@@ -57,7 +60,7 @@ def tensors():
 
 
 def window():
-    change = getattr(ctypes.CDLL(None), REPORT_USAGE)
+    change = allocator().change
     cuda = 1
     change(10, 4000, 4000, 9000, cuda)
     change(11, 600, 4600, 9000, cuda)

@@ -2,6 +2,7 @@
 #include <QListWidget>
 #include <QMessageBox>
 #include <QPlainTextEdit>
+#include <QSettings>
 #include <csignal>
 
 #include "tests/support/ssh_server.h"
@@ -53,6 +54,17 @@ TEST_F(Launching, AProgramRunsAgainAndIsCompared) {
     dialog.close();
   });
   press("Ctrl+N");
+}
+
+TEST_F(Launching, RunAgainHasTheCredentialsThatTheTraceLacks) {
+  newSession("nvtx_program", "echo --token hush");
+  settle();
+  press("Ctrl+R");
+  settle();
+  EXPECT_THAT(console(), HasSubstr("hush"));
+  EXPECT_THAT(session().trace().sources.at(0).commandToRun, testing::Contains("<hidden>"));
+  for (const QString& folder : {dataFolder("views"), QFileInfo(QSettings().fileName()).path()})
+    EXPECT_EQ(fs::status(folder.toStdString()).permissions(), fs::perms::owner_all) << folder.toStdString();
 }
 
 TEST(LaunchSettings, KeepACommandsWordsAsTheyAre) {

@@ -22,9 +22,14 @@ TimeRange decodeRange(const QCborValue& pair) { return {decodeTime(pair[0]), dec
 
 }  // namespace
 
+void makePrivateFolder(const QString& folder) {
+  QDir().mkpath(folder);
+  QFile::setPermissions(folder, QFile::ReadOwner | QFile::WriteOwner | QFile::ExeOwner);
+}
+
 QString dataFolder(const QString& purpose) {
   const QString folder = QStandardPaths::writableLocation(QStandardPaths::AppDataLocation) + '/' + purpose;
-  QDir().mkpath(folder);
+  makePrivateFolder(folder);
   return folder;
 }
 

@@ -42,4 +42,7 @@ struct ViewState {
 /// Where recordings and view states are kept.
 QString dataFolder(const QString& purpose);
 
+/// Makes a folder if need be, and closes it to other users. What Run Again remembers of a launch includes credentials.
+void makePrivateFolder(const QString& folder);
+
 }  // namespace kernlane

@@ -152,6 +152,7 @@ void MainWindow::remember(const QString& file) {
 std::optional<LaunchSettings> MainWindow::askForSession(const LaunchSettings& initial) {
   NewSessionDialog dialog(initial, this);
   if (dialog.exec() != QDialog::Accepted) return std::nullopt;
+  makePrivateFolder(QFileInfo(QSettings().fileName()).path());
   QSettings().setValue("launch", dialog.settings().toMap());
   return dialog.settings();
 }

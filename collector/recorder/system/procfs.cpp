@@ -112,6 +112,19 @@ const Module* moduleHolding(const std::vector<Module>& modules, std::uint64_t ad
   return module != modules.end() && module->start <= address ? &*module : nullptr;
 }
 
+std::optional<std::vector<AddressRange>> sharedMemoryOf(int pid) {
+  const std::string maps = readFile(pid, "maps").value_or("");
+  if (maps.empty()) return std::nullopt;
+  std::vector<AddressRange> ranges;
+  for (const std::string_view line : absl::StrSplit(maps, '\n', absl::SkipEmpty())) {
+    char* at = nullptr;
+    const std::uint64_t start = std::strtoull(line.data(), &at, 16);
+    const std::uint64_t end = std::strtoull(at + 1, &at, 16);
+    if (std::string_view(at + 1, 4).ends_with('s')) ranges.push_back({start, end});
+  }
+  return ranges;
+}
+
 std::vector<int> descriptorsOf(int pid) { return numberedEntries(fmt::format("/proc/{}/fd", pid)); }
 
 std::string targetOf(int pid, int descriptor) {

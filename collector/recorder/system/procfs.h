@@ -42,6 +42,14 @@ std::vector<Module> modulesOf(int pid);
 /// Null if none of them does.
 const Module* moduleHolding(const std::vector<Module>& modules, std::uint64_t address);
 
+struct AddressRange {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+};
+
+/// The memory that a process can share with others. Nothing if it has ended, or may not be read.
+std::optional<std::vector<AddressRange>> sharedMemoryOf(int pid);
+
 /// Empty if they may not be listed.
 std::vector<int> descriptorsOf(int pid);
 /// What a process's descriptor refers to: a path, or such as "pipe:[123]".

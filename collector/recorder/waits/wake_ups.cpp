@@ -1,6 +1,7 @@
 #include "collector/recorder/waits/wake_ups.h"
 
 #include "collector/recorder/system/procfs.h"
+#include "model/records/one_of.h"
 #include "model/records/units.h"
 
 namespace kernlane::recorder {
@@ -99,6 +100,24 @@ std::optional<Waker> WakeUps::otherEndOfPipe(ThreadId waiter, std::uint64_t inod
   return main != mains_.end() ? std::optional(Waker{main->second, wait.end - 1, Basis::Inferred}) : std::nullopt;
 }
 
+/// Forked processes have their own locks at the same addresses, and only those in shared memory are the same lock.
+bool WakeUps::mayBeShared(ThreadId waiter, Object object, Time time) {
+  if (!isOneOf(object.kind, {Lock, Condition, Semaphore, Barrier, Futex})) return true;
+  const ProcessId process = catalog_.threads[waiter].process;
+  SharedMemory& memory = sharedMemory_[process];
+  const auto holdsIt = [&] {
+    return !memory.ranges || std::ranges::any_of(*memory.ranges, [&](const procfs::AddressRange& range) {
+      return object.id >= range.start && object.id < range.end;
+    });
+  };
+  if ((!memory.ranges || !holdsIt()) && memory.readAt < time) {
+    memory.readAt = wire::now();
+    if (auto ranges = procfs::sharedMemoryOf(static_cast<int>(catalog_.processes[process].pid)))
+      memory.ranges = std::move(ranges);
+  }
+  return holdsIt();
+}
+
 std::optional<Waker> WakeUps::wakerOf(ThreadId waiter, Object object, TimeRange wait) {
   const TimeRange during{wait.begin - kSpeaksEarlyBy, wait.end};
   const Duration wakeUp = std::clamp(scaled(wait.length(), kShareToWakeUp), kLongestWakeUp, kLongestWakeUpWhenBusy);
@@ -123,14 +142,17 @@ std::optional<Waker> WakeUps::wakerOf(ThreadId waiter, Object object, TimeRange 
   }
   // Other programs have it at another address, and the ends of a connection have different inodes.
   if (!found) found = latest(keyOf({object.kind, kAnyId}), waiter, justBefore, Basis::Inferred);
-  const bool isSameProcess = found && catalog_.threads[found->thread].process == catalog_.threads[waiter].process;
-  return found && found->basis == Basis::Inferred && isSameProcess && object.kind != Socket ? std::nullopt : found;
+  if (!found) return std::nullopt;
+  if (catalog_.threads[found->thread].process != catalog_.threads[waiter].process)
+    return mayBeShared(waiter, object, wait.begin) ? found : std::nullopt;
+  return found->basis == Basis::Inferred && object.kind != Socket ? std::nullopt : found;
 }
 
 void WakeUps::forgetReleased(const CatalogUse& use) {
   const auto isReleased = [&](const auto& entry) { return !use.keeps(entry.second); };
   absl::erase_if(mains_, isReleased);
   absl::erase_if(lastChildren_, isReleased);
+  absl::erase_if(sharedMemory_, [&](const auto& entry) { return !use.keeps(entry.first); });
   for (auto& [key, wakers] : recent_) {
     std::ranges::fill(std::ranges::remove_if(wakers, [&](const Waker& waker) { return !use.keeps(waker.thread); }),
                       Waker());

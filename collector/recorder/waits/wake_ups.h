@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "collector/recorder/system/procfs.h"
 #include "collector/recorder/trace/recording.h"
 #include "collector/shared/wire/messages.h"
 
@@ -40,6 +41,12 @@ class WakeUps {
   std::optional<Waker> latest(const Key& key, ThreadId waiter, TimeRange span, Basis basis = Basis::Recorded) const;
   std::optional<Waker> child(ThreadId waiter, std::uint64_t pid, Time end) const;
   std::optional<Waker> otherEndOfPipe(ThreadId waiter, std::uint64_t inode, TimeRange wait);
+  bool mayBeShared(ThreadId waiter, wire::Object object, Time time);
+
+  struct SharedMemory {
+    Time readAt = kNoTime;
+    std::optional<std::vector<procfs::AddressRange>> ranges;
+  };
 
   const Recording& recording_;
   const Catalog& catalog_;
@@ -48,6 +55,7 @@ class WakeUps {
   absl::flat_hash_map<std::uint64_t, ThreadId> mains_;         ///< By pid.
   absl::flat_hash_map<std::uint64_t, ThreadId> lastChildren_;  ///< By the parent's tid.
   absl::flat_hash_map<std::uint64_t, std::uint32_t> pipeWriters_;
+  absl::flat_hash_map<ProcessId, SharedMemory> sharedMemory_;
 };
 
 }  // namespace kernlane::recorder

@@ -56,7 +56,9 @@ Endings::Endings(const Trace& trace, const Wakers& wakers)
       end = seen != kNoTime ? std::min(end, seen) : end;
     const ProcessId parent = trace.catalog.threads[starter].process;
     if (end == kTimeLimit || thread.process == parent) continue;
-    ofChildren[parent].push_back({id, end});
+    // One that ended in the middle of a wait of its own was killed, so nobody was waiting for it to finish.
+    const Lane* calls = trace.laneOf(TrackKind::SystemCalls, id);
+    if (calls == nullptr || calls->size() == 0 || calls->span().end < end) ofChildren[parent].push_back({id, end});
     all[parent].push_back({id, end});
   }
   for (auto* lists : {&ofChildren, &all}) {

@@ -213,7 +213,9 @@ std::shared_ptr<RecordCommand> addOptions(CLI::App& command) {
 void addRecord(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("record", "Run a program and write its trace");
   command.usage("kernlane record [OPTIONS] [--] PROGRAM [ARGS...]");
-  command.final_callback([options = addOptions(command), &command] { throw run(command, *options).first; });
+  const std::shared_ptr<RecordCommand> options = addOptions(command);
+  options->record.printsResults = false;
+  command.final_callback([options, &command] { throw run(command, *options).first; });
 #if KERNLANE_COLLECTOR
   addServe(app);
 #endif

@@ -67,6 +67,8 @@ class Matcher {
     });
     while (!parts.empty()) {
       const std::size_t count = std::find_if(parts.begin() + 1, parts.end(), sends) - parts.begin();
+      // An MPI may not say how much a receive got, but it is what was sent.
+      if (count == 2 && sends(parts[0]) && parts[1].bytes == 0 && parts[1].hasEnded()) parts[1].bytes = parts[0].bytes;
       put(parts.first(count), Basis::Rule);
       parts = parts.subspan(count);
     }

@@ -114,6 +114,11 @@ TEST_F(Invisible, AReaderSeesTheEndOfAnOutputThatTheProgramHasClosed) {
   EXPECT_EQ(ending(), "exited with status 0");
 }
 
+TEST_F(Invisible, ResultsStillComeAfterAProgramHasClosedItsOutput) {
+  EXPECT_THAT(scratch.shell("kernlane nvprof sh -c 'exec >&- 2>&-; cuda_program 3; sleep 0.5' 2>&1 | cat").out,
+              HasSubstr("tick"));
+}
+
 TEST_F(Invisible, AStoppedRecorderHoldsNoProcessUpAndMissesNone) {
   scratch.shell("mkfifo go finished");
   interrupt("sh -c 'echo ready; read line <go; churning_program processes 20; echo >finished'",

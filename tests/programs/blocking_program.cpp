@@ -66,7 +66,7 @@ void useSignals() {
   sigemptyset(&signals);
   sigaddset(&signals, SIGUSR1);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  blockUntil([&] { sigwaitinfo(&signals, nullptr); }, [main = pthread_self()] { pthread_kill(main, SIGUSR1); });
+  blockUntil([&] { sigwaitinfo(&signals, nullptr); }, [] { kill(getpid(), SIGUSR1); });
 }
 
 void useFileLocks() {

@@ -7,7 +7,6 @@
 
 #include <atomic>
 #include <cstdio>
-#include <cstdlib>
 #include <latch>
 #include <map>
 #include <mutex>
@@ -75,5 +74,5 @@ void leaveSleepers(int count) {
 int main(int count, char** arguments) {
   const std::map<std::string, void (*)(int)> programs{
       {"threads", startThreads}, {"processes", startProcesses}, {"deadlock", deadlock}, {"sleepers", leaveSleepers}};
-  programs.at(arguments[1])(count > 2 ? std::atoi(arguments[2]) : 0);
+  programs.at(arguments[1])(count > 2 ? std::stoi(arguments[2]) : 0);
 }

@@ -14,9 +14,7 @@
 #include <string>
 #include <utility>
 
-
 namespace {
-
 
 struct State {
   std::recursive_mutex mutex;

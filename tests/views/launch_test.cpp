@@ -57,11 +57,13 @@ TEST_F(Launching, AProgramRunsAgainAndIsCompared) {
 }
 
 TEST_F(Launching, RunAgainHasTheCredentialsThatTheTraceLacks) {
-  newSession("nvtx_program", "echo --token hush");
+  const fs::path script = scratch.write("say", "#!/bin/sh\nsleep 0.01; echo got $2\n");
+  fs::permissions(script, fs::perms::owner_all);
+  newSession(QString::fromStdString(fs::relative(script, BUILD_FOLDER "/tests")), "--token hush");
   settle();
   press("Ctrl+R");
   settle();
-  EXPECT_THAT(console(), HasSubstr("hush"));
+  EXPECT_THAT(console(), HasSubstr("got hush"));
   EXPECT_THAT(session().trace().sources.at(0).commandToRun, testing::Contains("<hidden>"));
   for (const QString& folder : {dataFolder("views"), QFileInfo(QSettings().fileName()).path()})
     EXPECT_EQ(fs::status(folder.toStdString()).permissions(), fs::perms::owner_all) << folder.toStdString();

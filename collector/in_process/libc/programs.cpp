@@ -39,7 +39,8 @@ long runWithoutUs(Call call, std::size_t position, char* const* preloads) {
   auto* const entry = static_cast<char*>(__builtin_alloca(kPreloadEntry.size() + rest.size() + 2));
   char* end = std::ranges::copy(kPreloadEntry, entry).out;
   while (!rest.empty()) {
-    const std::string_view library(rest.data(), std::min(rest.find_first_of(": "), rest.size()));
+    std::string_view library = rest;
+    library.remove_suffix(rest.size() - std::min(rest.find_first_of(": "), rest.size()));
     rest.remove_prefix(std::min(library.size() + 1, rest.size()));
     if (wire::fileNameOf(library) == wire::fileNameOf(ownPath())) continue;
     end = std::ranges::copy(library, end).out;

@@ -36,6 +36,9 @@ bool InheritedStreams::findHolder(Stream& stream, const std::vector<int>& job) {
       stream.holder = {pid, descriptor};
       if (procfs::targetOf(pid, descriptor) == stream.target) return true;
     }
+    // The driver can take a second to let a process die, and our own last words should still get out after that.
+    if (const std::optional<procfs::Status> status = procfs::processStatus(pid); status && status->isExiting)
+      return true;
   }
   return false;
 }

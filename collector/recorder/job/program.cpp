@@ -35,7 +35,9 @@ std::string signalName(int number) {
 
 Program::Program(const RecordOptions& options, const std::map<std::string, std::string>& variables,
                  const Signals& signals)
-    : name_(options.command.at(0)), descendants_(variables.at(wire::kSocketVariable)) {
+    : name_(options.command.at(0)),
+      descendants_(variables.at(wire::kSocketVariable)),
+      releasesStreams_(!options.printsResults) {
   if (std::error_code absent; !options.directory.empty() && !std::filesystem::is_directory(options.directory, absent)) {
     throw Error("there is no directory {}", options.directory);
   }
@@ -79,7 +81,7 @@ bool Program::attend(Time now, MissedProcesses& missed) {
     streams_.takeBack();
     nextSearch_ = now;
   }
-  if (now >= nextStreamCheck_) {
+  if (releasesStreams_ && now >= nextStreamCheck_) {
     const Time began = wire::now();
     streams_.releaseClosed(pid_, [this] { return processes(); });
     nextStreamCheck_ = nextTurn(began, kCheckStreamsEvery);

@@ -37,6 +37,7 @@ class Program {
   std::string name_;
   Descendants descendants_;
   InheritedStreams streams_;
+  bool releasesStreams_;
   Time nextSearch_ = 0;
   Time nextStreamCheck_ = 0;
   int pid_ = 0;

@@ -40,6 +40,7 @@ struct RecordOptions {
   bool power = false;
   bool lineBuffered = false;
   bool keepsCredentials = false;
+  bool printsResults = true;  ///< Whether we have more than warnings to print afterwards, and so keep our streams open.
   std::string directory;
   std::vector<std::string> environment;  ///< Each NAME=value.
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <sys/uio.h>
 
+#include <charconv>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -32,16 +33,56 @@ std::optional<Status> parseStatus(const std::string& line) {
   std::istringstream rest(line.substr(close + 1));
   char state = 0;
   // Numbered as in proc(5).
-  enum Field : std::uint8_t { kParent = 4, kUserTime = 14, kSystemTime = 15, kThreads = 20, kStartTime = 22 };
+  enum Field : std::uint8_t {
+    kParent = 4,
+    kFlags = 9,
+    kUserTime = 14,
+    kSystemTime = 15,
+    kThreads = 20,
+    kStartTime = 22
+  };
+  constexpr std::int64_t kExitingFlag = 4;  // PF_EXITING
   std::int64_t field[kStartTime + 1] = {};
   rest >> state;
   for (int i = kParent; i <= kStartTime; ++i) rest >> field[i];
 
   const Duration tick = kSecond / sysconf(_SC_CLK_TCK);
   const Time boot = wire::now() - wire::timeOn(CLOCK_BOOTTIME);
-  return Status{line.substr(open + 1, close - open - 1), static_cast<int>(field[kParent]),
-                (state != 'Z' && state != 'X') || field[kThreads] > 1, boot + field[kStartTime] * tick,
-                (field[kUserTime] + field[kSystemTime]) * tick};
+  return Status{line.substr(open + 1, close - open - 1),
+                static_cast<int>(field[kParent]),
+                (state != 'Z' && state != 'X') || field[kThreads] > 1,
+                boot + field[kStartTime] * tick,
+                (field[kUserTime] + field[kSystemTime]) * tick,
+                (field[kFlags] & kExitingFlag) != 0};
+}
+
+struct Mapping {
+  AddressRange range;
+  std::string_view rights;
+  std::uint64_t offset = 0;
+  std::uint64_t inode = 0;
+  std::string_view path;
+};
+
+/// A line of /proc/PID/maps is "START-END RIGHTS OFFSET DEVICE INODE PATH", with the first three numbers in
+/// hexadecimal.
+Mapping parseMapping(std::string_view line) {
+  const auto takeWord = [&](char separator) {
+    const std::string_view word = line.substr(0, line.find(separator));
+    line.remove_prefix(std::min(line.find_first_not_of(separator, word.size()), line.size()));
+    return word;
+  };
+  const auto takeNumber = [&](char separator, int base) {
+    const std::string_view word = takeWord(separator);
+    std::uint64_t number = 0;
+    std::from_chars(word.begin(), word.end(), number, base);
+    return number;
+  };
+  Mapping mapping{{takeNumber('-', 16), takeNumber(' ', 16)}, takeWord(' '), takeNumber(' ', 16)};
+  takeWord(' ');
+  mapping.inode = takeNumber(' ', 10);
+  mapping.path = line;
+  return mapping;
 }
 
 std::vector<int> numberedEntries(const std::string& folder) {
@@ -87,22 +128,14 @@ std::vector<Module> modulesOf(int pid) {
   std::string_view filePath;
   std::uint64_t fileStart = 0;
   for (const std::string_view line : absl::StrSplit(maps, '\n')) {
-    // A line is "START-END RIGHTS OFFSET DEVICE INODE PATH", with the first three numbers in hexadecimal.
-    const std::size_t pathAt = line.find_first_of("/[");
-    if (pathAt == std::string_view::npos) continue;
-    const std::string_view path = line.substr(pathAt);
-    if (path.starts_with("/dev/") || (path.starts_with('[') && path != "[vdso]")) continue;
-    char* at = nullptr;
-    const std::uint64_t start = std::strtoull(line.data(), &at, 16);
-    const std::uint64_t end = std::strtoull(at + 1, &at, 16);
-    const std::string_view rights(at + 1, 4);
-    const std::uint64_t offset = std::strtoull(rights.data() + rights.size(), &at, 16);
-    const std::uint64_t inode = std::strtoull(std::strchr(at + 1, ' '), nullptr, 10);
-    if (std::exchange(filePath, path) != path || offset == 0) fileStart = start;
-    if (rights.find('x') == std::string_view::npos) continue;
+    const Mapping mapping = parseMapping(line);
+    const std::string_view path = mapping.path;
+    if (path.empty() || path.starts_with("/dev/") || (path.starts_with('[') && path != "[vdso]")) continue;
+    if (std::exchange(filePath, path) != path || mapping.offset == 0) fileStart = mapping.range.start;
+    if (mapping.rights.find('x') == std::string_view::npos) continue;
     if (modules.empty() || modules.back().start != fileStart)
-      modules.push_back({fileStart, end, inode, std::string(path)});
-    modules.back().end = end;
+      modules.push_back({fileStart, 0, mapping.inode, std::string(path)});
+    modules.back().end = mapping.range.end;
   }
   return modules;
 }
@@ -117,10 +150,7 @@ std::optional<std::vector<AddressRange>> sharedMemoryOf(int pid) {
   if (maps.empty()) return std::nullopt;
   std::vector<AddressRange> ranges;
   for (const std::string_view line : absl::StrSplit(maps, '\n', absl::SkipEmpty())) {
-    char* at = nullptr;
-    const std::uint64_t start = std::strtoull(line.data(), &at, 16);
-    const std::uint64_t end = std::strtoull(at + 1, &at, 16);
-    if (std::string_view(at + 1, 4).ends_with('s')) ranges.push_back({start, end});
+    if (const Mapping mapping = parseMapping(line); mapping.rights.ends_with('s')) ranges.push_back(mapping.range);
   }
   return ranges;
 }

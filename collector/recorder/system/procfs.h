@@ -15,6 +15,7 @@ struct Status {
   bool running = false;  ///< False for a zombie whose threads have all ended.
   Time start = 0;        ///< To the nearest clock tick.
   Duration cpuTime = 0;  ///< Likewise.
+  bool isExiting = false;
 };
 
 std::optional<Status> processStatus(int pid);

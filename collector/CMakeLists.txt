@@ -21,3 +21,10 @@ foreach(platform x86_64 haswell xeon_phi)
   file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${platform})
   file(CREATE_LINK ../libkernlane-preload.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${platform}/libkernlane-preload.so SYMBOLIC)
 endforeach()
+# The loader of a 32-bit child gets an empty library, or it would complain on the child's stderr.
+set(empty_preload ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/i686/libkernlane-preload.so)
+file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/i686)
+add_custom_command(OUTPUT ${empty_preload}
+                   COMMAND ${CMAKE_CXX_COMPILER} -m32 -shared -nostdlib -nostdinc -s -x c++ /dev/null -o ${empty_preload})
+add_custom_target(empty_preload DEPENDS ${empty_preload})
+add_dependencies(kernlane_preload empty_preload)

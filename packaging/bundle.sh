@@ -41,6 +41,7 @@ lay_out_headless() {
   done
   # The folders hold the links by which LD_PRELOAD names the preloaded library.
   cp -RP "$built"/lib/kernlane/*/ "$bundle/lib/kernlane"
+  "$toolchain/bin/patchelf" --remove-rpath "$bundle/lib/kernlane/i686/libkernlane-preload.so"
   install -m 755 "$built/lib/kernlane/libcupti.so" "$bundle/lib/kernlane"
   third_party+=("$built/lib/kernlane/libcupti.so")
   install -D -m 644 -t "$bundle/share/doc/kernlane" README.md CHANGELOG.md packaging/THIRD-PARTY.md

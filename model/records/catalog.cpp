@@ -1,5 +1,6 @@
 #include "model/records/catalog.h"
 
+#include <unistd.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -10,6 +11,12 @@
 
 namespace kernlane {
 namespace {
+
+/// Tracks are never paged to disk, and with its share of the analysis each takes up to a page of memory.
+std::size_t maxTracks() {
+  static const auto kMax = static_cast<std::size_t>(std::max(sysconf(_SC_PHYS_PAGES), 1'000'000L));
+  return kMax;
+}
 
 template <class Map, class Key, class Add>
 auto findOrAdd(Map& ids, const Key& key, Add add) {
@@ -133,7 +140,8 @@ DeviceId CatalogBuilder::device(ProcessId process, std::uint32_t ordinal) {
 
 TrackId CatalogBuilder::track(const TrackKey& key) {
   return findOrAdd(trackIds_, key, [&] {
-    if (trackIds_.size() == kMaxTracks) throw Error("it has more than {} tracks, which is the limit", kMaxTracks);
+    if (trackIds_.size() == maxTracks())
+      throw Error("it has more than {} tracks, which is as many as this machine has memory for", maxTracks());
     return place<TrackId>(tracks, key);
   });
 }

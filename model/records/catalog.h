@@ -183,7 +183,6 @@ class CatalogUse;
 class CatalogBuilder : public Catalog {
  public:
   static constexpr std::size_t kMaxNameBytes = 1 << 20;
-  static constexpr std::size_t kMaxTracks = 1'000'000;
 
   StringId intern(std::string_view text);
   DescriptorId describe(const Descriptor& descriptor);

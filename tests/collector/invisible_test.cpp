@@ -98,6 +98,11 @@ TEST_F(Invisible, AChildWithAnotherCLibraryStarts) {
   expectTheSameAsAlone("sh -c './hello 2>&1; env ./hello 2>&1'", "hello\nhello\n");
 }
 
+TEST_F(Invisible, A32BitChildsLoaderHasNoComplaint) {
+  if (!fs::exists("/lib/ld-linux.so.2")) GTEST_SKIP() << "the 32-bit C library is not installed";
+  expectTheSameAsAlone("sh -c '/usr/lib32/libc.so.6 2>&1'", "GNU C Library");
+}
+
 TEST_F(Invisible, AFileWithNoInterpreterLineIsNotSpawnedThroughTheShell) {
   scratch.shell("echo 'echo ran' >plain; chmod +x plain");
   scratch.write("spawn.py",

@@ -92,6 +92,7 @@ import ctypes, mmap, os, struct, sys, time
 double = ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
 ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).InitializeInjection()
 step = mmap.mmap(os.open(os.environ["CLOCK_STEP"], os.O_RDWR), 8)
+double.cudaLaunchByName(b"tick")
 began = time.monotonic_ns()
 for seconds in 0, 3600, -7200, 0:
     step[:] = struct.pack("q", seconds)
@@ -106,7 +107,7 @@ print(time.monotonic_ns() - began)
                                         "kernlane record --timeout 10m -o t.klane python3 step.py " BUILD_FOLDER
                                         "/tests/libcupti-double.so");
   ASSERT_EQ(outcome.status, 0) << outcome.errors;
-  EXPECT_EQ(calls("tick"), 4);
+  EXPECT_EQ(calls("tick"), 5);
   EXPECT_LT(trace()->span.length(), 600 * kSecond);
   const Duration slept = sum(report("waits", trace()), "wait_ns", "call", "sleep");
   EXPECT_GE(slept, 1600 * ms);

@@ -31,10 +31,9 @@ std::map<fs::path, fs::path> headlessFiles(const fs::path& installation) {
   std::map<fs::path, fs::path> files{{"bin/kernlane", installation / "bin/kernlane"}};
   for (const fs::path& library : fs::directory_iterator(installation / "lib/kernlane")) {
     if (fs::is_regular_file(library)) files["lib/kernlane" / library.filename()] = library;
+    if (const fs::path forPlatform = library / "libkernlane-preload.so"; fs::is_regular_file(forPlatform))
+      files[forPlatform.lexically_relative(installation)] = forPlatform;
   }
-  for (const char* platform : cpu::kPlatformNames)
-    files[fs::path("lib/kernlane") / platform / "libkernlane-preload.so"] =
-        installation / "lib/kernlane/libkernlane-preload.so";
   dl_iterate_phdr(
       [](dl_phdr_info* info, std::size_t, void* list) {
         const fs::path library = info->dlpi_name;

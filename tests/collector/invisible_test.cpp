@@ -127,7 +127,7 @@ TEST_F(Invisible, ResultsStillComeAfterAProgramHasClosedItsOutput) {
 TEST_F(Invisible, AStoppedRecorderHoldsNoProcessUpAndMissesNone) {
   scratch.shell("mkfifo go finished");
   interrupt("sh -c 'echo ready; read line <go; churning_program processes 20; echo >finished'",
-            "kill -STOP $job; echo >go; read -r <finished; kill -CONT $job");
+            "set +m; kill -STOP $job; echo >go; read -r <finished; kill -CONT $job");
   EXPECT_EQ(sum(report("ranges", trace()), "calls", "name", "process"), 20);
 }
 

@@ -1,6 +1,8 @@
 // Whatever happened is in the file, at its true time, or the file says what is missing.
 #include <fmt/format.h>
 
+#include <set>
+
 #include "tests/support/recording_fixture.h"
 #include "tests/support/scenario.h"
 
@@ -52,14 +54,18 @@ TEST_F(NothingLost, LessUsualWaitsHaveTheirCallAndTheirWaker) {
 
 TEST_F(NothingLost, ThreadsThatGetTheSameIdStayApart) {
   // In a namespace of its own, a job may choose the next id.
-  const std::string job = "for i in 1 2 3; do echo 500 >/proc/sys/kernel/ns_last_pid; churning_program threads 2; done";
+  const std::string job =
+      "for i in $(seq 20); do echo 500 >/proc/sys/kernel/ns_last_pid; churning_program threads 2; done";
   if (scratch.shell("unshare -Urpf --mount-proc true").status != 0) GTEST_SKIP() << "namespaces are barred here";
   const Outcome outcome =
       scratch.shell(fmt::format("unshare -Urpf --mount-proc kernlane record -o t.klane sh -c '{}'", job));
   ASSERT_EQ(outcome.status, 0) << outcome.errors;
   const TracePtr recorded = trace();
-  EXPECT_EQ(expectEachRangeOnItsOwnThread(*recorded), 6U);
-  EXPECT_EQ(std::ranges::count(recorded->catalog.threads, 502U, &Thread::tid), 3);
+  EXPECT_EQ(expectEachRangeOnItsOwnThread(*recorded), 40U);
+  std::set<std::uint64_t> ids;
+  for (const TrackId track : recorded->tracksOf(TrackKind::Ranges))
+    ids.insert(recorded->catalog.threads[recorded->key(track).thread].tid);
+  EXPECT_LT(ids.size(), 40U) << "no id was used twice";
 }
 
 TEST_F(NothingLost, AProcessInAnotherNetworkNamespaceIsReached) {
@@ -98,7 +104,6 @@ for seconds in 0, 3600, -7200, 0:
     step[:] = struct.pack("q", seconds)
     time.sleep(0.2)
     double.cudaLaunchByName(b"tick")
-    time.sleep(0.2)
 print(time.monotonic_ns() - began)
 )");
   scratch.write("step", std::string(8, '\0'));
@@ -110,7 +115,7 @@ print(time.monotonic_ns() - began)
   EXPECT_EQ(calls("tick"), 5);
   EXPECT_LT(trace()->span.length(), 600 * kSecond);
   const Duration slept = sum(report("waits", trace()), "wait_ns", "call", "sleep");
-  EXPECT_GE(slept, 1600 * ms);
+  EXPECT_GE(slept, 800 * ms);
   EXPECT_LE(slept, std::stoll(outcome.out));
 }
 

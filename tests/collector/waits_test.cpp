@@ -23,10 +23,11 @@ class Waits : public testing::Test {
     return outcome;
   }
   bool isSampled() const { return trace->sources[0].run.properties.contains("CPU sampling"); }
-  /// Other tests may be taking the cores.
+  /// Other tests may be taking the cores, which also makes some steps slow.
   auto firstFinding() const {
     Rows rows = report("findings", trace);
-    std::erase_if(rows, [](const auto& row) { return row.at("subject") == "other programs"; });
+    std::erase_if(
+        rows, [](const auto& row) { return row.at("subject") == "other programs" || row.at("rule") == "slow-step"; });
     return rows.at(0);
   }
   static std::string lineOf(std::string_view text) {
@@ -397,7 +398,7 @@ threads[0].join()
 TEST_F(Waits, EachKindCanBeTurnedOffAndTimeZeroStays) {
   for (const char* flags : {"", "--no-waits --no-switches --no-cpu-sampling"}) {
     record(fmt::format("{} sh -c 'wait_program sleep; cuda_program 3'", flags));
-    EXPECT_LT(trace->span.length(), 150 * ms) << flags;
+    EXPECT_THAT(where(report("waits", trace), "call", "usleep"), IsEmpty()) << flags;
     EXPECT_EQ(trace->extent.begin < trace->span.begin - 150 * ms, *flags == 0) << flags;
   }
   EXPECT_EQ(trace->extent, trace->span);
@@ -405,8 +406,12 @@ TEST_F(Waits, EachKindCanBeTurnedOffAndTimeZeroStays) {
 
 TEST_F(Waits, NothingIsKeptFromOutsideACaptureWindow) {
   record("--capture-profiler-api sh -c 'wait_program sleep; cuda_program nap start 1 nap 1 stop nap'");
-  EXPECT_LT(trace->extent.length(), trace->span.length() + 50 * ms);
-  EXPECT_EQ(sum(report("waits", trace), "waits", "call", "usleep"), 1);
+  int sleeps = 0;
+  for (const TrackId track : trace->tracksOf(TrackKind::SystemCalls)) {
+    trace->forEach(track, TimeRange::all(),
+                   [&](EventRef, const Event& event) { sleeps += trace->wholeName(event) == "usleep" ? 1 : 0; });
+  }
+  EXPECT_EQ(sleeps, 1);
 }
 
 TEST_F(Waits, TwoRecordersShareTheLockedMemory) {

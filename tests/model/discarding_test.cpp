@@ -1,5 +1,6 @@
 // Files from which the oldest frames have been discarded, and whose frames lie in any order.
 #include "model/format/trace_writer.h"
+#include "model/records/catalog_use.h"
 #include "tests/support/files.h"
 
 namespace kernlane::test {
@@ -41,6 +42,24 @@ class Discarding : public testing::Test {
   std::vector<std::string> pieces;
   Scratch scratch;
 };
+
+TEST(Releasing, TheCatalogStaysSmallWhileThreadsAndNamesComeAndGo) {
+  CatalogBuilder catalog;
+  const ProcessId process = catalog.addProcess({});
+  const TrackId lasting = catalog.threadTrack(TrackKind::Ranges, catalog.thread(process, 1), "lasting");
+  for (std::uint64_t round = 2; round < 10'000; ++round) {
+    const std::string name = fmt::format("name {}", round);
+    const TrackId track = catalog.threadTrack(TrackKind::Ranges, catalog.thread(process, round), name);
+    ASSERT_EQ(catalog.strings[catalog.tracks[track].name], name);
+    ASSERT_EQ(catalog.threads[catalog.tracks[track].thread].tid, round);
+    if (round % 10 != 0) continue;
+    CatalogUse use(catalog);
+    use.keep(lasting);
+    catalog.releaseAllBut(use);
+  }
+  EXPECT_LT(catalog.threads.size() + catalog.tracks.size() + catalog.strings.size(), 50U);
+  EXPECT_EQ(catalog.strings[catalog.tracks[lasting].name], "lasting");
+}
 
 TEST_F(Discarding, WhatIsLeftIsWhole) {
   const TracePtr trace = fileOf({5, 3, 4});

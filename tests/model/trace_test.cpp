@@ -159,6 +159,10 @@ TEST(Symbols, OfRustAreDemangledInBothItsSchemes) {
   EXPECT_EQ(demangle("_Rubbish"), "_Rubbish");
 }
 
+TEST(Symbols, OfGoKeepTheirPackageAndReceiver) {
+  EXPECT_EQ(shortenFunctionName("main.(*Solver).Step"), "main.(*Solver).Step");
+}
+
 TEST(Roles, NewerCallsHaveThem) {
   using enum Role;
   const std::pair<const char*, Role> calls[] = {

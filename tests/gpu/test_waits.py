@@ -1,4 +1,5 @@
 """The first finding of programs whose launching thread is not the one at fault."""
+import statistics
 import sys
 import unittest
 
@@ -16,11 +17,18 @@ class Case(unittest.TestCase):
         recording = Recording(name, *command, options=["--capture-profiler-api"])
         return recording.report("findings")[0], length_of(recording)
 
-    def check_prediction(self, name, finding, faulty, *command):
-        """The fixed program is recorded too, as a user who compares the two would."""
-        fixed = length_of(Recording(f"{name}-fixed", *command, "fixed", options=["--capture-profiler-api"]))
+    def check_prediction(self, name, finding, faulty, *command, turns=1):
+        """The fixed program is recorded too, as a user who compares the two would. With more turns, their medians count."""
+        def predicted(finding, faulty):
+            return faulty, *(faulty - finding[key] for key in ("saving_high_ns", "saving_ns", "saving_low_ns"))
+
+        predictions, lengths = [], []
+        for turn in range(turns):
+            predictions.append(predicted(*self.first_finding(name, *command)) if turn else predicted(finding, faulty))
+            lengths.append(length_of(Recording(f"{name}-fixed", *command, "fixed", options=["--capture-profiler-api"])))
+        faulty, best, likely, worst = map(statistics.median, zip(*predictions))
+        fixed = statistics.median(lengths)
         alone = printed(run(*command, "fixed"), "run_ns")[0]
-        best, likely, worst = (faulty - finding[key] for key in ("saving_high_ns", "saving_ns", "saving_low_ns"))
         print(f"\n| `{name}` | {faulty / 1e6:.0f} | {likely / 1e6:.0f} ({best / 1e6:.0f} to {worst / 1e6:.0f}) | {fixed / 1e6:.0f} | {alone / 1e6:.0f} |")
         self.assertAlmostEqual(likely, fixed, delta=0.1 * fixed)
 
@@ -45,12 +53,12 @@ class HandOvers(Case):
 
 @needs("torch")
 class Training(Case):
-    def check(self, name, function):
+    def check(self, name, function, turns=1):
         command = sys.executable, PROGRAMS / "training_faults.py", name
         finding, faulty = self.first_finding(name, *command)
         self.assertEqual((finding["function"], finding["file"]), (function, str(command[1])))
         self.assertIn(finding["line"] - line_of("training_faults.py", f"def {function}"), range(1, 5))
-        self.check_prediction(name, finding, faulty, *command)
+        self.check_prediction(name, finding, faulty, *command, turns=turns)
         return finding
 
     def test_the_interpreter_lock_has_its_holder(self):
@@ -61,7 +69,8 @@ class Training(Case):
         self.assertIn("the pool of 2 pt_data_worker processes", self.check("loader", "augment")["detail"])
 
     def test_reading_values_back_is_priced_with_its_line(self):
-        self.check("item", "log_norms")
+        # The host bounds this one even when it is fixed, and its runs differ from each other by more than a tenth.
+        self.check("item", "log_norms", turns=5)
 
 
 class Styles(unittest.TestCase):

@@ -1,6 +1,7 @@
 #include "model/trace/track_builder.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "model/trace/lane_merge.h"
 
@@ -16,14 +17,31 @@ void sortByStart(std::vector<Event>& events) {
 
 void TrackBuilder::place(const Event& event) {
   last_ = event;
-  for (LaneBuilder& lane : lanes_) {
+  for (LaneBuilder& lane : lanes_ | std::views::take(kSearchedLanes)) {
     if (lane.freeFrom() <= event.start) return lane.append(event);
   }
-  if (lanes_.size() == kMaxLanes) {
-    ++overflow_;
-  } else {
-    lanes_.emplace_back(file_).append(event);
+  if (lanes_.size() < kSearchedLanes) return lanes_.emplace_back(file_).append(event);
+  placeInDeepLane(event);
+}
+
+void TrackBuilder::placeInDeepLane(const Event& event) {
+  if (!deepLanes_) {
+    deepLanes_ = DeepLanes();
+    for (std::size_t i = kSearchedLanes; i < lanes_.size(); ++i) deepLanes_->busy.emplace(lanes_[i].freeFrom(), i);
   }
+  auto& [busy, free] = *deepLanes_;
+  for (; !busy.empty() && busy.top().first <= event.start; busy.pop()) free.push(busy.top().second);
+  if (free.empty() && lanes_.size() == kMaxLanes) {
+    ++overflow_;
+    return;
+  }
+  if (free.empty()) {
+    free.push(lanes_.size());
+    lanes_.emplace_back(file_);
+  }
+  lanes_[free.top()].append(event);
+  busy.emplace(event.end(), free.top());
+  free.pop();
 }
 
 void TrackBuilder::hold(const Event& event) {
@@ -46,6 +64,7 @@ void TrackBuilder::takeBackFrom(Time time, std::vector<Event>& out) {
   out.reserve(out.size() + countFrom(time));
   for (LaneBuilder& lane : lanes_) lane.takeFrom(time, out);
   while (!lanes_.empty() && lanes_.back().empty()) lanes_.pop_back();
+  deepLanes_.reset();
 }
 
 void TrackBuilder::settle() {
@@ -68,6 +87,7 @@ void TrackBuilder::settle() {
 void TrackBuilder::rewrite(const std::function<void(Event&)>& change) {
   const std::vector<Lane> lanes = snapshot();
   lanes_.clear();
+  deepLanes_.reset();
   last_ = {kNoTime};
   for (LaneMerge all(lanes); !all.done(); all.advance()) {
     Event event = all.event();

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <queue>
 #include <vector>
 
 #include "model/trace/lane.h"
@@ -12,7 +14,7 @@ namespace kernlane {
 /// wait until there are enough of them to pay for laying out again what they precede.
 class TrackBuilder {
  public:
-  static constexpr std::size_t kMaxLanes = 4096;
+  static constexpr std::size_t kMaxLanes = 1'000'000;
 
   /// `file` takes the chunks for which memory has no room.
   explicit TrackBuilder(std::shared_ptr<paging::PageFile> file) : file_(std::move(file)) {}
@@ -34,7 +36,19 @@ class TrackBuilder {
   std::size_t overflow() const { return overflow_; }
 
  private:
+  /// Nearly every event takes one of the first few lanes, where a plain search is quickest.
+  static constexpr std::size_t kSearchedLanes = 16;
+
+  template <class Item>
+  using MinHeap = std::priority_queue<Item, std::vector<Item>, std::greater<>>;
+  /// The lanes past those. Events are placed in order, so one that has been found free stays so until it is taken.
+  struct DeepLanes {
+    MinHeap<std::pair<Time, std::size_t>> busy;  ///< By when each is free again.
+    MinHeap<std::size_t> free;
+  };
+
   void place(const Event& event);
+  void placeInDeepLane(const Event& event);
   void hold(const Event& event);
   std::size_t countFrom(Time time) const;
   void takeBackFrom(Time time, std::vector<Event>& out);
@@ -42,6 +56,7 @@ class TrackBuilder {
 
   std::shared_ptr<paging::PageFile> file_;
   std::vector<LaneBuilder> lanes_;
+  std::optional<DeepLanes> deepLanes_;  ///< Made when it is needed, and again after events have been taken back.
   std::vector<Event> waiting_;
   Time earliestWaiting_ = kTimeLimit;
   Event last_{kNoTime};

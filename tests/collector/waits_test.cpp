@@ -99,7 +99,8 @@ TEST_F(Waits, NoWakerIsLostAmongHundredsOfSleepers) {
   record("wait_program many_idle");
   const Outcome counts = scratch.shell(
       "kernlane query \"SELECT count(*), count(from_ns) FROM events LEFT JOIN edges ON to_thread = thread AND to_ns = "
-      "start_ns + duration_ns WHERE name = 'pthread_cond_wait'\" t.klane --format csv | tail -n 1");
+      "start_ns + duration_ns WHERE events.kind = 'system_call' AND name = 'pthread_cond_wait'\" t.klane --format csv "
+      "| tail -n 1");
   EXPECT_EQ(counts.out, "600,600\n") << counts.errors;
 }
 

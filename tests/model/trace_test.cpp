@@ -58,6 +58,34 @@ TEST_P(RandomLanes, TheIndexAgreesWithAPlainScan) {
   }
 }
 
+TEST(Lanes, TensOfThousandsOfOverlappingEventsEachTakeTheFirstThatIsFree) {
+  std::mt19937_64 random(1);
+  std::vector<Event> events;
+  for (Time start = 0; start < 60'000; ++start) events.push_back({start, static_cast<Duration>(random() % 12'000)});
+  std::vector<std::vector<Time>> expected;
+  std::vector<Time> freeFrom;
+  for (const Event& event : events) {
+    const std::size_t lane =
+        std::ranges::find_if(freeFrom, [&](Time end) { return end <= event.start; }) - freeFrom.begin();
+    freeFrom.resize(std::max(freeFrom.size(), lane + 1));
+    expected.resize(freeFrom.size());
+    freeFrom[lane] = event.end();
+    expected[lane].push_back(event.start);
+  }
+  ASSERT_GT(expected.size(), 5000U);
+
+  // A recorder writes them as they end.
+  std::ranges::stable_sort(events, {}, &Event::end);
+  TrackBuilder builder;
+  for (const Event& event : events) builder.add(event);
+  std::vector<std::vector<Time>> starts;
+  for (const Lane& lane : builder.snapshot()) {
+    starts.emplace_back();
+    lane.forEach(lane.whole(), [&](std::size_t, const Event& event) { starts.back().push_back(event.start); });
+  }
+  EXPECT_EQ(starts, expected);
+}
+
 TEST_P(RandomLanes, MergedLanesAreInOrderOfTime) {
   std::ranges::sort(events, {}, &Event::start);
   const MergedLanes merged(*trace, {TrackId()});

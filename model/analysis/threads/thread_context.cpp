@@ -1,7 +1,10 @@
 #include "model/analysis/threads/thread_context.h"
 
+#include <bit>
+
 #include "model/records/cupti_codes.h"
 #include "model/records/frameworks.h"
+#include "model/records/one_of.h"
 #include "model/trace/wakers.h"
 
 namespace kernlane {
@@ -18,7 +21,8 @@ ThreadContext::ThreadContext(const Trace& trace)
       continue;
     for (const Lane& lane : trace.tracks[track].lanes) {
       if (key.thread != ThreadId::None) {
-        for (View& view : threads_[key.thread]) view.cursors.push_back({&lane});
+        for (View& view : threads_[key.thread])
+          (key.kind == TrackKind::Ranges ? view.ranges : view.cursors).push_back({&lane});
       } else if (key.kind == TrackKind::Overhead && key.device == DeviceId::None) {
         for (const ThreadId id : threads_.ids()) {
           if (trace.catalog.threads[id].process == key.process) threads_[id][1].cursors.push_back({&lane});
@@ -56,22 +60,38 @@ ThreadContext::Meaning ThreadContext::meaningOf(DescriptorId id) {
   return meaning = hasTrait(name, Trait::Compiling) ? Meaning::Compiling : Meaning::Range;
 }
 
+const ThreadContext::Enclosing& ThreadContext::enclosing(View& view, std::size_t node, Time time) {
+  Enclosing& known = view.tree[node];
+  if (known.span.contains(time)) return known;
+  const std::size_t firstLeaf = view.tree.size() / 2;
+  if (node < firstLeaf) {
+    const Enclosing& outer = enclosing(view, 2 * node, time);
+    const Enclosing& inner = enclosing(view, 2 * node + 1, time);
+    const Enclosing& latest = inner.innermostBegan >= outer.innermostBegan ? inner : outer;
+    return known = {outer.span.clippedTo(inner.span), latest.innermostBegan, latest.innermost,
+                    outer.isCompiling || inner.isCompiling, outer.isTalking || inner.isTalking};
+  }
+  if (node - firstLeaf >= view.ranges.size()) return known = {TimeRange::all()};
+  Cursor& cursor = view.ranges[node - firstLeaf];
+  cursor.moveTo(time);
+  const Meaning meaning = cursor.event ? meaningOf(*cursor.event) : Meaning::Nothing;
+  if (!isOneOf(meaning, {Meaning::Range, Meaning::Compiling, Meaning::Talking})) return known = {cursor.span};
+  return known = {cursor.span, cursor.span.begin, trace_->nameIds[*cursor.event], meaning == Meaning::Compiling,
+                  meaning == Meaning::Talking};
+}
+
 void ThreadContext::look(View& view, Time time) {
-  Stretch stretch{TimeRange::all()};
-  Time innermost = kNoTime;
+  view.tree.resize(2 * std::bit_ceil(view.ranges.size()));
+  const Enclosing& ranges = enclosing(view, 1, time);
+  Stretch stretch{.span = ranges.span.clippedTo(TimeRange::all()),
+                  .range = ranges.innermost,
+                  .isCompiling = ranges.isCompiling,
+                  .isTalking = ranges.isTalking};
   for (Cursor& cursor : view.cursors) {
     if (!cursor.span.contains(time)) cursor.moveTo(time);
     stretch.span = stretch.span.clippedTo(cursor.span);
     const Meaning meaning = cursor.event ? meaningOf(*cursor.event) : Meaning::Nothing;
     switch (meaning) {
-      case Meaning::Compiling:
-      case Meaning::Talking:
-      case Meaning::Range:
-        stretch.isCompiling |= meaning == Meaning::Compiling;
-        stretch.isTalking |= meaning == Meaning::Talking;
-        if (cursor.span.begin >= innermost) stretch.range = trace_->nameIds[*cursor.event];
-        innermost = std::max(innermost, cursor.span.begin);
-        break;
       case Meaning::Runnable: stretch.isRunnable = true; [[fallthrough]];
       case Meaning::Waiting:
         if (meaning == Meaning::Runnable || !stretch.isRunnable) stretch.obstacle = cursor.event;

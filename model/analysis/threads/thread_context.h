@@ -49,8 +49,20 @@ class ThreadContext {
 
     void moveTo(Time time);
   };
+  /// What the ranges of some lanes say, for as long as `span`.
+  struct Enclosing {
+    TimeRange span;
+    Time innermostBegan = kNoTime;
+    NameId innermost = NameId::None;
+    bool isCompiling = false;
+    bool isTalking = false;
+  };
   struct View {
-    std::vector<Cursor> cursors;
+    std::vector<Cursor> ranges;
+    /// A binary tree over `ranges`, with its root at 1 and their leaves in its second half. A thread may have many
+    /// thousands of ranges open, and only the nodes above one that begins or ends are worked out again.
+    std::vector<Enclosing> tree;
+    std::vector<Cursor> cursors;  ///< On waits and overhead.
     Stretch stretch;
   };
   enum class Meaning : std::uint8_t {
@@ -66,6 +78,7 @@ class ThreadContext {
     Runnable
   };
 
+  const Enclosing& enclosing(View& view, std::size_t node, Time time);
   void look(View& view, Time time);
   Meaning meaningOf(DescriptorId id);
 

@@ -59,9 +59,8 @@ TEST_P(RandomLanes, TheIndexAgreesWithAPlainScan) {
 }
 
 TEST(Lanes, TensOfThousandsOfOverlappingEventsEachTakeTheFirstThatIsFree) {
-  std::mt19937_64 random(1);
-  std::vector<Event> events;
-  for (Time start = 0; start < 60'000; ++start) events.push_back({start, static_cast<Duration>(random() % 12'000)});
+  std::vector<Event> events(60'000);
+  for (Time start = 0; start < std::ssize(events); ++start) events[start] = {start, start * 7919 % 12'007};
   std::vector<std::vector<Time>> expected;
   std::vector<Time> freeFrom;
   for (const Event& event : events) {

@@ -1,7 +1,6 @@
 // A program cannot tell that it is being recorded.
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <set>
 
@@ -44,13 +43,12 @@ class Invisible : public Recording {
   }
 
   void expectTheSameAsAlone(const std::string& command, const std::string& expected) const {
-    // Without its privileges, root is held to the limits of any user.
-    const std::string asUser = geteuid() != 0 ? "" : "setpriv --bounding-set=-all,+dac_override --inh-caps=-all ";
-    EXPECT_THAT(scratch.shell(asUser + command + " | cat").out, HasSubstr(expected)) << "alone: " << command;
+    const std::string alone = scratch.shell(asUser() + command + " | cat").out;
+    EXPECT_THAT(alone, HasSubstr(expected)) << "alone: " << command;
     for (const char* options : {"", "--cpu-sampling --cpu-sampling-method timer"}) {
-      EXPECT_EQ(scratch.shell(fmt::format("{}kernlane record -f -o t.klane {} {} | cat", asUser, options, command)).out,
-                scratch.shell(asUser + command + " | cat").out)
-          << command << " " << options;
+      const std::string recorded =
+          fmt::format("{}kernlane record -f -o t.klane {} {} | cat", asUser(), options, command);
+      EXPECT_EQ(scratch.shell(recorded).out, alone) << command << " " << options;
     }
   }
 };

@@ -1,8 +1,7 @@
 // Real recordings of programs that use no CUDA, made as an ordinary user.
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include "tests/support/files.h"
+#include "tests/support/recording_fixture.h"
 #include "tests/support/scenario.h"
 
 namespace kernlane::test {
@@ -13,10 +12,6 @@ using testing::IsEmpty;
 
 class Waits : public testing::Test {
  protected:
-  /// Root gives up its privileges, and keeps only that of reading the build.
-  static std::string asUser() {
-    return geteuid() != 0 ? "" : "setpriv --bounding-set=-all,+dac_override --inh-caps=-all --no-new-privs ";
-  }
   Outcome record(const std::string& arguments) {
     Outcome outcome = scratch.shell(asUser() + "kernlane record -f -o t.klane " + arguments);
     trace = load(scratch / "t.klane");

@@ -1,8 +1,15 @@
 #pragma once
 
+#include <unistd.h>
+
 #include "tests/support/files.h"
 
 namespace kernlane::test {
+
+/// Goes before a command. Root gives up its privileges, and keeps only that of reading the build.
+inline std::string asUser() {
+  return geteuid() != 0 ? "" : "setpriv --bounding-set=-all,+dac_override --inh-caps=-all --no-new-privs ";
+}
 
 class Recording : public testing::Test {
  protected:
